@@ -1,0 +1,93 @@
+"""`read`: the rows that the commands see, for Python."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from guileless.data.columns import NoLabelsError
+from guileless.data.dataset import Dataset
+from guileless.data.options import ReadOptions
+from guileless.data.source import Source
+from guileless.errors import Notice
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    header: bool = True,
+    sheet: str | None = None,
+    date_format: str | None = None,
+) -> "pa.Table":
+    """Read a file or a folder exactly as the commands do.
+
+    The arguments are the commands' flags of the same names; `header=False` is `--no-header`.
+    `text` takes one column, or several to be joined by line breaks.
+
+    Returns an Arrow table with the column `text`, `label` if the input has labels, and `group`
+    and `time` if they were asked for. Rows without a label are left out. That, and anything else
+    worth knowing, comes as a `Notice` warning.
+    """
+    options = ReadOptions(
+        text=(text,) if isinstance(text, str) else tuple(text or ()),
+        label=label,
+        group=group,
+        time=time,
+        format=format,
+        delimiter=delimiter,
+        encoding=encoding,
+        header=header,
+        sheet=sheet,
+        date_format=date_format,
+    )
+    notices: list[str] = []
+    source = Source(path, encoding, notices.append)
+    try:
+        dataset = Dataset(source, options, labelled=True)
+    except NoLabelsError:
+        dataset = Dataset(source, options, labelled=False)
+    table = _collect(dataset)
+    for notice in dict.fromkeys(notices):
+        warnings.warn(notice, Notice, stacklevel=2)
+    return table
+
+
+def _collect(dataset: Dataset) -> "pa.Table":
+    import pyarrow as pa
+
+    texts, labels, groups, times = [], [], [], []
+    for batch in dataset.batches():
+        if isinstance(batch.texts, list):
+            texts.append(pa.array(batch.texts, pa.large_string()))
+        else:
+            texts += batch.texts.cast(pa.large_string()).chunks
+        groups += batch.groups or []
+        if batch.labels is not None:
+            labels.append(batch.labels)
+        if batch.times is not None:
+            times.append(batch.times)
+    columns = {"text": pa.chunked_array(texts, pa.large_string())}
+    if labels:
+        columns["label"] = pa.array(dataset.classes).take(np.concatenate(labels))
+    if groups:
+        columns["group"] = pa.array(groups, pa.string())
+    if times:
+        seconds = np.concatenate(times)
+        if dataset.times_are_dates:
+            microseconds = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64)
+            columns["time"] = pa.array(microseconds, pa.timestamp("us"), mask=np.isnan(seconds))
+        else:
+            columns["time"] = pa.array(seconds, mask=np.isnan(seconds))
+    return pa.table(columns)

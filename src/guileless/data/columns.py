@@ -1,0 +1,162 @@
+"""Which columns hold the text and the label."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from guileless.data.cells import as_list, fold, tidy
+from guileless.data.notices import quote, quote_all
+from guileless.data.options import Columns, ReadOptions
+from guileless.data.source import Source
+from guileless.data.table import Chunk, Column
+from guileless.errors import InputError
+
+_TEXT_NAMES = {
+    *("text", "body", "comment", "content", "description", "document", "message", "review"),
+    *("sentence", "sms", "tweet", "utterance", "words"),
+}
+_LABEL_NAMES = {"label", "labels", "category", "class", "intent", "sentiment", "target"}
+_OTHER_NAMES = {"id", "date", "title", "subject"}
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
+_SAMPLE_ROWS = 1000
+
+
+class NoLabelsError(InputError):
+    """Nothing in the input could be its labels."""
+
+
+def is_usual_name(name: str) -> bool:
+    return fold(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
+
+
+def choose_columns(
+    source: Source,
+    chunk: Chunk,
+    fixed: bool,
+    options: ReadOptions,
+    remembered: Columns | None,
+    needs_labels: bool,
+) -> Columns:
+    """The user's choice comes first, then the model's, then what is obvious from the data."""
+    names = list(chunk.columns)
+    remembered = remembered or Columns(())
+
+    def pick(flag: str, given: str | None, preferred: str | None = None) -> str | None:
+        if given is not None:
+            return _require(source, names, flag, given)
+        return _find(names, preferred) if preferred else None
+
+    text = tuple(dict.fromkeys(_require(source, names, "--text", name) for name in options.text))
+    group = pick("--group", options.group, remembered.group)
+    time = pick("--time", options.time, remembered.time)
+    label = pick("--label", options.label, None if fixed else remembered.label)
+    if not text:
+        text = ("text",) if fixed else _remembered_text(source, names, remembered.text)
+    if options.label is None and label in text:
+        label = None
+
+    def profiles() -> list[_Profile]:
+        taken = (*text, label, group, time)
+        return [_profile(name, chunk.columns[name]) for name in names if name not in taken]
+
+    text = text or (_guess_text(source, names, profiles()),)
+    if not needs_labels:
+        return Columns(text, None, group, time)
+    if label is None and fixed:
+        if "label" not in names:
+            raise NoLabelsError(
+                f"{source.name} has texts but no labels. Give a table with a label column (see "
+                "--format), or a folder with a subfolder or an mbox file for each class. To learn "
+                "or forget it all as one class, use --label-as."
+            )
+        label = "label"
+    if label in text:
+        raise source.error(f"{quote(label)} can't be both --text and --label.")
+    return Columns(text, label or _guess_label(source, names, profiles()), group, time)
+
+
+def _find(names: list[str], wanted: str) -> str | None:
+    matches = [name for name in names if fold(name) == fold(wanted)]
+    return wanted if wanted in names else matches[0] if len(matches) == 1 else None
+
+
+def _require(source: Source, names: list[str], flag: str, wanted: str) -> str:
+    by_position = {str(position): name for position, name in enumerate(names, 1)}
+    if found := _find(names, wanted) or by_position.get(wanted):
+        return found
+    raise source.error(
+        f"there is no column {quote(wanted)} for {flag}. The columns are {quote_all(names)}."
+    )
+
+
+def _remembered_text(source: Source, names: list[str], wanted: Sequence[str]) -> tuple[str, ...]:
+    found = tuple(name for want in wanted if (name := _find(names, want)))
+    if 0 < len(found) < len(wanted):
+        raise source.error(
+            f"the model was trained on the columns {quote_all(wanted)}, but these are "
+            f"{quote_all(names)}. Choose the text with --text."
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class _Profile:
+    name: str
+    filled: int
+    distinct: int
+    letters: float  # Per row.
+    has_dates: bool
+
+    @property
+    def repeats(self) -> bool:
+        return self.distinct <= self.filled / 2 or self.distinct < self.filled < 20
+
+    def is_called(self, usual: set[str]) -> bool:
+        """`review_text` and `ReviewText` are text; `text_id` is not."""
+        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", self.name)
+        return bool(words) and words[-1].lower() in usual
+
+
+def _profile(name: str, column: Column) -> _Profile:
+    # Spread over the chunk, because files are often sorted by label.
+    sample = as_list(column[:: -(-len(column) // _SAMPLE_ROWS)])
+    cells = [cell[:200] for cell in map(tidy, sample) if cell]
+    letters = sum(sum(map(str.isalpha, cell)) for cell in cells) / len(sample)
+    has_dates = bool(cells) and all(map(_DATE.match, cells))
+    return _Profile(name, len(cells), len(set(cells)), letters, has_dates)
+
+
+def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> str:
+    exact = [c for c in columns if fold(c.name).partition(" (")[0] == "text"]
+    named = [c for c in columns if c.is_called(_TEXT_NAMES) and c.letters]
+    unnamed = [c for c in columns if not c.is_called(_LABEL_NAMES | {"id"})]
+    longest = max((c.letters for c in columns), default=0)
+    # A usual name doesn't outweigh a column with far more text in it.
+    candidates = exact or [c for c in named if 3 * c.letters > longest] or unnamed
+    if not exact and len(candidates) > 1:
+        longest = max(c.letters for c in candidates)
+        candidates = [c for c in candidates if 3 * c.letters > longest]
+    if not exact and len(candidates) > 1:
+        candidates = [c for c in candidates if not c.repeats or c.letters == longest]
+    if len(candidates) != 1:
+        raise source.error(
+            f"can't tell which column holds the text. The columns are {quote_all(names)}. "
+            "Choose with --text, once for each column."
+        )
+    return candidates[0].name
+
+
+def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> str:
+    possible = [c for c in columns if c.filled and not (c.has_dates or c.is_called({"id"}))]
+    candidates = (
+        [c for c in columns if fold(c.name).partition(" (")[0] == "label"]
+        or [c for c in possible if c.is_called(_LABEL_NAMES)]
+        or [c for c in possible if c.repeats]
+        or [c for c in possible if c.filled < 20]  # Too few rows for labels to repeat.
+    )
+    if len(candidates) != 1:
+        raise (InputError if candidates else NoLabelsError)(
+            f"{source.name}: can't tell which column holds the labels. The columns are "
+            f"{quote_all(names)}. Choose one with --label."
+        )
+    return candidates[0].name

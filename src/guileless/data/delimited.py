@@ -1,0 +1,185 @@
+"""CSV and TSV, through the standard `csv` module: in strict mode it misreads least."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from guileless.data.columns import is_usual_name
+from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layout
+from guileless.data.notices import Tally
+from guileless.data.options import ReadOptions
+from guileless.data.source import Source
+from guileless.data.table import Chunk, Table, in_chunks
+from guileless.errors import InputError
+from guileless.limits import MAX_TEXT_CHARACTERS
+
+_DELIMITERS = "\t,;|"  # A tie goes to the first: tabs are rare in text.
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+
+Dialect = dict[str, Any]
+
+
+def open_delimited(
+    source: Source, format: str, options: ReadOptions, expected: Sequence[str]
+) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
+    delimiter = (
+        _given_delimiter(options)
+        or (find_delimiter(source.head, "," if format == "csv" else "\t")[0])
+    )
+    dialect: Dialect = {"delimiter": delimiter, "skipinitialspace": _is_padded(source, delimiter)}
+    if format == "raw-tsv" or (
+        delimiter == "\t" and options.format != "csv" and _is_raw(source, dialect)
+    ):
+        dialect["quoting"] = csv.QUOTE_NONE
+    sample = list(islice(_parse_head(source, dialect), SAMPLE_ROWS))
+    layout = find_layout(source, sample, "line", options.header, expected)
+
+    def chunks() -> Iterator[Chunk]:
+        merged = Tally("line")
+        rows = data_rows(source, _parse(source, dialect), layout, "line")
+        sized = ((line, row, len("".join(row))) for line, row in rows)
+        for chunk in in_chunks(layout.names, sized):
+            merged.add(*_swallowed_rows(chunk, delimiter))
+            yield chunk
+        merged.report(source.notify, "Check for a stray quote: other rows seem to be inside {}")
+
+    return Table(chunks, "line")
+
+
+def find_delimiter(lines: list[str], default: str) -> tuple[str, float]:
+    """The delimiter that splits the most rows alike, and the share of rows that it does."""
+    if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
+        return hint[1], 1.0
+    scores = {}
+    for delimiter in _DELIMITERS:
+        rows = sample_rows(lines, delimiter)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if widths:
+            share = max(widths.values()) / len(rows)
+            names = [row for row in rows[:5] if len(row) > 1 and any(map(is_usual_name, row))]
+            splits_header = bool(names) and names[0] is rows[0]
+            if splits_header or share >= 0.5:
+                scores[delimiter] = (splits_header, share, bool(names))
+    best = max(scores, key=scores.__getitem__, default=None)
+    return (best, scores[best][1]) if best else (default, 0.0)
+
+
+def sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    """The first rows, read leniently."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows.extend(islice((row for row in reader if "".join(row).strip()), 200))
+    return rows
+
+
+def _given_delimiter(options: ReadOptions) -> str | None:
+    delimiter = "\t" if options.delimiter in ("tab", r"\t") else options.delimiter
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InputError(
+            f"--delimiter takes one character, such as ';', or tab; not {delimiter!r}."
+        )
+    return delimiter
+
+
+def _is_padded(source: Source, delimiter: str) -> bool:
+    """Whether rows are typed as `a, "b"`, so that a quote after a space opens a field."""
+    lines = [line.strip() for line in source.head[:50] if delimiter in line.strip()[:-1]]
+    return delimiter != " " and bool(lines) and all(delimiter + " " in line for line in lines)
+
+
+def _parse(source: Source, dialect: Dialect) -> Iterator[NumberedRow]:
+    with source.open_text() as text:
+        yield from _parse_lines(source, text, dialect)
+
+
+def _parse_head(source: Source, dialect: Dialect) -> Iterator[NumberedRow]:
+    size = 0
+    for line, row in _parse(source, dialect):
+        yield line, row
+        size += sum(map(len, row))
+        if size > 4_000_000 and line > 100:
+            return
+
+
+def _parse_lines(source: Source, lines: Iterable[str], dialect: Dialect) -> Iterator[NumberedRow]:
+    reader = csv.reader(lines, strict=True, **dialect)
+    line = 1
+    try:
+        if source.head and _EXCEL_HINT.fullmatch(source.head[0]):
+            next(reader)
+            line = 2
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            cause = f"a field is over {MAX_TEXT_CHARACTERS:,} characters. Is a quote left open?"
+        elif "end of data" in str(error) or reader.line_num > line:
+            cause = 'a quote opens here and is not closed. Write a quote within a field as "".'
+        else:
+            cause = 'text follows a closing quote. Write a quote within a field as "".'
+        raise source.error(cause, f"line {line}") from None
+
+
+def _is_raw(source: Source, dialect: Dialect) -> bool:
+    """Whether quotes in a TSV file are ordinary characters. Only the whole file can tell."""
+    with source.open_text() as text:
+        if not any(line[0] == '"' or '\t"' in line or '\t "' in line for line in text):
+            return True
+    quoted_fault, joined_line = _survey(source, dialect)
+    if quoted_fault is None and joined_line is None:
+        return False
+    raw_fault, _ = _survey(source, {**dialect, "quoting": csv.QUOTE_NONE})
+    if quoted_fault is None and raw_fault is None:
+        raise source.error(
+            "a quote here may start a field of several lines, or be part of the text. Say which "
+            "with --format csv (quoted fields) or --format raw-tsv (one row a line).",
+            f"line {joined_line}",
+        )
+    # If both readings fail, the one that got further has the error worth showing.
+    return raw_fault is None or (quoted_fault is not None and raw_fault > quoted_fault)
+
+
+def _survey(source: Source, dialect: Dialect) -> tuple[int | None, int | None]:
+    """The first line that this dialect can't read, and the first that it joins to the next."""
+    width, line, joined = 0, 0, None
+    try:
+        for line, row in _parse(source, dialect):
+            text = "".join(row)
+            if joined is None and ("\n" in text or "\r" in text):
+                joined = line
+            if width < 2:  # Still in the titles.
+                width = len(row)
+            elif text.strip() and (len(row) < width or any(row[width:])):
+                return line, joined
+    except InputError:
+        return line + 1, joined
+    return None, joined
+
+
+def _swallowed_rows(chunk: Chunk, delimiter: str) -> list:
+    """Rows where two stray quotes may have made one valid field of several rows.
+
+    The sign is a label inside the text, at the edge of a line, just where it sits in other rows.
+    """
+    columns = list(chunk.columns.values())
+    if len(columns) < 2:
+        return []
+    firsts, lasts = ({cell for cell in columns[i][:200] if 0 < len(cell) < 40} for i in (0, -1))
+    found = set()
+    for column in columns:
+        for i in [i for i, cell in enumerate(column) if "\n" in cell]:
+            top, bottom = column[i].partition("\n")[0].rstrip("\r"), column[i].rpartition("\n")[2]
+            ends_as_row = delimiter in top and top.rpartition(delimiter)[2] in lasts
+            starts_as_row = delimiter in bottom and bottom.partition(delimiter)[0] in firsts
+            if (ends_as_row and column is not columns[-1]) or (
+                starts_as_row and column is not columns[0]
+            ):
+                found.add(i)
+    return [chunk.places[i] for i in sorted(found)]

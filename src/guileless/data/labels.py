@@ -1,0 +1,125 @@
+"""Labels as small codes, with the different spellings of a class brought together."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from guileless.data.cells import fold, tidy, whole
+from guileless.data.notices import quote, quote_all
+from guileless.errors import InputError
+from guileless.limits import MAX_CLASSES
+
+MISSING = -1
+# "1.0" is 1, but "007" is not 7 and "1.10" is not 1.1: those are codes and versions.
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:\.0+|,00?)?")
+_ROWS_TO_JUDGE = 20
+_DISTINCT_SHARE = 0.9
+
+
+class LabelError(InputError):
+    def __init__(self, message: str, index: int | None = None) -> None:
+        super().__init__(message)
+        self.index = index
+
+
+def plain_key(value: Any) -> str:
+    text = fold(whole(value))
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return number[1] if number else text
+
+
+class LabelCoder:
+    def __init__(self, known: Sequence) -> None:
+        self._known = [label.item() if isinstance(label, np.generic) else label for label in known]
+        self._known_by_spelling = {str(label): label for label in self._known}
+        self._known_by_key = {plain_key(label): label for label in reversed(self._known)}
+        self._codes: dict[tuple[bool, Any], int] = {}  # By (is it known, its label or key).
+        self._spellings: list[Counter] = []
+
+    def encode(self, values: list, count: bool) -> np.ndarray:
+        """Each value's code, or MISSING. `count` is false for rows that were encoded before."""
+        types = set(map(type, values))
+        if types & {list, dict}:
+            values = [_only_label(value, i) for i, value in enumerate(values)]
+            types = set(map(type, values))
+        if bool in types and types & {int, float}:  # Python holds True and 1 to be equal.
+            values = [str(value) if isinstance(value, bool) else value for value in values]
+        codes = {}
+        for value, rows in Counter(values).items():
+            codes[value] = code = self._code(value)
+            if count and code != MISSING:
+                spelling = whole(value) if isinstance(value, str | int | float) else tidy(value)
+                self._spellings[code][spelling] += rows
+        return np.fromiter(map(codes.__getitem__, values), np.int32, len(values))
+
+    def _code(self, value: Any) -> int:
+        key = plain_key(value)
+        # A model made in Python may have both "Spam" and "spam", so an exact match comes first.
+        known = self._known_by_spelling.get(str(value), self._known_by_key.get(key))
+        if not key:
+            return MISSING
+        identity = (False, key) if known is None else (True, known)
+        if identity not in self._codes:
+            if len(self._codes) == MAX_CLASSES:
+                raise LabelError(
+                    f"there are more than {MAX_CLASSES:,} different labels, so this is probably "
+                    "the wrong column. Choose another with --label."
+                )
+            self._codes[identity] = len(self._codes)
+            self._spellings.append(Counter())
+        return self._codes[identity]
+
+    @property
+    def classes(self) -> list:
+        labels = [
+            label if is_known else self._commonest(spellings)
+            for (is_known, label), spellings in zip(self._codes, self._spellings, strict=True)
+        ]
+        # Classes must sort, so new ones take the type of the rest where they can.
+        types = set(map(type, self._known or labels))
+        is_new = [not is_known for is_known, _ in self._codes]
+        return [_as_type(x, types) if new else x for x, new in zip(labels, is_new, strict=True)]
+
+    @staticmethod
+    def _commonest(spellings: Counter) -> Any:
+        tidied: Counter = Counter()
+        for spelling, rows in spellings.items():
+            tidied[tidy(spelling) if isinstance(spelling, str) else spelling] += rows
+        return tidied.most_common(1)[0][0]
+
+    def merges(self) -> Iterator[str]:
+        for label, spellings in zip(self.classes, self._spellings, strict=True):
+            others = [s for s in spellings if str(s) != str(label)]
+            # A CSV file can only spell a model's True or 1.0 as text; that is no news.
+            if others and (isinstance(label, str) or len(spellings) > 1):
+                yield f"{quote_all(others, 5)} as {quote(label)}"
+
+    def refuse_identifiers(self) -> None:
+        rows = sum(spellings.total() for spellings in self._spellings)
+        new = sum(not is_known for is_known, _ in self._codes)
+        if rows >= _ROWS_TO_JUDGE and new > _DISTINCT_SHARE * rows:
+            raise LabelError(
+                f"{rows:,} rows have {new:,} different labels, so this is probably the wrong "
+                "column. Choose another with --label."
+            )
+
+
+def _only_label(value: Any, index: int) -> Any:
+    if isinstance(value, list) and len(value) <= 1:
+        value = value[0] if value else None
+    if isinstance(value, list | dict):
+        raise LabelError(f"a text can have only one label, but this has {quote(value)}.", index)
+    return value
+
+
+def _as_type(label: Any, types: set[type]) -> Any:
+    if types == {bool}:
+        return {"true": True, "false": False}.get(fold(label), label)
+    if types <= {int, float}:
+        if isinstance(label, str) and (number := _WHOLE_NUMBER.fullmatch(label)):
+            label = int(number[1])
+        return float(label) if float in types and isinstance(label, int) else label
+    return str(label)

@@ -1,0 +1,48 @@
+"""What every reader gives: named columns, a chunk of rows at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+CHUNK_CHARACTERS = 16_000_000
+CHUNK_ROWS = 100_000
+
+Notify = Callable[[str], None]
+Column = Any  # A list or an Arrow array, whose type can't be named without importing PyArrow.
+Place = int | str
+
+
+@dataclass(frozen=True)
+class Chunk:
+    columns: dict[str, Column]
+    places: Sequence[Place]  # Where each row is in the input: a line, a row or a file name.
+
+
+@dataclass(frozen=True)
+class Table:
+    chunks: Callable[[], Iterator[Chunk]]  # Each call starts from the top. No chunk is empty.
+    unit: str  # What a place is, such as "line".
+    # Mail and plain lines have no header: the reader itself names their `text` and `label`.
+    fixed_columns: bool = False
+    progress: Callable[[], float] | None = None  # Where bytes read are not the measure.
+
+
+def in_chunks(names: Sequence[str], rows: Iterable[tuple[Place, Sequence, int]]) -> Iterator[Chunk]:
+    """Gather rows, each given as (place, cells, size in characters)."""
+    # One flat list, because a list per row would keep the garbage collector busy.
+    cells: list = []
+    places: list[Place] = []
+    total = 0
+
+    def chunk() -> Chunk:
+        return Chunk({name: cells[i :: len(names)] for i, name in enumerate(names)}, places)
+
+    for place, row, size in rows:
+        cells += row
+        places.append(place)
+        total += size
+        if total >= CHUNK_CHARACTERS or len(places) >= CHUNK_ROWS:
+            yield chunk()
+            cells, places, total = [], [], 0
+    if places:
+        yield chunk()

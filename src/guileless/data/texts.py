@@ -1,0 +1,56 @@
+"""The text of each row: its text columns joined, with accents composed."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from guileless.data.cells import as_list, as_text
+from guileless.data.table import Column
+
+# Marks and Hangul vowels are what composition joins to the character before.
+_COMPOSABLE = r"[\p{M}\x{1161}-\x{11C2}]"
+_FIRST_COMPOSABLE_BYTE = 0xCC
+
+
+def join_texts(columns: list[Column]) -> Column:
+    if len(columns) == 1 and _is_composed_arrow_text(columns[0]):
+        return columns[0]
+    parts = [_composed(as_list(column)) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    return ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
+
+
+def first_longer_than(texts: Column, limit: int) -> int | None:
+    if not isinstance(texts, list) and texts.nbytes <= limit:
+        return None
+    texts = as_list(texts)
+    if max(map(len, filter(None, texts)), default=0) <= limit:
+        return None
+    return next(i for i, text in enumerate(texts) if text and len(text) > limit)
+
+
+def _composed(cells: list) -> list[str | None]:
+    return [
+        None
+        if cell is None
+        else unicodedata.normalize("NFC", cell if type(cell) is str else _text(cell))
+        for cell in cells
+    ]
+
+
+def _text(cell: Any) -> str:
+    # A list is a text that was already split into words or paragraphs.
+    return " ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
+
+
+def _is_composed_arrow_text(column: Column) -> bool:
+    if isinstance(column, list) or str(column.type) not in ("string", "large_string"):
+        return False
+    buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)
+    if all(data.max(initial=0) < _FIRST_COMPOSABLE_BYTE for data in buffers):
+        return True
+    import pyarrow.compute as pc
+
+    return not pc.any(pc.match_substring_regex(column, _COMPOSABLE)).as_py()

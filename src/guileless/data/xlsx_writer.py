@@ -1,0 +1,80 @@
+"""Rows as a workbook. Text is always stored as text, so it never runs as a formula."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+from xlsxwriter import Workbook
+
+from guileless.data.cells import as_list, as_text
+from guileless.data.notices import Tally
+from guileless.data.table import Column, Notify
+from guileless.errors import InputError
+
+_MAX_ROWS = 1_048_576
+_MAX_COLUMNS = 16_384
+_MAX_CELL_UNITS = 32_767  # Of UTF-16.
+_MAX_EXACT_NUMBER = 10**15
+
+
+@contextmanager
+def xlsx_writer(path: Path, notify: Notify) -> Iterator["_SheetWriter"]:
+    with tempfile.TemporaryDirectory(prefix="guileless-") as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        with Workbook(path, options) as book:
+            writer = _SheetWriter(book)
+            yield writer
+    writer.shortened.report(
+        notify, f"Cut {{}} to the {_MAX_CELL_UNITS:,} characters that xlsx can hold", "cell"
+    )
+
+
+class _SheetWriter:
+    def __init__(self, book: Workbook) -> None:
+        self.shortened = Tally("row")
+        self._sheet = book.add_worksheet()
+        self._date = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._row = 0
+
+    def write(self, columns: dict[str, Column]) -> None:
+        rows = list(zip(*map(as_list, columns.values()), strict=True))
+        if self._row == 0:
+            rows.insert(0, tuple(columns))
+        if self._row + len(rows) > _MAX_ROWS or len(columns) > _MAX_COLUMNS:
+            raise InputError(
+                f"A sheet holds at most {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns. "
+                "Write to .csv or .parquet."
+            )
+        for row in rows:
+            for column, value in enumerate(row):
+                self._write_cell(column, value)
+            self._row += 1
+
+    def _write_cell(self, column: int, value: Any) -> None:
+        if isinstance(value, bool):
+            self._sheet.write_boolean(self._row, column, value)
+        elif (isinstance(value, float) and math.isfinite(value)) or (
+            isinstance(value, int) and abs(value) < _MAX_EXACT_NUMBER
+        ):
+            self._sheet.write_number(self._row, column, value)
+        elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
+            style = self._moment if isinstance(value, datetime) else self._date
+            self._sheet.write_datetime(self._row, column, value, style)
+        elif text := as_text(value):
+            self._write_text(column, text)
+
+    def _write_text(self, column: int, text: str) -> None:
+        units = text.encode("utf-16-le")
+        if len(units) > 2 * _MAX_CELL_UNITS:
+            text = units[: 2 * _MAX_CELL_UNITS].decode("utf-16-le", "ignore")
+            self.shortened.add(self._row + 1)
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this for its own markup and copy it into the file unescaped.
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
+        else:
+            self._sheet.write_string(self._row, column, text)
