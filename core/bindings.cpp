@@ -1,0 +1,186 @@
+// The Python face of the core; `_core.pyi` describes it. Callers pass indices that are in range.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include "encode.h"
+#include "python_texts.h"
+#include "sums.h"
+
+using namespace guileless;
+using namespace nb::literals;
+
+namespace {
+
+using PairsInput = nb::ndarray<const int32_t, nb::shape<-1, 2>, nb::c_contig, nb::device::cpu>;
+using OptionalDoubles = std::optional<Input<double>>;
+
+// Hands the array's memory to NumPy.
+template <class Element, class T>
+nb::object to_numpy(Array<T>&& values, std::initializer_list<size_t> shape) {
+    auto held = std::make_unique<Array<T>>(std::move(values));
+    held->reserve(1);  // NumPy wants an address even for an empty array
+    nb::capsule owner(held.get(), [](void* p) noexcept { delete static_cast<Array<T>*>(p); });
+    return nb::ndarray<nb::numpy, Element>(held.release()->data(), shape, owner).cast();
+}
+
+template <class T>
+nb::object to_numpy(Array<T>&& values) {
+    return to_numpy<T>(std::move(values), {values.size()});
+}
+
+template <class Work>
+auto without_gil(size_t threads, Work work) {
+    nb::gil_scoped_release released;
+    return work(Workers{threads, [] {
+        nb::gil_scoped_acquire held;
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    }});
+}
+
+const double* data_or_null(const OptionalDoubles& array) { return array ? array->data() : nullptr; }
+
+std::string to_string(nb::handle bytes) {
+    const auto typed = nb::cast<nb::bytes>(bytes);
+    return {typed.c_str(), typed.size()};
+}
+
+// `rules` is borrowed: the Python object that owns the tokenizer keeps it alive.
+std::function<Description(uint32_t)> describer(nb::handle rules, const char* method) {
+    return [=](uint32_t code_point) -> Description {
+        nb::gil_scoped_acquire held;
+        const nb::object answer = rules.attr(method)(code_point);
+        if (answer.is_none()) return std::nullopt;
+        Description::value_type characters;
+        for (nb::handle item : answer)
+            characters.emplace_back(to_string(nb::object(item[0])), Kind(nb::cast<uint8_t>(item[1])));
+        return characters;
+    };
+}
+
+// Keeps the arrays alive, and saves converting them on every call.
+struct HeldRows {
+    Input<int64_t> begin, end;
+    Input<int32_t> index, count;
+    Rows view() const { return {begin.size(), begin.data(), end.data(), index.data(), count.data()}; }
+};
+
+void bind_vocabulary(nb::module_& m) {
+    nb::class_<Words>(m, "Words")
+        .def(nb::init<>())
+        .def(nb::init<const Words&>())
+        .def("__len__", &Words::size)
+        .def("add", [](Words& words, Input<uint8_t> bytes, Input<int64_t> ends) {
+            const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+            return to_numpy(without_gil(1, [&](auto) { return words.add_all(all, ends.data(), ends.size()); }));
+        })
+        .def("export", [](const Words& words) {
+            return nb::make_tuple(to_numpy(Array<uint8_t>(words.bytes().begin(), words.bytes().end())),
+                                  to_numpy(Array<int64_t>(words.ends())));
+        });
+
+    nb::class_<Pairs>(m, "Pairs")
+        .def(nb::init<>())
+        .def(nb::init<const Pairs&>())
+        .def("__len__", &Pairs::size)
+        .def("add", [](Pairs& pairs, PairsInput keys) {
+            Array<int32_t> ids(keys.shape(0));
+            const auto* first = reinterpret_cast<const Pair*>(keys.data());
+            without_gil(1, [&](auto) { pairs.add_all(first, ids.size(), ids.data()); });
+            return to_numpy(std::move(ids));
+        })
+        .def("export", [](const Pairs& pairs) {
+            return to_numpy<int32_t>(pairs.by_id(), {pairs.size(), 2});
+        });
+}
+
+void bind_encoding(nb::module_& m) {
+    nb::class_<Texts>(m, "Texts")
+        .def(nb::init<nb::tuple>())
+        .def(nb::init<Input<uint8_t>, Input<int64_t>, Input<int64_t>>())
+        .def_ro("longest", &Texts::longest);
+
+    nb::class_<Tokenizer>(m, "Tokenizer")
+        .def("__init__", [](Tokenizer* self, nb::handle rules) {
+            new (self) Tokenizer(describer(rules, "describe_raw"), describer(rules, "describe_normalised"),
+                                 [=](const Text& text) {
+                                     nb::gil_scoped_acquire held;
+                                     return to_string(rules.attr("normalise_to_utf8")(to_python(text)));
+                                 });
+        })
+        .def("split", [](Tokenizer& tokenizer, const Texts& texts, size_t row) {
+            Tokens tokens;
+            tokenizer.split(texts.views.at(row), tokens);
+            nb::list words;
+            for (size_t i = 0; i < tokens.size; ++i)
+                words.append(nb::bytes(tokens.word(i).data, tokens.word(i).size));
+            return words;
+        })
+        .def("fingerprints", [](Tokenizer& tokenizer, const Texts& texts, size_t threads) {
+            return to_numpy(without_gil(threads, [&](auto workers) {
+                return fingerprints(texts.views, tokenizer, workers);
+            }));
+        })
+        .def("encode", [](Tokenizer& tokenizer, const Texts& texts, const Words* stop_words,
+                          bool drop_single_characters, Words& words, std::vector<Pairs*> ngrams,
+                          bool learn, size_t threads) {
+            Encoded out = without_gil(threads, [&](auto workers) {
+                return encode(texts.views, tokenizer, {stop_words, drop_single_characters},
+                              {&words, ngrams}, learn, workers);
+            });
+            return nb::make_tuple(to_numpy(std::move(out.start)), to_numpy(std::move(out.feature)),
+                                  to_numpy(std::move(out.count)), to_numpy(std::move(out.fingerprint)),
+                                  out.max_count);
+        }, "texts"_a, "stop_words"_a.none(), "drop_single_characters"_a, "words"_a, "ngrams"_a,
+           "learn"_a, "threads"_a);
+}
+
+void bind_sums(nb::module_& m) {
+    m.attr("TABLES_PER_PASS") = tables_per_pass;
+    nb::class_<HeldRows>(m, "Rows")
+        .def(nb::init<Input<int64_t>, Input<int64_t>, Input<int32_t>, Input<int32_t>>())
+        .def("find_cells", [](const HeldRows& rows, Input<int32_t> labels, size_t features) {
+            Cells cells = without_gil(1, [&](auto workers) {
+                return find_cells(rows.view(), labels.data(), rows.index.size(), features, workers);
+            });
+            return nb::make_tuple(to_numpy(std::move(cells.start)), to_numpy(std::move(cells.label)),
+                                  to_numpy(std::move(cells.documents)), to_numpy(std::move(cells.of_entry)));
+        })
+        .def("tally", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale, size_t size) {
+            return to_numpy(without_gil(1, [&](auto workers) {
+                return tally(rows.view(), by_count.data(), data_or_null(scale), size, workers);
+            }));
+        }, "by_count"_a, "scale"_a.none(), "size"_a)
+        .def("feature_sums", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles weight,
+                                size_t threads) {
+            return to_numpy(without_gil(threads, [&](auto workers) {
+                return feature_sums(rows.view(), by_count.data(), data_or_null(weight), workers);
+            }));
+        }, "by_count"_a, "weight"_a.none(), "threads"_a)
+        .def("class_sums", [](const HeldRows& rows, Input<double> by_count, Input<int32_t> cell_start,
+                              Input<int32_t> cell_label, size_t classes,
+                              std::vector<Input<double>> weights, size_t threads) {
+            std::vector<const double*> tables;
+            for (const auto& table : weights) tables.push_back(table.data());
+            Array<double> out = without_gil(threads, [&](auto workers) {
+                return class_sums(rows.view(), by_count.data(), cell_start.data(), cell_label.data(),
+                                  cell_label.size(), classes, tables, workers);
+            });
+            return to_numpy<double>(std::move(out), {tables.size(), rows.begin.size(), classes});
+        })
+        .def("compact", [](const HeldRows& rows, Input<bool> keep) {
+            Compacted out = without_gil(1, [&](auto workers) {
+                return compact(rows.view(), keep.data(), keep.size(), workers);
+            });
+            return nb::make_tuple(to_numpy(std::move(out.start)), to_numpy(std::move(out.feature)),
+                                  to_numpy(std::move(out.count)), to_numpy(std::move(out.used)));
+        });
+}
+
+}  // namespace
+
+NB_MODULE(_core, m) {
+    nb::set_leak_warnings(false);  // cached tokenizers outlive the module on purpose
+    bind_vocabulary(m);
+    bind_encoding(m);
+    bind_sums(m);
+}

@@ -1,0 +1,252 @@
+#include "encode.h"
+
+namespace guileless {
+namespace {
+
+std::vector<size_t> text_blocks(const std::vector<Text>& texts) {
+    return block_edges(texts.size(), 1 << 17, [&](size_t row) { return texts[row].size; });
+}
+
+// One block's entries for one n-gram length.
+struct Level {
+    Array<int32_t> feature, count;
+    Array<Pair> parts;   // until resolved: the entries of each n-gram's prefix and last word
+    Array<size_t> ends;  // where each text's entries end
+};
+
+struct Block {
+    std::vector<Level> levels;
+    size_t worker = 0;
+    std::string new_words;  // those its worker had not met before, end to end
+    std::vector<int64_t> new_word_ends;
+    bool is_read = false;
+};
+
+// One worker's part: tokenise, then find each text's distinct words and n-grams. This needs no
+// shared table, and it tells unknown features apart too, which length normalisation relies on.
+class alignas(128) Reader {
+public:
+    Reader(Tokenizer& tokenizer, TokenFilter filter, const Words* known)
+        : tokenizer_(tokenizer), filter_(filter), known_(known) {}
+
+    // Words outside `known` get ids of this worker's own, counting on from the known ones.
+    Words own_words;
+
+    uint64_t read(const Text& text, std::vector<Level>& levels) {
+        tokenizer_.split(text, tokens_);
+        const uint64_t fingerprint = number_words();
+        size_t n = word_.size();
+        collect(levels[0], n, word_, [&](size_t i) { return Pair{word_[i], 0}; });
+        for (size_t level = 1; level < levels.size(); ++level) {
+            n -= n > 0;
+            const Array<int32_t>& prefix = level == 1 ? word_ : ngram_;
+            collect(levels[level], n, ngram_, [&](size_t i) { return Pair{prefix[i], word_[i + level]}; });
+        }
+        return fingerprint;
+    }
+
+private:
+    uint64_t number_words() {
+        const Words& first_asked = known_ ? *known_ : own_words;
+        uint64_t fingerprint = 0;
+        word_.resize(tokens_.size);
+        size_t numbered = 0;
+        // In runs, so that a word's slot has arrived by the time it is looked up.
+        Word run[64];
+        for (size_t next = 0; next < tokens_.size;) {
+            size_t kept = 0;
+            for (const size_t stop = std::min(tokens_.size, next + 64); next < stop; ++next) {
+                const Word& word = run[kept] = tokens_.word(next);
+                fingerprint = mix(fingerprint, word.hash);
+                first_asked.expect(word);
+                kept += filter_.keeps(word);
+            }
+            for (size_t i = 0; i < kept; ++i) word_[numbered++] = id_of(run[i]);
+        }
+        word_.resize(numbered);
+        return fingerprint;
+    }
+
+    int32_t id_of(const Word& word) {
+        if (!known_) return own_words.add(word);
+        const int32_t id = known_->find(word);
+        return id != unknown ? id : checked_id(known_->size() + own_words.add(word));
+    }
+
+    // Appends the distinct keys among n to the level, and notes each position's entry.
+    template <class Key>
+    void collect(Level& level, size_t n, Array<int32_t>& entry_at, Key key_at) {
+        const size_t first = level.parts.size();
+        checked_id(first + n);
+        level.parts.resize(first + n);
+        level.count.resize(first + n, 0);
+        entry_at.resize(std::max(entry_at.size(), n));
+        distinct_.reset(n < 4096 ? 2 * n : n);  // a roomier table probes less, while it fits in cache
+        for (size_t i = 0; i < n; ++i) {
+            const Pair key = key_at(i);
+            const size_t entry = first + distinct_.add(key);
+            level.parts[entry] = key;
+            ++level.count[entry];
+            entry_at[i] = int32_t(entry);
+        }
+        level.parts.resize(first + distinct_.size());
+        level.count.resize(first + distinct_.size());
+        level.ends.push_back(level.parts.size());
+    }
+
+    Tokenizer& tokenizer_;
+    TokenFilter filter_;
+    const Words* known_;
+    Tokens tokens_;
+    Pairs distinct_;
+    Array<int32_t> word_, ngram_;
+};
+
+// Gives a block's entries their ids in the vocabulary, shortest n-grams first.
+template <class WordId>
+void resolve(Block& block, const Vocabulary& vocabulary, bool learn, WordId word_id) {
+    for (size_t length = 1; length <= block.levels.size(); ++length) {
+        Level& level = block.levels[length - 1];
+        const size_t n = level.parts.size();
+        level.feature.resize(n);
+        if (length == 1) {
+            for (size_t i = 0; i < n; ++i) level.feature[i] = word_id(level.parts[i].prefix);
+        } else {
+            const auto &words = block.levels[0].feature, &prefixes = block.levels[length - 2].feature;
+            for (Pair& pair : level.parts) pair = {prefixes[pair.prefix], words[pair.word]};
+            Pairs& ngrams = *vocabulary.ngrams[length - 2];
+            if (learn) ngrams.add_all(level.parts.data(), n, level.feature.data());
+            else ngrams.find_all(level.parts.data(), n, level.feature.data());
+        }
+        Array<Pair>().swap(level.parts);
+    }
+}
+
+// Adds blocks to the vocabulary one at a time and in order, so ids don't depend on threads.
+// Whichever worker finds the next block ready does it, while the others keep reading.
+class Learner {
+public:
+    Learner(std::vector<Block>& blocks, const Vocabulary& vocabulary, size_t workers)
+        : blocks_(blocks), vocabulary_(vocabulary), shared_id_(workers) {}
+
+    void offer(Block& block) {
+        std::unique_lock<std::mutex> guard(lock_);
+        block.is_read = true;
+        if (busy_) return;
+        busy_ = true;
+        for (; next_ < blocks_.size() && blocks_[next_].is_read; ++next_) {
+            guard.unlock();
+            learn(blocks_[next_]);
+            guard.lock();
+        }
+        busy_ = false;
+    }
+
+private:
+    void learn(Block& block) {
+        Array<int32_t>& shared_id = shared_id_[block.worker];
+        const Array<int32_t> ids = vocabulary_.words->add_all(
+            block.new_words, block.new_word_ends.data(), block.new_word_ends.size());
+        shared_id.insert(shared_id.end(), ids.begin(), ids.end());
+        resolve(block, vocabulary_, true, [&](int32_t own_id) { return shared_id[own_id]; });
+    }
+
+    std::vector<Block>& blocks_;
+    const Vocabulary& vocabulary_;
+    std::vector<Array<int32_t>> shared_id_;  // for each worker, by its own id
+    std::mutex lock_;
+    size_t next_ = 0;
+    bool busy_ = false;
+};
+
+void join_blocks(std::vector<Block>& blocks, const std::vector<size_t>& edges,
+                 const Vocabulary& vocabulary, const Workers& workers, Encoded& out) {
+    const size_t lengths = vocabulary.lengths();
+    std::vector<int32_t> first_id{0};
+    for (size_t level = 0; level < lengths; ++level)
+        first_id.push_back(checked_id(first_id.back() + vocabulary.size(level)));
+    std::vector<size_t> first_entry{0};
+    for (const Block& block : blocks) {
+        first_entry.push_back(first_entry.back());
+        for (const Level& level : block.levels) first_entry.back() += level.feature.size();
+    }
+    out.start.resize(edges.back() * lengths + 1);
+    out.start.back() = int64_t(first_entry.back());
+    out.feature.resize(first_entry.back());
+    out.count.resize(first_entry.back());
+
+    std::vector<int32_t> max_count(blocks.size() + 1, 0);
+    workers.run(blocks.size(), [&](size_t b, size_t) {
+        const std::vector<Level> levels = std::move(blocks[b].levels);
+        size_t at = first_entry[b];
+        int32_t largest = 0;
+        for (size_t row = edges[b], text = 0; row < edges[b + 1]; ++row, ++text) {
+            for (size_t l = 0; l < lengths; ++l) {
+                const Level& level = levels[l];
+                const int32_t offset = first_id[l];
+                out.start[row * lengths + l] = int64_t(at);
+                const size_t end = level.ends[text];
+                for (size_t i = text ? level.ends[text - 1] : 0; i < end; ++i, ++at) {
+                    out.feature[at] = level.feature[i] == unknown ? unknown : level.feature[i] + offset;
+                    out.count[at] = level.count[i];
+                    largest = std::max(largest, level.count[i]);
+                }
+            }
+        }
+        max_count[b] = largest;
+    });
+    out.max_count = *std::max_element(max_count.begin(), max_count.end());
+}
+
+}  // namespace
+
+Encoded encode(const std::vector<Text>& texts, Tokenizer& tokenizer, TokenFilter filter,
+               const Vocabulary& vocabulary, bool learn, const Workers& workers) {
+    const std::vector<size_t> edges = text_blocks(texts);
+    std::vector<Block> blocks(edges.size() - 1);
+    std::vector<Reader> readers;
+    for (size_t worker = 0; worker < workers.needed_for(blocks.size()); ++worker)
+        readers.emplace_back(tokenizer, filter, learn ? nullptr : vocabulary.words);
+    Learner learner(blocks, vocabulary, readers.size());
+    Encoded out;
+    out.fingerprint.resize(texts.size());
+
+    workers.run(blocks.size(), [&](size_t b, size_t worker) {
+        Block& block = blocks[b];
+        Reader& reader = readers[worker];
+        const size_t words_met = reader.own_words.size();
+        block.levels.resize(vocabulary.lengths());
+        for (size_t row = edges[b]; row < edges[b + 1]; ++row)
+            out.fingerprint[row] = reader.read(texts[row], block.levels);
+        if (!learn) {
+            const int32_t known = int32_t(vocabulary.words->size());
+            return resolve(block, vocabulary, false, [&](int32_t id) { return id < known ? id : unknown; });
+        }
+        block.worker = worker;
+        for (size_t id = words_met; id < reader.own_words.size(); ++id) {
+            block.new_words += reader.own_words.spelling(id);
+            block.new_word_ends.push_back(int64_t(block.new_words.size()));
+        }
+        learner.offer(block);
+    });
+    join_blocks(blocks, edges, vocabulary, workers, out);
+    return out;
+}
+
+Array<uint64_t> fingerprints(const std::vector<Text>& texts, Tokenizer& tokenizer,
+                             const Workers& workers) {
+    const std::vector<size_t> edges = text_blocks(texts);
+    Array<uint64_t> out(texts.size());
+    workers.run(edges.size() - 1, [&](size_t block, size_t) {
+        Tokens tokens;
+        for (size_t row = edges[block]; row < edges[block + 1]; ++row) {
+            tokenizer.split(texts[row], tokens);
+            uint64_t fingerprint = 0;
+            for (size_t i = 0; i < tokens.size; ++i) fingerprint = mix(fingerprint, tokens.word(i).hash);
+            out[row] = fingerprint;
+        }
+    });
+    return out;
+}
+
+}  // namespace guileless

@@ -1,0 +1,1 @@
+"""Texts to counts, and counts to predictions. Nothing here imports scikit-learn."""

@@ -1,0 +1,100 @@
+"""Labelled texts, tokenised once, from which any rows can be counted under any weighting."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from guileless import _core
+from guileless.arrays import Floats, Ids, Ints
+from guileless.model.counts import Counts
+from guileless.model.settings import View
+from guileless.model.table import KnownFeatures
+from guileless.model.texts import Texts
+from guileless.model.tokenizer import Tokenizer
+from guileless.model.weighting import WEIGHTINGS
+
+
+class Corpus:
+    def __init__(
+        self,
+        texts: Texts,
+        labels: Ids,
+        classes: int,
+        tokenizer: Tokenizer,
+        longest: int,
+        *,
+        weights: Floats | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.labels, self.weights = labels, weights
+        vocabulary, self.documents, self.fingerprints = tokenizer.learn(texts, longest, threads)
+        entries = self.documents.entries((1, longest))
+        start, label, documents, self._cell = entries.find_cells(labels, len(vocabulary))
+        rows = np.bincount(labels, minlength=classes)
+        self._whole = Counts(vocabulary, start, label, documents, None, {}, rows, rows.astype(float))
+        if weights is not None:
+            self._whole = self._count_documents(np.arange(len(labels)), longest)
+
+    def count_all(self, views: Iterable[View]) -> Counts:
+        """Remembers the sums, so that folds can subtract from them."""
+        views = list(views)
+        whole = self._whole
+        sums = {v: self._sum(whole, None, v) for v in _summed(views) if v not in whole.sums}
+        self._whole = replace(whole, sums=whole.sums | sums)
+        return self._whole.for_views(views)
+
+    def count(self, rows: Ints, views: Iterable[View]) -> Counts:
+        """The counts of these rows, in the corpus's cells; a row given twice counts twice."""
+        views = list(views)
+        longest = max(view.ngram_range[1] for view in views)
+        summed = _summed(views)
+        left_out = np.flatnonzero(np.bincount(rows, minlength=len(self.labels)) == 0)
+        is_most = len(rows) + len(left_out) == len(self.labels) and len(left_out) < len(rows)
+        if is_most:
+            part = self._count_documents(left_out, longest)
+            shared = [view for view in summed if view.adds_up and view in self._whole.sums]
+            sums = {view: self._sum(part, left_out, view) for view in shared}
+            counts = self._whole.less_own(replace(part, sums=sums))
+        else:
+            counts = self._count_documents(rows, longest)
+        rest = {view: self._sum(counts, rows, view) for view in summed if view not in counts.sums}
+        return replace(counts, sums=counts.sums | rest)
+
+    def _count_documents(self, rows: Ints, longest: int) -> Counts:
+        whole = self._whole
+        features, cells = whole.extent(longest)
+        entries = self._entries_by_cell((1, longest), rows)
+        once = WEIGHTINGS["binary"].by_count(self.documents.max_count)
+        weights = None if self.weights is None else self.weights[rows]
+        return Counts(
+            whole.vocabulary.up_to(longest),
+            whole.cell_start[: features + 1],
+            whole.cell_label[:cells],
+            entries.tally(once, None, cells).astype(np.int64),
+            None if weights is None else entries.tally(once, weights, cells),
+            {},
+            np.bincount(self.labels[rows], minlength=whole.classes),
+            np.bincount(self.labels[rows], weights, whole.classes).astype(float),
+        )
+
+    def _sum(self, counts: Counts, rows: Ints | None, view: View) -> Floats:
+        weighting, max_count = WEIGHTINGS[view.weighting], self.documents.max_count
+        factor = None
+        if not view.adds_up:
+            factor = KnownFeatures(counts, view.ngram_range, view.min_df).factor(view.weighting)
+        entries = self.documents.entries(view.ngram_range, rows)
+        scale = weighting.row_scale(entries, max_count, factor, 1)
+        if self.weights is not None:
+            weights = self.weights if rows is None else self.weights[rows]
+            scale = weights if scale is None else scale * weights
+        cells = counts.extent(view.ngram_range[1])[1]
+        by_cell = self._entries_by_cell(view.ngram_range, rows)
+        return by_cell.tally(weighting.by_count(max_count), scale, cells)
+
+    def _entries_by_cell(self, ngram_range: tuple[int, int], rows: Ints | None) -> _core.Rows:
+        return _core.Rows(*self.documents.spans(ngram_range, rows), self._cell, self.documents.count)
+
+
+def _summed(views: Iterable[View]) -> list[View]:
+    return [view for view in dict.fromkeys(views) if view.weighting != "binary"]

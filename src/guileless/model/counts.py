@@ -1,0 +1,175 @@
+"""The table of sums that a model is, and its arithmetic."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from guileless.arrays import Floats, Ids, Ints, Longs, Mask
+from guileless.model.settings import View
+from guileless.model.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Sums for each cell, a (feature, class) pair that occurs.
+
+    Feature f has cells cell_start[f] up to cell_start[f + 1], in class order, and at least one.
+    """
+
+    vocabulary: Vocabulary
+    cell_start: Ids
+    cell_label: Ids
+    # A whole number, so it alone decides what is zero: subtracting floats leaves residues.
+    documents: Longs
+    weighted_documents: Floats | None  # only with sample weights
+    # Before the idf, for the cells up to the view's longest n-grams. "binary" needs none.
+    sums: dict[View, Floats]
+    class_rows: Longs
+    class_weight: Floats
+
+    @property
+    def classes(self) -> int:
+        return len(self.class_rows)
+
+    @property
+    def presence(self) -> NDArray[Any]:
+        return self.documents if self.weighted_documents is None else self.weighted_documents
+
+    def extent(self, longest: int) -> tuple[int, int]:
+        """How many features, and cells, are n-grams up to this length."""
+        features = self.vocabulary.bounds[longest]
+        return features, int(self.cell_start[features])
+
+    def sums_for(self, view: View) -> NDArray[Any]:
+        if view.weighting == "binary":
+            return self.presence[: self.extent(view.ngram_range[1])[1]]
+        return self.sums[view]
+
+    def per_feature(self, per_cell: NDArray[Any], features: int) -> NDArray[Any]:
+        return np.add.reduceat(per_cell[: self.cell_start[features]], self.cell_start[:features])
+
+    def for_views(self, views: Iterable[View]) -> "Counts":
+        """Without the sums and the longer n-grams that these views don't need."""
+        views = set(views)
+        longest = max(view.ngram_range[1] for view in views)
+        features, cells = self.extent(longest)
+        own = np.copy if longest < self.vocabulary.longest else np.asarray
+        return replace(
+            self,
+            vocabulary=self.vocabulary.up_to(longest),
+            cell_start=own(self.cell_start[: features + 1]),
+            cell_label=own(self.cell_label[:cells]),
+            documents=own(self.documents[:cells]),
+            weighted_documents=None if self.weighted_documents is None else self.presence[:cells],
+            sums={view: sums for view, sums in self.sums.items() if view in views},
+        )
+
+    def less_own(self, part: "Counts") -> "Counts":
+        """Without some of its own rows, which were counted in the same cells."""
+        cells = len(part.documents)
+        weighted = self.weighted_documents is not None
+        return replace(
+            part,
+            documents=self.documents[:cells] - part.documents,
+            weighted_documents=self.presence[:cells] - part.presence if weighted else None,
+            sums={view: self.sums[view] - sums for view, sums in part.sums.items()},
+            class_rows=self.class_rows - part.class_rows,
+            class_weight=self.class_weight - part.class_weight,
+        )
+
+    def relabelled(self, new_label: Ids, classes: int) -> "Counts":
+        """Class c becomes new_label[c], which keeps their order; -1 drops a class with no cells."""
+        kept = new_label >= 0
+        rows, weight = np.zeros(classes, np.int64), np.zeros(classes)
+        rows[new_label[kept]] = self.class_rows[kept]
+        weight[new_label[kept]] = self.class_weight[kept]
+        labels = new_label[self.cell_label]
+        return replace(self, cell_label=labels, class_rows=rows, class_weight=weight)
+
+    def plus(self, other: "Counts", sign: int = 1) -> "Counts":
+        """The sum, or difference, of tables with the same classes and views and any words."""
+        vocabulary, ours, theirs = self.vocabulary.union(other.vocabulary)
+        our_keys, their_keys = self._cell_keys(ours), other._cell_keys(theirs)
+        # Our keys are in order already, so only theirs need sorting.
+        order = np.argsort(their_keys)
+        their_keys = their_keys[order]
+        slots = np.searchsorted(our_keys, their_keys)
+        is_new = np.append(our_keys, -1)[slots] != their_keys
+        keys = np.insert(our_keys, slots[is_new], their_keys[is_new])
+        their_cells = np.empty_like(order)
+        their_cells[order] = slots + np.cumsum(is_new) - is_new
+        is_ours = np.ones(len(keys), bool)
+        is_ours[their_cells[order[is_new]]] = False
+        cell_start = _starts(np.bincount(keys // self.classes, minlength=len(vocabulary)))
+
+        def add(first: NDArray[Any], second: NDArray[Any], longest: int) -> NDArray[Any]:
+            cells = cell_start[vocabulary.bounds[longest]]
+            total = np.zeros(cells, np.result_type(first, second))
+            total[is_ours[:cells]] = first
+            total[their_cells[: len(second)]] += sign * second
+            return total
+
+        weighted = self.weighted_documents is not None or other.weighted_documents is not None
+        longest = vocabulary.longest
+        return Counts(
+            vocabulary,
+            cell_start,
+            (keys % self.classes).astype(np.int32),
+            add(self.documents, other.documents, longest),
+            add(self.presence, other.presence, longest) if weighted else None,
+            {v: add(sums, other.sums[v], v.ngram_range[1]) for v, sums in self.sums.items()},
+            self.class_rows + sign * other.class_rows,
+            self.class_weight + sign * other.class_weight,
+        )
+
+    def tidied(self, *, keep: Mask | None = None, sort: bool = False) -> "Counts":
+        """Without empty cells, the features that leaves with none, and those not to `keep`."""
+        occupied = self.documents > 0
+        sizes = self.per_feature(occupied.astype(np.int32), len(self.vocabulary))
+        wanted = sizes > 0 if keep is None else keep & (sizes > 0)
+        vocabulary, former = self.vocabulary.select(wanted, sort=sort)
+        cells = cells_of(self.cell_start, former)
+        cells = cells[occupied[cells]]
+        cell_start = _starts(sizes[former])
+        return replace(
+            self,
+            vocabulary=vocabulary,
+            cell_start=cell_start,
+            cell_label=self.cell_label[cells],
+            documents=self.documents[cells],
+            weighted_documents=None if self.weighted_documents is None else self.presence[cells],
+            sums={
+                view: sums[cells[: cell_start[vocabulary.bounds[view.ngram_range[1]]]]]
+                for view, sums in self.sums.items()
+            },
+        )
+
+    def _cell_keys(self, feature_ids: Ids) -> Longs:
+        feature = np.repeat(feature_ids.astype(np.int64), np.diff(self.cell_start))
+        return feature * self.classes + self.cell_label
+
+
+def _starts(sizes: Ints) -> Ids:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+
+
+def cells_of(cell_start: Ids, features: Ints) -> Ints:
+    """The cells of these features, end to end."""
+    first = cell_start[features]
+    sizes = cell_start[features + 1] - first
+    return np.repeat(first - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+
+def add_up(parts: Iterator[Counts]) -> Counts:
+    """Add tables of like size first: adding each to a growing total would take quadratic time."""
+    stack: list[Counts] = []
+    for part in parts:
+        stack.append(part)
+        while len(stack) > 1 and 2 * len(stack[-1].documents) > len(stack[-2].documents):
+            stack.append(stack.pop(-2).plus(stack.pop()))
+    while len(stack) > 1:
+        stack.append(stack.pop(-2).plus(stack.pop()))
+    return stack[0]

@@ -1,0 +1,37 @@
+"""Tokenised texts: each one's distinct features and how often they occur."""
+
+from typing import NamedTuple
+
+from guileless import _core
+from guileless.arrays import Ids, Ints, Longs, Mask
+
+NgramRange = tuple[int, int]
+
+
+class Documents(NamedTuple):
+    """Row d's n-grams of length n are entries start[d * longest + n - 1] up to the next start."""
+
+    start: Longs
+    feature: Ids  # -1 where the vocabulary lacks it
+    count: Ids
+    max_count: int
+    longest: int
+
+    @property
+    def size(self) -> int:
+        return (len(self.start) - 1) // self.longest
+
+    def spans(self, ngram_range: NgramRange, rows: Ints | None = None) -> tuple[Longs, Longs]:
+        """Where each row's entries for these lengths begin and end."""
+        begin = self.start[ngram_range[0] - 1 : -1 : self.longest]
+        end = self.start[ngram_range[1] :: self.longest]
+        return (begin.copy(), end.copy()) if rows is None else (begin[rows], end[rows])
+
+    def entries(self, ngram_range: NgramRange, rows: Ints | None = None) -> _core.Rows:
+        return _core.Rows(*self.spans(ngram_range, rows), self.feature, self.count)
+
+
+def compact(entries: _core.Rows, keep: Mask) -> tuple[_core.Rows, Ids]:
+    """The entries of the features to keep, renumbered, and the features that occur among them."""
+    start, feature, count, used = entries.compact(keep)
+    return _core.Rows(start[:-1], start[1:], feature, count), used

@@ -1,0 +1,1 @@
+def no_features_message(s): return ""

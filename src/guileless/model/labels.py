@@ -1,0 +1,91 @@
+"""Labels to class numbers and back, keeping their type."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids, Labels
+from guileless.errors import InputError
+from guileless.limits import MAX_CLASSES
+from guileless.model.texts import is_missing
+
+
+def as_column(values: Any, rows: int, name: str) -> list[Any]:
+    """One plain Python value a row."""
+    if values is None or isinstance(values, str | bytes):
+        raise InputError(f"{name} must have one value for each text, got {values!r}.")
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.shape not in ((array.size,), (array.size, 1)):
+            raise InputError(f"{name} must be one column, got shape {array.shape}.")
+        column = array.ravel().tolist()
+    else:
+        column = list(values)
+    if len(column) != rows:
+        raise InputError(f"There are {rows:,} texts but {len(column):,} values in {name}.")
+    return column
+
+
+def encode_labels(y: Any, rows: int) -> tuple[Labels, Ids]:
+    """The sorted classes, and each row's position among them."""
+    column = as_column(y, rows, "y")
+    try:
+        distinct = set(column)
+    except TypeError:
+        raise InputError("Each row takes one label, such as a string or an integer.") from None
+    if any(map(is_missing, distinct)):
+        missing = [row for row, label in enumerate(column) if is_missing(label)]
+        raise InputError(
+            f"{len(missing):,} rows have no label, the first at index {missing[0]}. "
+            "Drop or label them."
+        )
+    dtype = np.asarray(y).dtype if hasattr(y, "__array__") else None
+    classes = sorted_classes(distinct, dtype)
+    code = {label: position for position, label in enumerate(classes.tolist())}
+    return classes, np.fromiter(map(code.__getitem__, column), np.int32, rows)
+
+
+def sorted_classes(distinct: set[Any], dtype: np.dtype[Any] | None = None) -> Labels:
+    if len(distinct) > MAX_CLASSES:
+        raise InputError(
+            f"There are {len(distinct):,} different labels; the limit is {MAX_CLASSES:,}. "
+            "Is this the right label column?"
+        )
+    if any(isinstance(label, float | np.floating) and label % 1 != 0 for label in distinct):
+        raise InputError("The labels are continuous numbers. Bin them, or pass them as strings.")
+    try:
+        ordered = sorted(distinct)
+    except TypeError:
+        kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
+        raise InputError(f"The labels mix {kinds}. Give them all one type.") from None
+    if all(isinstance(label, str | Real | np.bool_) for label in ordered):
+        classes = np.array(ordered, dtype)
+        if classes.tolist() == ordered:  # NumPy's strings lose trailing NULs, its floats digits
+            return classes
+    return np.fromiter(ordered, dtype or object, len(ordered))
+
+
+def unite_classes(first: Labels, second: Labels) -> tuple[Labels, Ids, Ids]:
+    """All classes of both, and where each side's lie among them."""
+    keeps_type = first.dtype.kind == "O" or first.dtype == second.dtype
+    distinct = {*first.tolist(), *second.tolist()}
+    classes = first
+    if len(distinct) > len(first):
+        classes = sorted_classes(distinct, first.dtype if keeps_type else None)
+    code = {label: position for position, label in enumerate(classes.tolist())}
+    old, new = (np.array([code[c] for c in side.tolist()], np.int32) for side in (first, second))
+    return classes, old, new
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = [sample_weight] * rows
+    column = as_column(sample_weight, rows, "sample_weight")
+    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in column):
+        raise InputError("sample_weight must hold finite numbers of 0 or more.")
+    if not any(column):
+        raise InputError("sample_weight is zero for every row, which leaves nothing to learn.")
+    return np.array(column, np.float64)

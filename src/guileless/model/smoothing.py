@@ -1,0 +1,103 @@
+"""The formulas for P(c) and P(w | c).
+
+Most (word, class) counts are zero, so each smoothing is written as
+
+    log P(w | c) = per_class[c] + per_feature[w] + per_cell[w, c]
+
+where the last term is zero unless class c has seen w. Scoring then visits only those cells.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Labels
+from guileless.errors import InputError
+from guileless.model.counts import Counts
+from guileless.model.settings import Settings
+from guileless.model.table import Table
+
+
+class LogProbabilities(NamedTuple):
+    per_class: Floats
+    per_cell: Floats
+    per_feature: Floats | None = None  # the same for every class, so no prediction needs it
+
+
+def log_probabilities(table: Table, settings: Settings) -> LogProbabilities:
+    table = table.balanced(settings.balance)
+    if settings.complement:
+        return _complement(table, settings.alpha)
+    if settings.smoothing == "penalty":
+        return _penalty(table, settings.penalty_ratio)
+    if settings.smoothing == "interpolated":
+        return _interpolated(table, settings.mix)
+    return _additive(table, settings.alpha)
+
+
+def _additive(table: Table, alpha: float) -> LogProbabilities:
+    """(N_cw + alpha) / (N_c + alpha V): Laplace at alpha 1, Lidstone otherwise."""
+    unseen = alpha / (table.class_total + alpha * table.vocabulary_size)
+    return LogProbabilities(np.log(unseen), np.log1p(table.count / alpha))
+
+
+def _complement(table: Table, alpha: float) -> LogProbabilities:
+    """One over the additive estimate from all other classes (Rennie et al., 2003)."""
+    others_total = table.class_total.sum() - table.class_total
+    everyone = table.cell_feature_total
+    return LogProbabilities(
+        np.log(others_total + alpha * table.vocabulary_size),
+        np.log((everyone + alpha) / (everyone - table.count + alpha)),
+        -np.log(table.feature_total + alpha),
+    )
+
+
+def penalty_constant(table: Table, penalty_ratio: float) -> float:
+    """K: a fraction of the smallest ratio N_cw / N_c in the whole table."""
+    return penalty_ratio * table.smallest_ratio
+
+
+def _penalty(table: Table, penalty_ratio: float) -> LogProbabilities:
+    """N_cw / N_c where the class has seen the word, else K."""
+    log_k = np.log(penalty_constant(table, penalty_ratio))
+    return LogProbabilities(np.full(len(table.class_total), log_k), np.log(table.ratio) - log_k)
+
+
+def _interpolated(table: Table, mix: float) -> LogProbabilities:
+    """(1 - mix) N_cw / N_c + mix x the word's share of the corpus (Jelinek and Mercer, 1980)."""
+    corpus_total = table.class_total.sum()
+    own_over_corpus = table.ratio / table.cell_feature_total * ((1 - mix) / mix * corpus_total)
+    share = np.where(table.feature_total > 0, table.feature_total / corpus_total, 1)
+    return LogProbabilities(
+        np.zeros(len(table.class_total)), np.log1p(own_over_corpus), np.log(mix * share)
+    )
+
+
+def log_prior(counts: Counts, classes: Labels, settings: Settings) -> Floats:
+    """log P(c); minus infinity for a class with no rows."""
+    present = counts.class_rows > 0
+    if not isinstance(settings.prior, str):
+        weight = given_prior(settings, classes) * present
+    elif settings.prior == "uniform" or settings.balance != "none":
+        weight = present.astype(float)
+    else:
+        weight = counts.class_weight * present
+    return np.log(weight / weight.sum(), out=np.full(len(weight), -np.inf), where=present)
+
+
+def class_bias(counts: Counts, classes: Labels, settings: Settings) -> Floats:
+    """The part of a score that no word gives: the log prior, which complement leaves out."""
+    if settings.complement:
+        return np.where(counts.class_rows > 0, 0, -np.inf)
+    return log_prior(counts, classes, settings)
+
+
+def given_prior(settings: Settings, classes: Labels) -> Floats:
+    assert not isinstance(settings.prior, str)
+    given = dict(settings.prior)
+    if missing := [label for label in classes.tolist() if label not in given]:
+        raise InputError(
+            f"The prior has no probability for the class {missing[0]!r}; "
+            f"it names {', '.join(map(repr, given))}."
+        )
+    return np.array([given[label] for label in classes.tolist()])

@@ -1,0 +1,88 @@
+"""Texts to documents, through the core."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from guileless import _core
+from guileless.arrays import Hashes
+from guileless.errors import InputError
+from guileless.model.characters import CharacterRules, to_utf8
+from guileless.model.documents import Documents
+from guileless.model.texts import Texts
+from guileless.model.vocabulary import Vocabulary, word_set
+
+Splitter = str | Callable[[str], Iterable[str]]
+
+
+@cache
+def _rules(name: str, lowercase: bool) -> CharacterRules:
+    """Cached for good, since the core borrows it."""
+    return CharacterRules(name, lowercase)
+
+
+@cache
+def _scanner(name: str, lowercase: bool) -> _core.Tokenizer:
+    return _core.Tokenizer(_rules(name, lowercase))
+
+
+_stop_word_set = lru_cache(maxsize=16)(word_set)
+
+
+def fingerprints(texts: Texts, threads: int) -> Hashes:
+    """Equal for copies: the same words in the same order, case and spacing aside."""
+    return _scanner("words", True).fingerprints(texts.core, threads)
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    splitter: Splitter = "words"
+    lowercase: bool = True
+    stop_words: tuple[str, ...] = ()
+
+    def learn(self, texts: Texts, longest: int, threads: int) -> tuple[Vocabulary, Documents, Hashes]:
+        """Tokenise training texts into a new vocabulary. Also gives their `fingerprints`."""
+        growing = Vocabulary.empty(longest)
+        documents, hashes = self._encode(texts, growing, True, threads)
+        if (self.splitter, self.lowercase) != ("words", True):
+            hashes = fingerprints(texts, threads)
+        return Vocabulary(growing.words, growing.ngrams), documents, hashes
+
+    def encode(self, texts: Texts, vocabulary: Vocabulary, threads: int) -> Documents:
+        return self._encode(texts, vocabulary, False, threads)[0]
+
+    def split(self, text: str) -> list[str]:
+        """The tokens that count, in order."""
+        scanner, texts = self._prepare(Texts((text,)))
+        tokens = (token.decode("utf-8", "surrogatepass") for token in scanner.split(texts, 0))
+        shortest = 2 if self.splitter == "sklearn" else 1
+        stop_words = set(self.stop_words)
+        return [token for token in tokens if len(token) >= shortest and token not in stop_words]
+
+    def _encode(
+        self, texts: Texts, vocabulary: Vocabulary, learn: bool, threads: int
+    ) -> tuple[Documents, Hashes]:
+        scanner, prepared = self._prepare(texts)
+        start, feature, count, hashes, max_count = scanner.encode(
+            prepared,
+            _stop_word_set(self.stop_words) if self.stop_words else None,
+            self.splitter == "sklearn",
+            vocabulary.words,
+            vocabulary.ngrams,
+            learn,
+            threads,
+        )
+        return Documents(start, feature, count, max_count, vocabulary.longest), hashes
+
+    def _prepare(self, texts: Texts) -> tuple[_core.Tokenizer, _core.Texts]:
+        if isinstance(self.splitter, str):
+            return _scanner(self.splitter, self.lowercase), texts.core
+        split = [self.splitter(t.lower() if self.lowercase else t) for t in texts.strings()]
+        return _scanner("whitespace", False), _core.Texts(tuple(map(_join_tokens, split)))
+
+
+def _join_tokens(tokens: Iterable[str]) -> bytes:
+    listed = list(tokens) if isinstance(tokens, Iterable) and not isinstance(tokens, str) else None
+    if listed is None or not all(isinstance(token, str) for token in listed):
+        raise InputError(f"The tokenizer must return a list of strings, got {tokens!r:.60}.")
+    return b"\xff".join(map(to_utf8, listed))

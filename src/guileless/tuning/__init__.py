@@ -1,0 +1,1 @@
+"""Choosing settings exactly, without refits, and fitting the calibration on top."""

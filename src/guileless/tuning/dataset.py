@@ -1,0 +1,106 @@
+"""The training rows, tokenised once for each tokenizer that the candidates use."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from guileless.arrays import Floats, Hashes, Ids, Ints, Labels
+from guileless.model.corpus import Corpus
+from guileless.model.counts import Counts
+from guileless.model.sampling import undersample
+from guileless.model.settings import Settings
+from guileless.model.texts import Texts
+from guileless.model.threads import map_on_threads
+from guileless.tuning.folds import Fold
+from guileless.tuning.grids import Candidate
+from guileless.tuning.sweep import Scored, grouped, sweep
+
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # a stage's name, steps done, steps in all
+
+_ENTRIES_WORTH_THREADS = 50_000
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """For callers that show none."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    texts: Texts
+    classes: Labels
+    labels: Ids
+    groups: Ids | None = None  # -1: none
+    times: Floats | None = None  # NaN: none
+    times_are_dates: bool = False
+    positions: Ints | None = None  # in the user's file, if rows were skipped or sampled
+
+
+class TrainingSet:
+    def __init__(
+        self,
+        rows: LabelledRows,
+        settings: Sequence[Settings],
+        threads: int,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.rows, self.labels, self.classes = rows, rows.labels, rows.classes
+        self.progress = progress
+        self._corpora = {}
+        by_tokenizer = grouped(range(len(settings)), lambda i: settings[i].tokens)
+        for done, (tokenizer, members) in enumerate(by_tokenizer.items()):
+            progress("Counting words", done, len(by_tokenizer))
+            views = [settings[i].view for i in members]
+            longest = max(view.ngram_range[1] for view in views)
+            corpus = Corpus(rows.texts, rows.labels, len(rows.classes), tokenizer, longest, threads=threads)
+            corpus.count_all(views)
+            self._corpora[tokenizer] = corpus
+        entries = sum(len(corpus.documents.feature) for corpus in self._corpora.values())
+        self.threads = threads if entries >= _ENTRIES_WORTH_THREADS else 1
+
+    @cached_property
+    def fingerprints(self) -> Hashes:
+        return next(iter(self._corpora.values())).fingerprints
+
+    def corpus(self, settings: Settings) -> Corpus:
+        return self._corpora[settings.tokens]
+
+    def count(self, rows: Ints, settings: Sequence[Settings]) -> Counts:
+        """For settings that share their tokenizer and their undersample."""
+        seed = settings[0].undersample_seed
+        if seed is not None:
+            rows = rows[undersample(self.labels[rows], self.fingerprints[rows], seed)]
+        return self.corpus(settings[0]).count(rows, [each.view for each in settings])
+
+    def sweep_folds(
+        self,
+        stage: str,
+        folds: Sequence[Fold],
+        candidates: Sequence[Candidate],
+        keep: Callable[[Scored], Result],
+    ) -> Iterator[tuple[int, int, Result]]:
+        """(fold, candidate, what `keep` made of its held-out scores), for every pair."""
+        settings = [candidate.settings for candidate in candidates]
+
+        def shared(i: int) -> tuple[object, ...]:
+            return settings[i].tokens, settings[i].undersample_seed, settings[i].ngram_range
+
+        def run(task: tuple[int, list[int]]) -> list[tuple[int, int, Result]]:
+            number, members = task
+            train, test = folds[number]
+            counts = self.count(train, [settings[i] for i in members])
+            documents = self.corpus(settings[members[0]]).documents
+            scored = sweep(counts, self.classes, documents, test, [candidates[i] for i in members])
+            return [(number, members[each.candidate], keep(each)) for each in scored]
+
+        # The largest tasks go first, so that the threads finish together.
+        teams = sorted(
+            grouped(range(len(settings)), shared).values(),
+            key=lambda members: -settings[members[0]].ngram_range[1],
+        )
+        tasks = [(number, members) for members in teams for number in range(len(folds))]
+        self.progress(stage, 0, len(tasks))
+        for done, results in enumerate(map_on_threads(run, tasks, self.threads), 1):
+            yield from results
+            self.progress(stage, done, len(tasks))

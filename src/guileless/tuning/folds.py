@@ -1,0 +1,116 @@
+"""Folds that imitate the data to come."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Hashes, Ids, Ints
+from guileless.errors import InputError
+from guileless.model.sampling import rank_within, scramble
+from guileless.model.texts import is_missing
+
+# Placing a unit with care takes a Python step, which only the largest are worth.
+_CAREFULLY_PLACED = 2000
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+def encode_groups(values: Iterable[Any]) -> Ids:
+    """A number for each group, whatever the rows' order; -1 where it is null or blank."""
+    names = ["" if is_missing(value) else str(value).strip() for value in values]
+    code = {name: number for number, name in enumerate(sorted(set(names) - {""}))}
+    return np.array([code.get(name, -1) for name in names], np.int32)
+
+
+def group_keys(groups: Ids, fingerprints: Hashes) -> Hashes:
+    """A row with no group is a group of its own, along with its copies."""
+    return np.where(groups < 0, fingerprints, groups.astype(np.uint64))
+
+
+def folds_of_parts(part: Ints) -> list[Fold]:
+    """Hold out each part in turn."""
+    return [Fold(np.flatnonzero(part != p), np.flatnonzero(part == p)) for p in np.unique(part)]
+
+
+def stratified_parts(labels: Ids, keys: Hashes, parts: int, seed: int) -> Ints:
+    """Deal rows into parts with like class mixes, keeping rows with one key together."""
+    distinct, first_row, unit, sizes = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    order = np.lexsort((scramble(distinct, seed), -sizes))
+    careful = min(_CAREFULLY_PLACED, int(np.count_nonzero(sizes > 1)))
+    part = np.empty(len(distinct), np.int64)
+
+    class_rows = np.maximum(np.bincount(labels), 1)
+    load, rows = np.zeros((parts, len(class_rows))), np.zeros(parts)
+    rows_by_unit, ends = np.argsort(unit), np.cumsum(sizes)
+    for u in order[:careful]:
+        members = rows_by_unit[ends[u] - sizes[u] : ends[u]]
+        mix = np.bincount(labels[members], minlength=len(class_rows)) / class_rows
+        part[u] = np.lexsort((rows, load @ mix))[0]
+        load[part[u]] += mix
+        rows[part[u]] += sizes[u]
+
+    rest = order[careful:]
+    rest = rest[np.argsort(labels[first_row[rest]], kind="stable")]
+    part[rest] = np.argsort(rows, kind="stable")[np.arange(len(rest)) % parts]
+    return part[unit]
+
+
+def shuffled_folds(labels: Ids, count: int, seed: int) -> list[Fold]:
+    """Plain stratified folds, as people usually make them: copies fall where they may."""
+    return folds_of_parts(stratified_parts(labels, np.arange(len(labels), dtype=np.uint64), count, seed))
+
+
+def neighbour_folds(labels: Ids, count: int) -> list[Fold]:
+    """Each class cut into runs of consecutive rows."""
+    return folds_of_parts(rank_within(labels) * count // np.bincount(labels)[labels])
+
+
+def time_cuts(times: Floats, rows_at: Ints, shares: Floats) -> Floats:
+    """Of the sorted, distinct `times`, those with nearest to these shares of the rows before."""
+    before = np.cumsum(rows_at)[:-1] / rows_at.sum()
+    return np.unique([times[1 + np.abs(before - share).argmin()] for share in shares])
+
+
+def forward_cuts(times: Floats, rows_at: Ints, count: int) -> Floats:
+    """Where each block starts. They cover the later half: earlier ones would train on too little."""
+    if len(times) < 2:
+        raise InputError(
+            "Validating forward in time needs at least two different times. "
+            "Leave the times out, or give finer ones."
+        )
+    return time_cuts(times, rows_at, 0.5 + 0.5 * np.arange(count) / count)
+
+
+def forward_folds(times: Floats, count: int) -> list[Fold]:
+    """Train on the past and validate on the next block. A row with no time joins no fold."""
+    cuts = forward_cuts(*np.unique(times[~np.isnan(times)], return_counts=True), count)
+    return [
+        Fold(np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < stop)))
+        for start, stop in zip(cuts, [*cuts[1:], np.inf], strict=True)
+    ]
+
+
+def given_folds(pairs: Iterable[Any], rows: int) -> list[Fold]:
+    def indices(side: Any) -> Ints:
+        array = np.asarray(side)
+        if array.dtype == bool and array.shape == (rows,):
+            array = np.flatnonzero(array)
+        if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "iu":
+            raise InputError("Each fold in cv must be two non-empty lists of row indices.")
+        if array.min() < -rows or array.max() >= rows:
+            raise InputError(f"A fold in cv has an index outside the {rows:,} rows.")
+        return array.astype(np.int64) % rows
+
+    try:
+        folds = [Fold(*map(indices, pair)) for pair in pairs]
+    except TypeError:
+        folds = []
+    if not folds:
+        raise InputError("cv must be a number, a splitter or a list of (train, test) index pairs.")
+    return folds

@@ -1,0 +1,171 @@
+"""Grids of settings, spelled out into candidates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from guileless.errors import InputError
+from guileless.limits import MAX_CANDIDATES
+from guileless.model.settings import CHOICES, DEFAULTS, STRENGTH_OF, Settings, check_parameter
+
+Grid = dict[str, list[Any]]
+_STRENGTHS = set(STRENGTH_OF.values())
+
+
+@dataclass(frozen=True)
+class Candidate:
+    params: dict[str, Any]  # what the grid set
+    settings: Settings
+    searches_ratio: bool = False
+
+    def at_ratio(self, ratio: float) -> "Candidate":
+        params = self.params | {"penalty_ratio": ratio}
+        return Candidate(params, replace(self.settings, penalty_ratio=ratio))
+
+    @property
+    def complexity(self) -> tuple[Any, ...]:
+        """Ties go to the lowest: the simpler candidate, then the more smoothed."""
+        s = self.settings
+        return (
+            *self.structure,
+            *(CHOICES[name].index(getattr(s, name)) for name in ("weighting", "smoothing")),
+            -getattr(s, STRENGTH_OF[s.smoothing]),
+            repr(s),
+        )
+
+    @property
+    def structure(self) -> tuple[Any, ...]:
+        """The part of complexity that a user would notice: features, then added devices."""
+        s = self.settings
+        low, high = s.ngram_range
+        devices = s.complement + (s.balance != "none") + (s.prior != "empirical")
+        return high, high - low, -s.min_df, devices
+
+
+def named_grid(name: str) -> list[Grid]:
+    if name == "classic":
+        return [
+            {"weighting": ["count", "binary"], "ngram_range": [(1, 1), (1, 2)], "alpha": [1.0, 0.1]}
+        ]
+    if name != "default":
+        raise InputError(f"The named grids are 'default' and 'classic', got {name!r}.")
+    raise NotImplementedError
+
+
+def expand(
+    grid: str | Mapping[str, Any] | Sequence[Mapping[str, Any]],
+    base: Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+) -> list[Candidate]:
+    """`base` supplies what the grid doesn't vary; `overrides` replace parts of a named grid."""
+    if isinstance(grid, str):
+        overrides = _listed(overrides or {})
+        if grid == "default":
+            # What the user set on the estimator is a choice that the search must not undo.
+            changed = {n: [v] for n, v in base.items() if check_parameter(n, v) != DEFAULTS[n]}
+            overrides = changed | overrides
+        grids = _overridden(named_grid(grid), overrides)
+    else:
+        parts = [grid] if isinstance(grid, Mapping) else grid
+        if not isinstance(parts, Sequence) or not all(isinstance(p, Mapping) for p in parts):
+            raise InputError("param_grid must be 'default', 'classic', a dict or a list of dicts.")
+        grids = [_listed(part) for part in parts]
+    size = sum(prod(map(len, each.values())) for each in grids)
+    if not 0 < size <= MAX_CANDIDATES:
+        raise InputError(f"The grid has {size:,} candidates; it needs 1 to {MAX_CANDIDATES:,}.")
+    return [_candidate(params, base) for each in grids for params in _combinations(each, base)]
+
+
+def _listed(grid: Mapping[str, Any]) -> Grid:
+    listed = {}
+    for name, values in grid.items():
+        if isinstance(values, np.ndarray):
+            values = values.tolist()
+        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+            raise InputError(f"{name} needs a non-empty list of values, got {values!r:.60}.")
+        if len(values) > MAX_CANDIDATES:
+            raise InputError(f"{name} has {len(values):,} values; the limit is {MAX_CANDIDATES:,}.")
+        for value in values:
+            check_parameter(name, 1 if _is_auto(name, value) else value)
+        listed[name] = list(values)
+    return listed
+
+
+def _is_auto(name: str, value: Any) -> bool:
+    return name == "penalty_ratio" and isinstance(value, str) and value == "auto"
+
+
+def _smoothings(grid: Grid) -> list[str]:
+    """Those the grid names, or else those its strengths imply."""
+    return grid.get("smoothing") or [s for s, strength in STRENGTH_OF.items() if strength in grid]
+
+
+def _overridden(grids: list[Grid], overrides: Grid) -> list[Grid]:
+    """Parts of the grid that can't take the overrides drop out."""
+    wanted = _smoothings(overrides) or (["additive"] if overrides.get("complement") == [True] else [])
+    if wanted:
+        suited = [grid for grid in grids if _smoothings(grid)[0] in wanted]
+        others = {name: values for name, values in grids[0].items() if name not in _STRENGTHS}
+        lacking = set(wanted) - {_smoothings(grid)[0] for grid in suited}
+        grids = suited + [others | {"smoothing": [smoothing]} for smoothing in sorted(lacking)]
+        _refuse_idle_strengths(overrides, wanted)
+    result: list[Grid] = []
+    for grid in grids:
+        smoothing = _smoothings(grid)[0]
+        foreign = _STRENGTHS - {STRENGTH_OF[smoothing]} | {"smoothing"}
+        merged = grid | {name: v for name, v in overrides.items() if name not in foreign}
+        for complement in merged.get("complement", [False]):
+            part = merged | {"complement": [complement]} if "complement" in merged else merged
+            if complement and "prior" not in overrides:
+                part = {name: values for name, values in part.items() if name != "prior"}
+            conflicts = smoothing != "additive" or "empirical" not in part.get("prior", ["empirical"])
+            if complement and conflicts and overrides.get("complement") != [True]:
+                continue
+            if complement and not conflicts and "prior" in part:
+                part = part | {"prior": ["empirical"]}
+            if part not in result:
+                result.append(part)
+    return result
+
+
+def _refuse_idle_strengths(grid: Grid, smoothings: list[str]) -> None:
+    if "smoothing" not in grid and len(smoothings) > 1:
+        names = " and ".join(STRENGTH_OF[smoothing] for smoothing in smoothings)
+        raise InputError(
+            f"{names} belong to different smoothings. Put each in a dict of its own, "
+            f"or list smoothing={','.join(smoothings)} as well."
+        )
+    for smoothing, strength in STRENGTH_OF.items():
+        if strength in grid and smoothing not in smoothings:
+            raise InputError(
+                f"{strength} has no effect with smoothing={smoothings[0]!r}; "
+                f"it needs smoothing={smoothing!r}."
+            )
+
+
+def _combinations(grid: Grid, base: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """In `GridSearchCV`'s order. Each strength is varied only under its own smoothing."""
+    inherited = base.get("smoothing", "additive")
+    smoothings = _smoothings(grid) or [inherited]
+    _refuse_idle_strengths(grid, smoothings)
+    if "smoothing" not in grid and smoothings != [inherited]:
+        if inherited != "additive":
+            _refuse_idle_strengths(grid | {"smoothing": [inherited]}, [inherited])
+        grid = grid | {"smoothing": smoothings}
+    names = sorted(grid)
+    for picks in product(*(range(len(grid[name])) for name in names)):
+        pick = dict(zip(names, picks, strict=True))
+        smoothing = grid["smoothing"][pick["smoothing"]] if "smoothing" in grid else inherited
+        idle = _STRENGTHS - {STRENGTH_OF[smoothing]}
+        if not any(pick.get(name) for name in idle):
+            yield {name: grid[name][pick[name]] for name in names if name not in idle}
+
+
+def _candidate(params: dict[str, Any], base: Mapping[str, Any]) -> Candidate:
+    searches = _is_auto("penalty_ratio", params.get("penalty_ratio"))
+    ratio = {"penalty_ratio": 1.0} if searches else {}
+    return Candidate(params, Settings.from_params({**base, **params, **ratio}), searches)

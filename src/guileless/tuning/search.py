@@ -1,0 +1,144 @@
+"""Cross-validate every candidate and pick the winner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids, Ints
+from guileless.errors import InputError
+from guileless.model.fitting import no_features_message
+from guileless.model.scores import best_class
+from guileless.tuning.dataset import TrainingSet
+from guileless.tuning.folds import Fold
+from guileless.tuning.grids import Candidate
+from guileless.tuning.metrics import Tallies, score_predictions
+from guileless.tuning.penalty import Crossings, PenaltyCurve, find_crossings, score_steps
+from guileless.tuning.sweep import Scored
+
+_TIE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Each candidate's score in each fold."""
+
+    metric: str
+    candidates: list[Candidate]  # with the ratios that the exact search found
+    split_scores: Floats  # [candidate, fold]; NaN for a candidate that knew no feature
+    curves: dict[int, PenaltyCurve]
+
+    def __post_init__(self) -> None:
+        if np.isnan(self.mean).all():
+            cause = no_features_message(self.candidates[0].settings)
+            raise InputError(f"No candidate could be fitted in every fold. {cause}")
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.split_scores.mean(1)
+
+    @cached_property
+    def rank(self) -> Ids:
+        ordered = np.sort(self.mean[~np.isnan(self.mean)])
+        beaten_by = len(ordered) - np.searchsorted(ordered, self.mean + _TIE, "right")
+        return (1 + np.where(np.isnan(self.mean), len(ordered), beaten_by)).astype(np.int32)
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The usable candidates, best first."""
+        usable = np.flatnonzero(~np.isnan(self.mean)).tolist()
+        return sorted(usable, key=lambda i: (self.rank[i], self.candidates[i].complexity))
+
+    @property
+    def winner(self) -> int:
+        return self.order[0]
+
+    @property
+    def best_curve(self) -> PenaltyCurve | None:
+        return next((self.curves[i] for i in self.order if i in self.curves), None)
+
+    def cv_results(self) -> dict[str, Any]:
+        params = [dict(candidate.params) for candidate in self.candidates]
+        results: dict[str, Any] = {}
+        for name in sorted({name for each in params for name in each}):
+            values = np.fromiter((each.get(name) for each in params), object, len(params))
+            unset = [name not in each for each in params]
+            results[f"param_{name}"] = np.ma.masked_array(values, unset)
+        results["params"] = params
+        for fold, scores in enumerate(self.split_scores.T):
+            results[f"split{fold}_test_score"] = scores.copy()
+        return results | {
+            "mean_test_score": self.mean,
+            "std_test_score": self.split_scores.std(1),
+            "rank_test_score": self.rank,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A ranking with its out-of-fold predictions, the folds' rows end to end."""
+
+    ranking: Ranking
+    rows: Ints
+    fold: Ints  # of each of those rows
+    truth: Ints
+    predictions: Ints  # [candidate, row]
+    crossings: dict[int, list[Crossings]]
+
+    def predictions_at(self, candidate: int, ratio: float) -> Ints:
+        return np.concatenate([fold.predictions(ratio) for fold in self.crossings[candidate]])
+
+
+def decide(scored: Scored) -> Ints | Crossings:
+    """All that a search needs to keep of a candidate's scores."""
+    if scored.unseen is None:
+        return best_class(scored.scores).astype(np.int16)
+    return find_crossings(scored.scores, scored.unseen)
+
+
+def search(
+    data: TrainingSet,
+    folds: Sequence[Fold],
+    candidates: Sequence[Candidate],
+    metric: str,
+    stage: str = "Trying settings",
+) -> Search:
+    decided: list[dict[int, Any]] = [{} for _ in candidates]
+    for fold, candidate, result in data.sweep_folds(stage, folds, candidates, decide):
+        decided[candidate][fold] = result
+
+    classes = len(data.classes)
+    truths = [data.labels[fold.test] for fold in folds]
+    rows = np.concatenate([fold.test for fold in folds])
+    resolved, curves, crossings = list(candidates), {}, {}
+    split_scores = np.full((len(candidates), len(folds)), np.nan)
+    predictions = np.zeros((len(candidates), len(rows)), np.int16)
+    for i, candidate in enumerate(candidates):
+        if len(decided[i]) < len(folds):
+            continue
+        by_fold = [decided[i].pop(fold) for fold in range(len(folds))]
+        if candidate.searches_ratio:
+            crossings[i] = by_fold
+            curves[i] = _curve(metric, truths, by_fold, classes)
+            ratio = curves[i].best()[0]
+            resolved[i] = candidate.at_ratio(ratio)
+            by_fold = [fold.predictions(ratio) for fold in by_fold]
+        predictions[i] = np.concatenate(by_fold)
+        split_scores[i] = [
+            score_predictions(metric, *pair, classes) for pair in zip(truths, by_fold, strict=True)
+        ]
+    fold_of = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+    ranking = Ranking(metric, resolved, split_scores, curves)
+    return Search(ranking, rows, fold_of, data.labels[rows], predictions, crossings)
+
+
+def _curve(
+    metric: str, truths: Sequence[Ints], folds: Sequence[Crossings], classes: int
+) -> PenaltyCurve:
+    steps = [
+        score_steps(metric, Tallies.of(truth, f.first, classes), f.at, truth[f.row], f.old, f.new)
+        for truth, f in zip(truths, folds, strict=True)
+    ]
+    return PenaltyCurve.of(steps)
