@@ -17,7 +17,7 @@ _TEXT_NAMES = {
 }
 _LABEL_NAMES = {"label", "labels", "category", "class", "intent", "sentiment", "target"}
 _OTHER_NAMES = {"id", "date", "title", "subject"}
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
+DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _SAMPLE_ROWS = 1000
 
 
@@ -62,6 +62,8 @@ def choose_columns(
     text = text or (_guess_text(source, names, profiles()),)
     if not needs_labels:
         return Columns(text, None, group, time)
+    if not fixed and not any(_profile(name, chunk.columns[name]).filled for name in text):
+        raise source.error(f"there is no text in {quote_all(text)}. Choose a column with --text.")
     if label is None and fixed:
         if "label" not in names:
             raise NoLabelsError(
@@ -122,14 +124,14 @@ def _profile(name: str, column: Column) -> _Profile:
     sample = as_list(column[:: -(-len(column) // _SAMPLE_ROWS)])
     cells = [cell[:200] for cell in map(tidy, sample) if cell]
     letters = sum(sum(map(str.isalpha, cell)) for cell in cells) / len(sample)
-    has_dates = bool(cells) and all(map(_DATE.match, cells))
+    has_dates = bool(cells) and all(map(DATE.match, cells))
     return _Profile(name, len(cells), len(set(cells)), letters, has_dates)
 
 
 def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> str:
     exact = [c for c in columns if fold(c.name).partition(" (")[0] == "text"]
     named = [c for c in columns if c.is_called(_TEXT_NAMES) and c.letters]
-    unnamed = [c for c in columns if not c.is_called(_LABEL_NAMES | {"id"})]
+    unnamed = [c for c in columns if c.letters and not c.is_called(_LABEL_NAMES | {"id"})]
     longest = max((c.letters for c in columns), default=0)
     # A usual name doesn't outweigh a column with far more text in it.
     candidates = exact or [c for c in named if 3 * c.letters > longest] or unnamed
@@ -148,10 +150,11 @@ def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> st
 
 def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> str:
     possible = [c for c in columns if c.filled and not (c.has_dates or c.is_called({"id"}))]
+    fullest = max((c.filled for c in possible), default=0)
     candidates = (
         [c for c in columns if fold(c.name).partition(" (")[0] == "label"]
         or [c for c in possible if c.is_called(_LABEL_NAMES)]
-        or [c for c in possible if c.repeats]
+        or [c for c in possible if c.repeats and 2 * c.filled > fullest]
         or [c for c in possible if c.filled < 20]  # Too few rows for labels to repeat.
     )
     if len(candidates) != 1:

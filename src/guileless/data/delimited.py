@@ -17,7 +17,7 @@ from guileless.data.table import Chunk, Table, in_chunks
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
 
-_DELIMITERS = "\t,;|"  # A tie goes to the first: tabs are rare in text.
+_DELIMITERS = "\t|;,"  # A tie goes to the one that is rarer in text.
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 
 Dialect = dict[str, Any]
@@ -55,6 +55,8 @@ def find_delimiter(lines: list[str], default: str) -> tuple[str, float]:
     """The delimiter that splits the most rows alike, and the share of rows that it does."""
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
         return hint[1], 1.0
+    if len(lines) > 1 and is_usual_name(lines[0]):  # The header of a single column.
+        return default, 0.0
     scores = {}
     for delimiter in _DELIMITERS:
         rows = sample_rows(lines, delimiter)
@@ -71,7 +73,10 @@ def find_delimiter(lines: list[str], default: str) -> tuple[str, float]:
 
 def sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     """The first rows, read leniently."""
-    rows: list[list[str]] = []
+    rows = [line.rstrip("\r\n").split("\t") for line in lines[:200] if not line.isspace()]
+    if delimiter == "\t" and len(set(map(len, rows))) == 1:  # Its quotes may be just text.
+        return rows
+    rows = []
     with suppress(csv.Error):
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows.extend(islice((row for row in reader if "".join(row).strip()), 200))

@@ -7,9 +7,12 @@ def detect_encoding(blocks: Iterable[bytes]) -> str | None:
     """The codec's name, or None if the bytes are not text.
 
     Plain ASCII says nothing about what follows it, so chardet is shown the first block that has
-    more. (Zero bytes are the mark of UTF-16.)
+    more. Many zero bytes are the mark of UTF-16, but a stray one would mislead it.
     """
-    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
+    cleaned = (
+        b if 0 not in b or 20 * b.count(0) > len(b) else b.replace(b"\0", b"") for b in blocks
+    )
+    sample = next((block for block in cleaned if not block.isascii() or b"\0" in block), None)
     if sample is None:
         return "utf-8"
     import chardet

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from guileless.data.cells import NUMBER, fold, tidy
-from guileless.data.columns import is_usual_name
+from guileless.data.columns import DATE, is_usual_name
 from guileless.data.notices import Tally, quote
 from guileless.data.source import Source
 
@@ -35,12 +35,9 @@ def find_layout(
     names = {fold(name) for name in expected if not name.isdecimal()}
     start = _below_titles(rows, numbers, names)
     is_header = has_header and _is_header(rows[start], rows[start + 1 :], names)
-    if is_header is None and not any(name.isdecimal() for name in expected):
-        raise source.error(
-            f"can't tell whether {quote(max(map(tidy, sample[start][1]), key=len))} is a column's "
-            "name or data. If it is data, add --no-header; if not, name a column with --text.",
-            f"{unit} {numbers[start]}",
-        )
+    if is_header is None:
+        by_position = any(name.isdecimal() for name in expected)
+        is_header = _guess_header(source, sample[start], unit, by_position)
     if not is_header:
         width = len(rows[0])
         used = max(_extent(row[:width]) for row in rows)
@@ -117,7 +114,7 @@ def _below_titles(rows: list[list[str]], numbers: list[int], expected: set[str])
         is_whole = filled > 1 or usual_width == 1 or max(top) == 1
         if stands_out and is_whole and _has_names(rows[i], rows[i + 1 :], expected):
             return i
-    if usual_width == 1 or rows[0][0] in expected:
+    if usual_width == 1 or rows[0][0] in expected or is_usual_name(rows[0][0]):
         return 0
     return next((i for i, filled in enumerate(top) if filled > 1), 0)
 
@@ -134,13 +131,39 @@ def _has_names(row: list[str], below: list[list[str]], expected: set[str]) -> bo
 
 
 def _is_header(row: list[str], below: list[list[str]], expected: set[str]) -> bool | None:
-    """None if there is no telling."""
+    """None if the rows below give no evidence."""
     cells = [cell for cell in row if cell]
     numbered_by_pandas = len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
     if numbered_by_pandas or _has_names(row, below, expected):
         return True
-    if any(_recurs(row, i, below) for i in range(len(row))) or any(map(NUMBER.fullmatch, cells)):
+    if any(_recurs(row, i, below) for i in range(len(row))) or any(map(_is_quantity, cells)):
         return False
-    if len(cells) == 1 and len(row) == 1:
-        return None if " " not in cells[0] else False
-    return None if any(len(cell.split()) > 3 or len(cell) > 60 for cell in cells) else True
+    for i, name in enumerate(row):
+        values = [other[i] for other in below if len(other) > i and other[i]]
+        if name and values and all(map(_is_quantity, values)):
+            return True
+        if name and len(values) > 5 * len(set(values)) and not any(map(_is_sentence, cells)):
+            return True
+    return None
+
+
+def _guess_header(source: Source, first: NumberedRow, unit: str, by_position: bool) -> bool:
+    number, cells = first[0], [tidy(cell) for cell in first[1]]
+    if len(cells) > 1 and not any(map(_is_sentence, cells)):
+        source.notify(f"Took {unit} {number} for the header. If it is data, add --no-header.")
+        return True
+    if by_position or (len(cells) == 1 and " " in cells[0]):
+        return False
+    raise source.error(
+        f"can't tell whether {quote(max(cells, key=len))} is a column's name or data. "
+        "If it is data, add --no-header; if not, name the column with --text.",
+        f"{unit} {number}",
+    )
+
+
+def _is_quantity(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or (len(cell) < 35 and DATE.match(cell)))
+
+
+def _is_sentence(cell: str) -> bool:
+    return len(cell.split()) > 3 or len(cell) > 60

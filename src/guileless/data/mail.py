@@ -1,6 +1,7 @@
 """A mail message as text. However broken the message, this gives a result."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.errors import HeaderParseError
@@ -8,6 +9,7 @@ from email.header import decode_header
 from email.message import Message
 from email.parser import Parser
 from email.utils import parseaddr, parsedate_to_datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from guileless.data.encoding import detect_encoding
@@ -17,9 +19,8 @@ _HEADER = re.compile(rb"([A-Za-z][!-9;-~]*):")
 _SEPARATOR_WITH_TIME = re.compile(rb"From .* \d\d?:\d\d")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _USUAL_HEADERS = {b"from", b"to", b"subject", b"date", b"received", b"message-id", b"return-path"}
-_ENCODED_WORDS = re.compile(
-    r"(?:=\?[^?\s]+\?[bqBQ]\?[ ->@-~]*\?=\s*(?==\?))*=\?[^?\s]+\?[bqBQ]\?[ ->@-~]*\?="
-)
+_ENCODED_WORD = r"=\?[^?\s]+\?[bqBQ]\?[ ->@-~]*\?="
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,7 +33,7 @@ class Mail(NamedTuple):
 
 def looks_like_mail(start: bytes) -> bool:
     names = []
-    for line in start.removeprefix(b"\xef\xbb\xbf").splitlines():
+    for line in start.removeprefix(BOM_UTF8).splitlines():
         if header := _HEADER.match(line):
             names.append(header[1].lower())
         elif not line.startswith((b" ", b"\t", b"From ")):
@@ -42,13 +43,14 @@ def looks_like_mail(start: bytes) -> bool:
 
 
 def looks_like_mbox(start: bytes) -> bool:
-    return start.startswith(b"From ") and bool(_HEADER.match(start.partition(b"\n")[2]))
+    lines = start.removeprefix(BOM_UTF8).lstrip().splitlines()
+    return len(lines) > 1 and lines[0].startswith(b"From ") and bool(_HEADER.match(lines[1]))
 
 
 def split_mbox(lines: Iterable[bytes]) -> Iterator[bytes]:
     """Unlike `mailbox.mbox`, this streams, and doesn't split at a sentence that starts "From "."""
     message: list[bytes] = []
-    for line in lines:
+    for line in chain.from_iterable(piece.splitlines(keepends=True) for piece in lines):
         if message and message[-1].startswith(b"From ") and _starts_message(message, line):
             if any(map(bytes.strip, message[:-1])):
                 yield _unescape(message[:-1])
@@ -70,7 +72,7 @@ def _unescape(lines: list[bytes]) -> bytes:
 
 def parse_mail(raw: bytes) -> Mail:
     # Latin-1 maps bytes to characters one to one, so each part can be decoded on its own later.
-    source = raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n").decode("latin-1")
+    source = raw.removeprefix(BOM_UTF8).lstrip(b"\r\n").decode("latin-1")
     try:
         message = Parser().parsestr(source)
         body = _body(message)
