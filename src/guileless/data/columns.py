@@ -107,6 +107,7 @@ class _Profile:
     filled: int
     distinct: int
     letters: float  # Per row.
+    spaces: float
     has_dates: bool
 
     @property
@@ -124,8 +125,9 @@ def _profile(name: str, column: Column) -> _Profile:
     sample = as_list(column[:: -(-len(column) // _SAMPLE_ROWS)])
     cells = [cell[:200] for cell in map(tidy, sample) if cell]
     letters = sum(sum(map(str.isalpha, cell)) for cell in cells) / len(sample)
+    spaces = sum(cell.count(" ") for cell in cells) / len(sample)
     has_dates = bool(cells) and all(map(DATE.match, cells))
-    return _Profile(name, len(cells), len(set(cells)), letters, has_dates)
+    return _Profile(name, len(cells), len(set(cells)), letters, spaces, has_dates)
 
 
 def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> str:
@@ -138,8 +140,9 @@ def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> st
     if not exact and len(candidates) > 1:
         longest = max(c.letters for c in candidates)
         candidates = [c for c in candidates if 3 * c.letters > longest]
-    if not exact and len(candidates) > 1:
-        candidates = [c for c in candidates if not c.repeats or c.letters == longest]
+        # Among columns of like length, those of single words or of few values are not the text.
+        prose = [c for c in candidates if c.spaces >= 0.5 and not c.repeats]
+        candidates = [c for c in candidates if c.letters == longest or c in prose]
     if len(candidates) != 1:
         raise source.error(
             f"can't tell which column holds the text. The columns are {quote_all(names)}. "

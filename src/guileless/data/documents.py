@@ -35,13 +35,17 @@ def open_folder(source: Source, format: str | None) -> Table:
     def rows() -> Iterator[Row]:
         nonlocal files_read
         skipped, guessed = Tally("file"), Tally("file")
-        for files_read, (path, label) in enumerate(files, 1):  # noqa: B007
+        for number, (path, label) in enumerate(files, 1):
+            files_read = number
             name = _printable(path.relative_to(source.path).as_posix())
-            file = Source(path, source.given_encoding, lambda _, name=name: guessed.add(name))  # type: ignore[misc]
+            notices: list[str] = []
+            file = Source(path, source.given_encoding, notices.append)
             if kind := _kind(file, format):
                 yield from _rows(file, kind, name, [label] if has_classes else [])
             else:
                 skipped.add(name)
+            if notices:
+                guessed.add(name)
         skipped.report(source.notify, "Skipped {} with neither plain text nor mail", "file")
         guessed.report(source.notify, "Guessed the --encoding of {} not in UTF-8", "file")
 

@@ -17,7 +17,7 @@ NumberedRow = tuple[int, list]
 
 @dataclass(frozen=True)
 class Layout:
-    names: list[str]  # A column without a name goes by its position: "1", "2" and so on.
+    names: list[str]  # Without a header, they are "1", "2" and so on.
     header: list | None
     first_row: int  # The number of the first line or row that may hold data.
     width: int  # Including empty columns at the right, which get no name.
@@ -89,7 +89,7 @@ def data_rows(
 def distinct_names(header: Sequence) -> list[str]:
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
-        name = tidy(cell) or str(position)
+        name = tidy(cell) or f"column {position}"
         while name in names:
             name = f"{name} ({position})"
         names[name] = None

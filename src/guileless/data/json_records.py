@@ -32,7 +32,7 @@ def open_json(source: Source, format: str) -> Table:
 
 
 def _records(source: Source, format: str) -> Iterator[tuple[int, list[dict], int]]:
-    values = json_values(source)
+    values = json_values(source, as_lines=format == "jsonl")
     first = list(islice(values, 2))
     if format == "json" and len(first) == 1 and (rows := _unwrap(source, first[0][1])):
         line, _, size = first[0]
@@ -41,11 +41,12 @@ def _records(source: Source, format: str) -> Iterator[tuple[int, list[dict], int
         place = line if format == "jsonl" else number
         if isinstance(value, str) or value is None:
             value = {"text": value}
-        elif isinstance(value, list):
+        elif isinstance(value, list) and dict not in map(type, value):
             value = {str(position): cell for position, cell in enumerate(value, 1)}
         elif not isinstance(value, dict):
             raise source.error(
-                f'expected an object such as {{"text": ...}}, but found {quote(value)}.',
+                f'expected an object such as {{"text": ...}}, but found {quote(value)}. '
+                "For an array of rows, add --format json.",
                 f"line {line}",
             )
         yield place, [_flatten(value) if dict in map(type, value.values()) else value], size

@@ -15,18 +15,20 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} levels deep."
 
 
-def json_values(source: Source) -> Iterator[tuple[int, Any, int]]:
+def json_values(source: Source, as_lines: bool) -> Iterator[tuple[int, Any, int]]:
     """Yield (line, value, size in characters)."""
     with source.open_text() as text:
         scanner = _Scanner(source, text)
-        while scanner.peek():
-            if not scanner.take("["):
+        if as_lines or not scanner.take("["):
+            while scanner.peek():
                 yield scanner.value()
-                continue
-            while not scanner.take("]"):
-                yield scanner.value()
-                if not scanner.take(",") and scanner.peek() != "]":
-                    raise scanner.error("this is not valid JSON (expecting ',' or ']').")
+            return
+        while not scanner.take("]"):
+            yield scanner.value()
+            if not scanner.take(",") and scanner.peek() != "]":
+                raise scanner.error("this is not valid JSON (expecting ',' or ']').")
+        if scanner.peek():
+            raise scanner.error("more follows the array. For one row a line, add --format jsonl.")
 
 
 class _Scanner:

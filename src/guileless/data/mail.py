@@ -86,7 +86,7 @@ def parse_mail(raw: bytes) -> Mail:
     with suppress(ValueError, OverflowError, IndexError):
         date = parsedate_to_datetime(message.get("date", "")).isoformat()
     text = "\n".join(part for part in (subject, sender, body.strip()) if part)
-    return Mail(date, address or sender or None, subject or None, text.replace("\r\n", "\n"))
+    return Mail(date, address or sender or None, subject or None, re.sub("\r\n?", "\n", text))
 
 
 def _body(part: Message) -> str:

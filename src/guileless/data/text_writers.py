@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from guileless.data.cells import NUMBER, as_list, as_text
 from guileless.data.table import Column
 
@@ -48,7 +50,7 @@ class DelimitedWriter:
 class JsonWriter:
     def __init__(self, emit: Callable[[str], object], as_array: bool) -> None:
         self._emit, self._as_array = emit, as_array
-        self._encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=as_text).encode
+        self._encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
         self._started = False
 
     def write(self, columns: dict[str, Column]) -> None:
@@ -71,6 +73,10 @@ class JsonWriter:
             return self._encode(record)
         except ValueError:
             return self._encode(_finite(record))
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else as_text(value)
 
 
 def _finite(value: Any) -> Any:

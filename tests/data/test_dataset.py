@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from guileless.data import Columns, read
+from guileless.errors import InputError, Notice
+
+
+def tickets(header, row):
+    words = "printer on fire", "my card was charged twice", "cannot log in"
+    lines = (row.format(n=n, text=f"{words[n % 3]} {n}", kind="ab"[n % 2]) for n in range(30))
+    return "\n".join([header, *lines])
+
+
+def labelled(*labels):
+    return json.dumps([{"text": "rain", "label": label} for label in labels])
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "text", "label"),
+    [
+        ("v1,v2", "{kind},{text}", "v2", "v1"),
+        ("id,words,party", "H{n},{text},{kind}", "words", "party"),
+        ("Nr,Tag,Meinung,Sparte", "{n},2024-01-01,{text},{kind}", "Meinung", "Sparte"),
+        (
+            "text_id,ReviewText,stars,Top Category",
+            "t{n},{text},1,{kind}",
+            "ReviewText",
+            "Top Category",
+        ),
+        ("note,team,remarks", "{text},{kind},", "note", "team"),
+        (",0,1", "{n},{text},{kind}", "0", "1"),
+    ],
+)
+def test_obvious_columns_are_found_and_named(load, header, row, text, label):
+    found = load("a.csv", tickets(header, row))
+    assert found.dataset.columns == Columns((text,), label)
+    assert len(found.texts) == 30
+    assert f"text from column '{text}', labels from '{label}'" in found.said
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options", "message"),
+    [
+        ("ask,reply,label", "{text},{text},{kind}", {}, "'ask', 'reply', 'label'.*--text"),
+        ("text,team,shift", "{text},{kind},{kind}", {}, "'text', 'team', 'shift'.*--label"),
+        ("text,Text,label", "{text},{text},{kind}", {}, "--text"),
+        ("score,label", "{n},{kind}", {}, "--text"),
+        ("text,label", "{text},{kind}", {"group": "who"}, "no column 'who' for --group"),
+        ("text,label", "{text},{kind}", {"text": ("text",), "label": "text"}, "both"),
+        ("text,label", "{text},{n}", {}, "30 rows have 30 different labels"),
+        ("text,label", "{text},", {}, "no row has a label"),
+        ("text,label", ",{kind}", {}, "no text"),
+    ],
+)
+def test_unclear_or_wrong_columns_are_refused(load, header, row, options, message):
+    with pytest.raises(InputError, match=message):
+        load("a.csv", tickets(header, row), **options)
+
+
+def test_named_columns(load):
+    content = "Title,Body,Team,Who\nHi,there,a, Ann\n,alone,b,\n"
+    found = load("a.csv", content, text=("title", " BODY"), label="3", group="who")
+    assert found.pairs == [("Hi\nthere", "a"), ("alone", "b")]
+    assert found.groups == ["Ann", None]
+    assert found.batches[0].columns["Who"] == [" Ann", ""]
+
+
+def test_a_models_columns_are_preferred_but_not_required(load):
+    model = Columns(("ask", "reply"), "team", "who", "when")
+    assert load("a.csv", "text,ask,reply,team\na,b,c,d\n", remembered=model).pairs == [
+        ("b\nc", "d")
+    ]
+    assert load("a.csv", "text,label\na,b\n", remembered=model).pairs == [("a", "b")]
+    with pytest.raises(InputError, match="trained on the columns 'ask', 'reply'"):
+        load("a.csv", "ask,team\na,b\n", remembered=model)
+
+
+@pytest.mark.parametrize(
+    ("labels", "known", "expected"),
+    [
+        (["SPAM", "spam ", "spam"], [], ["spam"] * 3),
+        (["cafe\u0301", "café"], [], ["café"] * 2),
+        (["1", "1.0", "1"], [], ["1"] * 3),
+        (["7", "007", "1.1", "1.10"], [], ["7", "007", "1.1", "1.10"]),
+        ([1, 1.0, 2.0], [], [1, 1, 2]),
+        ([True, False], [], [True, False]),
+        ([1, "other", True], [], ["1", "other", "True"]),
+        (["1.0", " 2", "3"], [1, 2], [1, 2, 3]),
+        (["1", "0.5"], [0.5, 1.0], [1.0, 0.5]),
+        (["TRUE", "false"], [False, True], [True, False]),
+        ([0, 2], ["0", "1"], ["0", "2"]),
+        (["spam", "Spam", "HAM"], ["Spam", "ham", "spam"], ["spam", "Spam", "ham"]),
+    ],
+)
+def test_label_spellings_and_types(load, labels, known, expected):
+    assert repr(load("a.json", labelled(*labels), known=known).labels) == repr(expected)
+
+
+def test_a_second_pass_changes_nothing(load, small_batches):
+    found = load("a.json", labelled("Ham", "spam", None, " ", "ham", "ham"))
+    notices = list(found.notices)
+    for _ in range(3):
+        next(found.dataset.batches())
+    again = list(found.dataset.batches())
+    assert [batch.labels.tolist() for batch in again] == [[0, 1], [0, 0]]
+    assert [batch.rows.tolist() for batch in again] == [[0, 1], [4, 5]]
+    assert found.dataset.classes == ["ham", "spam"]
+    assert found.notices == notices
+    assert "'Ham' as 'ham'" in found.said
+    assert "Skipped 2 rows without a label (records 3, 4)" in found.said
+
+
+def test_limits(load, monkeypatch):
+    monkeypatch.setattr("guileless.data.labels.MAX_CLASSES", 2)
+    with pytest.raises(InputError, match="more than 2 different labels"):
+        load("a.json", labelled(1, 2, 3))
+    monkeypatch.setattr("guileless.data.dataset.MAX_TEXT_CHARACTERS", 3)
+    with pytest.raises(InputError, match=r"record 1.*limit of 3 characters"):
+        load("a.json", labelled(1, 2))
+
+
+def test_read(write):
+    path = write("a.csv", "text,label,who,day\nrain,a,x,2024-03-01\nwind,,x,\ngoal,b,,\n")
+    with pytest.warns(Notice, match="line 3") as caught:
+        table = read(path, group="who", time="day").to_pydict()
+    assert len(caught) == 1
+    assert [day and day.isoformat() for day in table.pop("time")] == ["2024-03-01T00:00:00", None]
+    assert table == {"text": ["rain", "goal"], "label": ["a", "b"], "group": ["x", None]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.txt", "rain\ngoal\n"), ("a.csv", "id,text\n1,rain\n2,goal\n")]
+)
+def test_read_without_labels(write, name, content):
+    assert read(write(name, content)).to_pydict() == {"text": ["rain", "goal"]}

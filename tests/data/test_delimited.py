@@ -1,0 +1,175 @@
+import bz2
+import gzip
+import lzma
+import unicodedata
+
+import pyarrow as pa
+import pytest
+
+from guileless.data import Columns
+from guileless.errors import InputError
+
+PAIRS = [
+    ("Café au lait, très bon", "food"),
+    ('She said "goal"; we cheered', "sport"),
+    ("A naïve crème brûlée", "food"),
+    ("Two red cards", "sport"),
+]
+
+
+def table(delimiter=",", header=("text", "label"), end="\n"):
+    rows = [delimiter.join(header)] if header else []
+    rows += ['"' + text.replace('"', '""') + '"' + delimiter + label for text, label in PAIRS]
+    return end.join(rows) + end
+
+
+CLEAN = table()
+LIKE_CLEAN = {
+    "semicolons": table(";"),
+    "tabs": table("\t"),
+    "bars": table("|"),
+    "spaces after commas": table(", "),
+    "Excel's hint": "sep=;\n" + table(";"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": table(end="\r\n"),
+    "CR": table(end="\r"),
+    "no last line end": CLEAN.rstrip(),
+    "empty rows": "\n" + table(end="\n\n,\n  \n"),
+    "title": "Tickets\n" + CLEAN,
+    "padded title": "Tickets,\n,\n" + CLEAN,
+    "title with a comma": "Tickets, March\n\n" + table(";"),
+    "title as wide as the header": "Exported,2024-03-01\n\n" + CLEAN,
+    "title over unusual names": "Tickets\n" + table(header=("Meinung", "Sparte")),
+    "trailing empty columns": table(end=",,\n"),
+    "trailing delimiter on rows only": table(end=",\n").replace("label,", "label"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "padded capital names": table(header=(" TEXT ", "Label ")),
+    "no header": table(header=None),
+    "repeated header": CLEAN.replace("sport\n", "sport\ntext,label\n", 1),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "export"])
+@pytest.mark.parametrize("form", LIKE_CLEAN)
+def test_reads_like_the_clean_file(load, form, name):
+    assert load(name, LIKE_CLEAN[form]).pairs == PAIRS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_ascii_for_megabytes_and_accents_after(load, encoding):
+    content = "text,label\n" + ("plain " * 200 + ",a\n") * 2000 + "Un café très naïve,b\n"
+    assert load("a.csv", content.encode(encoding)).texts[-1] == "Un café très naïve"
+
+
+def test_a_stray_zero_byte_is_not_utf16(load):
+    assert load("a.csv", "text,label\nrain cloud\0,a\ngoal match,b\n").labels == ["a", "b"]
+
+
+def test_words_for_missing_are_ordinary_strings(load):
+    pairs = load("a.csv", "text,label\nnull,None\nrain,NA\ngoal,007\n").pairs
+    assert pairs == [("null", "None"), ("rain", "NA"), ("goal", "007")]
+
+
+def test_a_long_field_is_read_whole(load):
+    assert load("a.csv", f"text,label\n{'x' * 150_000},a\nb,b\n").texts[0] == "x" * 150_000
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ('"open,b\nmore,a\n', "line 4: a quote opens"),
+        ('"open,b\n"more",a\n', "line 4: a quote opens"),
+        ('"so" he said,b\n', "line 4: text follows a closing quote"),
+        ("one, two,b\n", "line 4: expected 2 fields but found 3"),
+        ("alone\n", "line 4: expected 2 fields but found 1"),
+        ("a,b,c\n" * 50, "line 4: expected 2 fields but found 3"),
+    ],
+)
+def test_a_broken_row_is_an_error_with_its_line(load, rows, message):
+    with pytest.raises(InputError, match=message):
+        load("a.csv", 'text,label\n"two\nlines",a\n' + rows)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'text,label\nrain,a\n"goal,a\nwind,b\nnail 5",b\n',
+        'label,text\na,rain\na,"goal\nb,wind\na,nail 5"\n',
+    ],
+)
+def test_two_stray_quotes_that_merge_rows_are_reported(load, content):
+    assert "other rows seem to be inside 1 row (line 3)" in load("a.csv", content).said
+
+
+def test_whatever_is_left_out_is_reported(load):
+    found = load("a.csv", "Tickets\ntext,label,\na,x,\nb,y,spill\ntext,label,\nc,,\nd,x,\n")
+    assert found.pairs == [("a", "x"), ("b", "y"), ("d", "x")]
+    assert found.rows == [0, 1, 3]
+    for part in ("header (line 1)", "1 row (line 4)", "header (line 5)", "label (line 6)"):
+        assert part in found.said
+
+
+def test_raw_tsv_keeps_its_quotes(load):
+    texts = ['"Hi" she said', '"never closed', "plain", '"whole"']
+    content = "".join(f"ham\t{text}\n" for text in texts)
+    assert load("SMSSpamCollection", content).texts == texts
+
+
+def test_quoted_tsv_may_span_lines(load):
+    assert load("a.tsv", 'text\tlabel\n"a\nb ""c"""\tx\nd\ty\n').texts == ['a\nb "c"', "d"]
+
+
+def test_tsv_that_reads_both_ways_needs_a_format(load):
+    content = 'label\ttext\na\t"one\nb\ttwo"\n'
+    with pytest.raises(InputError, match=r"line 2.*--format raw-tsv"):
+        load("a.tsv", content)
+    assert load("a.tsv", content, format="raw-tsv").texts == ['"one', 'two"']
+    assert load("a.tsv", content, format="csv").texts == ["one\nb\ttwo"]
+
+
+def test_an_unclear_first_row_needs_a_flag(load):
+    content = "it will rain all day,weather\nwhat a goal that was,sport\n"
+    with pytest.raises(InputError, match=r"line 1.*--no-header"):
+        load("a.csv", content)
+    assert load("a.csv", content, header=False).labels == ["weather", "sport"]
+    assert len(load("a.csv", content, labelled=False, remembered=Columns(("1",), "2")).texts) == 2
+
+
+def test_a_header_taken_without_evidence_is_reported(load):
+    assert "Took line 1" in load("a.csv", "goal match,sport\nrain and cloud,sky\nwindy,sky\n").said
+
+
+def test_a_header_may_name_one_of_its_labels(load):
+    assert load("a.csv", "text,spam\nwin,spam\nhello,ham\n").labels == ["spam", "ham"]
+
+
+def test_a_single_column_keeps_empty_texts_and_semicolons(load):
+    assert load("a.csv", 'text\na; b\n""\nc; d\n', labelled=False).texts == ["a; b", "", "c; d"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (b"", {}, "no rows"),
+        ("text,label\n", {}, "no rows"),
+        (gzip.compress(CLEAN.encode())[:-12], {}, "damaged or cut short"),
+        (pa.compress(CLEAN.encode(), "zstd", asbytes=True)[:-12], {}, "damaged or cut short"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "not a text file"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "line 2: this is not utf-8.*--encoding"),
+        (CLEAN, {"encoding": "utf-16"}, "line 1: this is not utf-16"),
+        (CLEAN, {"encoding": "klingon"}, "Unknown --encoding"),
+        (CLEAN, {"delimiter": ";;"}, "one character"),
+        (CLEAN, {"format": "doc"}, "Choose from csv"),
+        (CLEAN, {"sheet": "1"}, "for workbooks"),
+    ],
+)
+def test_refusals(load, content, options, message):
+    with pytest.raises(InputError, match=message):
+        load("a.csv", content, **options)
