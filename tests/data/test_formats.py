@@ -62,7 +62,7 @@ def test_a_line_that_is_an_array_is_one_row(load):
     content = '["rain", 1]\n["goal", 2]\n'
     assert load("a.jsonl", content).pairs == PAIRS
     with pytest.raises(InputError, match=r"line 2.*--format jsonl"):
-        load("a.json", content)
+        load("a.json", '["rain", "a"]\n["goal", "b"]\n')
 
 
 def test_half_an_emoji_is_replaced(load):

@@ -44,9 +44,9 @@ def _records(source: Source, format: str) -> Iterator[tuple[int, list[dict], int
         elif isinstance(value, list) and dict not in map(type, value):
             value = {str(position): cell for position, cell in enumerate(value, 1)}
         elif not isinstance(value, dict):
+            advice = " For an array of rows, add --format json." if isinstance(value, list) else ""
             raise source.error(
-                f'expected an object such as {{"text": ...}}, but found {quote(value)}. '
-                "For an array of rows, add --format json.",
+                f'expected an object such as {{"text": ...}}, but found {quote(value)}.{advice}',
                 f"line {line}",
             )
         yield place, [_flatten(value) if dict in map(type, value.values()) else value], size
