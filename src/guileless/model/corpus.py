@@ -32,7 +32,9 @@ class Corpus:
         entries = self.documents.entries((1, longest))
         start, label, documents, self._cell = entries.find_cells(labels, len(vocabulary))
         rows = np.bincount(labels, minlength=classes)
-        self._whole = Counts(vocabulary, start, label, documents, None, {}, rows, rows.astype(float))
+        self._whole = Counts(
+            vocabulary, start, label, documents, None, {}, rows, rows.astype(float)
+        )
         if weights is not None:
             self._whole = self._count_documents(np.arange(len(labels)), longest)
 
@@ -93,7 +95,9 @@ class Corpus:
         return by_cell.tally(weighting.by_count(max_count), scale, cells)
 
     def _entries_by_cell(self, ngram_range: tuple[int, int], rows: Ints | None) -> _core.Rows:
-        return _core.Rows(*self.documents.spans(ngram_range, rows), self._cell, self.documents.count)
+        return _core.Rows(
+            *self.documents.spans(ngram_range, rows), self._cell, self.documents.count
+        )
 
 
 def _summed(views: Iterable[View]) -> list[View]:

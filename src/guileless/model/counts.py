@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ids, Ints, Longs, Mask
+from guileless.errors import InputError
 from guileless.model.settings import View
 from guileless.model.vocabulary import Vocabulary
 
@@ -170,6 +171,8 @@ def add_up(parts: Iterator[Counts]) -> Counts:
         stack.append(part)
         while len(stack) > 1 and 2 * len(stack[-1].documents) > len(stack[-2].documents):
             stack.append(stack.pop(-2).plus(stack.pop()))
+    if not stack:
+        raise InputError("There are no rows.")
     while len(stack) > 1:
         stack.append(stack.pop(-2).plus(stack.pop()))
     return stack[0]

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from guileless import _core
-from guileless.arrays import Ids, Ints, Longs, Mask
+from guileless.arrays import Floats, Ids, Ints, Longs, Mask
+from guileless.model.weighting import WEIGHTINGS
 
 NgramRange = tuple[int, int]
 
@@ -29,6 +30,13 @@ class Documents(NamedTuple):
 
     def entries(self, ngram_range: NgramRange, rows: Ints | None = None) -> _core.Rows:
         return _core.Rows(*self.spans(ngram_range, rows), self.feature, self.count)
+
+    def words(
+        self, length: int, rows: Ints | None = None, weight: Floats | None = None, threads: int = 1
+    ) -> Floats:
+        """How many n-grams of this length each row has, repeats included, or their total weight."""
+        by_count = WEIGHTINGS["count"].by_count(self.max_count)
+        return self.entries((length, length), rows).feature_sums(by_count, weight, threads)
 
 
 def compact(entries: _core.Rows, keep: Mask) -> tuple[_core.Rows, Ids]:

@@ -1,1 +1,75 @@
-def no_features_message(s): return ""
+"""Fit a model with fixed settings."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids, Labels
+from guileless.errors import InputError
+from guileless.model.classifier import Model
+from guileless.model.corpus import Corpus
+from guileless.model.counts import Counts
+from guileless.model.sampling import undersample
+from guileless.model.seen import SeenRows
+from guileless.model.settings import Settings, View
+from guileless.model.smoothing import given_prior
+from guileless.model.table import KnownFeatures, no_features_message
+from guileless.model.texts import Texts
+
+
+def fit(
+    settings: Settings,
+    texts: Texts,
+    classes: Labels,
+    labels: Ids,
+    weights: Floats | None,
+    threads: int,
+) -> Model:
+    if len(texts) == 0:
+        raise InputError("There are no rows to learn from.")
+    counts, seen = count_rows(
+        settings, [settings.view], texts, labels, len(classes), weights, threads
+    )
+    return usable(Model(settings, classes, counts, seen))
+
+
+def count_rows(
+    settings: Settings,
+    views: Iterable[View],
+    texts: Texts,
+    labels: Ids,
+    classes: int,
+    weights: Floats | None,
+    threads: int,
+) -> tuple[Counts, SeenRows]:
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        texts, labels, weights = texts.take(rows), labels[rows], weights[rows]
+    views = list(views)
+    longest = max(view.ngram_range[1] for view in views)
+    corpus = Corpus(
+        texts, labels, classes, settings.tokens, longest, weights=weights, threads=threads
+    )
+    return count_corpus(corpus, settings, views), SeenRows.latest(
+        corpus.fingerprints, labels, weights
+    )
+
+
+def count_corpus(corpus: Corpus, settings: Settings, views: Iterable[View]) -> Counts:
+    if settings.undersample_seed is None:
+        return corpus.count_all(views)
+    rows = undersample(corpus.labels, corpus.fingerprints, settings.undersample_seed)
+    return corpus.count(rows, views).tidied()
+
+
+def usable(model: Model) -> Model:
+    """The model, once it is certain that it can predict."""
+    settings, bounds = model.settings, model.counts.vocabulary.bounds
+    if not isinstance(settings.prior, str):
+        given_prior(settings, model.classes)
+    features = bounds[settings.ngram_range[1]] - bounds[settings.ngram_range[0] - 1]
+    if features and settings.min_df != 1:
+        features = KnownFeatures(model.counts, settings.ngram_range, settings.min_df).size
+    if not features:
+        raise InputError(no_features_message(settings))
+    return model

@@ -95,6 +95,10 @@ class Settings:
     def undersample_seed(self) -> int | None:
         return self.random_state if self.balance == "undersample" else None
 
+    def untuned(self) -> "Settings":
+        """Plain Naive Bayes on the same tokens."""
+        return Settings(self.tokenizer, self.lowercase, self.stop_words)
+
     def why_not_additive(self) -> str | None:
         """Why counts made in separate batches wouldn't equal those of one fit, if they wouldn't."""
         if self.balance == "undersample":

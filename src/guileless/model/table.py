@@ -9,7 +9,7 @@ import numpy as np
 from guileless.arrays import Floats, Ids, Ints, Mask
 from guileless.model.counts import Counts, cells_of
 from guileless.model.documents import Documents, NgramRange
-from guileless.model.settings import View
+from guileless.model.settings import Settings, View
 from guileless.model.weighting import WEIGHTINGS, smoothed_idf
 
 
@@ -96,9 +96,7 @@ class KnownFeatures:
 
     def count_in(self, documents: Documents, rows: Ints | None, threads: int) -> Floats:
         """Each text's known words, repeats included; its n-grams for a model without words."""
-        entries = documents.entries((self._shortest, self._shortest), rows)
-        by_count = WEIGHTINGS["count"].by_count(documents.max_count)
-        return entries.feature_sums(by_count, self._ones, threads)
+        return documents.words(self._shortest, rows, self._ones, threads)
 
     def all_cells(self) -> Cells:
         """The features keep their ids; those that aren't known have no cells."""
@@ -153,6 +151,18 @@ class KnownFeatures:
 
     def _for_each_cell(self, per_feature: np.ndarray) -> np.ndarray:
         return np.repeat(per_feature, np.diff(self.counts.cell_start[: self._features + 1]))
+
+
+def no_features_message(settings: Settings) -> str:
+    shortest = settings.ngram_range[0]
+    if settings.min_df != 1:
+        return f"No feature is in enough texts for min_df={settings.min_df:g}. Lower it."
+    if shortest > 1:
+        return (
+            f"No text is long enough for ngram_range={settings.ngram_range}: none has "
+            f"{shortest} words. Use (1, {settings.ngram_range[1]})."
+        )
+    return "The texts hold no words: all are empty, or hold only stop words or dropped characters."
 
 
 def _live_before(live: Mask, edges: Ints) -> Ids:

@@ -32,6 +32,10 @@ class Texts:
             return self._values
         return tuple(text or "" for text in self._values.to_pylist())
 
+    def at(self, row: int) -> str:
+        text = self._values[row]
+        return text if type(self._values) is tuple else text.as_py() or ""
+
     def take(self, rows: Iterable[int]) -> "Texts":
         strings = self.strings()
         return Texts(tuple(strings[row] for row in rows))

@@ -40,7 +40,9 @@ class Tokenizer:
     lowercase: bool = True
     stop_words: tuple[str, ...] = ()
 
-    def learn(self, texts: Texts, longest: int, threads: int) -> tuple[Vocabulary, Documents, Hashes]:
+    def learn(
+        self, texts: Texts, longest: int, threads: int
+    ) -> tuple[Vocabulary, Documents, Hashes]:
         """Tokenise training texts into a new vocabulary. Also gives their `fingerprints`."""
         growing = Vocabulary.empty(longest)
         documents, hashes = self._encode(texts, growing, True, threads)

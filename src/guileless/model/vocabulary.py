@@ -98,6 +98,14 @@ class Vocabulary:
         arrays = VocabularyArrays(*_pack([spellings[word] for word in chosen]), ngrams)
         return Vocabulary.from_arrays(arrays), np.concatenate(former)
 
+    def holds_parts_of(self, features: Mask) -> bool:
+        """Whether each n-gram among these features has its prefix and last word among them too."""
+        for table, level in zip(self.ngrams, range(1, self.longest), strict=True):
+            prefix, word = table.export()[features[self.bounds[level] : self.bounds[level + 1]]].T
+            if not (features[prefix + self.bounds[level - 1]] & features[word]).all():
+                return False
+        return True
+
     def names(self, features: Ints) -> list[str]:
         """Each feature's words, joined by spaces."""
         utf8, ends, ngrams = self.to_arrays()

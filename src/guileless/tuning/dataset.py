@@ -1,9 +1,9 @@
 """The training rows, tokenised once for each tokenizer that the candidates use."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from threading import Event
 
 from guileless.arrays import Floats, Hashes, Ids, Ints, Labels
 from guileless.model.corpus import Corpus
@@ -16,7 +16,6 @@ from guileless.tuning.folds import Fold
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
 
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage's name, steps done, steps in all
 
 _ENTRIES_WORTH_THREADS = 50_000
@@ -53,7 +52,9 @@ class TrainingSet:
             progress("Counting words", done, len(by_tokenizer))
             views = [settings[i].view for i in members]
             longest = max(view.ngram_range[1] for view in views)
-            corpus = Corpus(rows.texts, rows.labels, len(rows.classes), tokenizer, longest, threads=threads)
+            corpus = Corpus(
+                rows.texts, rows.labels, len(rows.classes), tokenizer, longest, threads=threads
+            )
             corpus.count_all(views)
             self._corpora[tokenizer] = corpus
         entries = sum(len(corpus.documents.feature) for corpus in self._corpora.values())
@@ -78,21 +79,24 @@ class TrainingSet:
         stage: str,
         folds: Sequence[Fold],
         candidates: Sequence[Candidate],
-        keep: Callable[[Scored], Result],
-    ) -> Iterator[tuple[int, int, Result]]:
-        """(fold, candidate, what `keep` made of its held-out scores), for every pair."""
+        store: Callable[[int, int, Scored], None],
+    ) -> None:
+        """Call store(fold, candidate, held-out scores) for every pair, from several threads."""
         settings = [candidate.settings for candidate in candidates]
 
         def shared(i: int) -> tuple[object, ...]:
             return settings[i].tokens, settings[i].undersample_seed, settings[i].ngram_range
 
-        def run(task: tuple[int, list[int]]) -> list[tuple[int, int, Result]]:
+        def run(task: tuple[int, list[int]]) -> None:
             number, members = task
             train, test = folds[number]
             counts = self.count(train, [settings[i] for i in members])
             documents = self.corpus(settings[members[0]]).documents
-            scored = sweep(counts, self.classes, documents, test, [candidates[i] for i in members])
-            return [(number, members[each.candidate], keep(each)) for each in scored]
+            team = [candidates[i] for i in members]
+            for scored in sweep(counts, self.classes, documents, test, team):
+                if abandoned.is_set():
+                    return
+                store(number, members[scored.candidate], scored)
 
         # The largest tasks go first, so that the threads finish together.
         teams = sorted(
@@ -100,7 +104,10 @@ class TrainingSet:
             key=lambda members: -settings[members[0]].ngram_range[1],
         )
         tasks = [(number, members) for members in teams for number in range(len(folds))]
+        abandoned = Event()
         self.progress(stage, 0, len(tasks))
-        for done, results in enumerate(map_on_threads(run, tasks, self.threads), 1):
-            yield from results
-            self.progress(stage, done, len(tasks))
+        try:
+            for done, _ in enumerate(map_on_threads(run, tasks, self.threads), 1):
+                self.progress(stage, done, len(tasks))
+        finally:
+            abandoned.set()  # after Ctrl-C, the tasks under way stop too

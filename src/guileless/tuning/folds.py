@@ -63,7 +63,9 @@ def stratified_parts(labels: Ids, keys: Hashes, parts: int, seed: int) -> Ints:
 
 def shuffled_folds(labels: Ids, count: int, seed: int) -> list[Fold]:
     """Plain stratified folds, as people usually make them: copies fall where they may."""
-    return folds_of_parts(stratified_parts(labels, np.arange(len(labels), dtype=np.uint64), count, seed))
+    return folds_of_parts(
+        stratified_parts(labels, np.arange(len(labels), dtype=np.uint64), count, seed)
+    )
 
 
 def neighbour_folds(labels: Ids, count: int) -> list[Fold]:

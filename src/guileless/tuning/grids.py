@@ -53,7 +53,18 @@ def named_grid(name: str) -> list[Grid]:
         ]
     if name != "default":
         raise InputError(f"The named grids are 'default' and 'classic', got {name!r}.")
-    raise NotImplementedError
+    # All of these add up, so a default model can always learn and forget.
+    views: Grid = {"weighting": ["binary", "log-tfidf"], "ngram_range": [(1, 1), (1, 2)]}
+    priors: Grid = {"prior": ["empirical", "uniform"]}
+    alphas: Grid = {"alpha": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]}
+    complements: Grid = {"complement": [True], "alpha": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0]}
+    return [
+        views | priors | alphas,
+        views | alphas | {"balance": ["reweight"]},
+        views | complements | {"balance": ["none", "reweight"]},
+        views | priors | {"mix": [0.03, 0.1, 0.3, 0.6, 0.9, 0.98]},
+        views | priors | {"penalty_ratio": ["auto"]},
+    ]
 
 
 def expand(
@@ -106,7 +117,9 @@ def _smoothings(grid: Grid) -> list[str]:
 
 def _overridden(grids: list[Grid], overrides: Grid) -> list[Grid]:
     """Parts of the grid that can't take the overrides drop out."""
-    wanted = _smoothings(overrides) or (["additive"] if overrides.get("complement") == [True] else [])
+    wanted = _smoothings(overrides) or (
+        ["additive"] if overrides.get("complement") == [True] else []
+    )
     if wanted:
         suited = [grid for grid in grids if _smoothings(grid)[0] in wanted]
         others = {name: values for name, values in grids[0].items() if name not in _STRENGTHS}
@@ -122,7 +135,9 @@ def _overridden(grids: list[Grid], overrides: Grid) -> list[Grid]:
             part = merged | {"complement": [complement]} if "complement" in merged else merged
             if complement and "prior" not in overrides:
                 part = {name: values for name, values in part.items() if name != "prior"}
-            conflicts = smoothing != "additive" or "empirical" not in part.get("prior", ["empirical"])
+            conflicts = smoothing != "additive" or "empirical" not in part.get(
+                "prior", ["empirical"]
+            )
             if complement and conflicts and overrides.get("complement") != [True]:
                 continue
             if complement and not conflicts and "prior" in part:

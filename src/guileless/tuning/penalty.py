@@ -69,7 +69,9 @@ class Steps(NamedTuple):
     score: Floats
 
 
-def score_steps(metric: str, start: Tallies, at: Floats, truth: Ints, old: Ints, new: Ints) -> Steps:
+def score_steps(
+    metric: str, start: Tallies, at: Floats, truth: Ints, old: Ints, new: Ints
+) -> Steps:
     """Each change moves a row of class `truth` from prediction `old` to `new`."""
     classes = len(start.actual)
     hits, predicted = start.hits, start.predicted

@@ -1,5 +1,6 @@
 """Cross-validate every candidate and pick the winner."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +10,10 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints
 from guileless.errors import InputError
-from guileless.model.fitting import no_features_message
+
 from guileless.model.scores import best_class
+from guileless.model.settings import Settings
+from guileless.model.table import no_features_message
 from guileless.tuning.dataset import TrainingSet
 from guileless.tuning.folds import Fold
 from guileless.tuning.grids import Candidate
@@ -19,6 +22,7 @@ from guileless.tuning.penalty import Crossings, PenaltyCurve, find_crossings, sc
 from guileless.tuning.sweep import Scored
 
 _TIE = 1e-12
+CURVE_COLUMNS = ("ratio_low", "ratio_high", "score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,23 +60,34 @@ class Ranking:
         return self.order[0]
 
     @property
-    def best_curve(self) -> PenaltyCurve | None:
-        return next((self.curves[i] for i in self.order if i in self.curves), None)
+    def winning_settings(self) -> Settings:
+        return self.candidates[self.winner].settings
 
-    def cv_results(self) -> dict[str, Any]:
-        params = [dict(candidate.params) for candidate in self.candidates]
-        results: dict[str, Any] = {}
-        for name in sorted({name for each in params for name in each}):
-            values = np.fromiter((each.get(name) for each in params), object, len(params))
-            unset = [name not in each for each in params]
-            results[f"param_{name}"] = np.ma.masked_array(values, unset)
-        results["params"] = params
-        for fold, scores in enumerate(self.split_scores.T):
-            results[f"split{fold}_test_score"] = scores.copy()
-        return results | {
-            "mean_test_score": self.mean,
-            "std_test_score": self.split_scores.std(1),
-            "rank_test_score": self.rank,
+    @property
+    def best_searcher(self) -> int | None:
+        """The best of the candidates that searched for their penalty ratio."""
+        return next((i for i in self.order if i in self.curves), None)
+
+    def skipped(self) -> list[str]:
+        causes = Counter(
+            no_features_message(self.candidates[i].settings)
+            for i in np.flatnonzero(np.isnan(self.mean))
+        )
+        return [f"Skipped {n} of the candidates. In some fold: {why}" for why, n in causes.items()]
+
+    def to_data(self) -> dict[str, Any]:
+        """What a model keeps of its search."""
+        curve = None
+        if self.best_searcher is not None:
+            columns = zip(CURVE_COLUMNS, self.curves[self.best_searcher].stretches(), strict=True)
+            curve = {name: values.tolist() for name, values in columns}
+        return {
+            "metric": self.metric,
+            "params": [candidate.params for candidate in self.candidates],
+            "split_scores": self.split_scores.tolist(),
+            "rank": self.rank.tolist(),
+            "winner": self.winner,
+            "penalty_curve": curve,
         }
 
 
@@ -106,8 +121,11 @@ def search(
     stage: str = "Trying settings",
 ) -> Search:
     decided: list[dict[int, Any]] = [{} for _ in candidates]
-    for fold, candidate, result in data.sweep_folds(stage, folds, candidates, decide):
-        decided[candidate][fold] = result
+
+    def store(fold: int, candidate: int, scored: Scored) -> None:
+        decided[candidate][fold] = decide(scored)
+
+    data.sweep_folds(stage, folds, candidates, store)
 
     classes = len(data.classes)
     truths = [data.labels[fold.test] for fold in folds]

@@ -14,9 +14,10 @@ from guileless.model.scores import log_softmax
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats. They matter
 # only when rows are few or perfectly separated.
-_WEIGHT_PRECISION = 0.1
+_WEIGHT_PRECISION = 1.0
 _OFFSET_PRECISION = 2.0
 _MAX_STEPS = 40
+_SCORES_AT_ONCE = 1 << 19
 
 
 class Fit(NamedTuple):
@@ -35,14 +36,13 @@ def fit_softmax(
     *,
     with_offsets: bool,
     start: Fit | None = None,
-    lowest: float = 0.0,
-    wp: float = _WEIGHT_PRECISION,
-    op: float = _OFFSET_PRECISION,
 ) -> Fit:
     """`tables` is [table, row, class], of unit spread; `base` is added to the logits as it is."""
     count, rows, classes = tables.shape
     free_offsets = classes if with_offsets else 0
-    precision = np.repeat([wp, op], [count, free_offsets])
+    precision = np.repeat([_WEIGHT_PRECISION, _OFFSET_PRECISION], [count, free_offsets])
+    stride = max(classes, _SCORES_AT_ONCE // (count * classes))
+    row_parts = [slice(first, first + stride) for first in range(0, rows, stride)]
     at_truth = np.arange(rows), truth
     observed = np.append(
         tables[:, at_truth[0], truth].sum(1, dtype=float),
@@ -59,9 +59,10 @@ def fit_softmax(
         theta = np.append(start.weights, start.offsets[:free_offsets])
     fit, log_p = evaluate(theta)
     for _ in range(_MAX_STEPS):
-        expected, curvature = _moments(tables, np.exp(log_p), with_offsets)
+        parts = [_moments(tables[:, part], np.exp(log_p[part]), with_offsets) for part in row_parts]
+        expected, curvature = (np.sum(each, 0) for each in zip(*parts, strict=True))
         gradient = expected - observed + precision * theta
-        step = _bounded_step(curvature + np.diag(precision), gradient, theta[:count] - lowest)
+        step = np.linalg.solve(curvature + np.diag(precision), -gradient)
         if -gradient @ step < 1e-5 * rows:
             break
         for size in 0.5 ** np.arange(12):
@@ -93,24 +94,3 @@ def _moments(tables: NDArray[Any], p: Floats, with_offsets: bool) -> tuple[Float
         np.append(means.sum(1, dtype=float), class_mass),
         np.block([[covariance, mixed], [mixed.T, among_offsets]]),
     )
-
-
-def _bounded_step(hessian: Floats, gradient: Floats, room: Floats) -> Floats:
-    """Newton's step, where weight i may fall by at most room[i]. An active-set method."""
-    lower = np.append(-room, np.full(len(gradient) - len(room), -np.inf))
-    step, held = np.zeros(len(gradient)), lower >= 0
-    for _ in range(4 * len(room) + 1):
-        free, move = ~held, np.zeros(len(step))
-        slope = gradient + hessian @ step
-        move[free] = np.linalg.solve(hessian[np.ix_(free, free)], -slope[free])
-        reach = np.divide(lower - step, move, out=np.full(len(step), np.inf), where=move < 0)
-        if reach.min() < 1:
-            step += reach.min() * move
-            held[reach.argmin()] = True
-            continue
-        step += move
-        pull = np.where(held, gradient + hessian @ step, 0)
-        if pull.min() > -1e-6:
-            break
-        held[pull.argmin()] = False
-    return np.maximum(step, lower)

@@ -24,9 +24,15 @@ Key = TypeVar("Key", bound=Hashable)
 
 class Scored(NamedTuple):
     candidate: int  # its position among those given
-    scores: Floats  # [row, class]; at ratio 1 for a candidate that searches the ratio
+    evidence: Floats  # [row, class]; at ratio 1 for a candidate that searches the ratio
     unseen: Floats | None  # for such a candidate, the slope of each score in log ratio
+    bias: Floats
     known_words: Floats
+    class_weight: Floats  # of the rows that were counted
+
+    @property
+    def scores(self) -> Floats:
+        return self.evidence + self.bias
 
 
 def grouped(items: Iterable[int], key: Callable[[int], Key]) -> dict[Key, list[int]]:
@@ -72,9 +78,9 @@ def sweep(
             size = len(known_words) * counts.classes
             for twin, evidence in _evidence_for_each(weighted, table, list(twins), size):
                 for i in twins[twin]:
-                    scores = evidence + class_bias(counts, classes, settings[i])
+                    bias = class_bias(counts, classes, settings[i])
                     slope = unseen if candidates[i].searches_ratio else None
-                    yield Scored(i, scores, slope, known_words)
+                    yield Scored(i, evidence, slope, bias, known_words, counts.class_weight)
 
 
 def _unseen_weights(table: Table) -> WordWeights:

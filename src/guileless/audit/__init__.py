@@ -1,0 +1,1 @@
+"""How good the model really is, and why: numbers, with no presentation."""

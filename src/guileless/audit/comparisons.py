@@ -1,0 +1,159 @@
+"""The same rows, validated or trained in other ways. The gap and the findings read these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from guileless.arrays import Ints
+from guileless.audit.schema import BalanceScores
+from guileless.errors import InputError
+from guileless.model.sampling import scramble, undersample
+from guileless.model.settings import Settings
+from guileless.tuning.folds import (
+    Fold,
+    folds_of_parts,
+    group_keys,
+    neighbour_folds,
+    shuffled_folds,
+    stratified_parts,
+)
+from guileless.tuning.grids import Candidate
+from guileless.tuning.metrics import score_predictions
+from guileless.tuning.search import Search, search
+from guileless.tuning.tuner import Tuned
+
+UNEVEN = 1.5  # the largest class over the smallest
+_TINY_CLASS = 20
+_FOLDS = 5
+# Other folds are tried with the leading candidates only, which bounds the cost of a wide grid.
+_WHOLE_GRID = 16
+_LEADERS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Comparisons:
+    """Scores pooled over the folds, each measured when first asked for. None: not applicable."""
+
+    tuned: Tuned
+
+    @cached_property
+    def class_rows(self) -> Ints:
+        return np.bincount(self.tuned.data.labels, minlength=len(self.tuned.data.classes))
+
+    @property
+    def is_uneven(self) -> bool:
+        return bool(self.class_rows.max() >= UNEVEN * self.class_rows.min())
+
+    @cached_property
+    def copies(self) -> int:
+        """Rows that repeat an earlier row's text."""
+        fingerprints = self.tuned.data.fingerprints
+        with_words = fingerprints[fingerprints != 0]
+        return len(with_words) - len(np.unique(with_words))
+
+    @property
+    def has_copies(self) -> bool:
+        return self.copies >= 0.01 * len(self.tuned.data.labels)
+
+    @cached_property
+    def undersampled(self) -> float | None:
+        """The usual mistake, made on purpose: the validation rows are undersampled too."""
+        if not self.is_uneven or self.class_rows.min() < _TINY_CLASS:
+            return None
+        data = self.tuned.data
+        rows = undersample(data.labels, data.fingerprints, self._seed)
+        folds = shuffled_folds(data.labels[rows], _FOLDS, self._seed)
+        return self._best([Fold(rows[train], rows[test]) for train, test in folds])
+
+    @cached_property
+    def shuffled(self) -> float | None:
+        return self._best(shuffled_folds(self.tuned.data.labels, _FOLDS, self._seed))
+
+    @cached_property
+    def copies_together(self) -> float | None:
+        return self._best(self._keeping_together(self.tuned.data.fingerprints))
+
+    @property
+    def without_leaks(self) -> float | None:
+        """Shuffled folds, with copies together where there are enough to matter."""
+        return self.copies_together if self.has_copies else self.shuffled
+
+    @cached_property
+    def groups_apart(self) -> float | None:
+        data = self.tuned.data
+        if data.rows.groups is None:
+            return None
+        return self._best(self._keeping_together(group_keys(data.rows.groups, data.fingerprints)))
+
+    @cached_property
+    def same_size(self) -> float | None:
+        """The forward folds' sizes, with the rows shuffled: what they'd score without drift."""
+        data = self.tuned.data
+        order = np.argsort(scramble(data.fingerprints, self._seed), kind="stable")
+        sizes = [(len(train), len(test)) for train, test in self.tuned.validation.folds]
+        return self._best([Fold(order[:past], order[past : past + block]) for past, block in sizes])
+
+    @cached_property
+    def neighbours(self) -> float | None:
+        return self._best(neighbour_folds(self.tuned.data.labels, _FOLDS))
+
+    @cached_property
+    def untuned(self) -> float | None:
+        found = self._search(self.tuned.validation.folds, [self._winner.untuned()])
+        return None if found is None else self._pooled(found, 0)
+
+    @cached_property
+    def balances(self) -> list[BalanceScores]:
+        """The winner's other settings, on all rows, undersampled and reweighted."""
+        if not self.is_uneven:
+            return []
+        ways = ("none", "undersample", "reweight")
+        settings = [replace(self._winner, balance=way, prior="empirical") for way in ways]
+        found = self._search(self.tuned.validation.folds, settings)
+        return [
+            BalanceScores(
+                balance=way,
+                accuracy=self._pooled(found, i, "accuracy"),
+                f1_macro=self._pooled(found, i, "f1_macro"),
+            )
+            for i, way in enumerate(ways)
+            if found is not None and i in found.ranking.order
+        ]
+
+    @property
+    def _seed(self) -> int:
+        return self.tuned.plan.seed
+
+    @property
+    def _winner(self) -> Settings:
+        return self.tuned.model.settings
+
+    @cached_property
+    def _shortlist(self) -> list[Settings]:
+        ranking = self.tuned.search.ranking
+        ranked = [ranking.candidates[i].settings for i in ranking.order]
+        return ranked if len(ranked) <= _WHOLE_GRID else ranked[:_LEADERS]
+
+    def _keeping_together(self, keys: np.ndarray) -> list[Fold]:
+        return folds_of_parts(stratified_parts(self.tuned.data.labels, keys, _FOLDS, self._seed))
+
+    def _best(self, folds: Sequence[Fold]) -> float | None:
+        found = self._search(folds, self._shortlist)
+        return None if found is None else self._pooled(found, found.ranking.winner)
+
+    def _search(self, folds: Sequence[Fold], settings: Sequence[Settings]) -> Search | None:
+        if any(len(fold.train) == 0 for fold in folds):
+            return None
+        candidates = [Candidate({}, each) for each in settings]
+        try:
+            return search(self.tuned.data, folds, candidates, self.tuned.plan.metric, "Auditing")
+        except InputError:  # these folds leave no candidate a single feature
+            return None
+
+    def _pooled(self, found: Search, candidate: int, metric: str | None = None) -> float:
+        metric = metric or found.ranking.metric
+        return score_predictions(
+            metric, found.truth, found.predictions[candidate], len(self.class_rows)
+        )

@@ -1,0 +1,163 @@
+"""A model's report with a test set in it. The model alone is enough for this."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, cast
+
+import numpy as np
+
+from guileless.arrays import Ids, Ints
+from guileless.audit import gap
+from guileless.audit.bootstrap import interval_of_confusion
+from guileless.audit.findings import in_order, predictions
+from guileless.audit.findings.rows import listing
+from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positives
+from guileless.audit.schema import Interval, Overlap, ReportData, Test
+from guileless.audit.training_report import describe_data, plain_report
+from guileless.errors import InputError
+from guileless.model.classifier import Model
+from guileless.model.texts import Texts
+from guileless.model.tokenizer import fingerprints
+from guileless.tuning.metrics import Tallies, score
+
+_WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")
+
+
+def current_report(model: Model) -> ReportData:
+    """A copy of the report from tuning, with today's rows; a plain one for an untuned model."""
+    class_rows = (model.baseline_counts or model.counts).class_rows
+    if model.report is None:
+        return plain_report(model, class_rows, "f1_macro", [])
+    report = cast(ReportData, deepcopy(model.report))
+    if model.changed_since_tuning:
+        report["changed_since_tuning"] = True
+        report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
+    return report
+
+
+def require_two_classes(model: Model) -> None:
+    known = model.classes[model.counts.class_rows > 0].tolist()
+    if len(known) < 2:
+        raise InputError(f"A score needs two classes, but the model knows only {known[0]!r}.")
+
+
+class Examination:
+    """Takes the test rows batch by batch."""
+
+    def __init__(self, model: Model, threads: int) -> None:
+        require_two_classes(model)
+        self._model, self._untuned, self._threads = model, model.untuned(), threads
+        self._outcomes, self._untuned_pairs, self._unseen_pairs = (
+            Outcomes(),
+            PairCounts(),
+            PairCounts(),
+        )
+        self._number_of = {label: c for c, label in enumerate(model.classes.tolist())}
+        self._strangers: dict[int, int] = {}  # the test set's own code for a label the model lacks
+        self._seen = self._seen_otherwise = 0
+
+    def add(self, texts: Texts, classes: Sequence[Any], labels: Ids, rows: Ints) -> None:
+        """`labels` are positions in `classes`, which may grow from batch to batch."""
+        model, truth = self._model, self._numbers(classes, labels)
+        predicted = model.predict(texts, self._threads)
+        choice = predicted.choice
+        self._outcomes.add(
+            Judged(
+                rows,
+                truth,
+                choice,
+                predicted.confidence,
+                predicted.known_words,
+                predicted.words,
+                texts.at,
+            )
+        )
+        if self._untuned is not None:
+            self._untuned_pairs.add(truth, self._untuned.choose(texts, self._threads))
+        hashes = fingerprints(texts, self._threads)
+        seen = model.seen.has_text(hashes)
+        self._unseen_pairs.add(truth[~seen], choice[~seen])
+        self._seen += int(seen.sum())
+        self._seen_otherwise += int((seen & (model.seen.times_learned(hashes, truth) == 0)).sum())
+
+    def report(self, classes: Sequence[Any]) -> ReportData:
+        report = current_report(self._model)
+        strangers = [classes[code] for code in self._strangers]
+        test = report["test"] = self._test(report, [*self._number_of, *strangers])
+        if strangers:
+            report["notices"].append(
+                f"The model doesn't know the test labels {listing(strangers)}; their rows count as errors."
+            )
+        held = report.get("out_of_fold")
+        if held and "forecast" in report:
+            steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]
+            closing = gap.steps_to_test(report["metric"], report["forecast"]["score"], held, test)
+            report["gap"] = gap.ladder([*steps, *closing])
+        limit = held.get("false_positives") if held else None
+        if limit and limit["positive"] in self._number_of:
+            test["false_positives"] = false_positives(test, limit["positive"], limit["limit"])
+        report["findings"] = in_order(
+            [
+                *report["findings"],
+                predictions.overlap_with_training(test),
+                predictions.class_mix_shift(report["data"], test),
+                predictions.unknown_words(test, held["unknown_word_share"] if held else None),
+                predictions.sink_class(test, "test"),
+            ]
+        )
+        return report
+
+    def _numbers(self, classes: Sequence[Any], labels: Ids) -> Ids:
+        numbers = np.zeros(len(classes), np.int32)
+        for code in np.unique(labels).tolist():
+            if classes[code] in self._number_of:
+                numbers[code] = self._number_of[classes[code]]
+            else:
+                fresh = len(self._number_of) + len(self._strangers)
+                numbers[code] = self._strangers.setdefault(code, fresh)
+        return numbers[labels]
+
+    def _test(self, report: ReportData, labels: list[Any]) -> Test:
+        metric, confusion = report["metric"], self._outcomes.pairs.matrix(len(labels))
+        self._refuse_unscorable(confusion.sum(1), labels)
+
+        def score_of(pairs: PairCounts) -> float | None:
+            matrix = pairs.matrix(len(labels))
+            return float(score(metric, Tallies.of_confusion(matrix))) if matrix.any() else None
+
+        def interval(name: str) -> Interval:
+            low, high = interval_of_confusion(name, confusion)
+            return Interval(
+                score=float(score(name, Tallies.of_confusion(confusion))), low=low, high=high
+            )
+
+        class_rows = np.array(list(report["data"]["classes"].values()))
+        untuned = score_of(self._untuned_pairs)
+        evaluation = self._outcomes.evaluation(metric, self._model, labels, class_rows, untuned)
+        intervals = {name: interval(name) for name in dict.fromkeys([*_WITH_INTERVALS, metric])}
+        return Test(
+            **evaluation,
+            low=intervals[metric]["low"],
+            high=intervals[metric]["high"],
+            intervals=intervals,
+            overlap=Overlap(
+                rows=self._seen,
+                other_label=self._seen_otherwise,
+                score_without=score_of(self._unseen_pairs),
+            ),
+        )
+
+    def _refuse_unscorable(self, actual: Ints, labels: list[Any]) -> None:
+        present = [labels[c] for c in np.flatnonzero(actual)]
+        if not present:
+            raise InputError("There are no test rows.")
+        if not actual[: len(self._number_of)].any():
+            raise InputError(
+                f"None of the test labels ({listing(present)}) is among the model's classes "
+                f"({listing(list(self._number_of))}). Check the label column and its type."
+            )
+        if len(present) == 1:
+            raise InputError(
+                f"Every test row has the label {present[0]!r}, and a score needs two classes. "
+                "Use predict to see how these rows are classed."
+            )

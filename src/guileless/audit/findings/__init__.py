@@ -1,0 +1,30 @@
+"""Findings: small named checks, each with its evidence and what to do about it."""
+
+from collections.abc import Iterable
+
+from guileless.audit.schema import Finding
+
+# Most important first: those that make the numbers untrustworthy lead.
+CODES = (
+    "no-skill",
+    "giveaway-word",
+    "row-order",
+    "test-overlap",
+    "drift",
+    "group-leak",
+    "class-mix-shift",
+    "unknown-words",
+    "sink-class",
+    "rare-class",
+    "conflicting-labels",
+    "imbalance",
+    "duplicates",
+    "grid-edge",
+    "tie",
+)
+
+
+def in_order(findings: Iterable[Finding | None]) -> list[Finding]:
+    """Of two with one code, the later stays."""
+    by_code = {finding["code"]: finding for finding in findings if finding is not None}
+    return [by_code[code] for code in CODES if code in by_code]

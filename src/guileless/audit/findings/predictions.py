@@ -1,0 +1,96 @@
+"""Checks on how the model did, on held-out or test rows."""
+
+import numpy as np
+
+from guileless.audit.confusion import sinks
+from guileless.audit.schema import Data, Evaluation, Finding, Forecast, Test
+
+
+def no_skill(forecast: Forecast, held: Evaluation) -> Finding | None:
+    baselines = held["baselines"]
+    guessing = max(baselines["largest_class"], baselines["class_share"], baselines["uniform"])
+    if forecast["low"] > guessing:
+        return None
+    return Finding(
+        code="no-skill",
+        message=f"The model isn't clearly better than guessing, which scores {guessing:.3f}: "
+        f"the forecast runs from {forecast['low']:.3f} to {forecast['high']:.3f}.",
+        advice="Check that the text and label columns are the right ones, or label more rows.",
+        evidence={"guessing": guessing, "low": forecast["low"]},
+    )
+
+
+def sink_class(evaluation: Evaluation, where: str) -> Finding | None:
+    confusion = np.array(evaluation["confusion"]["counts"])
+    found = np.flatnonzero(sinks(confusion))
+    if len(found) == 0:
+        return None
+    gained = confusion.sum(0) - confusion.diagonal()
+    worst = found[gained[found].argmax()]
+    scores = evaluation["per_class"][worst]
+    share = float(gained[worst] / gained.sum())
+    return Finding(
+        code="sink-class",
+        message=f"{scores['label']!r} is predicted too often: {scores['predicted']:,} times for "
+        f"{scores['rows']:,} {where} rows. It collects {share:.0%} of all errors.",
+        advice="Those errors don't mean that the classes are alike. Tuning for macro-F1 with "
+        "calibration on, or balance=reweight, evens them out.",
+        evidence={"label": scores["label"], "share_of_errors": share},
+    )
+
+
+def unknown_words(evaluation: Evaluation, usual_share: float | None) -> Finding | None:
+    """`usual_share` is that of held-out training rows, when these are test rows."""
+    share = evaluation["unknown_word_share"]
+    blank = evaluation["rows_without_known_words"] / evaluation["rows"]
+    has_risen = usual_share is not None and share > max(usual_share + 0.05, 1.5 * usual_share)
+    if not has_risen and share < 0.5 and blank < 0.1:
+        return None
+    usual = "" if usual_share is None else f", against {usual_share:.0%} in held-out training rows"
+    return Finding(
+        code="unknown-words",
+        message=f"{share:.0%} of the words are new to the model{usual}; "
+        f"{blank:.0%} of the rows have no known word.",
+        advice="Unknown words count for nothing. Check the language and encoding, and train on "
+        "more text of this kind.",
+        evidence={"share": share, "usual_share": usual_share, "rows_without_known_words": blank},
+    )
+
+
+def overlap_with_training(test: Test) -> Finding | None:
+    overlap = test["overlap"]
+    if overlap["rows"] == 0:
+        return None
+    without = overlap["score_without"]
+    return Finding(
+        code="test-overlap",
+        message=f"{overlap['rows']:,} of {test['rows']:,} test rows were seen in training, "
+        f"{overlap['other_label']:,} under another label."
+        + ("" if without is None else f" Without them the score is {without:.3f}."),
+        advice="Quote the score without them, unless new data will repeat old texts as well.",
+        evidence=dict(overlap),
+    )
+
+
+def class_mix_shift(data: Data, test: Test) -> Finding | None:
+    labels = [each["label"] for each in test["per_class"]]
+    trained = np.array([data["classes"].get(str(label), 0) for label in labels], float)
+    tested = np.array([each["rows"] for each in test["per_class"]], float)
+    before, after = trained / trained.sum(), tested / tested.sum()
+    distance = float(np.abs(after - before).sum() / 2)
+    # Pearson's chi-square for two samples, against a bound that chance rarely passes.
+    pooled = (trained + tested) / (trained.sum() + tested.sum())
+    variance = pooled * (1 / trained.sum() + 1 / tested.sum())
+    chi_square = ((after - before)[pooled > 0] ** 2 / variance[pooled > 0]).sum()
+    freedom = len(labels) - 1
+    if distance < 0.05 or chi_square < freedom + 4 * np.sqrt(2 * freedom) + 4:
+        return None
+    most = int(np.abs(after - before).argmax())
+    return Finding(
+        code="class-mix-shift",
+        message=f"The test set has another class mix: {labels[most]!r} is {after[most]:.0%} of it, "
+        f"against {before[most]:.0%} in training.",
+        advice="Most scores move with the mix; balanced accuracy doesn't. If the new mix will "
+        "last, give it as the prior.",
+        evidence={"distance": distance, "label": labels[most]},
+    )

@@ -1,0 +1,64 @@
+"""Checks on how the score depends on the way rows are split."""
+
+from guileless.audit.comparisons import Comparisons
+from guileless.audit.forecast import Outlook
+from guileless.audit.schema import Finding
+
+_LEAST_DROP = 0.02
+# Rows of one class are often a little alike when they are near each other, without harm.
+_LEAST_DROP_BY_ORDER = 0.05
+
+
+def _drop(
+    high: float | None, low: float | None, outlook: Outlook, least: float
+) -> dict[str, float]:
+    """The two scores, if the drop between them matters and is more than noise."""
+    if high is None or low is None or high - low < max(least, 2.5 * outlook.standard_error):
+        return {}
+    return {"shuffled": high, "split": low}
+
+
+def drift(compared: Comparisons, outlook: Outlook) -> Finding | None:
+    if compared.tuned.validation.scheme != "time":
+        return None
+    if not (scores := _drop(compared.same_size, outlook.winner_score, outlook, _LEAST_DROP)):
+        return None
+    return Finding(
+        code="drift",
+        message=f"The text changes over time: later rows score {scores['split']:.3f}, against "
+        f"{scores['shuffled']:.3f} for shuffled folds of the same size.",
+        advice="The forecast allows for the next period only. Keep the model learning new rows.",
+        evidence=scores,
+    )
+
+
+def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
+    if compared.tuned.data.rows.groups is None:
+        return None
+    by_groups = compared.tuned.validation.scheme == "groups"
+    apart = outlook.winner_score if by_groups else compared.groups_apart
+    if not (scores := _drop(compared.without_leaks, apart, outlook, _LEAST_DROP)):
+        return None
+    return Finding(
+        code="group-leak",
+        message=f"The model partly recognises groups, not classes: it scores {scores['split']:.3f} "
+        f"on unseen groups, against {scores['shuffled']:.3f} when they are shuffled.",
+        advice="Quote the lower score for new groups. More groups help more than more rows do.",
+        evidence=scores,
+    )
+
+
+def row_order(compared: Comparisons, outlook: Outlook) -> Finding | None:
+    if compared.tuned.validation.scheme != "shuffled":
+        return None
+    if not (
+        scores := _drop(outlook.winner_score, compared.neighbours, outlook, _LEAST_DROP_BY_ORDER)
+    ):
+        return None
+    return Finding(
+        code="row-order",
+        message=f"The rows' order matters: runs of neighbouring rows score {scores['split']:.3f}, "
+        f"against {scores['shuffled']:.3f} shuffled. The forecast is probably too high.",
+        advice="Say what orders them with --time or --group (times= or groups= in Python).",
+        evidence=scores,
+    )

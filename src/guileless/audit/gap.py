@@ -1,0 +1,91 @@
+"""The ladder from the score people usually quote down to the truth, one change a rung."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from guileless.arrays import Floats
+from guileless.audit.comparisons import Comparisons
+from guileless.audit.forecast import Outlook
+from guileless.audit.schema import Evaluation, Rung
+from guileless.tuning.metrics import Tallies, score, share
+
+Step = tuple[str, float | None]
+
+# Each step's title, and the subject of the sentence that explains it.
+_STEPS = {
+    "undersampled": ("Best shuffled CV score, classes cut to equal size", ""),
+    "shuffled": ("Best shuffled CV score", ""),
+    "class-mix": ("The real class mix", "Using the real class mix instead of equal classes"),
+    "copies": ("Copies kept together", "Keeping copies of a text on one side of each split"),
+    "less-data": (
+        "Folds as small as the forward ones",
+        "Training on as few rows as forward folds have",
+    ),
+    "time": ("Forward in time", "Predicting later rows from earlier ones"),
+    "groups": ("Groups kept apart", "Validating on groups that the model hasn't seen"),
+    "given-folds": ("Your own folds", "Using your folds instead of shuffled ones"),
+    "luck": ("Less the winner's luck", "Removing the luck of picking the best of many candidates"),
+    "calibrated": ("Calibrated: the forecast", "Calibration, with any blend and decision rule,"),
+    "test-mix": ("At the test set's class mix", "The test set's different class mix"),
+    "test": ("Test score (the rest is unexplained)", "What remains unexplained, chance included,"),
+}
+_SENTENCES = 3
+_WORTH_A_SENTENCE = 0.005
+
+
+def steps_to_forecast(compared: Comparisons, outlook: Outlook) -> list[Step]:
+    scheme = compared.tuned.validation.scheme
+    first = "shuffled" if compared.undersampled is None else "class-mix"
+    steps: list[Step] = [("undersampled", compared.undersampled)]
+    if scheme == "shuffled" and not compared.has_copies:
+        steps.append((first, outlook.winner_score))
+    elif scheme == "shuffled":
+        steps += [(first, compared.shuffled), ("copies", outlook.winner_score)]
+    else:
+        steps.append((first, compared.shuffled))
+        if compared.has_copies:
+            steps.append(("copies", compared.copies_together))
+        if scheme == "time":
+            steps.append(("less-data", compared.same_size))
+        steps.append(("given-folds" if scheme == "given" else scheme, outlook.winner_score))
+    return steps + closing_steps(outlook, compared.tuned.additions.trials)
+
+
+def closing_steps(outlook: Outlook, trials: Sequence[tuple[str, float, float, bool]]) -> list[Step]:
+    has_additions = any(kept for _, _, _, kept in trials[1:])
+    if not has_additions:
+        return [("luck", outlook.forecast["score"])]
+    return [
+        ("luck", outlook.winner_score - outlook.luck),
+        ("calibrated", outlook.forecast["score"]),
+    ]
+
+
+def steps_to_test(metric: str, forecast: float, held: Evaluation, test: Evaluation) -> list[Step]:
+    """Give the held-out rows the test set's class mix, keeping each class's own errors."""
+    confusion = np.array(held["confusion"]["counts"], float)
+    test_rows = {each["label"]: each["rows"] for each in test["per_class"]}
+    wanted: Floats = np.array(
+        [test_rows.get(label, 0) for label in held["confusion"]["labels"]], float
+    )
+    remixed = share(confusion, confusion.sum(1, keepdims=True)) * wanted[:, None]
+    steps: list[Step] = []
+    if remixed.any():
+        change = float(score(metric, Tallies.of_confusion(remixed))) - held["score"]
+        steps.append(("test-mix", forecast + change))
+    return [*steps, ("test", test["score"])]
+
+
+def ladder(steps: Sequence[Step]) -> list[Rung]:
+    measured = [(step, value) for step, value in steps if value is not None]
+    changes = np.diff([value for _, value in measured], prepend=np.nan)
+    largest = 1 + np.argsort(-np.abs(changes[1:]), kind="stable")[:_SENTENCES]
+    rungs = []
+    for i, (step, value) in enumerate(measured):
+        title, subject = _STEPS[step]
+        change, sentence = (float(changes[i]) if i else None), None
+        if change is not None and i in largest and abs(change) >= _WORTH_A_SENTENCE:
+            sentence = f"{subject} {'adds' if change > 0 else 'costs'} {abs(change):.3f}."
+        rungs.append(Rung(step=step, score=value, change=change, title=title, sentence=sentence))
+    return rungs

@@ -1,0 +1,181 @@
+"""Predictions against the truth, gathered batch by batch in memory that doesn't grow with them."""
+
+from collections import Counter
+from collections.abc import Callable
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ints
+from guileless.audit.confusion import confused_pairs, per_class
+from guileless.audit.schema import (
+    Answering,
+    Baselines,
+    Confusion,
+    Evaluation,
+    FalsePositives,
+    Mistake,
+    ReliabilityBin,
+)
+from guileless.model.classifier import Model
+from guileless.model.explanation import explain
+from guileless.tuning.metrics import Tallies, score, share
+
+_BINS = 300
+_RELIABILITY_BINS = 15
+_THRESHOLDS = (*range(0, 95, 5), 95, 97, 99)  # per cent
+_MISTAKES = 20
+_DECIDING_WORDS = 6
+
+
+class Judged(NamedTuple):
+    """A batch of rows. Classes are numbers; rows are positions in the user's data, from 0."""
+
+    rows: Ints
+    truth: Ints
+    choice: Ints
+    confidence: Floats
+    known_words: Floats
+    words: Floats
+    text_of: Callable[[int], str] | None  # by position in the batch
+
+
+class _Error(NamedTuple):
+    confidence: float
+    row: int
+    truth: int
+    choice: int
+    text: str | None
+
+
+class PairCounts:
+    """A confusion matrix whose classes aren't all known until the end."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[int] = Counter()
+
+    def add(self, truth: Ints, choice: Ints) -> None:
+        pairs, counts = np.unique(truth.astype(np.int64) << 32 | choice, return_counts=True)
+        self._counts.update(dict(zip(pairs.tolist(), counts.tolist(), strict=True)))
+
+    def matrix(self, classes: int) -> Ints:
+        confusion = np.zeros((classes, classes), np.int64)
+        for pair, count in self._counts.items():
+            confusion[divmod(pair, 1 << 32)] = count
+        return confusion
+
+
+class Outcomes:
+    def __init__(self) -> None:
+        self.pairs = PairCounts()
+        self._by_confidence = np.zeros((3, _BINS))  # rows, their confidence, their hits
+        self._errors: list[_Error] = []
+        self._words = self._known_words = self._blank_rows = 0.0
+
+    def add(self, batch: Judged) -> None:
+        self.pairs.add(batch.truth, batch.choice)
+        right = batch.truth == batch.choice
+        place = np.minimum((batch.confidence * _BINS).astype(int), _BINS - 1)
+        self._by_confidence += [
+            np.bincount(place, w, _BINS) for w in (None, batch.confidence, right)
+        ]
+        self._words += batch.words.sum()
+        self._known_words += batch.known_words.sum()
+        self._blank_rows += np.count_nonzero(batch.known_words == 0)
+
+        wrong = np.flatnonzero(~right)
+        for i in wrong[np.argsort(-batch.confidence[wrong], kind="stable")[:_MISTAKES]].tolist():
+            text = batch.text_of(i) if batch.text_of else None
+            place_and_classes = (int(each[i]) for each in (batch.rows, batch.truth, batch.choice))
+            self._errors.append(_Error(float(batch.confidence[i]), *place_and_classes, text))
+        by_row = {error.row: error for error in self._errors}
+        self._errors = sorted(by_row.values(), key=lambda e: (-e.confidence, e.row))[:_MISTAKES]
+
+    def evaluation(
+        self, metric: str, model: Model, labels: list[Any], class_rows: Ints, untuned: float | None
+    ) -> Evaluation:
+        """`labels` are the model's classes, then any it doesn't know; it trained on `class_rows`."""
+        confusion = self.pairs.matrix(len(labels))
+        tallies = Tallies.of_confusion(confusion)
+        rows, confidence, hits = self._by_confidence.reshape(3, _RELIABILITY_BINS, -1).sum(2)
+        return Evaluation(
+            rows=int(confusion.sum()),
+            score=float(score(metric, tallies)),
+            accuracy=float(score("accuracy", tallies)),
+            balanced_accuracy=float(score("balanced_accuracy", tallies)),
+            f1_macro=float(score("f1_macro", tallies)),
+            averaged_labels=[labels[c] for c in np.flatnonzero(tallies.occurring)],
+            baselines=baselines(metric, tallies.actual, class_rows, untuned),
+            per_class=per_class(confusion, labels),
+            confusion=Confusion(labels=labels, counts=confusion.tolist()),
+            confused_pairs=confused_pairs(confusion, labels),
+            calibration_error=float(np.abs(confidence - hits).sum() / rows.sum()),
+            reliability=[
+                ReliabilityBin(confidence=float(c / n), accuracy=float(h / n), rows=int(n))
+                for n, c, h in zip(rows, confidence, hits, strict=True)
+                if n
+            ],
+            answering=self._answering(),
+            confident_errors=[_mistake(model, labels, error) for error in self._errors],
+            unknown_word_share=float(share(self._words - self._known_words, self._words)),
+            rows_without_known_words=int(self._blank_rows),
+        )
+
+    def _answering(self) -> list[Answering]:
+        rows, _, hits = self._by_confidence[:, ::-1].cumsum(1)[:, ::-1]
+        return [
+            Answering(
+                min_confidence=threshold / 100,
+                answered=float(rows[place] / rows[0]),
+                accuracy=float(hits[place] / rows[place]),
+            )
+            for threshold in _THRESHOLDS
+            if rows[place := threshold * _BINS // 100]
+        ]
+
+
+def _mistake(model: Model, labels: list[Any], error: _Error) -> Mistake:
+    words = []
+    if error.text is not None:
+        between = (error.choice, error.truth) if error.truth < len(model.classes) else None
+        pushes = explain(model, error.text, between).words
+        words = [each.word for each in pushes if each.push > 0][:_DECIDING_WORDS]
+    return Mistake(
+        row=error.row + 1,
+        label=labels[error.truth],
+        prediction=labels[error.choice],
+        confidence=error.confidence,
+        words=words,
+    )
+
+
+def baselines(metric: str, actual: Ints, class_rows: Ints, untuned: float | None) -> Baselines:
+    """What guessing scores, from the tallies to expect of it."""
+    trained = np.pad(class_rows, (0, len(actual) - len(class_rows))).astype(float)
+
+    def guessing(odds: Floats) -> float:
+        chance = odds / odds.sum()
+        value = float(score(metric, Tallies(actual * chance, actual.sum() * chance, actual)))
+        return round(value, 12) + 0.0  # an exact 0 for Matthews' coefficient
+
+    return Baselines(
+        largest_class=guessing((np.arange(len(trained)) == trained.argmax()).astype(float)),
+        class_share=guessing(trained),
+        uniform=guessing(np.sign(trained)),
+        untuned=untuned,
+    )
+
+
+def false_positives(evaluation: Evaluation, positive: Any, limit: float) -> FalsePositives:
+    scores = next(each for each in evaluation["per_class"] if each["label"] == positive)
+    negatives = evaluation["rows"] - scores["rows"]
+    return FalsePositives(
+        positive=positive,
+        limit=limit,
+        rate=float(share(round(scores["predicted"] * (1 - scores["precision"])), negatives)),
+        missed=1 - scores["recall"] if scores["rows"] else 0.0,
+        negatives=negatives,
+        # Even no false positive among n rows only shows, at 95%, that the rate is under 3 / n.
+        negatives_needed=ceil(3 / limit),
+    )

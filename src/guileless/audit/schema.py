@@ -1,0 +1,220 @@
+"""The report as plain data. Its keys are public: `--json` prints exactly this.
+
+Labels keep their type, except as the keys of `data.classes`. Rows are numbered from 1, among the
+data rows of the user's file. Scores are in the run's metric unless their key names another.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Data(TypedDict):
+    rows: int
+    classes: dict[str, int]
+    tuned_rows: int  # fewer than `rows` when tuning used a sample
+
+
+class CrossValidation(TypedDict):
+    """The winner's mean score over the folds: for choosing, not for reporting."""
+
+    metric: str
+    score: float
+    folds: int
+    scheme: Literal["shuffled", "groups", "time", "given"]
+
+
+class CandidateScore(TypedDict):
+    settings: dict[str, Any]  # all but the tokenizer's, unless the grid varied those
+    score: float | None  # None if it was skipped
+    rank: int
+    tied: NotRequired[bool]  # within noise of the winner, which is tied with itself
+
+
+class PenaltyCurve(TypedDict):
+    """score[i] holds from ratio[i] up to ratio[i + 1]. A long curve is thinned."""
+
+    ratio: list[float]
+    score: list[float]
+    best_ratio: float
+    best_score: float
+    k: float  # K at the best ratio, on all the tuning rows
+    settings: dict[str, Any]
+
+
+class Addition(TypedDict):
+    step: Literal["winner", "calibration", "blend", "decision rule"]
+    score: float
+    log_loss: float
+    kept: bool
+
+
+class Interval(TypedDict):
+    """With an approximate 90% interval."""
+
+    score: float
+    low: float
+    high: float
+
+
+class Forecast(Interval):
+    speaks_for: str  # completes "the score to expect on ..."
+    unseen_groups: NotRequired[float]  # with times and groups: the winner with groups apart
+
+
+class Baselines(TypedDict):
+    largest_class: float
+    class_share: float
+    uniform: float
+    untuned: float | None
+
+
+class ClassScores(TypedDict):
+    label: Any
+    rows: int
+    predicted: int
+    precision: float
+    recall: float
+    f1: float
+    most_taken_for: Any  # None if its rows are never mistaken
+    taken_for_share: float  # of its rows
+    most_often_really: Any  # None if predicting it is never wrong
+    really_share: float  # of its predictions
+
+
+class Confusion(TypedDict):
+    labels: list[Any]
+    counts: list[list[int]]  # [truth][prediction]
+
+
+class ConfusedPair(TypedDict):
+    label: Any
+    taken_for: Any
+    rows: int
+    share: float  # of the label's rows
+    reverse_rows: int
+    # "alike": confused both ways. "over-predicted": `taken_for` collects errors from all sides.
+    kind: Literal["alike", "over-predicted", "one-way"]
+
+
+class ReliabilityBin(TypedDict):
+    confidence: float
+    accuracy: float
+    rows: int
+
+
+class Answering(TypedDict):
+    min_confidence: float
+    answered: float
+    accuracy: float
+
+
+class Mistake(TypedDict):
+    row: int
+    label: Any
+    prediction: Any
+    confidence: float
+    words: list[str]  # the tokens and n-grams that pushed hardest towards the prediction
+
+
+class FalsePositives(TypedDict):
+    positive: Any
+    limit: float
+    rate: float  # of other rows, called positive
+    missed: float  # of positive rows, let through
+    negatives: int
+    negatives_needed: int  # to support such a limit
+
+
+class Evaluation(TypedDict):
+    rows: int
+    score: float
+    accuracy: float
+    balanced_accuracy: float
+    f1_macro: float
+    averaged_labels: list[Any]  # those that macro-F1 averages: true or predicted at least once
+    baselines: Baselines
+    per_class: list[ClassScores]
+    confusion: Confusion
+    confused_pairs: list[ConfusedPair]
+    calibration_error: float
+    reliability: list[ReliabilityBin]
+    answering: list[Answering]
+    confident_errors: list[Mistake]
+    unknown_word_share: float
+    rows_without_known_words: int
+    false_positives: NotRequired[FalsePositives]
+
+
+class Overlap(TypedDict):
+    rows: int  # test rows whose text was in training
+    other_label: int  # of those, the ones never learned under their test label
+    score_without: float | None
+
+
+class Test(Evaluation):
+    low: float
+    high: float
+    intervals: dict[str, Interval]  # for accuracy, balanced_accuracy and f1_macro
+    overlap: Overlap
+
+
+class Rung(TypedDict):
+    step: str
+    score: float
+    change: float | None  # from the rung above
+    title: str
+    sentence: str | None  # for the largest steps
+
+
+class BalanceScores(TypedDict):
+    balance: Literal["none", "undersample", "reweight"]
+    accuracy: float
+    f1_macro: float
+
+
+class TimeBlock(TypedDict):
+    start: str | float  # an ISO date and time, or the user's own number
+    end: str | float
+    rows: int
+    score: float
+
+
+class TellingWord(TypedDict):
+    word: str
+    rows: int
+    other_rows: int
+    lift: float
+
+
+class ClassWords(TypedDict):
+    label: Any
+    words: list[TellingWord]
+
+
+class Finding(TypedDict):
+    code: str
+    message: str
+    advice: str
+    evidence: dict[str, Any]
+
+
+class ReportData(TypedDict):
+    """A key that a run has no numbers for is absent."""
+
+    data: Data
+    settings: dict[str, Any]
+    findings: list[Finding]  # most important first
+    notices: list[str]
+    changed_since_tuning: bool
+    cv: NotRequired[CrossValidation]
+    candidates: NotRequired[list[CandidateScore]]  # best first
+    penalty_curve: NotRequired[PenaltyCurve]
+    additions: NotRequired[list[Addition]]
+    forecast: NotRequired[Forecast]
+    gap: NotRequired[list[Rung]]
+    out_of_fold: NotRequired[Evaluation]
+    test: NotRequired[Test]
+    balance: NotRequired[list[BalanceScores]]
+    time_blocks: NotRequired[list[TimeBlock]]
+    telling_words: NotRequired[list[ClassWords]]
+    metric: str
+    command: NotRequired[str]

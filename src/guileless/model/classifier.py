@@ -1,0 +1,111 @@
+"""A fitted model: what is saved, and what predicts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ints, Labels
+from guileless.model.calibration import Calibration
+from guileless.model.counts import Counts
+from guileless.model.documents import Documents
+from guileless.model.scorer import Scorer
+from guileless.model.scores import best_class, log_softmax
+from guileless.model.seen import SeenRows
+from guileless.model.settings import Settings, View
+from guileless.model.texts import Texts
+from guileless.model.tokenizer import Tokenizer
+
+# Texts are scored a part at a time, which bounds the memory in use.
+_ROWS_AT_ONCE = 1 << 14
+_SCORES_AT_ONCE = 1 << 22
+
+
+class Predictions(NamedTuple):
+    choice: Ints
+    confidence: Floats  # the chosen class's probability
+    known_words: Floats
+    words: Floats
+    probabilities: Floats  # empty unless asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Never changes: learning gives a new one. So threads can share it, and errors can't harm it."""
+
+    settings: Settings
+    classes: Labels
+    counts: Counts
+    seen: SeenRows
+    calibration: Calibration | None = None
+    log_factors: Floats | None = None  # the decision rule: maximise probability x factor
+    # Every row's counts, for the untuned baseline, where `counts` holds an undersample.
+    baseline_counts: Counts | None = None
+    # Plain data that the fronts keep with the model.
+    search: dict[str, Any] | None = None
+    report: dict[str, Any] | None = None
+    columns: dict[str, Any] | None = None
+    changed_since_tuning: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.counts, self.classes, self.settings, self.calibration)
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return self.settings.tokens
+
+    @property
+    def views(self) -> set[View]:
+        members = self.calibration.members if self.calibration else ()
+        return {self.settings.view, *self.counts.sums, *(each.settings.view for each in members)}
+
+    def uncalibrated(self) -> "Model":
+        """The winning candidate alone."""
+        counts = self.counts.for_views([self.settings.view])
+        return Model(self.settings, self.classes, counts, self.seen, columns=self.columns)
+
+    def untuned(self) -> "Model | None":
+        """Plain Naive Bayes on the same rows, if its counts were kept."""
+        settings, counts = self.settings.untuned(), self.baseline_counts or self.counts
+        if settings.view not in counts.sums or counts.vocabulary.bounds[1] == 0:
+            return None
+        return Model(settings, self.classes, counts, self.seen)
+
+    def logits(self, texts: Texts, threads: int, *, whole: bool = False) -> Floats:
+        parts = self._encode_in_parts(texts, threads)
+        return _joined([self.scorer.score(part, threads, whole=whole).logits for part in parts])
+
+    def choose(self, texts: Texts, threads: int) -> Ints:
+        parts = self._encode_in_parts(texts, threads)
+        return _joined([self.decide(self.scorer.score(part, threads).logits) for part in parts])
+
+    def predict(self, texts: Texts, threads: int, *, probabilities: bool = False) -> Predictions:
+        parts = []
+        for documents in self._encode_in_parts(texts, threads):
+            logits, known_words = self.scorer.score(documents, threads)
+            choice, p = self.decide(logits), np.exp(log_softmax(logits))
+            confidence = p[np.arange(len(p)), choice]
+            words = documents.words(self.settings.ngram_range[0])
+            parts.append(
+                (choice, confidence, known_words, words, p if probabilities else np.empty(0))
+            )
+        return Predictions(*map(_joined, zip(*parts, strict=True)))
+
+    def decide(self, logits: Floats) -> Ints:
+        return best_class(logits if self.log_factors is None else logits + self.log_factors)
+
+    def _encode_in_parts(self, texts: Texts, threads: int) -> Iterator[Documents]:
+        stride = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(self.classes))
+        for start in range(0, len(texts) or 1, stride):
+            part = texts.part(start, start + stride)
+            yield self.tokenizer.encode(part, self.scorer.vocabulary, threads)
+
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

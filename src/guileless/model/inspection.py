@@ -1,0 +1,107 @@
+"""A model's own tables, in forms that people read."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ints
+from guileless.model.classifier import Model
+from guileless.model.smoothing import log_probabilities, penalty_constant
+from guileless.model.table import KnownFeatures, Table
+
+
+class TellingWord(NamedTuple):
+    word: str
+    rows: int  # of its class that hold it
+    other_rows: int  # of other classes that hold it
+    lift: float  # how many times more common it is in its class
+
+
+def _table(model: Model) -> Table:
+    view = model.settings.view
+    known = KnownFeatures(model.counts, view.ngram_range, view.min_df)
+    return known.table(view, known.all_cells())
+
+
+def penalty_k(model: Model) -> float | None:
+    settings = model.settings
+    is_penalty = settings.smoothing == "penalty"
+    return penalty_constant(_table(model), settings.penalty_ratio) if is_penalty else None
+
+
+def sorted_features(model: Model) -> tuple[list[str], Ints]:
+    """The known features' names in alphabetical order, and their ids."""
+    view = model.settings.view
+    features = np.flatnonzero(KnownFeatures(model.counts, view.ngram_range, view.min_df).mask)
+    names = model.counts.vocabulary.names(features)
+    order = sorted(range(len(names)), key=names.__getitem__)
+    return [names[i] for i in order], features[order]
+
+
+def dense_log_probabilities(model: Model) -> Floats:
+    """log P(w | c) as [class, feature], in the order of `sorted_features`."""
+    table = _table(model)
+    log_p = log_probabilities(table, model.settings)
+    dense = np.zeros((len(model.classes), len(table.factor)))
+    dense[table.cells.label, table.cells.feature] = log_p.per_cell
+    dense += log_p.per_class[:, None]
+    if log_p.per_feature is not None:
+        dense += log_p.per_feature
+    return dense[:, sorted_features(model)[1]]
+
+
+def ratio_table(model: Model) -> dict[str, Any]:
+    """N_cw and N_cw / N_c for every pair that occurs, by word and then by class."""
+    table = _table(model).balanced(model.settings.balance)
+    names, features = sorted_features(model)
+    place = np.zeros(len(table.factor), np.int64)
+    place[features] = np.arange(len(features))
+    cell_place = place[table.cells.feature]
+    order = np.argsort(cell_place, kind="stable")
+    documents = model.counts.documents[table.cells.source][: len(order)]
+    return {
+        "word": [names[i] for i in cell_place[order].tolist()],
+        "label": model.classes[table.cells.label[order]].tolist(),
+        "documents": documents[order],
+        "count": table.count[order],
+        "ratio": table.ratio[order],
+    }
+
+
+def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
+    """For each class, the features most particular to it.
+
+    They are ranked by a lower bound on the log of their lift, so a word seen once or twice, whose
+    lift is high but unsure, doesn't lead.
+    """
+    counts, view = model.counts, model.settings.view
+    known = KnownFeatures(counts, (view.ngram_range[0], counts.vocabulary.longest), view.min_df)
+    cells = known.all_cells()
+    own = counts.documents[cells.source].astype(float)
+    elsewhere = np.bincount(cells.feature, own)[cells.feature] - own
+    class_total = np.bincount(cells.label, own, counts.classes)
+    # Comparing shares of a class's words, not of its rows, allows for longer texts in some classes.
+    odds = class_total / np.maximum(class_total.sum() - class_total, 1)
+    lift = own / (elsewhere + 1) / odds[cells.label]
+    sureness = np.log(lift) - 4 * np.sqrt(1 / own + 1 / (elsewhere + 10))
+
+    eligible = np.flatnonzero(
+        (own >= min(2, own.max(initial=0))) & (own > elsewhere * odds[cells.label])
+    )
+    ranked = eligible[np.lexsort((-sureness[eligible], cells.label[eligible]))]
+    edges = np.searchsorted(cells.label[ranked], np.arange(counts.classes + 1))
+    spare = 4 * per_class  # some will repeat a word
+    shortlists = [ranked[start:stop][:spare] for start, stop in zip(edges, edges[1:], strict=False)]
+    names = iter(counts.vocabulary.names(cells.feature[np.concatenate(shortlists)]))
+    result = []
+    for shortlist in shortlists:
+        listed: list[TellingWord] = []
+        used: set[str] = set()
+        for cell, name in zip(shortlist, names, strict=False):
+            if len(listed) < per_class and used.isdisjoint(name.split(" ")):
+                used.update(name.split(" "))
+                listed.append(
+                    TellingWord(name, int(own[cell]), int(elsewhere[cell]), float(lift[cell]))
+                )
+        result.append(listed)
+    return result

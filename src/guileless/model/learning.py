@@ -1,0 +1,169 @@
+"""Learning more, forgetting and merging: all of them addition."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids, Labels
+from guileless.errors import InputError
+from guileless.model.classifier import Model
+from guileless.model.counts import Counts, add_up
+from guileless.model.fitting import count_rows, usable
+from guileless.model.labels import unite_classes
+from guileless.model.seen import MAX_REMEMBERED_ROWS, SeenRows
+from guileless.model.settings import PARAMETERS, Settings, View
+from guileless.model.texts import Texts
+from guileless.model.tokenizer import fingerprints
+
+
+class Lesson(NamedTuple):
+    """A batch of rows, labelled by position in the model's classes."""
+
+    texts: Texts
+    labels: Ids
+    weights: Floats | None = None
+
+
+def require_additive(settings: Settings, action: str) -> None:
+    if reason := settings.why_not_additive():
+        raise InputError(f"This model can't {action}: {reason}. Fit it anew on all the rows.")
+
+
+def with_classes(model: Model, classes: Labels) -> tuple[Model, Ids]:
+    """The model with room for these classes too, and where they lie among its own."""
+    united, old, new = unite_classes(model.classes, classes)
+    return (model if len(united) == len(old) else _relabelled(model, united, old)), new
+
+
+def count_lessons(
+    settings: Settings, views: set[View], lessons: Iterable[Lesson], classes: int, threads: int
+) -> tuple[Counts, SeenRows]:
+    """Count batch by batch, holding one at a time."""
+    seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
+
+    def parts() -> Iterator[Counts]:
+        nonlocal seen
+        for texts, labels, weights in lessons:
+            counts, rows = count_rows(settings, views, texts, labels, classes, weights, threads)
+            seen = seen.plus(rows)
+            yield counts
+
+    return add_up(parts()), seen
+
+
+def learn(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
+    require_additive(model.settings, "learn more")
+    counts, seen = count_lessons(model.settings, model.views, lessons, len(model.classes), threads)
+    return _changed(model, model.counts.plus(counts), model.seen.plus(seen))
+
+
+def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
+    require_additive(model.settings, "forget")
+    remaining = model.seen
+
+    def checked() -> Iterator[Lesson]:
+        nonlocal remaining
+        rows_before = 0
+        for texts, labels, _ in lessons:
+            found = remaining.match(fingerprints(texts, threads), labels)
+            if (found < 0).any():
+                row = int((found < 0).argmax())
+                raise _never_learned(model, rows_before + row, int(labels[row]))
+            yield Lesson(texts, labels, remaining.take(found).weights)
+            remaining = remaining.take(np.delete(np.arange(len(remaining)), found))
+            rows_before += len(texts)
+
+    gone, _ = count_lessons(model.settings, model.views, checked(), len(model.classes), threads)
+    counts = model.counts.plus(gone, -1)
+    if not counts.class_rows.any():
+        raise InputError("That would forget every row, and leave no model.")
+    if not _is_possible(counts):
+        raise InputError(
+            "These rows differ in case or spacing from the ones learned, in a way that matters to "
+            "this model's tokenizer. Nothing was forgotten."
+        )
+    model = _changed(model, counts.tidied(), remaining)
+    kept = (counts.class_rows > 0) | (gone.class_rows == 0)
+    new_label = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+    return model if kept.all() else _relabelled(model, model.classes[kept], new_label)
+
+
+def merge(model: Model, others: Sequence[Model]) -> Model:
+    """The first model's calibration and report stay with the result."""
+    require_additive(model.settings, "be merged")
+    for other in others:
+        _require_equal_settings(model, other)
+        # The untuned baseline's counts are optional, and go unless both sides have them.
+        views = {v for v in model.views if v in other.counts.sums or v.weighting == "binary"}
+        model, new_label = with_classes(model, other.classes)
+        theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
+        seen = model.seen.plus(other.seen.relabelled(new_label))
+        model = _changed(model, model.counts.for_views(views).plus(theirs), seen)
+    return model
+
+
+def _require_equal_settings(model: Model, other: Model) -> None:
+    for name in PARAMETERS:
+        ours, theirs = getattr(model.settings, name), getattr(other.settings, name)
+        if ours != theirs and name != "random_state":
+            raise InputError(
+                f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
+                f"{theirs!r:.60} in another. Let one model learn the other's rows instead."
+            )
+    for member in model.calibration.members if model.calibration else ():
+        view = member.settings.view
+        lacks_ngrams = view.ngram_range[1] > other.counts.vocabulary.longest
+        if lacks_ngrams or (view.weighting != "binary" and view not in other.counts.sums):
+            raise InputError(
+                "Merging needs equal settings, but the first model blends counts that another "
+                "lacks. Put the other first, or let one model learn the other's rows instead."
+            )
+
+
+def _is_possible(counts: Counts) -> bool:
+    """Whether some set of rows could have given these counts, as far as is cheap to tell."""
+    occupied = counts.documents > 0
+    if ((counts.documents < 0) | (counts.documents > counts.class_rows[counts.cell_label])).any():
+        return False
+    bounds = counts.vocabulary.bounds
+    for view, sums in counts.sums.items():
+        first = counts.cell_start[bounds[view.ngram_range[0] - 1]]
+        if (sums[first:][occupied[first : len(sums)]] <= 0).any():
+            return False
+    alive = counts.per_feature(counts.documents, bounds[-1]) > 0
+    return counts.vocabulary.holds_parts_of(alive)
+
+
+def _never_learned(model: Model, row: int, label: int) -> InputError:
+    capped = model.counts.class_rows.sum() > len(model.seen)
+    memory = f" (a model remembers its latest {MAX_REMEMBERED_ROWS:,} rows)" if capped else ""
+    return InputError(
+        f"Row {row + 1:,} was never learned as {model.classes.tolist()[label]!r}, or has been "
+        f"forgotten already{memory}. Nothing was forgotten."
+    )
+
+
+def _changed(model: Model, counts: Counts, seen: SeenRows) -> Model:
+    tuned = model.search is not None
+    return usable(replace(model, counts=counts, seen=seen, changed_since_tuning=tuned))
+
+
+def _relabelled(model: Model, classes: Labels, new_label: Ids) -> Model:
+    """A new class gets no offset and no factor."""
+
+    def moved(per_class: Floats) -> Floats:
+        result = np.zeros(len(classes))
+        result[new_label[new_label >= 0]] = per_class[new_label >= 0]
+        return result
+
+    calibration = model.calibration
+    return replace(
+        model,
+        classes=classes,
+        counts=model.counts.relabelled(new_label, len(classes)),
+        seen=model.seen.relabelled(new_label),
+        calibration=calibration and replace(calibration, offsets=moved(calibration.offsets)),
+        log_factors=None if model.log_factors is None else moved(model.log_factors),
+    )

@@ -1,0 +1,75 @@
+"""A hash and the label of each row a model has learned, so that it can recognise them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from guileless.arrays import Floats, Hashes, Ids, Ints, Mask
+from guileless.model.sampling import labelled_hashes, rank_within
+
+MAX_REMEMBERED_ROWS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class SeenRows:
+    """The latest rows, oldest first."""
+
+    fingerprints: Hashes
+    labels: Ids
+    weights: Floats | None = None
+
+    @classmethod
+    def latest(cls, fingerprints: Hashes, labels: Ids, weights: Floats | None = None) -> "SeenRows":
+        first = max(0, len(labels) - MAX_REMEMBERED_ROWS)
+        return cls(fingerprints, labels, weights).take(np.arange(first, len(labels)))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Ints) -> "SeenRows":
+        weights = None if self.weights is None else self.weights[rows]
+        return SeenRows(self.fingerprints[rows], self.labels[rows], weights)
+
+    def relabelled(self, new_label: Ids) -> "SeenRows":
+        return SeenRows(self.fingerprints, new_label[self.labels], self.weights)
+
+    def plus(self, later: "SeenRows") -> "SeenRows":
+        weights = None
+        if self.weights is not None or later.weights is not None:
+            sides = [np.ones(len(s)) if s.weights is None else s.weights for s in (self, later)]
+            weights = np.concatenate(sides)
+        return SeenRows.latest(
+            np.concatenate([self.fingerprints, later.fingerprints]),
+            np.concatenate([self.labels, later.labels]),
+            weights,
+        )
+
+    def has_text(self, fingerprints: Hashes) -> Mask:
+        """An empty text, whose fingerprint is 0, is nobody's copy."""
+        return (_occurrences(self._sorted_texts, fingerprints) > 0) & (fingerprints != 0)
+
+    def times_learned(self, fingerprints: Hashes, labels: Ids) -> Ints:
+        return _occurrences(self._by_key[0], labelled_hashes(fingerprints, labels))
+
+    def match(self, fingerprints: Hashes, labels: Ids) -> Ints:
+        """A different remembered row for each one given, or -1 once its copies have run out."""
+        keys = labelled_hashes(fingerprints, labels)
+        sorted_keys, position = self._by_key
+        place = np.searchsorted(sorted_keys, keys, "right") - 1 - rank_within(keys)
+        found = place >= np.searchsorted(sorted_keys, keys)
+        return np.where(found, np.append(position, -1)[np.where(found, place, -1)], -1)
+
+    @cached_property
+    def _sorted_texts(self) -> Hashes:
+        return np.sort(self.fingerprints)
+
+    @cached_property
+    def _by_key(self) -> tuple[Hashes, Ints]:
+        keys = labelled_hashes(self.fingerprints, self.labels)
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+
+
+def _occurrences(ordered: Hashes, wanted: Hashes) -> Ints:
+    return np.searchsorted(ordered, wanted, "right") - np.searchsorted(ordered, wanted)

@@ -1,0 +1,1 @@
+"""Views of the report's numbers, for the terminal and the browser."""
