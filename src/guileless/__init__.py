@@ -1,0 +1,32 @@
+"""Naive Bayes for text that tunes itself exactly and says what score to expect on new data."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from guileless.data import read
+    from guileless.estimators.fixed import TextNB
+    from guileless.estimators.functions import evaluate, load
+    from guileless.estimators.tuned import TextNBCV
+
+__version__ = "0.1.0"
+__all__ = ["TextNB", "TextNBCV", "evaluate", "load", "read"]
+
+# Importing scikit-learn takes seconds, so each name is loaded when it is first used.
+_HOMES = {
+    "TextNB": "estimators.fixed",
+    "TextNBCV": "estimators.tuned",
+    "evaluate": "estimators.functions",
+    "load": "estimators.functions",
+    "read": "data",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'guileless' has no attribute {name!r}")
+    return getattr(_import_module(f"guileless.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

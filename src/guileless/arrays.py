@@ -1,4 +1,4 @@
-"""Names for the array types that recur in signatures."""
+"""The array types that recur in signatures."""
 
 from typing import Any
 
@@ -12,3 +12,10 @@ Longs = NDArray[np.int64]
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 Labels = NDArray[Any]
+
+
+def with_nulls(numbers: Floats) -> list[Any]:
+    """As nested lists, with None in place of NaN."""
+    cells = numbers.astype(object)
+    cells[np.isnan(numbers)] = None
+    return cells.tolist()

@@ -9,18 +9,23 @@ from pathlib import Path
 from guileless.errors import InputError
 
 
+def check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"Can't write {path}: it is a folder. Name a file.")
+    folder = Path(os.path.realpath(path)).parent
+    if not path.exists() and not folder.is_dir():
+        raise InputError(f"Can't write {path}: the folder {folder} doesn't exist.")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path to write to, which becomes `path` if the block succeeds."""
     path = Path(path)
-    if path.is_dir():
-        raise InputError(f"Can't write {path}: it is a folder. Name a file.")
+    check_writable(path)
     if path.exists() and not path.is_file():
         yield path  # A device or a pipe is written to, never replaced.
         return
     target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise InputError(f"Can't write {path}: the folder {target.parent} doesn't exist.")
     temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
     try:
         # A private file must not be readable by others even while it is being written.

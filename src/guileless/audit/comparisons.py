@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
@@ -109,7 +110,7 @@ class Comparisons:
         """The winner's other settings, on all rows, undersampled and reweighted."""
         if not self.is_uneven:
             return []
-        ways = ("none", "undersample", "reweight")
+        ways: Final = ("none", "undersample", "reweight")
         settings = [replace(self._winner, balance=way, prior="empirical") for way in ways]
         found = self._search(self.tuned.validation.folds, settings)
         return [

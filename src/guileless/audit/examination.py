@@ -1,8 +1,7 @@
 """A model's report with a test set in it. The model alone is enough for this."""
 
-from collections.abc import Sequence
-from copy import deepcopy
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from guileless.audit.findings import in_order, predictions
 from guileless.audit.findings.rows import listing
 from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positives
 from guileless.audit.schema import Interval, Overlap, ReportData, Test
-from guileless.audit.training_report import describe_data, plain_report
+from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.model.classifier import Model
 from guileless.model.texts import Texts
@@ -21,18 +20,6 @@ from guileless.model.tokenizer import fingerprints
 from guileless.tuning.metrics import Tallies, score
 
 _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")
-
-
-def current_report(model: Model) -> ReportData:
-    """A copy of the report from tuning, with today's rows; a plain one for an untuned model."""
-    class_rows = (model.baseline_counts or model.counts).class_rows
-    if model.report is None:
-        return plain_report(model, class_rows, "f1_macro", [])
-    report = cast(ReportData, deepcopy(model.report))
-    if model.changed_since_tuning:
-        report["changed_since_tuning"] = True
-        report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
-    return report
 
 
 def require_two_classes(model: Model) -> None:
@@ -80,14 +67,16 @@ class Examination:
         self._seen += int(seen.sum())
         self._seen_otherwise += int((seen & (model.seen.times_learned(hashes, truth) == 0)).sum())
 
-    def report(self, classes: Sequence[Any]) -> ReportData:
+    def report(self, classes: Sequence[Any], notify: Callable[[str], None]) -> ReportData:
         report = current_report(self._model)
         strangers = [classes[code] for code in self._strangers]
         test = report["test"] = self._test(report, [*self._number_of, *strangers])
         if strangers:
             report["notices"].append(
-                f"The model doesn't know the test labels {listing(strangers)}; their rows count as errors."
+                f"The model doesn't know the test labels {listing(strangers)}; "
+                "their rows count as errors."
             )
+            notify(report["notices"][-1])
         held = report.get("out_of_fold")
         if held and "forecast" in report:
             steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]

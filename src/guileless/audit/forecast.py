@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Ints
+from guileless.arrays import Floats, Ints
 from guileless.audit.bootstrap import Bootstrap, bounded, winners_luck
 from guileless.audit.schema import Forecast
 from guileless.tuning.additions import Additions
@@ -47,7 +47,8 @@ def look_ahead(
     winner_score = pooled(search.predictions[winner])
     winner_samples = bootstrap.scores(search.predictions[winner])
     standard_error = float(winner_samples[0].std())
-    contenders, noise = [], {}
+    contenders: list[tuple[Floats, Floats]] = []
+    noise = {}
     for i in search.ranking.order:
         if pooled(search.predictions[i]) < winner_score - _HOPELESS * standard_error:
             continue

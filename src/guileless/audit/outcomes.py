@@ -87,15 +87,15 @@ class Outcomes:
         wrong = np.flatnonzero(~right)
         for i in wrong[np.argsort(-batch.confidence[wrong], kind="stable")[:_MISTAKES]].tolist():
             text = batch.text_of(i) if batch.text_of else None
-            place_and_classes = (int(each[i]) for each in (batch.rows, batch.truth, batch.choice))
-            self._errors.append(_Error(float(batch.confidence[i]), *place_and_classes, text))
+            row, truth, choice = (int(each[i]) for each in (batch.rows, batch.truth, batch.choice))
+            self._errors.append(_Error(float(batch.confidence[i]), row, truth, choice, text))
         by_row = {error.row: error for error in self._errors}
         self._errors = sorted(by_row.values(), key=lambda e: (-e.confidence, e.row))[:_MISTAKES]
 
     def evaluation(
         self, metric: str, model: Model, labels: list[Any], class_rows: Ints, untuned: float | None
     ) -> Evaluation:
-        """`labels` are the model's classes, then any it doesn't know; it trained on `class_rows`."""
+        """`labels` are the model's classes, then any it lacks. It trained on `class_rows`."""
         confusion = self.pairs.matrix(len(labels))
         tallies = Tallies.of_confusion(confusion)
         rows, confidence, hits = self._by_confidence.reshape(3, _RELIABILITY_BINS, -1).sum(2)

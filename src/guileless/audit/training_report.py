@@ -1,5 +1,6 @@
 """The report of a tuning run."""
 
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
@@ -51,6 +52,28 @@ def plain_report(model: Model, class_rows: Ints, metric: str, notices: list[str]
         notices=notices,
         changed_since_tuning=model.changed_since_tuning,
     )
+
+
+def current_report(model: Model) -> ReportData:
+    """A copy of the report from tuning, with today's rows; a plain one for an untuned model."""
+    class_rows = (model.baseline_counts or model.counts).class_rows
+    if model.report is None:
+        return plain_report(model, class_rows, "f1_macro", [])
+    report = cast(ReportData, deepcopy(model.report))
+    report["changed_since_tuning"] = model.changed_since_tuning
+    report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
+    return report
+
+
+def recounted_report(model: Model) -> ReportData:
+    """For a model that was tuned on a sample, and has since counted every row."""
+    report = current_report(model)
+    labels, class_rows = model.classes.tolist(), np.array(list(report["data"]["classes"].values()))
+    report["telling_words"] = class_words(model)
+    kept = [each for each in report["findings"] if each["code"] not in ("imbalance", "rare-class")]
+    sizes = [rows.imbalance(labels, class_rows), rows.rare_class(labels, class_rows)]
+    report["findings"] = in_order([*kept, *sizes])
+    return report
 
 
 def add_search(

@@ -1,7 +1,6 @@
 """Where rows are written, and in which format."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,10 +13,9 @@ from guileless.data.formats import BY_SUFFIX
 from guileless.data.table import Column, Notify
 from guileless.data.text_writers import DelimitedWriter, JsonWriter
 from guileless.errors import InputError
+from guileless.printable import printable
 
 _TEXT_FORMATS = ("csv", "tsv", "json", "jsonl")
-# Control characters other than tab and line feed, and the marks that reverse text.
-_RESTYLES_TERMINAL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 AnyPath = str | os.PathLike[str]
 
@@ -38,7 +36,7 @@ def open_writer(
         return
     path = Path(path)
     with replacing(path) as temporary:
-        format = _format(path, json_lines)
+        format = output_format(path, json_lines)
         if format in _TEXT_FORMATS:
             with (
                 temporary.open("wb") as file,
@@ -78,7 +76,7 @@ def refuse_overwriting(output: AnyPath | None, inputs: Iterable[AnyPath | None])
             )
 
 
-def _format(path: Path, json_lines: bool) -> str:
+def output_format(path: Path, json_lines: bool) -> str:
     suffix = compression.format_suffix(path)
     format = BY_SUFFIX.get(suffix) if suffix else "jsonl" if json_lines else "csv"
     allowed = _TEXT_FORMATS + (() if compression.is_compressed(path) else ("parquet", "xlsx"))
@@ -104,7 +102,7 @@ def _text_writer(emit: Callable[[str], object], format: str, escape: bool) -> It
 
 def _print(text: str) -> None:
     if sys.stdout.isatty():
-        text = _RESTYLES_TERMINAL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+        text = printable(text, keep_lines=True)
     sys.stdout.flush()
     # A view, because an unbuffered standard output may take only part of a large write.
     rest = memoryview(text.encode())

@@ -33,7 +33,7 @@ class Predictions(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Never changes: learning gives a new one. So threads can share it, and errors can't harm it."""
+    """Never changes: learning gives a new one. Threads can share it, and errors can't harm it."""
 
     settings: Settings
     classes: Labels
@@ -65,6 +65,7 @@ class Model:
         members = self.calibration.members if self.calibration else ()
         return {self.settings.view, *self.counts.sums, *(each.settings.view for each in members)}
 
+    @cached_property
     def uncalibrated(self) -> "Model":
         """The winning candidate alone."""
         counts = self.counts.for_views([self.settings.view])

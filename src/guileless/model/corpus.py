@@ -96,7 +96,7 @@ class Corpus:
 
     def _entries_by_cell(self, ngram_range: tuple[int, int], rows: Ints | None) -> _core.Rows:
         return _core.Rows(
-            *self.documents.spans(ngram_range, rows), self._cell, self.documents.count
+            *self.documents.spans(ngram_range, rows), self._cell, self.documents.occurrences
         )
 
 

@@ -49,6 +49,20 @@ class Counts:
             return self.presence[: self.extent(view.ngram_range[1])[1]]
         return self.sums[view]
 
+    def covers(self, view: View) -> bool:
+        has_ngrams = view.ngram_range[1] <= self.vocabulary.longest
+        return has_ngrams and (view.weighting == "binary" or view in self.sums)
+
+    def is_possible(self) -> bool:
+        """Whether some rows could have given these counts, as far as is cheap to tell."""
+        if ((self.documents < 0) | (self.documents > self.class_rows[self.cell_label])).any():
+            return False
+        for view, sums in self.sums.items():
+            first = self.extent(view.ngram_range[0] - 1)[1]
+            if ((sums[first:] <= 0) & (self.documents[first : len(sums)] > 0)).any():
+                return False
+        return bool((self.class_weight[self.class_rows > 0] > 0).all())
+
     def per_feature(self, per_cell: NDArray[Any], features: int) -> NDArray[Any]:
         return np.add.reduceat(per_cell[: self.cell_start[features]], self.cell_start[:features])
 
@@ -104,7 +118,7 @@ class Counts:
         their_cells[order] = slots + np.cumsum(is_new) - is_new
         is_ours = np.ones(len(keys), bool)
         is_ours[their_cells[order[is_new]]] = False
-        cell_start = _starts(np.bincount(keys // self.classes, minlength=len(vocabulary)))
+        cell_start = starts_of(np.bincount(keys // self.classes, minlength=len(vocabulary)))
 
         def add(first: NDArray[Any], second: NDArray[Any], longest: int) -> NDArray[Any]:
             cells = cell_start[vocabulary.bounds[longest]]
@@ -134,7 +148,7 @@ class Counts:
         vocabulary, former = self.vocabulary.select(wanted, sort=sort)
         cells = cells_of(self.cell_start, former)
         cells = cells[occupied[cells]]
-        cell_start = _starts(sizes[former])
+        cell_start = starts_of(sizes[former])
         return replace(
             self,
             vocabulary=vocabulary,
@@ -153,7 +167,7 @@ class Counts:
         return feature * self.classes + self.cell_label
 
 
-def _starts(sizes: Ints) -> Ids:
+def starts_of(sizes: Ints) -> Ids:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
 
 

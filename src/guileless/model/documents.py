@@ -14,7 +14,7 @@ class Documents(NamedTuple):
 
     start: Longs
     feature: Ids  # -1 where the vocabulary lacks it
-    count: Ids
+    occurrences: Ids
     max_count: int
     longest: int
 
@@ -29,7 +29,7 @@ class Documents(NamedTuple):
         return (begin.copy(), end.copy()) if rows is None else (begin[rows], end[rows])
 
     def entries(self, ngram_range: NgramRange, rows: Ints | None = None) -> _core.Rows:
-        return _core.Rows(*self.spans(ngram_range, rows), self.feature, self.count)
+        return _core.Rows(*self.spans(ngram_range, rows), self.feature, self.occurrences)
 
     def words(
         self, length: int, rows: Ints | None = None, weight: Floats | None = None, threads: int = 1

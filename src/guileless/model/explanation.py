@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from guileless import _core
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Floats, Longs
 from guileless.errors import InputError
 from guileless.model.calibration import length_discount
 from guileless.model.classifier import Model
 from guileless.model.documents import Documents
 from guileless.model.scorer import Term
 from guileless.model.scores import best_class, log_softmax
+from guileless.model.settings import Settings
 from guileless.model.texts import Texts
 
 
@@ -77,7 +78,11 @@ def explain(model: Model, text: str, between: tuple[int, int] | None = None) -> 
     names = _entry_names(model.tokenizer.split(text), documents.longest)
     words = [
         WordPush(
-            names[i], int(documents.count[i]), float(push[i]), bool(known[i]), bool(penalised[i])
+            names[i],
+            int(documents.occurrences[i]),
+            float(push[i]),
+            bool(known[i]),
+            bool(penalised[i]),
         )
         for i in np.argsort(-np.abs(push), kind="stable")
         if in_use[i]
@@ -98,16 +103,16 @@ def _top_two(scores: Floats) -> tuple[int, int]:
     return winner, int(best_class(np.where(np.arange(len(scores)) == winner, -np.inf, scores)))
 
 
-def _members(model: Model) -> list[Any]:
+def _members(model: Model) -> list[Settings]:
     return (
         [m.settings for m in model.calibration.members] if model.calibration else [model.settings]
     )
 
 
-def _evidence_by_entry(term: Term, documents: Documents, entries: Ints) -> Floats:
+def _evidence_by_entry(term: Term, documents: Documents, entries: Longs) -> Floats:
     """Score each entry as a row of its own, at the whole text's scale."""
     scale = term.row_scale(documents.entries(term.view.ngram_range), documents.max_count, 1)
-    alone = _core.Rows(entries, entries + 1, documents.feature, documents.count)
+    alone = _core.Rows(entries, entries + 1, documents.feature, documents.occurrences)
     scales = None if scale is None else np.repeat(scale, len(entries))
     return term.weigh(alone, documents.max_count, scales, 1).evidence(term.cells, [term.weights])[0]
 

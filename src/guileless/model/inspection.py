@@ -1,5 +1,6 @@
 """A model's own tables, in forms that people read."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +92,7 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
     ranked = eligible[np.lexsort((-sureness[eligible], cells.label[eligible]))]
     edges = np.searchsorted(cells.label[ranked], np.arange(counts.classes + 1))
     spare = 4 * per_class  # some will repeat a word
-    shortlists = [ranked[start:stop][:spare] for start, stop in zip(edges, edges[1:], strict=False)]
+    shortlists = [ranked[start:stop][:spare] for start, stop in pairwise(edges)]
     names = iter(counts.vocabulary.names(cells.feature[np.concatenate(shortlists)]))
     result = []
     for shortlist in shortlists:

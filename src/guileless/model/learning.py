@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Labels
+from guileless.arrays import Floats, Ids, Ints, Labels
 from guileless.errors import InputError
 from guileless.model.classifier import Model
 from guileless.model.counts import Counts, add_up
@@ -24,6 +24,7 @@ class Lesson(NamedTuple):
     texts: Texts
     labels: Ids
     weights: Floats | None = None
+    rows: Ints | None = None  # positions in the user's file, for messages
 
 
 def require_additive(settings: Settings, action: str) -> None:
@@ -45,7 +46,7 @@ def count_lessons(
 
     def parts() -> Iterator[Counts]:
         nonlocal seen
-        for texts, labels, weights in lessons:
+        for texts, labels, weights, _ in lessons:
             counts, rows = count_rows(settings, views, texts, labels, classes, weights, threads)
             seen = seen.plus(rows)
             yield counts
@@ -65,21 +66,22 @@ def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
 
     def checked() -> Iterator[Lesson]:
         nonlocal remaining
-        rows_before = 0
-        for texts, labels, _ in lessons:
+        for texts, labels, _, rows in lessons:
             found = remaining.match(fingerprints(texts, threads), labels)
             if (found < 0).any():
                 row = int((found < 0).argmax())
-                raise _never_learned(model, rows_before + row, int(labels[row]))
+                raise _never_learned(
+                    model, row if rows is None else int(rows[row]), int(labels[row])
+                )
             yield Lesson(texts, labels, remaining.take(found).weights)
-            remaining = remaining.take(np.delete(np.arange(len(remaining)), found))
-            rows_before += len(texts)
+            remaining = remaining.without(found)
 
     gone, _ = count_lessons(model.settings, model.views, checked(), len(model.classes), threads)
     counts = model.counts.plus(gone, -1)
     if not counts.class_rows.any():
         raise InputError("That would forget every row, and leave no model.")
-    if not _is_possible(counts):
+    alive = counts.per_feature(counts.documents, len(counts.vocabulary)) > 0
+    if not counts.is_possible() or not counts.vocabulary.holds_parts_of(alive):
         raise InputError(
             "These rows differ in case or spacing from the ones learned, in a way that matters to "
             "this model's tokenizer. Nothing was forgotten."
@@ -96,7 +98,7 @@ def merge(model: Model, others: Sequence[Model]) -> Model:
     for other in others:
         _require_equal_settings(model, other)
         # The untuned baseline's counts are optional, and go unless both sides have them.
-        views = {v for v in model.views if v in other.counts.sums or v.weighting == "binary"}
+        views = set(filter(other.counts.covers, model.views))
         model, new_label = with_classes(model, other.classes)
         theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
         seen = model.seen.plus(other.seen.relabelled(new_label))
@@ -113,27 +115,11 @@ def _require_equal_settings(model: Model, other: Model) -> None:
                 f"{theirs!r:.60} in another. Let one model learn the other's rows instead."
             )
     for member in model.calibration.members if model.calibration else ():
-        view = member.settings.view
-        lacks_ngrams = view.ngram_range[1] > other.counts.vocabulary.longest
-        if lacks_ngrams or (view.weighting != "binary" and view not in other.counts.sums):
+        if not other.counts.covers(member.settings.view):
             raise InputError(
                 "Merging needs equal settings, but the first model blends counts that another "
                 "lacks. Put the other first, or let one model learn the other's rows instead."
             )
-
-
-def _is_possible(counts: Counts) -> bool:
-    """Whether some set of rows could have given these counts, as far as is cheap to tell."""
-    occupied = counts.documents > 0
-    if ((counts.documents < 0) | (counts.documents > counts.class_rows[counts.cell_label])).any():
-        return False
-    bounds = counts.vocabulary.bounds
-    for view, sums in counts.sums.items():
-        first = counts.cell_start[bounds[view.ngram_range[0] - 1]]
-        if (sums[first:][occupied[first : len(sums)]] <= 0).any():
-            return False
-    alive = counts.per_feature(counts.documents, bounds[-1]) > 0
-    return counts.vocabulary.holds_parts_of(alive)
 
 
 def _never_learned(model: Model, row: int, label: int) -> InputError:

@@ -31,6 +31,9 @@ class SeenRows:
         weights = None if self.weights is None else self.weights[rows]
         return SeenRows(self.fingerprints[rows], self.labels[rows], weights)
 
+    def without(self, rows: Ints) -> "SeenRows":
+        return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
+
     def relabelled(self, new_label: Ids) -> "SeenRows":
         return SeenRows(self.fingerprints, new_label[self.labels], self.weights)
 

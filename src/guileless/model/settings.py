@@ -122,6 +122,17 @@ def inactive_parameters(params: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def spell(name: str, value: Any) -> str:
+    """One setting, much as `--set` takes it."""
+    if name == "ngram_range":
+        value = f"{value[0]}-{value[1]}"
+    elif name == "stop_words" and value is not None:
+        value = f"({len(value)} words)"
+    elif isinstance(value, float):
+        value = f"{value:.3g}"
+    return f"{name}={value}"
+
+
 def check_parameter(name: str, value: Any) -> Any:
     """The value as `Settings` holds it."""
     if name not in PARAMETERS:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from guileless import _core
+from guileless.arrays import Ints
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
 
@@ -15,8 +16,8 @@ class Texts:
     """A column of texts that the core can read. A missing value is an empty text."""
 
     def __init__(self, values: Any) -> None:
-        self._values = values if type(values) is tuple else _as_column(values)
-        if type(self._values) is tuple:
+        self._values: Any = values if type(values) is tuple else _as_column(values)
+        if isinstance(self._values, tuple):
             self._values = _with_missing_as_empty(self._values)
             self.core = _core.Texts(self._values)
         else:
@@ -28,17 +29,20 @@ class Texts:
         return len(self._values)
 
     def strings(self) -> tuple[str, ...]:
-        if type(self._values) is tuple:
+        if isinstance(self._values, tuple):
             return self._values
         return tuple(text or "" for text in self._values.to_pylist())
 
     def at(self, row: int) -> str:
         text = self._values[row]
-        return text if type(self._values) is tuple else text.as_py() or ""
+        return text if isinstance(self._values, tuple) else text.as_py() or ""
 
-    def take(self, rows: Iterable[int]) -> "Texts":
-        strings = self.strings()
-        return Texts(tuple(strings[row] for row in rows))
+    def take(self, rows: Ints) -> "Texts":
+        if isinstance(self._values, tuple):
+            return Texts(tuple(map(self._values.__getitem__, rows.tolist())))
+        return (
+            self if np.array_equal(rows, np.arange(len(self))) else Texts(self._values.take(rows))
+        )
 
     def part(self, start: int, stop: int) -> "Texts":
         return self if start == 0 and stop >= len(self) else Texts(self._values[start:stop])

@@ -15,7 +15,7 @@ def thread_count(n_jobs: int | None) -> int:
     """Read `n_jobs` as scikit-learn does: None is 1, -1 is every core, -2 all but one."""
     if n_jobs is None:
         return 1
-    if type(n_jobs) is not int and not isinstance(n_jobs, Integral) or n_jobs == 0:
+    if (type(n_jobs) is not int and not isinstance(n_jobs, Integral)) or n_jobs == 0:
         raise InputError(f"n_jobs must be None or a whole number other than 0, got {n_jobs!r}.")
     if n_jobs > 0:
         return int(n_jobs)

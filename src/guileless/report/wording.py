@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from guileless.model.settings import DEFAULTS, STRENGTH_OF
+from guileless.model.settings import DEFAULTS, STRENGTH_OF, spell
 
 METRIC_NAMES = {
     "f1_macro": "macro-F1",
@@ -30,21 +30,17 @@ PAIR_KINDS = {
     "over-predicted": "predicted too often",
     "one-way": "mostly one way",
 }
-STALE = "The model has learned or forgotten rows since it was tuned. Its forecast and calibration date from before."
+STALE = (
+    "The model has learned or forgotten rows since it was tuned. "
+    "Its forecast and calibration date from before."
+)
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:
     """As `--set` spells them: the weighting, n-grams and smoothing, and whatever isn't default."""
     shown = {"weighting", "ngram_range", STRENGTH_OF[settings["smoothing"]]}
-    parts = []
-    for name, value in settings.items():
-        if name in ("smoothing", "random_state") or (name not in shown and value == DEFAULTS[name]):
-            continue
-        if name == "ngram_range":
-            value = f"{value[0]}-{value[1]}"
-        elif name == "stop_words":
-            value = f"({len(value)} words)"
-        elif isinstance(value, float):
-            value = f"{value:.3g}"
-        parts.append(f"{name}={value}")
-    return " ".join(parts)
+    return " ".join(
+        spell(name, value)
+        for name, value in settings.items()
+        if name in shown or (name not in ("smoothing", "random_state") and value != DEFAULTS[name])
+    )

@@ -80,7 +80,7 @@ def time_cuts(times: Floats, rows_at: Ints, shares: Floats) -> Floats:
 
 
 def forward_cuts(times: Floats, rows_at: Ints, count: int) -> Floats:
-    """Where each block starts. They cover the later half: earlier ones would train on too little."""
+    """Where each block of the later half starts. Earlier ones would train on too little."""
     if len(times) < 2:
         raise InputError(
             "Validating forward in time needs at least two different times. "

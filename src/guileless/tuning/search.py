@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints
+from guileless.arrays import Floats, Ids, Ints, with_nulls
 from guileless.errors import InputError
-
 from guileless.model.scores import best_class
 from guileless.model.settings import Settings
 from guileless.model.table import no_features_message
@@ -84,7 +83,7 @@ class Ranking:
         return {
             "metric": self.metric,
             "params": [candidate.params for candidate in self.candidates],
-            "split_scores": self.split_scores.tolist(),
+            "split_scores": with_nulls(self.split_scores),
             "rank": self.rank.tolist(),
             "winner": self.winner,
             "penalty_curve": curve,

@@ -2,83 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints, Labels
-from guileless.errors import InputError
+from guileless.arrays import Floats, Ints
 from guileless.model.classifier import Model
 from guileless.model.fitting import count_corpus, usable
 from guileless.model.seen import SeenRows
 from guileless.model.settings import Settings, View
-from guileless.model.smoothing import given_prior
 from guileless.tuning.additions import Additions, Aim, fit_additions
 from guileless.tuning.dataset import LabelledRows, Progress, TrainingSet
-from guileless.tuning.decision import FalsePositiveLimit
-from guileless.tuning.grids import Candidate
-from guileless.tuning.held_out import HeldOut, blend_members, collect_held_out
-from guileless.tuning.metrics import check_metric
-from guileless.tuning.search import Ranking, Search, search
+from guileless.tuning.held_out import HeldOut, collect_held_out
+from guileless.tuning.plan import Plan
+from guileless.tuning.search import Search, search
 from guileless.tuning.validation import (
     Validation,
     cross_fitting_parts,
     plan_validation,
     resampling_units,
 )
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What the user asked for."""
-
-    candidates: list[Candidate]
-    cv: Any = 5  # a number of folds, or (train, test) index pairs
-    metric: str = "f1_macro"
-    calibrate: bool = True
-    blend: bool = False
-    audit: bool = True
-    positive: Any = None
-    max_false_positives: float | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_metric(self.metric)
-        rate = self.max_false_positives
-        if (self.positive is None) != (rate is None):
-            raise InputError(
-                "A false-positive limit needs both the positive label and the rate "
-                "(positive and max_false_positives, or --positive and --max-false-positives)."
-            )
-        if rate is not None and not (isinstance(rate, Real) and 0 < rate < 1):
-            raise InputError(f"The false-positive limit is a share between 0 and 1, got {rate!r}.")
-
-    def aim(self, classes: Labels) -> Aim:
-        """Also refuses classes that the plan doesn't fit."""
-        labels = classes.tolist()
-        if len(labels) < 2:
-            found = f"every row has the label {labels[0]!r}" if labels else "there are no rows"
-            raise InputError(f"Tuning needs at least two classes, but {found}.")
-        settings = [candidate.settings for candidate in self.candidates]
-        for each in settings:
-            if not isinstance(each.prior, str):
-                given_prior(each, classes)
-        limit = None
-        if self.max_false_positives is not None:
-            if self.positive not in labels:
-                listed = ", ".join(map(repr, labels[:20]))
-                raise InputError(f"The positive label {self.positive!r} isn't one of {listed}.")
-            limit = FalsePositiveLimit(labels.index(self.positive), self.max_false_positives)
-        priors = {each.prior for each in settings}
-        is_given = "empirical" not in priors or not all(isinstance(p, str) for p in priors)
-        return Aim(self.metric, self.calibrate, is_given, limit)
-
-    def members(self, ranking: Ranking, scores: int) -> list[Settings]:
-        if not (self.blend and self.calibrate):
-            return []
-        usable = [ranking.candidates[i].settings for i in sorted(ranking.order)]
-        return blend_members(ranking.winning_settings, usable, scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +64,8 @@ def tune(
     winner = found.ranking.winning_settings
     members = plan.members(found.ranking, len(found.rows) * len(rows.classes))
     held = collect_held_out(data, validation.folds, winner, members)
-    groups, times = (
-        None if each is None else each[found.rows] for each in (rows.groups, rows.times)
-    )
+    groups = None if rows.groups is None else rows.groups[found.rows]
+    times = None if rows.times is None else rows.times[found.rows]
     units = resampling_units(validation.scheme, data.fingerprints[found.rows], groups, times)
     progress("Calibrating", 0, 1)
     additions = fit_additions(held, cross_fitting_parts(found.rows, found.fold, units), aim)
@@ -139,7 +81,7 @@ def tune(
         additions.calibration,
         additions.log_factors,
         baseline_counts=corpus.count_all([untuned]) if plan.audit and not keeps_baseline else None,
-        search=found.ranking.to_data(),
+        search=plan.record(found.ranking),
     )
     return Tuned(plan, aim, data, validation, found, units, held, additions, usable(model))
 

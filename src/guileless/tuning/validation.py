@@ -31,10 +31,9 @@ class Validation:
     folds: list[Fold]
 
 
-def check_fold_count(count: int) -> int:
-    if isinstance(count, bool) or not 2 <= count <= MAX_FOLDS:
+def check_fold_count(count: int) -> None:
+    if not 2 <= count <= MAX_FOLDS:
         raise InputError(f"The number of folds must be from 2 to {MAX_FOLDS:,}, got {count}.")
-    return int(count)
 
 
 def plan_validation(
@@ -49,14 +48,12 @@ def plan_validation(
     """`cv` is a number of folds, or (train, test) index pairs to use as they are."""
     if not isinstance(cv, Integral):
         return Validation("given", given_folds(cv, len(labels)))
-    count = check_fold_count(int(cv))
+    count = int(cv)
     if groups is not None and (blank := int((groups < 0).sum())):
         notify(f"{blank:,} of {len(labels):,} rows have no group; each is a group of its own.")
     if times is not None:
         if undated := int(np.isnan(times).sum()):
-            notify(
-                f"{undated:,} of {len(labels):,} rows have no time; they join the model but no fold."
-            )
+            notify(f"{undated:,} of {len(labels):,} rows have no time; they are in no fold.")
         validation, units = Validation("time", forward_folds(times, count)), "late times"
     else:
         keys = fingerprints if groups is None else group_keys(groups, fingerprints)

@@ -88,8 +88,8 @@ def class_mix_shift(data: Data, test: Test) -> Finding | None:
     most = int(np.abs(after - before).argmax())
     return Finding(
         code="class-mix-shift",
-        message=f"The test set has another class mix: {labels[most]!r} is {after[most]:.0%} of it, "
-        f"against {before[most]:.0%} in training.",
+        message=f"The test set has another class mix: {labels[most]!r} is {after[most]:.1%} of it, "
+        f"against {before[most]:.1%} in training.",
         advice="Most scores move with the mix; balanced accuracy doesn't. If the new mix will "
         "last, give it as the prior.",
         evidence={"distance": distance, "label": labels[most]},

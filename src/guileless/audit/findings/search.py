@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from guileless.audit.candidates import is_tied, plain_settings
 from guileless.audit.schema import Finding
-from guileless.model.settings import STRENGTH_OF
+from guileless.model.settings import STRENGTH_OF, spell
 from guileless.tuning.search import Ranking
 
 
@@ -21,14 +21,17 @@ def tie(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
         return None
     rival = min(simpler or equal, key=lambda i: (ranking.candidates[i].structure, -ranking.mean[i]))
     theirs, ours = (plain_settings(each.settings) for each in (ranking.candidates[rival], winner))
-    changes = ", ".join(f"{name}={value}" for name, value in theirs.items() if value != ours[name])
+    changes = ", ".join(spell(name, value) for name, value in theirs.items() if value != ours[name])
     if simpler:
         message = (
             f"The winner is within noise of a simpler candidate, with {changes} "
             f"({ranking.mean[rival]:.3f} against {ranking.mean[ranking.winner]:.3f})."
         )
     else:
-        message = f"The winner tied with a candidate with {changes}, and won by being simpler or more smoothed."
+        message = (
+            f"The winner tied with a candidate with {changes}, "
+            "and won by being simpler or more smoothed."
+        )
     return Finding(
         code="tie",
         message=message,

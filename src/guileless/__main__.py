@@ -1,0 +1,3 @@
+from guileless.cli import main
+
+main()

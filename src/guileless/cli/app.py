@@ -1,0 +1,227 @@
+"""The commands and their flags. Each imports its own work, so that `predict` starts quickly."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from guileless import __version__
+from guileless.cli.reading import reads_data
+from guileless.data import ReadOptions
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+DataFile = Annotated[
+    str, Argument(metavar="DATA", help="A file, a folder, or - for standard input.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+SaveModel = Annotated[
+    Path | None, Option("-o", "--output", metavar="MODEL", help="Save the model.")
+]
+ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Write the report as a page.")]
+NoExcerpts = Annotated[
+    bool, Option("--no-excerpts", help="Quote no text in the page, for sharing.")
+]
+NoEscape = Annotated[
+    bool, Option("--no-escape", help="Leave text that starts like a formula as it is in CSV.")
+]
+LabelAs = Annotated[str | None, Option(metavar="LABEL", help="Give every row this label.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"guileless {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _guileless(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Naive Bayes for text that tunes itself exactly and says what score to expect on new data."""
+
+
+@app.command()
+@reads_data
+def train(
+    reading: ReadOptions,
+    data: DataFile,
+    test: Annotated[
+        str | None, Option(metavar="DATA", help="Rows to score once, after tuning.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Keep each group on one side of a split.")
+    ] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="Validate forward in time.")] = None,
+    grid: Annotated[
+        str | None, Option(metavar="default|classic", help="The settings to try.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=V1,V2", help="Spell out a grid, or change part of --grid."),
+    ] = None,
+    scoring: Annotated[
+        str,
+        Option(
+            metavar="S",
+            help="f1_macro, accuracy, balanced_accuracy, f1_weighted or matthews_corrcoef.",
+        ),
+    ] = "f1_macro",
+    folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
+    seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0,
+    no_calibrate: Annotated[
+        bool, Option("--no-calibrate", help="Keep the winner as it is.")
+    ] = False,
+    no_blend: Annotated[bool, Option("--no-blend", help="Calibrate the winner alone.")] = False,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class to filter out.")
+    ] = None,
+    max_false_positives: Annotated[
+        float | None,
+        Option(metavar="RATE", help="The share of other rows that may get that label."),
+    ] = None,
+    output: SaveModel = None,
+    report: ReportFile = None,
+    no_excerpts: NoExcerpts = False,
+    out_of_fold: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each row's held-out probabilities.")
+    ] = None,
+    no_escape: NoEscape = False,
+    tune_rows: Annotated[
+        int | None,
+        Option(metavar="N", min=10, help="Tune on about this many rows, then count all."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Tune a model, and say what score to expect on new data."""
+    from guileless.cli.grid_flags import grid_arguments
+    from guileless.cli.results import Outputs
+    from guileless.cli.train import run_train
+    from guileless.tuning.plan import Plan
+
+    plan = Plan(
+        **grid_arguments(grid, settings or [], seed),
+        cv=folds,
+        metric=scoring,
+        calibrate=not no_calibrate,
+        blend=not no_blend,
+        positive=positive,
+        max_false_positives=max_false_positives,
+        seed=seed,
+    )
+    outputs = Outputs(json, report, not no_excerpts, output, out_of_fold, not no_escape)
+    run_train(data, test, reading, plan, tune_rows, outputs)
+
+
+@app.command()
+@reads_data
+def predict(
+    reading: ReadOptions,
+    model: ModelFile,
+    data: DataFile = "-",
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Its extension names the format."),
+    ] = None,
+    min_confidence: Annotated[
+        float, Option(metavar="P", help="Leave the prediction empty below this confidence.")
+    ] = 0,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    no_escape: NoEscape = False,
+    json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
+) -> None:
+    """Write each row with its prediction, confidence and number of known words."""
+    from guileless.cli.predict import run_predict
+
+    run_predict(model, data, reading, output, min_confidence, probabilities, json, not no_escape)
+
+
+@app.command()
+@reads_data
+def evaluate(
+    reading: ReadOptions,
+    model: ModelFile,
+    data: DataFile,
+    report: ReportFile = None,
+    no_excerpts: NoExcerpts = False,
+    json: Json = False,
+) -> None:
+    """Score a saved model on labelled rows, and explain the gap to its forecast."""
+    from guileless.cli.evaluate import run_evaluate
+    from guileless.cli.results import Outputs
+
+    run_evaluate(model, data, reading, Outputs(json, report, not no_excerpts))
+
+
+@app.command()
+def explain(
+    model: ModelFile,
+    text: Annotated[
+        str | None, Argument(metavar="TEXT", help="A text, or - for standard input.")
+    ] = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the whole ratio table.")
+    ] = None,
+    no_escape: NoEscape = False,
+    json: Json = False,
+) -> None:
+    """Show each word's push on a text or, with no text, each class's telling words."""
+    from guileless.cli.explain import run_explain
+
+    run_explain(model, text, table, json, not no_escape)
+
+
+@app.command()
+@reads_data
+def learn(
+    reading: ReadOptions,
+    model: ModelFile,
+    data: DataFile,
+    label_as: LabelAs = None,
+    skip_seen: Annotated[
+        bool, Option("--skip-seen", help="Leave out rows learned before.")
+    ] = False,
+) -> None:
+    """Add rows to a model, in place."""
+    from guileless.cli.living import run_learn
+
+    run_learn(model, data, reading, skip_seen)
+
+
+@app.command()
+@reads_data
+def forget(
+    reading: ReadOptions, model: ModelFile, data: DataFile, label_as: LabelAs = None
+) -> None:
+    """Take learned rows out of a model, in place."""
+    from guileless.cli.living import run_forget
+
+    run_forget(model, data, reading)
+
+
+@app.command()
+def merge(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Models with equal settings.")],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the sum.")
+    ],
+) -> None:
+    """Add models up. The first one's calibration and report stay with the result."""
+    from guileless.cli.living import run_merge
+
+    run_merge(models, output)
+
+
+@app.command()
+def demo(output: SaveModel = None, report: ReportFile = None, json: Json = False) -> None:
+    """Guess the party from a paragraph of a State of the Union address."""
+    from guileless.cli.demo import run_demo
+    from guileless.cli.results import Outputs
+
+    run_demo(Outputs(json, report, model=output))

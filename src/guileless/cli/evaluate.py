@@ -1,0 +1,31 @@
+"""guileless evaluate."""
+
+from pathlib import Path
+
+from guileless.audit.examination import Examination
+from guileless.audit.schema import ReportData
+from guileless.cli.console import ShowProgress, notify, progress_bar
+from guileless.cli.inputs import THREADS, batches, open_for
+from guileless.cli.results import Outputs, this_command
+from guileless.data import Dataset, ReadOptions
+from guileless.model.classifier import Model
+from guileless.model.texts import Texts
+from guileless.storage import load_model
+
+
+def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Outputs) -> None:
+    outputs.check([model_path, path])
+    model = load_model(model_path)
+    dataset = open_for(model, path, reading, labelled=True)
+    with progress_bar() as show:
+        report = examine(model, dataset, show)
+    report["command"] = "\n".join(filter(None, [report.get("command"), this_command()]))
+    outputs.show(report, dataset)
+
+
+def examine(model: Model, dataset: Dataset, show: ShowProgress) -> ReportData:
+    examination = Examination(model, THREADS)
+    for batch in batches(dataset, "Testing", show):
+        assert batch.labels is not None
+        examination.add(Texts(batch.texts), dataset.classes, batch.labels, batch.rows)
+    return examination.report(dataset.classes, notify)

@@ -1,0 +1,101 @@
+"""guileless learn, forget and merge."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from guileless.cli.console import ShowProgress, counted, notify, progress_bar
+from guileless.cli.inputs import THREADS, batches, lessons, open_for, sorted_classes_of
+from guileless.data import ReadOptions, refuse_overwriting
+from guileless.errors import InputError
+from guileless.model import learning
+from guileless.model.classifier import Model
+from guileless.model.learning import Lesson
+from guileless.model.tokenizer import fingerprints
+from guileless.report.wording import STALE
+from guileless.storage import load_model, locked, save_model
+
+
+def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool) -> None:
+    with locked(model_path), progress_bar() as show:
+        before = load_model(model_path)
+        learning.require_additive(before.settings, "learn more")
+        model, parts = _lessons(before, path, reading, show)
+        unmatched, seen, relabelled = model.seen, 0, 0
+
+        def screened() -> Iterator[Lesson]:
+            """A text learned twice and given three times is new once."""
+            nonlocal unmatched, seen, relabelled
+            for lesson in parts:
+                hashes = fingerprints(lesson.texts, THREADS)
+                found = unmatched.match(hashes, lesson.labels)
+                unmatched = unmatched.without(found[found >= 0])
+                seen += int(np.count_nonzero(found >= 0))
+                is_other = model.seen.times_learned(hashes, lesson.labels) == 0
+                relabelled += int(np.count_nonzero(is_other & model.seen.has_text(hashes)))
+                new = np.flatnonzero(found < 0)
+                yield Lesson(lesson.texts.take(new), lesson.labels[new]) if skip_seen else lesson
+
+        after = learning.learn(model, screened(), THREADS)
+        added = _rows(after) - _rows(before)
+        if added:
+            save_model(after, model_path)
+    again = "and left out" if skip_seen else "and count again; --skip-seen leaves them out"
+    print(
+        f"Learned {counted(added)}. {seen:,} had been learned before"
+        + f" {again}" * (seen > 0)
+        + "."
+    )
+    if relabelled:
+        notify(
+            f"{counted(relabelled)} had been learned under another label. "
+            "To correct one, forget it under that label."
+        )
+    if new := [c for c in after.classes.tolist() if c not in set(before.classes.tolist())]:
+        notify(f"New classes: {', '.join(map(repr, new))}.")
+    _sum_up(after if added else before)
+
+
+def run_forget(model_path: Path, path: str, reading: ReadOptions) -> None:
+    with locked(model_path), progress_bar() as show:
+        before = load_model(model_path)
+        learning.require_additive(before.settings, "forget")
+        after = learning.forget(*_lessons(before, path, reading, show), THREADS)
+        save_model(after, model_path)
+    print(f"Forgot {counted(_rows(before) - _rows(after))}.")
+    _sum_up(after)
+
+
+def run_merge(paths: list[Path], output: Path) -> None:
+    if len(paths) < 2:
+        raise InputError("merge takes two models or more.")
+    refuse_overwriting(output, paths)
+    model = load_model(paths[0])
+    for path in paths[1:]:
+        model = learning.merge(model, [load_model(path)])
+    save_model(model, output)
+    print(f"Merged {len(paths)} models.")
+    _sum_up(model)
+
+
+def _lessons(
+    model: Model, path: str, reading: ReadOptions, show: ShowProgress
+) -> tuple[Model, Iterator[Lesson]]:
+    """A first pass finds the file's classes, and any fault in it, before anything is counted."""
+    dataset = open_for(model, path, reading, labelled=True)
+    for _ in batches(dataset, "Reading", show):
+        pass
+    classes, place = sorted_classes_of(dataset)
+    model, among_known = learning.with_classes(model, classes)
+    return model, lessons(dataset, among_known[place], "Counting", show)
+
+
+def _rows(model: Model) -> int:
+    return int(model.counts.class_rows.sum())
+
+
+def _sum_up(model: Model) -> None:
+    print(f"The model holds {counted(_rows(model))} in {len(model.classes):,} classes.")
+    if model.changed_since_tuning:
+        notify(STALE)

@@ -1,0 +1,97 @@
+"""guileless predict."""
+
+import sys
+from collections.abc import Collection
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from guileless.arrays import Floats, with_nulls
+from guileless.cli.console import counted, notify, progress_bar
+from guileless.cli.inputs import THREADS, batches, open_for
+from guileless.data import ReadOptions, open_writer, refuse_overwriting
+from guileless.errors import InputError
+from guileless.model.classifier import Model, Predictions
+from guileless.model.texts import Texts
+from guileless.model.tokenizer import fingerprints
+from guileless.storage import load_model
+
+_PROBABILITIES_AT_ONCE = 1 << 21
+
+
+def run_predict(
+    model_path: Path,
+    path: str,
+    reading: ReadOptions,
+    output: Path | None,
+    min_confidence: float,
+    probabilities: bool,
+    as_json: bool,
+    escape_formulas: bool,
+) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise InputError(f"--min-confidence must be from 0 to 1, got {min_confidence:g}.")
+    refuse_overwriting(output, [model_path, path])
+    model = load_model(model_path)
+    if path == "-" and sys.stdin.isatty():
+        notify("Type one text a line, then Ctrl-D.")
+    dataset = open_for(model, path, reading, labelled=False)
+    stride = _PROBABILITIES_AT_ONCE // len(model.classes) if probabilities else sys.maxsize
+    names: list[str] = []
+    seen = 0
+    with (
+        open_writer(
+            output, json_lines=as_json, escape_formulas=escape_formulas, notify=notify
+        ) as writer,
+        progress_bar(output is not None) as show,
+    ):
+        for batch in batches(dataset, "Predicting", show):
+            texts = Texts(batch.texts)
+            seen += int(model.seen.has_text(fingerprints(texts, THREADS)).sum())
+            for start in range(0, len(texts), stride):
+                stop = min(start + stride, len(texts))
+                predicted = model.predict(
+                    texts.part(start, stop), THREADS, probabilities=probabilities
+                )
+                added = prediction_columns(model, predicted, min_confidence)
+                names = names or _unused_names(added, batch.columns)
+                own = {name: column[start:stop] for name, column in batch.columns.items()}
+                writer.write(own | dict(zip(names, added.values(), strict=True)))
+    if seen:
+        notify(
+            f"The model was trained on {counted(seen)} of these, so it is too sure of them. "
+            "train --out-of-fold gives held-out probabilities instead."
+        )
+
+
+def prediction_columns(
+    model: Model, predicted: Predictions, min_confidence: float
+) -> dict[str, Any]:
+    labels = model.classes.astype(object)[predicted.choice]
+    labels[~(predicted.confidence >= min_confidence)] = None
+    columns = {"prediction": labels.tolist(), "confidence": _cells(predicted.confidence)}
+    if predicted.known_words.size:
+        columns["known_words"] = predicted.known_words.astype(np.int64)
+    if predicted.probabilities.size:
+        for label, p in zip(model.classes.tolist(), predicted.probabilities.T, strict=True):
+            columns[f"p_{label}"] = _cells(p)
+    return columns
+
+
+def _cells(numbers: Floats) -> Any:
+    return with_nulls(numbers) if np.isnan(numbers).any() else numbers
+
+
+def _unused_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:
+    """Spreadsheets and this package match names whatever their case."""
+    used = {name.strip().casefold() for name in taken}
+    names = []
+    for name in wanted:
+        options = (name if n == 1 else f"{name}_{n}" for n in count(1))
+        names.append(next(option for option in options if option.casefold() not in used))
+        used.add(names[-1].casefold())
+    if renamed := [new for new, name in zip(names, wanted, strict=True) if new != name]:
+        notify(f"The input has columns of the same name, so the new ones are {', '.join(renamed)}.")
+    return names

@@ -1,0 +1,70 @@
+"""Where a run's results go."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from guileless.atomic import check_writable
+from guileless.audit.schema import ReportData
+from guileless.cli.console import notify
+from guileless.cli.inputs import texts_at
+from guileless.data import Dataset, refuse_overwriting
+from guileless.errors import InputError
+from guileless.report.report import mistaken_rows, save_report
+
+
+@dataclass(frozen=True)
+class Outputs:
+    as_json: bool
+    report: Path | None
+    excerpts: bool = True
+    model: Path | None = None
+    out_of_fold: Path | None = None
+    escape_formulas: bool = True
+
+    def check(self, inputs: Iterable[str | Path | None]) -> None:
+        """Refuse now what would fail, or do harm, after the work is done."""
+        inputs = list(inputs)
+        paths = [path for path in (self.report, self.model, self.out_of_fold) if path is not None]
+        for path in paths:
+            refuse_overwriting(path, inputs)
+            check_writable(path)
+        if len(set(map(os.path.realpath, paths))) < len(paths):
+            raise InputError("Two outputs have the same name. Give each its own.")
+
+    def show(self, data: ReportData, scored: Dataset) -> None:
+        """`scored` holds the rows that the page's errors come from."""
+        if self.report is not None:
+            texts = texts_at(scored, mistaken_rows(data)) if self.excerpts else None
+            save_report(data, self.report, texts)
+            notify(f"Wrote the report to {self.report}.")
+        if self.as_json:
+            print_json(data)
+        else:
+            from guileless.report.terminal import render
+
+            print_rich(render, data)
+
+
+def this_command() -> str:
+    return shlex.join(["guileless", *sys.argv[1:]])
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def print_rich(render: Any, *arguments: Any) -> None:
+    """Print render(*arguments, width): the terminal's, or a fixed one for a file or a pipe."""
+    from rich.console import Console
+
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    console = Console(width=None if sys.stdout.isatty() else 100)
+    with console.capture() as captured:
+        console.print(render(*arguments, console.width))
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))

@@ -1,0 +1,126 @@
+"""guileless train."""
+
+import os
+from dataclasses import asdict, replace
+from typing import Any, cast
+
+import numpy as np
+
+from guileless.arrays import Floats, Labels
+from guileless.audit.training_report import current_report, recounted_report
+from guileless.cli.console import ShowProgress, notify, progress_bar
+from guileless.cli.evaluate import examine
+from guileless.cli.inputs import THREADS, batches, lessons, open_for, sorted_classes_of
+from guileless.cli.predict import prediction_columns
+from guileless.cli.results import Outputs, this_command
+from guileless.cli.sample import Sample
+from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
+from guileless.data.labels import plain_key
+from guileless.data.output import output_format
+from guileless.model.classifier import Model, Predictions
+from guileless.model.fitting import usable
+from guileless.model.learning import Lesson, count_lessons
+from guileless.model.texts import Texts
+from guileless.storage import save_model
+from guileless.training import train
+from guileless.tuning.dataset import LabelledRows
+from guileless.tuning.plan import Plan
+
+
+def run_train(
+    path: str,
+    test_path: str | None,
+    reading: ReadOptions,
+    plan: Plan,
+    tune_rows: int | None,
+    outputs: Outputs,
+) -> None:
+    outputs.check([path, test_path])
+    if outputs.out_of_fold is not None:
+        output_format(outputs.out_of_fold, False)
+    test_reading = replace(reading, group=None, time=None)
+    if test_path is not None and test_path != "-":
+        os.stat(test_path)  # a slip in this name shouldn't cost a whole search
+    dataset = open_dataset(path, reading, labelled=True, notify=notify)
+    with progress_bar() as show:
+        sample = Sample(tune_rows, plan.seed)
+        rows = sample.draw(dataset, batches(dataset, "Reading", show))
+        is_sample = len(rows.texts) < sample.rows_read
+        if is_sample:
+            notify(
+                f"Tuning on a sample of {len(rows.texts):,} of the {sample.rows_read:,} rows, then "
+                "counting them all. --tune-rows sets its size."
+            )
+        trained = train(rows, _with_labels(plan, rows.classes), THREADS, show, notify)
+        model = _recounted(trained.model, dataset, show) if is_sample else trained.model
+        stored = {**cast(dict[str, Any], model.report), "command": this_command()}
+        model = replace(model, report=stored, columns=asdict(dataset.columns))
+        report = current_report(model)
+        if test_path is not None:
+            dataset = open_for(model, test_path, test_reading, labelled=True)
+            report = examine(model, dataset, show)
+        show("Saving", 0, None)
+        if outputs.out_of_fold is not None:
+            _write_out_of_fold(model, rows, trained.held_out_probabilities, outputs)
+        if outputs.model is not None:
+            save_model(model, outputs.model)
+    if outputs.model is not None:
+        notify(f"Saved the model to {outputs.model}.")
+    outputs.show(report, dataset)
+
+
+def _with_labels(plan: Plan, classes: Labels) -> Plan:
+    """Labels typed in flags match the file's as those in a second file would."""
+    known = {plain_key(label): label for label in classes.tolist()}
+
+    def matched(label: Any) -> Any:
+        return known.get(plain_key(label), label)
+
+    def with_priors(grid: Any) -> Any:
+        if isinstance(grid, str) or "prior" not in grid:
+            return grid
+        priors = [
+            {matched(k): p for k, p in each.items()} if isinstance(each, dict) else each
+            for each in grid["prior"]
+        ]
+        return grid | {"prior": priors}
+
+    positive = None if plan.positive is None else matched(plan.positive)
+    return replace(
+        plan, positive=positive, grid=with_priors(plan.grid), overrides=with_priors(plan.overrides)
+    )
+
+
+def _recounted(model: Model, dataset: Dataset, show: ShowProgress) -> Model:
+    """The model tuned on a sample, with the counts of every row."""
+    parts = lessons(dataset, sorted_classes_of(dataset)[1], "Counting every row", show)
+    if reason := model.settings.why_not_additive():
+        notify(f"Holding every row in memory, since {reason}.")
+        whole = list(parts)
+        texts = Texts(tuple(text for lesson in whole for text in lesson.texts.strings()))
+        parts = iter([Lesson(texts, np.concatenate([lesson.labels for lesson in whole]))])
+    counts, seen = count_lessons(model.settings, model.views, parts, len(model.classes), THREADS)
+    baseline = None
+    if model.baseline_counts is not None:
+        untuned = model.settings.untuned()
+        parts = lessons(dataset, sorted_classes_of(dataset)[1], "Counting every row", show)
+        baseline = count_lessons(untuned, {untuned.view}, parts, len(model.classes), THREADS)[0]
+    model = usable(replace(model, counts=counts, seen=seen, baseline_counts=baseline))
+    return replace(model, report=cast(dict[str, Any], recounted_report(model)))
+
+
+def _write_out_of_fold(model: Model, rows: LabelledRows, p: Floats, outputs: Outputs) -> None:
+    assert rows.positions is not None
+    with np.errstate(divide="ignore"):
+        choice = model.decide(np.log(p))
+    predicted = Predictions(choice, p[np.arange(len(p)), choice], np.zeros(0), np.zeros(0), p)
+    columns = {"row": rows.positions + 1, "label": model.classes[rows.labels].tolist()}
+    columns |= prediction_columns(model, predicted, 0)
+    with open_writer(
+        outputs.out_of_fold, escape_formulas=outputs.escape_formulas, notify=notify
+    ) as writer:
+        writer.write(columns)
+    if never := int(np.isnan(p[:, 0]).sum()):
+        notify(
+            f"No fold held out {never:,} of the rows, so they are empty in {outputs.out_of_fold}."
+        )

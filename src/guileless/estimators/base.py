@@ -1,0 +1,135 @@
+"""What `TextNB` and `TextNBCV` share: everything that a fitted model can do."""
+
+import os
+from typing import Any, Self, overload
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from guileless.arrays import Floats, Labels
+from guileless.audit.examination import require_two_classes
+from guileless.errors import InputError
+from guileless.model import inspection, learning
+from guileless.model.classifier import Model
+from guileless.model.explanation import Explanation, explain
+from guileless.model.labels import as_weights, encode_labels, unite_classes
+from guileless.model.scores import log_softmax
+from guileless.model.texts import Texts
+from guileless.model.threads import thread_count
+from guileless.storage import save_model
+from guileless.tuning.metrics import Tallies, score
+
+_TELLING_WORDS = 20
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):
+    n_jobs: int | None
+    _fitted: Model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    @property
+    def _model(self) -> Model:
+        if not hasattr(self, "_fitted"):
+            raise NotFittedError(f"This {type(self).__name__} isn't fitted yet. Call fit first.")
+        return self._fitted
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    @property
+    def classes_(self) -> Labels:
+        """The labels, sorted, in the order of `predict_proba`'s columns."""
+        return self._model.classes
+
+    def predict(self, X: Any) -> Labels:
+        """One label for each text. A missing text counts as an empty one."""
+        model = self._model
+        return model.classes[model.choose(Texts(X), self._threads)]
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Log probabilities, of shape (texts, classes)."""
+        return log_softmax(self._model.logits(Texts(X), self._threads))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities, of shape (texts, classes)."""
+        return np.exp(self.predict_log_proba(X))
+
+    @overload
+    def explain(self, text: str) -> Explanation: ...
+    @overload
+    def explain(self, text: None = None) -> dict[Any, list[str]]: ...
+    def explain(self, text: str | None = None) -> Explanation | dict[Any, list[str]]:
+        """Each word's push towards the prediction; with no text, each class's telling words."""
+        model = self._model
+        if text is None:
+            listed = inspection.telling_words(model, _TELLING_WORDS)
+            words = [[each.word for each in words] for words in listed]
+            return dict(zip(model.classes.tolist(), words, strict=True))
+        if not isinstance(text, str):
+            raise InputError(f"explain takes one text, got {type(text).__name__}.")
+        return explain(model, text)
+
+    def ratio_table(self) -> Any:
+        """The ratios N_cw / N_c, also known as the feature density matrix, as an Arrow table.
+
+        It has a row for each word and class that occur together, with the columns `word`,
+        `label`, `documents`, `count` and `ratio`.
+        """
+        import pyarrow as pa
+
+        return pa.table(inspection.ratio_table(self._model))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `guileless.load` and the commands. A crash leaves the old file."""
+        save_model(self._model, path)
+
+    def forget(self, X: Any, y: Any) -> Self:
+        """Take learned rows out again. If one was never learned, nothing changes."""
+        model, lesson = self._lesson(self._model, X, y, None)
+        self._fitted = learning.forget(model, [lesson], self._threads)
+        return self
+
+    def merge(self, *others: "TextClassifier") -> Self:
+        """Add the counts of fitted models with equal settings to this one, and return it."""
+        if not all(isinstance(other, TextClassifier) for other in others):
+            raise InputError("merge takes fitted TextNB or TextNBCV models.")
+        self._fitted = learning.merge(self._model, [other._model for other in others])
+        return self
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any) -> None:
+        model, lesson = self._lesson(self._model, X, y, sample_weight)
+        if len(lesson.texts):
+            self._fitted = learning.learn(model, [lesson], self._threads)
+
+    def _announce(self, classes: Any) -> None:
+        if classes is not None:
+            self._fitted = learning.with_classes(
+                self._model, encode_labels(classes, len(classes))[0]
+            )[0]
+
+    @staticmethod
+    def _lesson(model: Model, X: Any, y: Any, sample_weight: Any) -> tuple[Model, learning.Lesson]:
+        texts = Texts(X)
+        classes, labels = encode_labels(y, len(texts))
+        model, place = learning.with_classes(model, classes)
+        return model, learning.Lesson(texts, place[labels], as_weights(sample_weight, len(texts)))
+
+    def _score(self, metric: str, X: Any, y: Any, sample_weight: Any) -> float:
+        model, texts = self._model, Texts(X)
+        require_two_classes(model)
+        if len(texts) == 0:
+            raise InputError("There are no rows to score.")
+        classes, labels = encode_labels(y, len(texts))
+        united, ours, theirs = unite_classes(model.classes, classes)
+        choice, weights = model.choose(texts, self._threads), as_weights(sample_weight, len(texts))
+        return float(score(metric, Tallies.of(theirs[labels], ours[choice], len(united), weights)))

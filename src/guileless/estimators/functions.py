@@ -1,0 +1,36 @@
+"""`load` and `evaluate`."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+
+from guileless.audit.examination import Examination
+from guileless.errors import InputError, Notice
+from guileless.estimators.base import TextClassifier
+from guileless.estimators.fixed import TextNB
+from guileless.estimators.tuned import TextNBCV
+from guileless.model.labels import encode_labels
+from guileless.model.texts import Texts
+from guileless.report.report import Report
+from guileless.storage import load_model
+
+
+def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
+    """Open a model that `save` or a command wrote. The file is checked, and runs no code."""
+    model = load_model(path)
+    return TextNB._around(model) if model.search is None else TextNBCV._around(model)
+
+
+def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
+    """The model's report with these test rows in it. The model doesn't change."""
+    if not isinstance(model, TextClassifier):
+        raise InputError(f"evaluate takes a TextNB or a TextNBCV, got {type(model).__name__}.")
+    texts = Texts(X)
+    classes, labels = encode_labels(y, len(texts))
+    examination = Examination(model._model, model._threads)
+    examination.add(texts, classes.tolist(), labels, np.arange(len(texts)))
+    return Report(
+        examination.report(classes.tolist(), lambda notice: warnings.warn(notice, Notice, 4))
+    )

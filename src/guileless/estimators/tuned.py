@@ -1,0 +1,235 @@
+"""Naive Bayes that chooses its own settings."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from guileless.arrays import Floats
+from guileless.audit.training_report import current_report
+from guileless.data import as_times
+from guileless.errors import InputError, Notice
+from guileless.estimators.base import TextClassifier
+from guileless.estimators.fixed import TextNB
+from guileless.model.classifier import Model
+from guileless.model.labels import as_column, encode_labels
+from guileless.model.settings import DEFAULTS, check_parameter
+from guileless.model.texts import Texts
+from guileless.report.report import Report
+from guileless.training import train
+from guileless.tuning.dataset import LabelledRows, no_progress
+from guileless.tuning.folds import encode_groups
+from guileless.tuning.metrics import check_metric
+from guileless.tuning.plan import Plan
+
+
+class TextNBCV(TextClassifier):
+    """Naive Bayes that tunes itself exactly, and says what score to expect on new data.
+
+    The texts are tokenised once. Each candidate's score in each fold is the one that a refit on
+    that fold's rows would give.
+
+    Parameters
+    ----------
+    param_grid : "default", "classic", dict or list of dicts
+        Of `TextNB` parameters, as in `GridSearchCV`. `"penalty_ratio": ["auto"]` searches every
+        ratio. `penalty_ratio` and `mix` imply their smoothing.
+    estimator : TextNB, optional
+        Supplies what the grid doesn't vary. The default search keeps whatever you set on it.
+    cv : int, splitter or list of (train, test) index pairs
+        A number gives folds that imitate new data: forward in time with `times`, groups apart
+        with `groups`, and otherwise shuffled and stratified, with copies of a text together.
+    scoring : "f1_macro", "accuracy", "balanced_accuracy", "f1_weighted" or "matthews_corrcoef"
+    calibrate : bool
+        Fit probabilities that mean what they say, and a decision rule for the metric. Without
+        it, the result equals `GridSearchCV`'s, ties aside.
+    blend : bool
+        In the default search, combine several candidates where that clearly helps.
+    audit : bool
+        Make the forecast, the gap and the findings.
+    positive, max_false_positives : label and float, optional
+        Predict `positive` as often as is possible while at most this share of other rows get it.
+    random_state : int
+        Seeds the folds and the bootstrap.
+    n_jobs : int or None
+        Threads, as in scikit-learn. No result depends on it.
+
+    Attributes
+    ----------
+    report_ : Report
+        Leads with the forecast, which is the score to expect.
+    best_params_, best_index_, best_estimator_
+        The best single candidate, uncalibrated.
+    best_score_ : float
+        Its mean over the folds. The best of many scores is lucky: this one is for choosing.
+    cv_results_ : dict
+        As `GridSearchCV`'s, without the timings.
+    penalty_curve_ : dict of arrays or None
+        `score` holds from `ratio_low` to `ratio_high`, for the best candidate with an "auto" ratio.
+    oof_proba_ : array of shape (rows, classes) or None
+        Each training row's probabilities from a fold that held it out; NaN if none did. A model
+        file doesn't keep it.
+    classes_ : array of shape (classes,)
+
+    Examples
+    --------
+    >>> texts = [f"{word} number {n}" for n in range(20) for word in ("rain", "goal")]
+    >>> model = TextNBCV("classic").fit(texts, ["weather", "sport"] * 20)
+    >>> model.predict(["heavy rain"]).tolist()
+    ['weather']
+    >>> model.best_params_
+    {'alpha': 1.0, 'ngram_range': (1, 1), 'weighting': 'count'}
+    """
+
+    def __init__(
+        self,
+        param_grid: str | Mapping[str, Any] | Sequence[Mapping[str, Any]] = "default",
+        *,
+        estimator: TextNB | None = None,
+        cv: Any = 5,
+        scoring: str = "f1_macro",
+        calibrate: bool = True,
+        blend: bool = True,
+        audit: bool = True,
+        positive: Any = None,
+        max_false_positives: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.param_grid = param_grid
+        self.estimator = estimator
+        self.cv = cv
+        self.scoring = scoring
+        self.calibrate = calibrate
+        self.blend = blend
+        self.audit = audit
+        self.positive = positive
+        self.max_false_positives = max_false_positives
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None, times: Any = None) -> Self:
+        """Tune on texts and their labels.
+
+        `groups`, such as authors, are kept on one side of each split. With `times` (numbers,
+        dates or strings that spell them) each fold trains on the past.
+        """
+        texts = Texts(X)
+        classes, labels = encode_labels(y, len(texts))
+        group_codes = (
+            None if groups is None else encode_groups(as_column(groups, len(texts), "groups"))
+        )
+        moments, are_dates = (None, False) if times is None else as_times(times)
+        if moments is not None:
+            as_column(moments, len(texts), "times")
+        cv = self.cv
+        if hasattr(cv, "split") and not isinstance(cv, str):
+            cv = cv.split(np.zeros(len(texts)), classes[labels], groups)
+        elif cv is None:
+            cv = 5
+        elif isinstance(cv, str) or not isinstance(cv, Integral | Iterable):
+            raise InputError(f"cv must be a number, a splitter or index pairs, got {cv!r}.")
+
+        notices: list[str] = []
+        rows = LabelledRows(texts, classes, labels, group_codes, moments, are_dates)
+        trained = train(rows, self._plan(cv), self._threads, no_progress, notices.append)
+        self._fitted = trained.model
+        self.oof_proba_: Floats | None = trained.held_out_probabilities
+        for notice in notices:
+            warnings.warn(notice, Notice, 2)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows with the tuned settings. The first call, if unfitted, tunes them."""
+        if self.__sklearn_is_fitted__():
+            self._learn(X, y, sample_weight)
+        elif sample_weight is not None:
+            raise InputError("Tuning takes no sample_weight. Call fit first, then partial_fit.")
+        else:
+            self.fit(X, y)
+        self._announce(classes)
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The metric that `scoring` names."""
+        return self._score(check_metric(self.scoring), X, y, sample_weight)
+
+    @property
+    def report_(self) -> Report:
+        return Report(current_report(self._model))
+
+    @property
+    def best_index_(self) -> int:
+        return self._search["winner"]
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        return dict(self._search["params"][self.best_index_])
+
+    @property
+    def best_score_(self) -> float:
+        return float(np.mean(self._search["split_scores"][self.best_index_]))
+
+    @property
+    def best_estimator_(self) -> TextNB:
+        return TextNB._around(self._model.uncalibrated, self.n_jobs)
+
+    @property
+    def penalty_curve_(self) -> dict[str, Floats] | None:
+        curve = self._search["penalty_curve"]
+        return curve and {name: np.array(values) for name, values in curve.items()}
+
+    @property
+    def cv_results_(self) -> dict[str, Any]:
+        params = [dict(each) for each in self._search["params"]]
+        scores = np.array(self._search["split_scores"], float)
+        results: dict[str, Any] = {}
+        for name in sorted({name for each in params for name in each}):
+            values = np.fromiter((each.get(name) for each in params), object, len(params))
+            results[f"param_{name}"] = np.ma.masked_array(values, [name not in p for p in params])
+        return results | {
+            "params": params,
+            **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
+            "mean_test_score": scores.mean(1),
+            "std_test_score": scores.std(1),
+            "rank_test_score": np.array(self._search["rank"], np.int32),
+        }
+
+    @property
+    def _search(self) -> dict[str, Any]:
+        search = self._model.search
+        assert search is not None
+        return search
+
+    def _plan(self, cv: Any) -> Plan:
+        if self.estimator is not None and not isinstance(self.estimator, TextNB):
+            raise InputError(f"estimator must be a TextNB, got {type(self.estimator).__name__}.")
+        seed = check_parameter("random_state", self.random_state)
+        params = self.estimator._params() if self.estimator else {"random_state": seed}
+        params["random_state"] = check_parameter("random_state", params["random_state"])
+        return Plan(
+            grid=self.param_grid,
+            base={n: v for n, v in params.items() if check_parameter(n, v) != DEFAULTS[n]},
+            cv=cv,
+            metric=self.scoring,
+            calibrate=self.calibrate,
+            blend=self.blend,
+            audit=self.audit,
+            positive=self.positive,
+            max_false_positives=self.max_false_positives,
+            seed=seed,
+        )
+
+    @classmethod
+    def _around(cls, model: Model) -> Self:
+        assert model.search is not None
+        arguments = dict(model.search["arguments"])
+        grid, base = arguments.pop("grid"), arguments.pop("base")
+        if not isinstance(grid, str):
+            grid = [{name: [value] for name, value in params.items()} for params in grid]
+        estimator = TextNB(**base) if base else None
+        tuned = cls(grid, estimator=estimator, scoring=model.search["metric"], **arguments)
+        tuned._fitted, tuned.oof_proba_ = model, None
+        return tuned

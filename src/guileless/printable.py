@@ -1,0 +1,13 @@
+"""Keep users' text from restyling a terminal."""
+
+import re
+
+# Control characters, direction overrides, and halves of characters that no encoding can write.
+_UNSAFE = "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_IN_LINES = re.compile(f"[{_UNSAFE}]|\r(?!\n)")
+_IN_ONE_LINE = re.compile(f"[{_UNSAFE}\t\r\n]")
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    pattern = _IN_LINES if keep_lines else _IN_ONE_LINE
+    return pattern.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

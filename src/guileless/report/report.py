@@ -1,0 +1,85 @@
+"""The report as an object."""
+
+import json
+import os
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, cast
+
+from guileless.atomic import replacing
+from guileless.audit.schema import ReportData
+from guileless.errors import InputError
+from guileless.model.texts import Texts
+
+
+class Report:
+    """How good a model is, how sure that is, and what to watch out for.
+
+    It prints as a one-screen summary and shows as a page in a notebook. It holds row numbers,
+    never texts.
+    """
+
+    def __init__(self, data: ReportData) -> None:
+        self._data = data
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, in JSON's types: what `--json` prints."""
+        return cast(dict[str, Any], deepcopy(self._data))
+
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        """The table behind each chart of the page, as records."""
+        from guileless.report.tables import chart_tables
+
+        return chart_tables(self._data)
+
+    def save(self, path: str | os.PathLike[str], texts: Any = None) -> None:
+        """Write a self-contained HTML page, or JSON if the name ends in `.json`.
+
+        Parameters
+        ----------
+        path : str or path
+        texts : the test texts, or the training texts if the report has no test set, optional
+            Adds excerpts to the page's most confident errors. Leave it out of a page to share.
+        """
+        excerpts = None
+        if texts is not None:
+            column = Texts(texts)
+            rows = mistaken_rows(self._data)
+            test = self._data.get("test")
+            scored = test["rows"] if test else self._data["data"]["tuned_rows"]
+            if len(column) < max(rows, default=0) or (
+                len(column) != scored and "command" not in self._data
+            ):
+                raise InputError(
+                    f"texts must be the {scored:,} {'test' if test else 'training'} texts, "
+                    f"got {len(column):,}."
+                )
+            excerpts = {row: column.at(row - 1) for row in rows}
+        save_report(self._data, Path(path), excerpts)
+
+    def __repr__(self) -> str:
+        from guileless.report.terminal import as_plain_text
+
+        return as_plain_text(self._data)
+
+    def _repr_html_(self) -> str:
+        from guileless.report.html import render_frame
+
+        return render_frame(self._data)
+
+
+def mistaken_rows(data: ReportData) -> list[int]:
+    """The rows whose texts the page can quote."""
+    evaluation = data.get("test") or data.get("out_of_fold")
+    return [error["row"] for error in evaluation["confident_errors"]] if evaluation else []
+
+
+def save_report(data: ReportData, path: Path, texts: dict[int, str] | None) -> None:
+    if path.suffix.lower() == ".json":
+        content = json.dumps(data, indent=1)
+    else:
+        from guileless.report.html import render_page
+
+        content = render_page(data, texts)
+    with replacing(path) as temporary:
+        temporary.write_text(content, "utf-8", "backslashreplace")

@@ -1,0 +1,5 @@
+"""The model file. docs/model-file.md describes the format."""
+
+from guileless.storage.model_file import load_model, locked, save_model
+
+__all__ = ["load_model", "locked", "save_model"]

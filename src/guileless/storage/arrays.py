@@ -1,0 +1,142 @@
+"""Counts and remembered rows as arrays. What is read is checked, since the core trusts it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from guileless.limits import MAX_NGRAM_LENGTH
+from guileless.model.counts import Counts, starts_of
+from guileless.model.seen import SeenRows
+from guileless.model.settings import View
+from guileless.model.vocabulary import Vocabulary, VocabularyArrays
+from guileless.storage.container import Arrays
+
+_LARGEST_COUNT = 2**53
+_LARGEST_ID = 2**31 - 2
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers take the smallest type that holds them."""
+    largest = values.max(initial=0)
+    if values.min(initial=0) < 0 or largest > _LARGEST_COUNT:
+        return np.ascontiguousarray(values)
+    narrow = values.astype(np.min_scalar_type(int(largest)))
+    return narrow if np.array_equal(narrow, values) else np.ascontiguousarray(values)
+
+
+def _stored_views(views: Any) -> list[View]:
+    return sorted(view for view in views if view.weighting != "binary")
+
+
+def counts_to_arrays(counts: Counts, prefix: str) -> Arrays:
+    counts = counts.tidied(sort=True)
+    utf8, word_ends, ngrams = counts.vocabulary.to_arrays()
+    arrays = {
+        "word_bytes": utf8,
+        "word_sizes": np.diff(word_ends, prepend=0),
+        **{f"ngrams_{length}": pairs.ravel() for length, pairs in enumerate(ngrams, 2)},
+        "feature_cells": np.diff(counts.cell_start),
+        "cell_class": counts.cell_label,
+        "cell_documents": counts.documents,
+        "class_rows": counts.class_rows,
+        "class_weight": counts.class_weight,
+        **{f"sums_{i}": counts.sums[view] for i, view in enumerate(_stored_views(counts.sums))},
+    }
+    if counts.weighted_documents is not None:
+        arrays["cell_weighted_documents"] = counts.weighted_documents
+    return {prefix + name: narrowed(values) for name, values in arrays.items()}
+
+
+def seen_to_arrays(seen: SeenRows) -> Arrays:
+    arrays = {"seen_hash": seen.fingerprints, "seen_class": narrowed(seen.labels)}
+    return arrays if seen.weights is None else arrays | {"seen_weight": seen.weights}
+
+
+class CheckedArrays:
+    """Raises ValueError on whatever is missing, or has the wrong type, size or range."""
+
+    def __init__(self, arrays: Arrays, prefix: str = "") -> None:
+        self._arrays, self._prefix = arrays, prefix
+
+    def __contains__(self, name: str) -> bool:
+        return self._prefix + name in self._arrays
+
+    def whole(
+        self, name: str, size: int | None, low: int, high: int, dtype: type = np.int32
+    ) -> NDArray[Any]:
+        return self._checked(name, size, low, high, "u").astype(dtype, copy=False)
+
+    def real(self, name: str, size: int, low: float = 0) -> NDArray[np.float64]:
+        return self._checked(name, size, low, 1e150, "uf").astype(np.float64, copy=False)
+
+    def counts(self, views: list[View], classes: int) -> Counts:
+        vocabulary = self._vocabulary()
+        sizes = self.whole("feature_cells", len(vocabulary), 1, classes)
+        cells = int(sizes.sum(dtype=np.int64))
+        require(cells <= _LARGEST_ID, "there are too many cells")
+        start, label = starts_of(sizes), self.whole("cell_class", cells, 0, classes - 1)
+        rises = np.diff(label, prepend=-1) > 0
+        rises[start[:-1]] = True
+        require(rises.all(), "a feature's classes are out of order")
+        require(all(v.ngram_range[1] <= vocabulary.longest for v in views), "n-grams are missing")
+        weighted = "cell_weighted_documents"
+        counts = Counts(
+            vocabulary,
+            start,
+            label,
+            self.whole("cell_documents", cells, 1, _LARGEST_COUNT, np.int64),
+            self.real(weighted, cells, 1e-150) if weighted in self else None,
+            {
+                view: self.real(f"sums_{i}", int(start[vocabulary.bounds[view.ngram_range[1]]]))
+                for i, view in enumerate(_stored_views(views))
+            },
+            self.whole("class_rows", classes, 0, _LARGEST_COUNT, np.int64),
+            self.real("class_weight", classes),
+        )
+        require(
+            counts.class_rows.any() and counts.is_possible(), "its counts contradict each other"
+        )
+        return counts
+
+    def seen(self, classes: int) -> SeenRows:
+        hashes = self.whole("seen_hash", None, 0, 2**64 - 1, np.uint64)
+        weights = self.real("seen_weight", len(hashes)) if "seen_weight" in self else None
+        return SeenRows(hashes, self.whole("seen_class", len(hashes), 0, classes - 1), weights)
+
+    def _vocabulary(self) -> Vocabulary:
+        utf8 = self.whole("word_bytes", None, 0, 255, np.uint8)
+        sizes = self.whole("word_sizes", None, 1, _LARGEST_ID, np.int64)
+        ends = np.cumsum(sizes)
+        require(sizes.sum() == len(utf8), "the words' sizes don't add up")
+        utf8.tobytes().decode("utf-8", "surrogatepass")
+        require((utf8[ends - sizes] & 0xC0 != 0x80).all(), "a word starts within a character")
+        ngrams: list[NDArray[np.int32]] = []
+        for length in range(2, MAX_NGRAM_LENGTH + 1):
+            if f"ngrams_{length}" not in self:
+                break
+            pairs = self.whole(f"ngrams_{length}", None, 0, _LARGEST_ID).reshape(-1, 2)
+            prefixes = len(ngrams[-1]) if ngrams else len(sizes)
+            prefix, word = pairs.T
+            in_range = (prefix < prefixes).all() and (word < len(sizes)).all()
+            require(in_range, "an n-gram names a word that isn't there")
+            ngrams.append(pairs)
+        vocabulary = Vocabulary.from_arrays(VocabularyArrays(utf8, ends, ngrams))
+        require(len(vocabulary) == len(sizes) + sum(map(len, ngrams)), "a feature is listed twice")
+        return vocabulary
+
+    def _checked(
+        self, name: str, size: int | None, low: float, high: float, kinds: str
+    ) -> NDArray[Any]:
+        require(name in self, f"{name} is missing")
+        values = self._arrays[self._prefix + name]
+        require(values.dtype.kind in kinds, f"{name} has the wrong type")
+        require(values.ndim == 1 and size in (None, len(values)), f"{name} has the wrong size")
+        in_range = len(values) == 0 or low <= values.min().item() <= values.max().item() <= high
+        require(in_range, f"{name} is out of range")
+        return values

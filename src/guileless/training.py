@@ -1,0 +1,31 @@
+"""Tune and audit: the one call behind `TextNBCV.fit` and `guileless train`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+from guileless.arrays import Floats
+from guileless.audit.training_report import training_report
+from guileless.model.classifier import Model
+from guileless.tuning.dataset import LabelledRows, Progress
+from guileless.tuning.plan import Plan
+from guileless.tuning.tuner import tune
+
+
+class Trained(NamedTuple):
+    model: Model
+    held_out_probabilities: Floats
+
+
+def train(
+    rows: LabelledRows, plan: Plan, threads: int, progress: Progress, notify: Callable[[str], None]
+) -> Trained:
+    notices: list[str] = []
+
+    def record(notice: str) -> None:
+        notices.append(notice)
+        notify(notice)
+
+    tuned = tune(rows, plan, threads, progress, record)
+    report = cast(dict[str, Any], training_report(tuned, notices))
+    return Trained(replace(tuned.model, report=report), tuned.held_out_probabilities())

@@ -1,0 +1,98 @@
+"""What a tuning run was asked to do."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from guileless.arrays import Labels
+from guileless.errors import InputError
+from guileless.model.settings import Settings, check_flag
+from guileless.model.smoothing import given_prior
+from guileless.tuning.additions import Aim
+from guileless.tuning.decision import FalsePositiveLimit
+from guileless.tuning.grids import Candidate, expand
+from guileless.tuning.held_out import blend_members
+from guileless.tuning.metrics import check_metric
+from guileless.tuning.search import Ranking
+from guileless.tuning.validation import (
+    check_fold_count,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    grid: Any = "default"  # a name, a dict or a list of dicts
+    base: dict[str, Any] = field(default_factory=dict)  # what the grid doesn't vary
+    overrides: dict[str, Any] = field(default_factory=dict)  # of a named grid
+    cv: Any = 5  # a number of folds, or (train, test) index pairs
+    metric: str = "f1_macro"
+    calibrate: bool = True
+    blend: bool = True
+    audit: bool = True
+    positive: Any = None
+    max_false_positives: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_metric(self.metric)
+        for name in ("calibrate", "blend", "audit"):
+            check_flag(name, getattr(self, name))
+        if isinstance(self.cv, Integral):
+            check_fold_count(int(self.cv))
+        assert self.candidates  # a bad grid is refused before any data is read
+        rate = self.max_false_positives
+        if (self.positive is None) != (rate is None):
+            raise InputError(
+                "A false-positive limit needs both the positive label and the rate "
+                "(positive and max_false_positives, or --positive and --max-false-positives)."
+            )
+        if rate is not None and not (isinstance(rate, Real) and 0 < rate < 1):
+            raise InputError(f"The false-positive limit is a share between 0 and 1, got {rate!r}.")
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return expand(self.grid, self.base, self.overrides)
+
+    def record(self, ranking: Ranking) -> dict[str, Any]:
+        """What a model keeps of its search, and of the arguments that would repeat it."""
+        is_named = isinstance(self.grid, str) and not self.overrides
+        positive, rate = self.positive, self.max_false_positives
+        arguments = {
+            "grid": self.grid if is_named else [each.params for each in self.candidates],
+            "base": self.base,
+            "cv": ranking.split_scores.shape[1],
+            **{name: bool(getattr(self, name)) for name in ("calibrate", "blend", "audit")},
+            "positive": positive.item() if isinstance(positive, np.generic) else positive,
+            "max_false_positives": None if rate is None else float(rate),
+            "random_state": self.seed,
+        }
+        return ranking.to_data() | {"arguments": arguments}
+
+    def aim(self, classes: Labels) -> Aim:
+        """Also refuses classes that the plan doesn't fit."""
+        labels = classes.tolist()
+        if len(labels) < 2:
+            found = f"every row has the label {labels[0]!r}" if labels else "there are no rows"
+            raise InputError(f"Tuning needs at least two classes, but {found}.")
+        settings = [candidate.settings for candidate in self.candidates]
+        for each in settings:
+            if not isinstance(each.prior, str):
+                given_prior(each, classes)
+        limit = None
+        if self.max_false_positives is not None:
+            if self.positive not in labels:
+                listed = ", ".join(map(repr, labels[:20]))
+                raise InputError(f"The positive label {self.positive!r} isn't one of {listed}.")
+            limit = FalsePositiveLimit(labels.index(self.positive), self.max_false_positives)
+        priors = {each.prior for each in settings}
+        is_given = "empirical" not in priors or not all(isinstance(p, str) for p in priors)
+        return Aim(self.metric, self.calibrate, is_given, limit)
+
+    def members(self, ranking: Ranking, scores: int) -> list[Settings]:
+        if not (self.blend and self.calibrate and self.grid == "default"):
+            return []
+        usable = [ranking.candidates[i].settings for i in sorted(ranking.order)]
+        return blend_members(ranking.winning_settings, usable, scores)
