@@ -1,0 +1,71 @@
+"""Fill the templates.
+
+Curves are drawn by Matplotlib. Whatever is named by a label or a sentence is an HTML table with
+bars in its cells, so that the browser shapes and wraps the text. The page has no script: it works
+the same in a mail client's preview, and its content policy can forbid scripts outright.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from guileless import __version__
+from guileless.audit.schema import ReportData
+from guileless.report import wording
+from guileless.report.html import formats, glossary
+from guileless.report.html.excerpts import excerpt
+from guileless.report.html.scale import Scale
+from guileless.report.tables import chart_tables, shown_evaluation
+
+
+def render_page(data: ReportData, texts: Mapping[int, str] | None = None) -> str:
+    """`texts` maps a mistake's row to its text. Without it, the errors quote nothing."""
+    return _render(data, texts, framed=False)
+
+
+def render_frame(data: ReportData) -> str:
+    """The page in a frame, where a notebook's styles and the page's can't reach each other."""
+    page = _render(data, None, framed=True)
+    return _environment().get_template("frame.html").render(page=page)
+
+
+def _render(data: ReportData, texts: Mapping[int, str] | None, framed: bool) -> str:
+    from guileless.report.html.curves import draw_curves  # Matplotlib is slow to import
+
+    tables = chart_tables(data)
+    metric = wording.METRIC_NAMES[data["metric"]]
+    page = _environment().get_template("page.html")
+    return page.render(
+        report=data,
+        tables=tables,
+        curves=draw_curves(tables, metric),
+        metric=metric,
+        evaluation=shown_evaluation(data),
+        which_rows="test rows" if "test" in data else "held-out rows",
+        texts=texts,
+        framed=framed,
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("guileless.report.html"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=formats.encodable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers: dict[str, Any] = {
+        "Scale": Scale,
+        "excerpt": excerpt,
+        "glossary": glossary,
+        "version": __version__,
+        "wording": wording,
+    }
+    environment.globals.update(helpers)
+    environment.filters.update(formats.FILTERS)
+    return environment
