@@ -1,0 +1,46 @@
+"""Small labelled corpora, made from a seed."""
+
+import random
+from typing import NamedTuple
+
+
+class Corpus(NamedTuple):
+    texts: list
+    labels: list
+
+    def take(self, rows):
+        return Corpus([self.texts[i] for i in rows], [self.labels[i] for i in rows])
+
+    def plus(self, other):
+        return Corpus(self.texts + other.texts, self.labels + other.labels)
+
+
+# Small enough to work out on paper: P(weather | rain) = 21/26 and P(sport | goal) = 10/17.
+TINY = Corpus(["rain cloud rain", "cloud wind", "goal match"], ["weather", "weather", "sport"])
+
+TOPICS = {"weather": 5, "sport": 3, "food": 2}
+
+
+def topics(rows=120, seed=0, *, shares=TOPICS, words=150, longest=14, signal=0.3):
+    """Uneven classes whose words overlap and have a long tail, so that settings matter."""
+    rng = random.Random(seed)
+    common = [f"w{rank}" for rank in range(words)]
+    frequencies = [1 / (rank + 1) for rank in range(words)]
+    own = {label: random.Random(str(label)).sample(common, words) for label in shares}
+    labels = rng.choices(list(shares), list(shares.values()), k=rows)
+
+    def text(label):
+        size = rng.randint(2, longest)
+        sources = [own[label] if rng.random() < signal else common for _ in range(size)]
+        return " ".join(rng.choices(source, frequencies)[0] for source in sources)
+
+    return Corpus([text(label) for label in labels], labels)
+
+
+def bulk(rows, seed=0):
+    """About 500 characters a row, from many words: enough for the core to share among threads."""
+    rng = random.Random(seed)
+    words = [f"{stem}{n}" for n in range(3000) for stem in ("w", "Größe", "λόγος", "averylongstem")]
+    labels = rng.choices("abc", k=rows)
+    own = {"a": words[:9000], "b": words[1500:10500], "c": words[3000:]}
+    return Corpus([" ".join(rng.choices(own[label], k=55)) for label in labels], labels)
