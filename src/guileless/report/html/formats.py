@@ -23,7 +23,8 @@ def name(value: Any) -> Markup:
     """A label or word, isolated so that right-to-left text can't reorder its neighbours."""
     text = printable(str(value))
     if len(text) <= _LONGEST_NAME:
-        return Markup("<bdi>{}</bdi>").format(text)
+        breakable = Markup("_<wbr>").join(text.split("_"))
+        return Markup("<bdi>{}</bdi>").format(breakable)
     # Long labels often share their start, as paths in a taxonomy do, so keep both ends.
     half = _LONGEST_NAME // 2
     return Markup('<bdi title="{}">{}…{}</bdi>').format(text, text[:half], text[-half:])

@@ -5,7 +5,10 @@ bars in its cells, so that the browser shapes and wraps the text. The page has n
 the same in a mail client's preview, and its content policy can forbid scripts outright.
 """
 
+import os
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -32,6 +35,7 @@ def render_frame(data: ReportData) -> str:
 
 
 def _render(data: ReportData, texts: Mapping[int, str] | None, framed: bool) -> str:
+    _import_matplotlib()
     from guileless.report.html.curves import draw_curves  # Matplotlib is slow to import
 
     tables = chart_tables(data)
@@ -47,6 +51,21 @@ def _render(data: ReportData, texts: Mapping[int, str] | None, framed: bool) -> 
         texts=texts,
         framed=framed,
     )
+
+
+def _import_matplotlib() -> None:
+    """Its import fails if MPLBACKEND names a backend that isn't installed, though we need none.
+
+    Jupyter passes its own backend on to every `!command`, whatever environment that runs in.
+    """
+    if "matplotlib" in sys.modules or not (backend := os.environ.pop("MPLBACKEND", None)):
+        return
+    try:
+        import matplotlib
+    finally:
+        os.environ["MPLBACKEND"] = backend
+    with suppress(ValueError):
+        matplotlib.rcParams["backend"] = backend  # as the import would have
 
 
 @cache
