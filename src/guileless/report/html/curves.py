@@ -24,6 +24,7 @@ _STYLE = Path(__file__).with_name("curves.mplstyle")
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 _LEAST_SPAN = 0.05  # of a score axis, so that noise doesn't look like a cliff
 _GUIDE: dict[str, Any] = {"color": "#8a96a3", "linestyle": "--", "linewidth": 1, "marker": ""}
+_SLANTED: dict[str, Any] = {"rotation": 30, "horizontalalignment": "right"}
 _TICKS = 5
 # Matplotlib's settings are global. Two threads that each put back what they found could leave ours.
 _STYLING = Lock()
@@ -97,10 +98,8 @@ def _penalty_curve(axes: Axes, table: list[Record]) -> None:
 def _time_blocks(axes: Axes, table: list[Record]) -> None:
     axes.plot(_column(table, "score"))
     places = _few(range(len(table)))
-    starts = [cell(table[place]["start"]).replace("T", "\n") for place in places]
-    axes.set_xticks(places, starts)
-    if max(map(len, starts)) > 7:
-        axes.figure.autofmt_xdate()
+    starts = [cell(table[place]["start"]).replace(" ", "\n") for place in places]
+    axes.set_xticks(places, starts, **(_SLANTED if max(map(len, starts)) > 7 else {}))
     axes.set_xlabel("start of the block")
     _widen_scores(axes)
 

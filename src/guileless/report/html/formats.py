@@ -70,7 +70,7 @@ def cell(value: Any) -> str:
     """Any value of a curve's table."""
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1 else f"{value:.15g}"
-    return str(value)
+    return re.sub(r"(?<=\d)T(?=\d)", " ", str(value))  # a space between a date and its time
 
 
 def capital(text: str) -> str:
