@@ -46,9 +46,8 @@ class Bootstrap:
     def margin(self, prediction: Ints) -> float:
         """Half the width of a 90% interval for the true score.
 
-        It uses the spread outside the samples, a third more than that of the rows alone. Folds
-        share training rows and are smaller than the final model, so the rows alone would be
-        too sure.
+        It uses the spread outside the samples, a third more than that of the rows alone. The
+        folds share training rows, so their errors are related, and the rows alone are too sure.
         """
         freedom = max(1, self._bundles - 1)
         # Student's t, to second order: few groups make the spread itself unsure.
@@ -56,9 +55,6 @@ class Bootstrap:
         t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
         spread = float(self.scores(prediction)[1].std()) if self._bundles > 1 else 1
         return max(t * spread, least_margin(len(self._truth)))
-
-    def standard_error(self, prediction: Ints) -> float:
-        return float(self.scores(prediction)[0].std())
 
     def _resampled(self, cells: Ints) -> Floats:
         counts = np.bincount(cells, minlength=self._bundles * self._classes)

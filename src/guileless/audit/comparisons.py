@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Final
 
 import numpy as np
 
 from guileless.arrays import Ints
-from guileless.audit.schema import BalanceScores
+from guileless.audit.schema import Balance, BalanceScores
 from guileless.errors import InputError
 from guileless.model.sampling import scramble, undersample
 from guileless.model.settings import Settings
@@ -101,6 +100,28 @@ class Comparisons:
         return self._best(neighbour_folds(self.tuned.data.labels, _FOLDS))
 
     @cached_property
+    def growth(self) -> float:
+        """What the final model may gain from having more rows than the folds had.
+
+        The winner is scored again on half of each fold's training rows, and its gain from that
+        doubling is carried on.
+        """
+        data, folds = self.tuned.data, self.tuned.validation.folds
+        keys = data.fingerprints
+        if self.tuned.validation.scheme == "groups" and data.rows.groups is not None:
+            keys = group_keys(data.rows.groups, keys)
+        stays = scramble(keys, self._seed + 1) % np.uint64(2) == 0
+        halved = self._search(
+            [Fold(train[stays[train]], test) for train, test in folds], [self._winner]
+        )
+        if halved is None:
+            return 0
+        found = self.tuned.search
+        gain = self._pooled(found, found.ranking.winner) - self._pooled(halved, 0)
+        doublings = np.log2(len(keys) / np.mean([len(train) for train, _ in folds]))
+        return max(0.0, gain) * float(np.clip(doublings, 0, 1))
+
+    @cached_property
     def untuned(self) -> float | None:
         found = self._search(self.tuned.validation.folds, [self._winner.untuned()])
         return None if found is None else self._pooled(found, 0)
@@ -110,7 +131,7 @@ class Comparisons:
         """The winner's other settings, on all rows, undersampled and reweighted."""
         if not self.is_uneven:
             return []
-        ways: Final = ("none", "undersample", "reweight")
+        ways: tuple[Balance, ...] = ("none", "undersample", "reweight")
         settings = [replace(self._winner, balance=way, prior="empirical") for way in ways]
         found = self._search(self.tuned.validation.folds, settings)
         return [

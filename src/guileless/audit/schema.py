@@ -165,8 +165,11 @@ class Rung(TypedDict):
     sentence: str | None  # for the largest steps
 
 
+Balance = Literal["none", "undersample", "reweight"]
+
+
 class BalanceScores(TypedDict):
-    balance: Literal["none", "undersample", "reweight"]
+    balance: Balance
     accuracy: float
     f1_macro: float
 

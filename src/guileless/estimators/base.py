@@ -1,6 +1,7 @@
 """What `TextNB` and `TextNBCV` share: everything that a fitted model can do."""
 
 import os
+from collections.abc import Set
 from typing import Any, Self, overload
 
 import numpy as np
@@ -13,6 +14,7 @@ from guileless.errors import InputError
 from guileless.model import inspection, learning
 from guileless.model.classifier import Model
 from guileless.model.explanation import Explanation, explain
+from guileless.model.fitting import usable
 from guileless.model.labels import as_weights, encode_labels, unite_classes
 from guileless.model.scores import log_softmax
 from guileless.model.texts import Texts
@@ -106,16 +108,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self._fitted = learning.merge(self._model, [other._model for other in others])
         return self
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any) -> None:
-        model, lesson = self._lesson(self._model, X, y, sample_weight)
-        if len(lesson.texts):
-            self._fitted = learning.learn(model, [lesson], self._threads)
+    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
+        model, lesson = self._lesson(self._announced(classes), X, y, sample_weight)
+        is_empty = len(lesson.texts) == 0
+        self._fitted = model if is_empty else learning.learn(model, [lesson], self._threads)
 
-    def _announce(self, classes: Any) -> None:
-        if classes is not None:
-            self._fitted = learning.with_classes(
-                self._model, encode_labels(classes, len(classes))[0]
-            )[0]
+    def _announced(self, classes: Any) -> Model:
+        """The model with room for classes that have no rows yet."""
+        if classes is None:
+            return self._model
+        named = list(classes) if isinstance(classes, Set) else classes
+        return usable(learning.with_classes(self._model, encode_labels(named, len(named))[0])[0])
 
     @staticmethod
     def _lesson(model: Model, X: Any, y: Any, sample_weight: Any) -> tuple[Model, learning.Lesson]:

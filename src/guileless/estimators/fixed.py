@@ -131,12 +131,11 @@ class TextNB(TextClassifier):
         settings = Settings.from_params(self._params())
         require_additive(settings, "learn in parts")
         if not self.__sklearn_is_fitted__():
-            self.fit(X, y, sample_weight)
+            self._fitted = self.fit(X, y, sample_weight)._announced(classes)
         elif replace(settings, random_state=0) != replace(self._model.settings, random_state=0):
             raise InputError("The parameters have changed since the model was fitted. Call fit.")
         else:
-            self._learn(X, y, sample_weight)
-        self._announce(classes)
+            self._learn(X, y, classes, sample_weight)
         return self
 
     def predict_joint_log_proba(self, X: Any) -> Floats:

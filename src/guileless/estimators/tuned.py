@@ -144,12 +144,11 @@ class TextNBCV(TextClassifier):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows with the tuned settings. The first call, if unfitted, tunes them."""
         if self.__sklearn_is_fitted__():
-            self._learn(X, y, sample_weight)
+            self._learn(X, y, classes, sample_weight)
         elif sample_weight is not None:
             raise InputError("Tuning takes no sample_weight. Call fit first, then partial_fit.")
         else:
-            self.fit(X, y)
-        self._announce(classes)
+            self._fitted = self.fit(X, y)._announced(classes)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -45,6 +45,11 @@ def count_rows(
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         texts, labels, weights = texts.take(rows), labels[rows], weights[rows]
+    if weights is not None and settings.balance == "undersample" and (weights != 1).any():
+        raise InputError(
+            "Undersampling keeps or drops whole rows, so it can't even out classes under a "
+            "sample_weight. Use balance='reweight'."
+        )
     views = list(views)
     longest = max(view.ngram_range[1] for view in views)
     corpus = Corpus(

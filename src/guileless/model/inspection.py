@@ -55,6 +55,8 @@ def ratio_table(model: Model) -> dict[str, Any]:
     """N_cw and N_cw / N_c for every pair that occurs, by word and then by class."""
     table = _table(model).balanced(model.settings.balance)
     names, features = sorted_features(model)
+    # Arrow and files can't hold a lone surrogate.
+    names = [name.encode("utf-8", "backslashreplace").decode() for name in names]
     place = np.zeros(len(table.factor), np.int64)
     place[features] = np.arange(len(features))
     cell_place = place[table.cells.feature]

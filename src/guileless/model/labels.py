@@ -1,5 +1,6 @@
 """Labels to class numbers and back, keeping their type."""
 
+from collections.abc import Iterable, Mapping, Set
 from numbers import Real
 from typing import Any
 
@@ -13,8 +14,11 @@ from guileless.model.texts import is_missing
 
 def as_column(values: Any, rows: int, name: str) -> list[Any]:
     """One plain Python value a row."""
-    if values is None or isinstance(values, str | bytes):
-        raise InputError(f"{name} must have one value for each text, got {values!r}.")
+    is_ordered = isinstance(values, Iterable) and not isinstance(
+        values, str | bytes | Set | Mapping
+    )
+    if not is_ordered and not hasattr(values, "__array__"):
+        raise InputError(f"{name} must have one value for each text, got {values!r:.60}.")
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.shape not in ((array.size,), (array.size, 1)):
@@ -59,7 +63,8 @@ def sorted_classes(distinct: set[Any], dtype: np.dtype[Any] | None = None) -> La
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
         raise InputError(f"The labels mix {kinds}. Give them all one type.") from None
-    if all(isinstance(label, str | Real | np.bool_) for label in ordered):
+    # NumPy would turn a subclass, such as an enum, into its base type.
+    if all(type(c) in (str, int, float, bool) or isinstance(c, np.generic) for c in ordered):
         classes = np.array(ordered, dtype)
         if classes.tolist() == ordered:  # NumPy's strings lose trailing NULs, its floats digits
             return classes

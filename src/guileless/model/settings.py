@@ -169,7 +169,8 @@ def _is_number(value: Any) -> bool:
 def _check_strength(name: str, value: Any) -> float:
     # Past these bounds a ratio of counts overflows or vanishes.
     highest, valid = (1e100, "above 0") if name == "alpha" else (1, "above 0 and at most 1")
-    if not _is_number(value) or not 0 < value <= highest or value < 1e-100:
+    value = value.item() if isinstance(value, np.generic) else value
+    if not _is_number(value) or not 1e-100 <= value <= highest:
         _refuse(name, value, f"a number {valid}" + " (from 1e-100 to 1e100)" * (name == "alpha"))
     return float(value)
 

@@ -14,7 +14,7 @@ from guileless.model.scores import log_softmax
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats. They matter
 # only when rows are few or perfectly separated.
-_WEIGHT_PRECISION = 1.0
+_WEIGHT_PRECISION = 4.0
 _OFFSET_PRECISION = 2.0
 _MAX_STEPS = 40
 _SCORES_AT_ONCE = 1 << 19

@@ -1,0 +1,105 @@
+"""The peers, each set up as someone who knows it well would."""
+
+import re
+import tempfile
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import Pipeline
+from timing import seconds
+
+
+def sklearn_model(ngram_range=(1, 2)):
+    return Pipeline([("words", CountVectorizer(ngram_range=ngram_range)), ("nb", MultinomialNB())])
+
+
+def grid_search(rows):
+    grid = {
+        "words__binary": [False, True],
+        "words__ngram_range": [(1, 1), (1, 2)],
+        "nb__alpha": [1, 0.1],
+    }
+    search = GridSearchCV(
+        sklearn_model(), grid, cv=StratifiedKFold(5), scoring="f1_macro", n_jobs=2
+    )
+    return search.fit(rows.texts, rows.labels).best_score_
+
+
+def clever_grid_search(rows):
+    """Vectorise once, then slice out each fold's rows and its vocabulary."""
+    vectorizer = CountVectorizer(ngram_range=(1, 2))
+    counts = vectorizer.fit_transform(rows.texts)
+    words = counts[:, sorted(i for name, i in vectorizer.vocabulary_.items() if " " not in name)]
+    matrices = {"words": words, "bigrams": counts}
+    scores = {}
+    for train, test in StratifiedKFold(5).split(counts, rows.labels):
+        for name, matrix in matrices.items():
+            known = np.flatnonzero(matrix[train].getnnz(0))
+            sides = matrix[train][:, known], matrix[test][:, known]
+            for binary in (False, True):
+                fitted, held = (side.sign() for side in sides) if binary else sides
+                for alpha in (1, 0.1):
+                    predicted = (
+                        MultinomialNB(alpha=alpha).fit(fitted, rows.labels[train]).predict(held)
+                    )
+                    score = f1_score(rows.labels[test], predicted, average="macro")
+                    scores.setdefault((name, binary, alpha), []).append(score)
+    name, binary, alpha = best = max(scores, key=lambda key: np.mean(scores[key]))
+    MultinomialNB(alpha=alpha).fit(matrices[name].sign() if binary else matrices[name], rows.labels)
+    return np.mean(scores[best])
+
+
+def spaced(text):
+    """fastText and Vowpal Wabbit split on spaces. Preparing their input is never timed."""
+    return " ".join(re.findall(r"\w+|[^\w\s|:]", text.lower()))
+
+
+def _write_lines(file, rows, template):
+    classes, codes = np.unique(rows.labels, return_inverse=True)
+    for row in np.random.default_rng(0).permutation(len(codes)):
+        print(template.format(codes[row] + 1), spaced(rows.texts[row]), file=file)
+    file.flush()
+    return classes
+
+
+def _fasttext(rows, epochs):
+    import fasttext
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        classes = _write_lines(file, rows, "__label__{}")
+        settings = {"epoch": epochs, "lr": 1, "wordNgrams": 2, "dim": 50, "thread": 2, "verbose": 0}
+        return fasttext.train_supervised(file.name, **settings), classes
+
+
+def fasttext_predictions(train, test):
+    model, classes = _fasttext(train, 25)
+    labels, _ = model.predict([spaced(text) for text in test.texts])
+    return classes[[int(label.removeprefix("__label__")) - 1 for (label,) in labels]]
+
+
+def fasttext_seconds(rows, singles):
+    """To predict all the rows as a batch, and `singles` one at a time."""
+    model, _ = _fasttext(rows, 1)
+    batch, lines = [spaced(text) for text in rows.texts], [spaced(text) + "\n" for text in singles]
+    # Its binding is called directly: the Python wrapper for one text fails under NumPy 2.
+    one_by_one = seconds(lambda: [model.f.predict(line, 1, 0.0, "strict") for line in lines])
+    return seconds(lambda: model.predict(batch)), one_by_one
+
+
+def vowpal_wabbit_seconds(rows):
+    """One pass over a prepared file, through its own parser, with its default table size."""
+    import vowpalwabbit
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        classes = _write_lines(file, rows, "{} |")
+        flags = ["--data", file.name, "--oaa", str(len(classes)), "--ngram", "2", "--quiet"]
+
+        def one_pass():
+            workspace = vowpalwabbit.Workspace(arg_list=flags)
+            assert workspace.get_weighted_examples() == len(rows.texts)
+            workspace.finish()
+
+        return seconds(one_pass)

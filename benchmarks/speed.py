@@ -1,0 +1,176 @@
+"""Speed and memory, as ratios to the peers, measured in one run."""
+
+import ctypes
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+import peers
+from common import arguments, load, print_header, print_machine, print_row
+from sklearn.model_selection import StratifiedKFold
+from timing import in_own_process, peak_megabytes, seconds
+
+from guileless import TextNB, TextNBCV
+
+CORPORA = {
+    "riksdag": ("train", "test"),
+    "imdb": ("train",),
+    "20news": ("train",),
+    "banking77": ("train",),
+}
+
+
+def classic_grid(rows):
+    tokens = TextNB(tokenizer="sklearn")
+    search = TextNBCV(
+        "classic", estimator=tokens, cv=StratifiedKFold(5), calibrate=False, audit=False
+    )
+    return search.fit(rows.texts, rows.labels)
+
+
+def peak_of(job, folder, name):
+    """Both sides load the same rows and the same libraries."""
+    rows = load(folder, name, *CORPORA[name])
+    classic_grid(rows) if job == "ours" else peers.sklearn_model().fit(rows.texts, rows.labels)
+    return peak_megabytes()
+
+
+def show(job, ours, peer, theirs, unit="s", scale=1):
+    print_row(
+        job,
+        f"{ours * scale:.3g} {unit}",
+        peer,
+        f"{theirs * scale:.4g} {unit}",
+        f"{theirs / ours:.1f} x",
+    )
+
+
+class Jobs:
+    def __init__(self, folder, name):
+        self.folder, self.name = folder, name
+        self.rows = load(folder, name, *CORPORA[name])
+        self.sklearn = peers.sklearn_model()
+
+    @cached_property
+    def sklearn_fit(self):
+        return seconds(lambda: self.sklearn.fit(self.rows.texts, self.rows.labels))
+
+    def fit_ours(self):
+        return TextNB(ngram_range=(1, 2)).fit(self.rows.texts, self.rows.labels)
+
+    def grid(self):
+        self._grid_against("`GridSearchCV(n_jobs=2)`", peers.grid_search)
+
+    def clever(self):
+        self._grid_against("scikit-learn, vectorised once", peers.clever_grid_search)
+
+    def _grid_against(self, name, peer):
+        ours, scores = seconds(lambda: classic_grid(self.rows)), []
+        show("Classic grid", ours, name, seconds(lambda: scores.append(peer(self.rows))))
+        best = classic_grid(self.rows).best_score_
+        assert abs(best - scores[0]) < 1e-9, (best, scores[0])
+
+    def default(self):
+        rows = self.rows
+        ours = seconds(lambda: TextNBCV().fit(rows.texts, rows.labels), budget=10)
+        show("Default search", ours, "one scikit-learn fit", self.sklearn_fit)
+        if rows.times is not None:
+            ours = seconds(
+                lambda: TextNBCV().fit(rows.texts, rows.labels, times=rows.times), budget=10
+            )
+            show("Default search, with times", ours, "one scikit-learn fit", self.sklearn_fit)
+
+    def fit(self):
+        ours = seconds(self.fit_ours)
+        show("One fit", ours, "scikit-learn", self.sklearn_fit)
+        show(
+            "One fit", ours, "Vowpal Wabbit", in_own_process(peers.vowpal_wabbit_seconds, self.rows)
+        )
+        megabytes, scan = self._scan_seconds()
+        rates = (
+            f"{megabytes / ours:.0f} MB/s",
+            "a loop that only scans",
+            f"{megabytes / scan:.0f} MB/s",
+        )
+        print_row("One fit", *rates, f"{scan / ours:.1%} of it")
+
+    def predict(self):
+        texts = self.rows.texts
+        singles = texts[:: len(texts) // 1000]
+        batch, one = in_own_process(peers.fasttext_seconds, self.rows, singles)
+        assert self.sklearn_fit
+        theirs = seconds(lambda: self.sklearn.predict(texts))
+        tuned = TextNBCV(audit=False).fit(texts, self.rows.labels)
+        for kind, model in (("", self.fit_ours()), (", default model", tuned)):
+            model.predict(texts[:1])  # the first call builds the table of weights
+            ours = seconds(lambda model=model: model.predict(texts))
+            show(f"Predict a batch{kind}", ours, "scikit-learn", theirs)
+            show(f"Predict a batch{kind}", ours, "fastText", batch)
+            ours = seconds(lambda model=model: [model.predict([text]) for text in singles])
+            show(f"Predict one text{kind}", ours, "fastText", one, "µs", 1e6 / len(singles))
+
+    def startup(self):
+        # As for an installed package, whose bytecode is cached.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+
+        def run(*command):
+            return seconds(
+                lambda: subprocess.run(
+                    [sys.executable, *command], check=True, capture_output=True, env=environment
+                ),
+                budget=8,
+            )
+
+        with tempfile.TemporaryDirectory() as folder:
+            model, message = Path(folder, "words.model"), Path(folder, "message.eml")
+            TextNB().fit(self.rows.texts, self.rows.labels).save(model)
+            headers = "From: a@example.org\nSubject: Hello\nContent-Type: text/plain; charset=utf-8"
+            message.write_text(f"{headers}\n\n{self.rows.texts[1]}", "utf-8")
+            ours = run("-m", "guileless", "predict", model, message)
+        show(
+            "`guileless predict`, one message",
+            ours,
+            "importing `sklearn.naive_bayes`",
+            run("-c", "import sklearn.naive_bayes"),
+        )
+
+    def memory(self):
+        ours, theirs = (
+            in_own_process(peak_of, job, self.folder, self.name) for job in ("ours", "theirs")
+        )
+        show("Peak memory of the classic grid", ours, "one scikit-learn fit", theirs, "MB")
+
+    def _scan_seconds(self):
+        """On two threads, as the fit is."""
+        with tempfile.TemporaryDirectory() as folder:
+            library, source = Path(folder, "scan.so"), Path(__file__).with_name("scan.cpp")
+            subprocess.run(["c++", "-O3", "-shared", "-fPIC", source, "-o", library], check=True)
+            count_words = ctypes.CDLL(library).count_words
+        count_words.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p
+        is_letter = bytes(byte > 127 or chr(byte).isalnum() for byte in range(256))
+        content = "\n".join(self.rows.texts).encode()
+        halves = content[: len(content) // 2], content[len(content) // 2 :]
+        with ThreadPoolExecutor(2) as pool:
+            scan = seconds(
+                lambda: list(pool.map(lambda h: count_words(h, len(h), is_letter), halves))
+            )
+        return len(content) / 1e6, scan
+
+
+if __name__ == "__main__":
+    parts = ("fit", "predict", "default", "startup", "memory", "clever", "grid")
+    given = arguments(
+        __doc__, parts, on={"nargs": "+", "choices": CORPORA, "default": list(CORPORA)}
+    )
+    print_machine("fasttext", "vowpalwabbit")
+    for name in given.on:
+        jobs = Jobs(given.corpora, name)
+        print_header(
+            f"{name}, {len(jobs.rows.texts):,} rows", "guileless", "Peer", "Peer's", "Ratio"
+        )
+        for part in given.only:
+            getattr(jobs, part)()
