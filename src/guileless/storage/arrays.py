@@ -99,9 +99,10 @@ class CheckedArrays:
             self.whole("class_rows", classes, 0, _LARGEST_COUNT, np.int64),
             self.real("class_weight", classes),
         )
-        require(
-            counts.class_rows.any() and counts.is_possible(), "its counts contradict each other"
-        )
+        # Forgetting leaves rounding in the weights; this bound is enough to keep each idf above 0.
+        is_light = (counts.presence <= 2 * counts.class_weight[label]).all()
+        is_possible = counts.class_rows.any() and is_light and counts.is_possible()
+        require(is_possible, "its counts contradict each other")
         return counts
 
     def seen(self, classes: int) -> SeenRows:

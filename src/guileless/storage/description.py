@@ -72,7 +72,15 @@ def params_to_json(params: Params) -> Params:
             "A model with a callable tokenizer can't be saved, since a model file holds no code. "
             "Use pickle, or a built-in tokenizer."
         )
-    return {name: v if _is_auto(v) else check_parameter(name, v) for name, v in params.items()}
+    return {name: _plain(name, value) for name, value in params.items()}
+
+
+def _plain(name: str, value: Any) -> Any:
+    """The value in JSON's types, and otherwise as the user gave it."""
+    checked = value if _is_auto(value) else check_parameter(name, value)
+    if name == "stop_words" and isinstance(value, list):
+        return value
+    return float(value) if isinstance(checked, float) else checked
 
 
 def params_from_json(stored: Params) -> Params:

@@ -67,7 +67,11 @@ def locked(path: str | os.PathLike[str]) -> AbstractContextManager[Any]:
 
 def _describe(model: Model) -> dict[str, Any]:
     labels = model.classes.tolist()
-    if odd := [label for label in labels if not isinstance(label, _LABEL_TYPES)]:
+    kind = model.classes.dtype.kind
+    # NumPy lists the finest times as integers, so look at those before they are converted.
+    if odd := [
+        c for c in (model.classes if kind in "mM" else labels) if not isinstance(c, _LABEL_TYPES)
+    ]:
         raise InputError(
             f"A model file can hold labels that are strings, numbers or booleans, not {odd[0]!r}."
         )
@@ -78,12 +82,13 @@ def _describe(model: Model) -> dict[str, Any]:
         for member in model.calibration.members:
             own = params_to_json(member.settings.to_params())
             differences = {name: value for name, value in own.items() if value != settings[name]}
-            members.append(member._asdict() | {"settings": differences})
+            weight, power = float(member.weight), float(member.power)
+            members.append({"settings": differences, "weight": weight, "power": power})
         calibration = {"members": members, "prior": model.calibration.prior.prior}
     return {
         "tokenizer_rules": RULES_VERSION,
         "classes": labels,
-        "class_type": "U" if model.classes.dtype.kind == "U" else model.classes.dtype.str[1:],
+        "class_type": kind if kind in "UT" else model.classes.dtype.str[1:],
         "settings": settings,
         "views": [view._asdict() for view in sorted(model.counts.sums)],
         "calibration": calibration,
@@ -125,7 +130,7 @@ def _rebuild(raw: Arrays) -> Model:
 
 def _classes(stored: Description) -> Labels:
     labels, kind = stored["classes"], stored["class_type"]
-    require(re.fullmatch(r"U|O|b1|[iuf][1248]", kind), "its labels have an unknown type")
+    require(re.fullmatch(r"U|T|O|b1|[iuf][1248]", kind), "its labels have an unknown type")
     require(labels and all(type(label) in _LABEL_TYPES for label in labels), "a label is odd")
     classes = sorted_classes(set(labels), None if kind == "U" else np.dtype(kind))
     require(classes.tolist() == labels, "its labels are out of order")
