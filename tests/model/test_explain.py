@@ -83,6 +83,13 @@ def test_one_off_words_do_not_lead_the_telling_words():
     }
 
 
+def test_telling_words_do_not_depend_on_the_order_of_the_rows():
+    forward, backward = (
+        TextNB(ngram_range=(1, 2)).fit(*TRAIN.take(range(150)[::step])) for step in (1, -1)
+    )
+    assert forward.explain() == backward.explain()
+
+
 def test_explain_takes_one_text():
     with pytest.raises(InputError, match="one text"):
         TextNB().fit(*TINY).explain(["rain"])

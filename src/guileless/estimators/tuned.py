@@ -15,7 +15,7 @@ from guileless.estimators.base import TextClassifier
 from guileless.estimators.fixed import TextNB
 from guileless.model.classifier import Model
 from guileless.model.labels import as_column, encode_labels
-from guileless.model.settings import DEFAULTS, check_parameter
+from guileless.model.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.texts import Texts
 from guileless.report.report import Report
 from guileless.training import train
@@ -132,9 +132,15 @@ class TextNBCV(TextClassifier):
         elif isinstance(cv, str) or not isinstance(cv, Integral | Iterable):
             raise InputError(f"cv must be a number, a splitter or index pairs, got {cv!r}.")
 
-        notices: list[str] = []
+        plan = self._plan(cv)
+        in_use = {candidate.settings.smoothing for candidate in plan.candidates}
+        notices = [
+            f"The estimator's {strength} has no effect: no candidate has smoothing={smoothing!r}."
+            for smoothing, strength in STRENGTH_OF.items()
+            if strength in plan.base and smoothing not in in_use
+        ]
         rows = LabelledRows(texts, classes, labels, group_codes, moments, are_dates)
-        trained = train(rows, self._plan(cv), self._threads, no_progress, notices.append)
+        trained = train(rows, plan, self._threads, no_progress, notices.append)
         self._fitted = trained.model
         self.oof_proba_: Floats | None = trained.held_out_probabilities
         for notice in notices:

@@ -94,13 +94,18 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
     ranked = eligible[np.lexsort((-sureness[eligible], cells.label[eligible]))]
     edges = np.searchsorted(cells.label[ranked], np.arange(counts.classes + 1))
     spare = 4 * per_class  # some will repeat a word
-    shortlists = [ranked[start:stop][:spare] for start, stop in pairwise(edges)]
+    # Names settle ties, since ids depend on the order of the rows and change in a saved file.
+    shortlists = [
+        own_cells[sureness[own_cells] >= sureness[own_cells[:spare]].min(initial=np.inf)]
+        for own_cells in (ranked[start:stop] for start, stop in pairwise(edges))
+    ]
     names = iter(counts.vocabulary.names(cells.feature[np.concatenate(shortlists)]))
     result = []
     for shortlist in shortlists:
         listed: list[TellingWord] = []
         used: set[str] = set()
-        for cell, name in zip(shortlist, names, strict=False):
+        named = zip(shortlist, names, strict=False)
+        for cell, name in sorted(named, key=lambda p: (-sureness[p[0]], p[1].count(" "), p[1])):
             if len(listed) < per_class and used.isdisjoint(name.split(" ")):
                 used.update(name.split(" "))
                 listed.append(

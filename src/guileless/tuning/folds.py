@@ -100,7 +100,10 @@ def forward_folds(times: Floats, count: int) -> list[Fold]:
 
 def given_folds(pairs: Iterable[Any], rows: int) -> list[Fold]:
     def indices(side: Any) -> Ints:
-        array = np.asarray(side)
+        try:
+            array = np.asarray(side)
+        except ValueError:  # ragged
+            array = np.empty(0)
         if array.dtype == bool and array.shape == (rows,):
             array = np.flatnonzero(array)
         if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "iu":
