@@ -14,6 +14,11 @@ def main() -> None:
     try:
         try:
             app(prog_name="guileless")
+        except SystemExit as stop:
+            # Typer turns a closed pipe into exit status 1.
+            if isinstance(stop.__context__, BrokenPipeError):
+                raise stop.__context__ from None
+            raise
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

@@ -98,7 +98,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Tune a model, and say what score to expect on new data."""
-    from guileless.cli.grid_flags import grid_arguments
+    from guileless.cli.grid_flags import grid_arguments, word_files
     from guileless.cli.results import Outputs
     from guileless.cli.train import run_train
     from guileless.tuning.plan import Plan
@@ -114,6 +114,7 @@ def train(
         seed=seed,
     )
     outputs = Outputs(json, report, not no_excerpts, output, out_of_fold, not no_escape)
+    outputs.check(word_files(settings or []))
     run_train(data, test, reading, plan, tune_rows, outputs)
 
 

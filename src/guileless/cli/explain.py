@@ -29,7 +29,9 @@ def run_explain(
         words = class_words(model)
         print_json({"telling_words": words}) if as_json else print_rich(render_telling_words, words)
     else:
-        explanation = explain(model, sys.stdin.read() if text == "-" else text)
+        if text == "-":
+            text = sys.stdin.buffer.read().decode("utf-8", "replace")
+        explanation = explain(model, text)
         print_json(explanation.to_dict()) if as_json else print_rich(
             render_explanation, explanation
         )

@@ -24,6 +24,12 @@ def grid_arguments(name: str | None, flags: list[str], seed: int) -> dict[str, A
     return {"grid": (name or "default").lower(), "base": base, "overrides": grid}
 
 
+def word_files(flags: list[str]) -> list[str]:
+    """The files that `--set` reads."""
+    values = [value.strip() for flag in flags for value in flag.partition("=")[2].split(",")]
+    return [value[1:] for value in values if value.startswith("@")]
+
+
 def _values(parameter: str, text: str) -> list[Any]:
     parts = [part.strip() for part in text.split(",")]
     if parameter == "prior" and ":" in text:

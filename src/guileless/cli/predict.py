@@ -69,9 +69,15 @@ def run_predict(
 def prediction_columns(
     model: Model, predicted: Predictions, min_confidence: float
 ) -> dict[str, Any]:
-    labels = model.classes.astype(object)[predicted.choice]
-    labels[~(predicted.confidence >= min_confidence)] = None
-    columns = {"prediction": labels.tolist(), "confidence": _cells(predicted.confidence)}
+    declined = ~(predicted.confidence >= min_confidence)
+    labels: Any = model.classes[predicted.choice]
+    if labels.dtype.kind not in "biuf":
+        labels = labels.astype(object)
+        labels[declined] = None
+        labels = labels.tolist()
+    elif declined.any():
+        labels = np.ma.masked_array(labels, declined)  # keeps its type even if all are declined
+    columns = {"prediction": labels, "confidence": _cells(predicted.confidence)}
     if predicted.known_words.size:
         columns["known_words"] = predicted.known_words.astype(np.int64)
     if predicted.probabilities.size:
