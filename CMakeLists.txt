@@ -13,7 +13,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(Threads REQUIRED)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE core/bindings.cpp core/encode.cpp core/sums.cpp)
+nanobind_add_module(_core NOMINSIZE
+  core/bindings.cpp core/cells.cpp core/encode.cpp core/postings.cpp core/sums.cpp)
 target_link_libraries(_core PRIVATE Threads::Threads)
 
 if(NOT MSVC)

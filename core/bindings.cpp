@@ -2,9 +2,11 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "cells.h"
 #include "encode.h"
+#include "postings.h"
 #include "python_texts.h"
-#include "sums.h"
+#include "tables.h"
 
 using namespace guileless;
 using namespace nb::literals;
@@ -12,6 +14,7 @@ using namespace nb::literals;
 namespace {
 
 using PairsInput = nb::ndarray<const int32_t, nb::shape<-1, 2>, nb::c_contig, nb::device::cpu>;
+using ScoresOutput = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using OptionalDoubles = std::optional<Input<double>>;
 
 // Hands the array's memory to NumPy.
@@ -62,6 +65,18 @@ struct HeldRows {
     Input<int64_t> begin, end;
     Input<int32_t> index, count;
     Rows view() const { return {begin.size(), begin.data(), end.data(), index.data(), count.data()}; }
+};
+
+struct HeldLayout {
+    Input<int32_t> start, label;
+    OptionalDoubles factor;
+    size_t classes;
+    Layout view() const { return {start.data(), label.data(), data_or_null(factor), classes}; }
+};
+
+struct HeldWeights {
+    Input<double> per_class, per_cell;
+    Weights view() const { return {per_class.data(), per_cell.data()}; }
 };
 
 void bind_vocabulary(nb::module_& m) {
@@ -134,16 +149,42 @@ void bind_encoding(nb::module_& m) {
            "learn"_a, "threads"_a);
 }
 
-void bind_sums(nb::module_& m) {
-    m.attr("TABLES_PER_PASS") = tables_per_pass;
+void bind_tables(nb::module_& m) {
+    nb::class_<HeldWeights>(m, "Weights").def(nb::init<Input<double>, Input<double>>());
+    nb::class_<HeldLayout>(m, "Layout")
+        .def(nb::init<Input<int32_t>, Input<int32_t>, OptionalDoubles, size_t>(), "start"_a, "label"_a,
+             "factor"_a.none(), "classes"_a)
+        .def("sum_by_class", [](const HeldLayout& layout, Input<double> documents, Input<double> values) {
+            ClassTotals out = without_gil(1, [&](auto) {
+                return sum_by_class(layout.view(), layout.start.size() - 1, documents.data(), values.data());
+            });
+            return nb::make_tuple(to_numpy(std::move(out.sum)), to_numpy(std::move(out.least)));
+        });
+    m.def("sum_by_feature", [](Input<int32_t> start, Input<double> values) {
+        return to_numpy(without_gil(1, [&](auto) {
+            return sum_by_feature(start.data(), start.size() - 1, values.data());
+        }));
+    });
+    m.def("select_cells", [](Input<int32_t> start, Input<double> documents, Input<int32_t> features) {
+        Selection out = without_gil(1, [&](auto) {
+            return select_cells(start.data(), documents.data(), features.data(), features.size());
+        });
+        return nb::make_tuple(to_numpy(std::move(out.start)), to_numpy(std::move(out.source)));
+    });
+}
+
+void bind_rows(nb::module_& m) {
     nb::class_<HeldRows>(m, "Rows")
         .def(nb::init<Input<int64_t>, Input<int64_t>, Input<int32_t>, Input<int32_t>>())
-        .def("find_cells", [](const HeldRows& rows, Input<int32_t> labels, size_t features) {
-            Cells cells = without_gil(1, [&](auto workers) {
-                return find_cells(rows.view(), labels.data(), rows.index.size(), features, workers);
+        .def("find_cells", [](const HeldRows& rows, Input<int32_t> labels, size_t features,
+                              bool of_entries, size_t threads) {
+            Cells cells = without_gil(threads, [&](auto workers) {
+                const size_t entries = of_entries ? rows.index.size() : 0;
+                return find_cells(rows.view(), labels.data(), features, entries, workers);
             });
             return nb::make_tuple(to_numpy(std::move(cells.start)), to_numpy(std::move(cells.label)),
-                                  to_numpy(std::move(cells.documents)), to_numpy(std::move(cells.of_entry)));
+                                  to_numpy(std::move(cells.documents)), to_numpy(std::move(cells.occurrences)),
+                                  to_numpy(std::move(cells.of_entry)));
         })
         .def("tally", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale, size_t size) {
             return to_numpy(without_gil(1, [&](auto workers) {
@@ -156,24 +197,32 @@ void bind_sums(nb::module_& m) {
                 return feature_sums(rows.view(), by_count.data(), data_or_null(weight), workers);
             }));
         }, "by_count"_a, "weight"_a.none(), "threads"_a)
-        .def("class_sums", [](const HeldRows& rows, Input<double> by_count, Input<int32_t> cell_start,
-                              Input<int32_t> cell_label, size_t classes,
-                              std::vector<Input<double>> weights, size_t threads) {
-            std::vector<const double*> tables;
-            for (const auto& table : weights) tables.push_back(table.data());
-            Array<double> out = without_gil(threads, [&](auto workers) {
-                return class_sums(rows.view(), by_count.data(), cell_start.data(), cell_label.data(),
-                                  cell_label.size(), classes, tables, workers);
+        .def("add_scores", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale,
+                              const HeldLayout& layout, const HeldWeights& weights, ScoresOutput out,
+                              size_t threads) {
+            without_gil(threads, [&](auto workers) {
+                add_scores(rows.view(), by_count.data(), data_or_null(scale), layout.view(), weights.view(),
+                           out.data(), workers);
             });
-            return to_numpy<double>(std::move(out), {tables.size(), rows.begin.size(), classes});
+        }, "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a, "out"_a.noconvert(), "threads"_a);
+}
+
+void bind_postings(nb::module_& m) {
+    m.attr("TABLES_PER_PASS") = tables_per_pass;
+    nb::class_<Postings>(m, "Postings")
+        .def("__init__", [](Postings* self, const HeldRows& rows, Input<bool> keep) {
+            without_gil(1, [&](auto workers) { new (self) Postings(rows.view(), keep.data(), keep.size(), workers); });
         })
-        .def("compact", [](const HeldRows& rows, Input<bool> keep) {
-            Compacted out = without_gil(1, [&](auto workers) {
-                return compact(rows.view(), keep.data(), keep.size(), workers);
+        .def("used", [](const Postings& postings) { return to_numpy(Array<int32_t>(postings.used)); })
+        .def("scores", [](const Postings& postings, Input<double> by_count, OptionalDoubles scale,
+                          const HeldLayout& layout, std::vector<const HeldWeights*> weights) {
+            std::vector<Weights> tables;
+            for (const HeldWeights* table : weights) tables.push_back(table->view());
+            Array<double> out = without_gil(1, [&](auto workers) {
+                return postings.scores(by_count.data(), data_or_null(scale), layout.view(), tables, workers);
             });
-            return nb::make_tuple(to_numpy(std::move(out.start)), to_numpy(std::move(out.feature)),
-                                  to_numpy(std::move(out.count)), to_numpy(std::move(out.used)));
-        });
+            return to_numpy<double>(std::move(out), {tables.size(), postings.rows(), layout.classes});
+        }, "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a);
 }
 
 }  // namespace
@@ -182,5 +231,7 @@ NB_MODULE(_core, m) {
     nb::set_leak_warnings(false);  // cached tokenizers outlive the module on purpose
     bind_vocabulary(m);
     bind_encoding(m);
-    bind_sums(m);
+    bind_tables(m);
+    bind_rows(m);
+    bind_postings(m);
 }

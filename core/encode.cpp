@@ -9,9 +9,10 @@ std::vector<size_t> text_blocks(const std::vector<Text>& texts) {
 
 // One block's entries for one n-gram length.
 struct Level {
-    Array<int32_t> feature, count;
-    Array<Pair> parts;   // until resolved: the entries of each n-gram's prefix and last word
-    Array<size_t> ends;  // where each text's entries end
+    Array<int32_t> feature;
+    std::vector<int32_t> count;
+    std::vector<Pair> parts;  // until resolved: the entries of each n-gram's prefix and last word
+    std::vector<size_t> ends;  // where each text's entries end
 };
 
 struct Block {
@@ -78,19 +79,32 @@ private:
     void collect(Level& level, size_t n, Array<int32_t>& entry_at, Key key_at) {
         const size_t first = level.parts.size();
         checked_id(first + n);
-        level.parts.resize(first + n);
-        level.count.resize(first + n, 0);
         entry_at.resize(std::max(entry_at.size(), n));
-        distinct_.reset(n < 4096 ? 2 * n : n);  // a roomier table probes less, while it fits in cache
+        // A roomier table probes less, while it fits in the cache.
+        // Keys count from 1, as an empty slot holds 0.
+        int bits = 4;
+        while ((size_t{1} << bits) < (n < 4096 ? 8 : 2) * n) ++bits;
+        slots_.assign(size_t{1} << bits, 0);
+        keys_.resize(std::max(keys_.size(), n + 2));
+        counts_.assign(n + 1, 0);
+        uint32_t* const slots = slots_.data();
+        Pair* const keys = keys_.data();
+        int32_t* const counts = counts_.data();
+        keys[0] = {};
+        uint32_t next = 1;
         for (size_t i = 0; i < n; ++i) {
-            const Pair key = key_at(i);
-            const size_t entry = first + distinct_.add(key);
-            level.parts[entry] = key;
-            ++level.count[entry];
-            entry_at[i] = int32_t(entry);
+            const Pair key = keys[next] = key_at(i);
+            size_t at = key.bits() * 0x9E3779B97F4A7C15ull >> (64 - bits);
+            // `&` and no `if`: new and repeated keys take the same, predictable, path.
+            while ((slots[at] != 0) & (keys[slots[at]].bits() != key.bits()))
+                at = (at + 1) & ((size_t{1} << bits) - 1);
+            const uint32_t is_new = slots[at] == 0, entry = slots[at] |= next & -is_new;
+            next += is_new;
+            ++counts[entry];
+            entry_at[i] = int32_t(first + entry - 1);
         }
-        level.parts.resize(first + distinct_.size());
-        level.count.resize(first + distinct_.size());
+        level.parts.insert(level.parts.end(), keys + 1, keys + next);
+        level.count.insert(level.count.end(), counts + 1, counts + next);
         level.ends.push_back(level.parts.size());
     }
 
@@ -98,8 +112,10 @@ private:
     TokenFilter filter_;
     const Words* known_;
     Tokens tokens_;
-    Pairs distinct_;
     Array<int32_t> word_, ngram_;
+    std::vector<uint32_t> slots_;
+    std::vector<Pair> keys_;
+    std::vector<int32_t> counts_;
 };
 
 // Gives a block's entries their ids in the vocabulary, shortest n-grams first.
@@ -118,7 +134,7 @@ void resolve(Block& block, const Vocabulary& vocabulary, bool learn, WordId word
             if (learn) ngrams.add_all(level.parts.data(), n, level.feature.data());
             else ngrams.find_all(level.parts.data(), n, level.feature.data());
         }
-        Array<Pair>().swap(level.parts);
+        std::vector<Pair>().swap(level.parts);
     }
 }
 

@@ -14,18 +14,27 @@ struct Rows {
     const int64_t *begin, *end;
     const int32_t* index;  // each entry's feature or cell; negative where unknown
     const int32_t* count;
+
+    template <class Visit>
+    void for_each(const Workers& workers, Visit visit) const {
+        const auto edges = block_edges(size, 1 << 16, [&](size_t row) { return end[row] - begin[row]; });
+        workers.run(edges.size() - 1, [&](size_t block, size_t) {
+            for (size_t row = edges[block]; row < edges[block + 1]; ++row) visit(row);
+        });
+    }
 };
 
-// A cell is a (feature, class) pair that occurs. Feature f has cells [start[f], start[f + 1]),
-// in class order.
-struct Cells {
-    Array<int32_t> start, label;
-    Array<int64_t> documents;
-    Array<int32_t> of_entry;
+// Feature f has cells [start[f], start[f + 1]), in class order, and counts factor[f] times.
+struct Layout {
+    const int32_t *start, *label;
+    const double* factor;  // null: 1 for every feature
+    size_t classes;
 };
 
-Cells find_cells(const Rows& rows, const int32_t* labels, size_t entries, size_t features,
-                 const Workers& workers);
+// A feature adds value x factor x (per_class[c] + per_cell[its cell in c, if any]) to class c.
+struct Weights {
+    const double *per_class, *per_cell;
+};
 
 // out[index] = the sum of scale[row] x value over the rows' entries. `scale` may be null.
 Array<double> tally(const Rows& rows, const double* by_count, const double* scale, size_t size,
@@ -35,19 +44,8 @@ Array<double> tally(const Rows& rows, const double* by_count, const double* scal
 Array<double> feature_sums(const Rows& rows, const double* by_count, const double* weight,
                            const Workers& workers);
 
-// out[table][row][class] = the sum of value x weights[table][cell] over the cells of the row's
-// features. Up to `tables_per_pass` tables share one walk over the rows.
-constexpr size_t tables_per_pass = 8;
-Array<double> class_sums(const Rows& rows, const double* by_count, const int32_t* cell_start,
-                         const int32_t* cell_label, size_t cells, size_t classes,
-                         const std::vector<const double*>& weights, const Workers& workers);
-
-// The rows with only the features that `keep` allows, renumbered: new feature i is used[i].
-struct Compacted {
-    Array<int64_t> start;
-    Array<int32_t> feature, count, used;
-};
-
-Compacted compact(const Rows& rows, const bool* keep, size_t features, const Workers& workers);
+// out[row][class] += scale[row] x what the row's features add. `scale` may be null.
+void add_scores(const Rows& rows, const double* by_count, const double* scale, const Layout& layout,
+                Weights weights, double* out, const Workers& workers);
 
 }  // namespace guileless

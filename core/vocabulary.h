@@ -63,19 +63,11 @@ class Slots {
 public:
     Slots() { reset(0); }
 
-    void reset(size_t room) {
-        int bits = 4;
-        while ((size_t{1} << bits) < 2 * room) ++bits;
-        slots_.resize(size_t{1} << bits);
-        std::memset(static_cast<void*>(slots_.data()), 0xFF, slots_.size() * sizeof(Slot));
-        shift_ = 64 - bits;
-    }
-
     template <class Hash>
     void reserve(size_t room, Hash hash_of) {
         if (2 * room <= slots_.size()) return;
         const Array<Slot> old = std::move(slots_);
-        reset(room);
+        reset(room < (1 << 18) ? 2 * room : room);  // small tables skip a size
         for (const Slot& slot : old)
             if (slot.id != unknown) slots_[place(hash_of(slot), [](auto&) { return false; })] = slot;
     }
@@ -95,6 +87,14 @@ public:
     const Array<Slot>& all() const { return slots_; }
 
 private:
+    void reset(size_t room) {
+        int bits = 4;
+        while ((size_t{1} << bits) < 2 * room) ++bits;
+        slots_.resize(size_t{1} << bits);
+        std::memset(static_cast<void*>(slots_.data()), 0xFF, slots_.size() * sizeof(Slot));
+        shift_ = 64 - bits;
+    }
+
     Array<Slot> slots_;
     int shift_;
 };
@@ -169,32 +169,23 @@ private:
 struct Pair {
     int32_t prefix, word;
     uint64_t bits() const { return uint64_t(uint32_t(word)) << 32 | uint32_t(prefix); }
-    uint64_t hash() const { return mix(0, bits()) * 0xD6E8FEB86659FD93ull; }
+    uint64_t hash() const { return bits() * 0x9E3779B97F4A7C15ull; }
 };
 
 class Pairs {
 public:
     size_t size() const { return size_; }
 
-    void reset(size_t room) {
-        slots_.reset(room);
-        size_ = 0;
-    }
-
-    // The caller has made room, by `reset` or through `add_all`.
-    int32_t add(Pair pair) {
-        Slot& slot = slots_[place(pair)];
-        const bool is_new = slot.id == unknown;
-        slot = {pair, is_new ? int32_t(size_) : slot.id};
-        size_ += is_new;
-        return slot.id;
-    }
-
     void add_all(const Pair* pairs, size_t n, int32_t* ids) {
         slots_.reserve(checked_id(size_ + n), [](const Slot& slot) { return slot.pair.hash(); });
         for (size_t i = 0; i < n; ++i) {
             if (i + lookahead < n) slots_.expect(pairs[i + lookahead].hash());
-            ids[i] = add(pairs[i]);
+            Slot& slot = slots_[place(pairs[i])];
+            const int32_t is_new = slot.id == unknown;
+            // No branch on a coin toss: `unknown` is all ones, so this picks the id by masking.
+            ids[i] = slot.id & (int32_t(size_) | (is_new - 1));
+            slot = {pairs[i], ids[i]};
+            size_ += is_new;
         }
     }
 

@@ -27,7 +27,7 @@ from guileless.tuning.tuner import Tuned
 UNEVEN = 1.5  # the largest class over the smallest
 _TINY_CLASS = 20
 _FOLDS = 5
-# Other folds are tried with the leading candidates only, which bounds the cost of a wide grid.
+# Of a wide grid, other folds try only the best candidates that share the winner's counts.
 _WHOLE_GRID = 16
 _LEADERS = 4
 
@@ -156,7 +156,8 @@ class Comparisons:
     def _shortlist(self) -> list[Settings]:
         ranking = self.tuned.search.ranking
         ranked = [ranking.candidates[i].settings for i in ranking.order]
-        return ranked if len(ranked) <= _WHOLE_GRID else ranked[:_LEADERS]
+        leaders = [each for each in ranked if each.view == self._winner.view][:_LEADERS]
+        return ranked if len(ranked) <= _WHOLE_GRID else leaders
 
     def _keeping_together(self, keys: np.ndarray) -> list[Fold]:
         return folds_of_parts(stratified_parts(self.tuned.data.labels, keys, _FOLDS, self._seed))

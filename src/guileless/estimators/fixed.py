@@ -140,7 +140,7 @@ class TextNB(TextClassifier):
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Each class's score before normalising, of shape (texts, classes)."""
-        return self._model.logits(Texts(X), self._threads, whole=True)
+        return inspection.joint_log_probabilities(self._model, Texts(X), self._threads)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""

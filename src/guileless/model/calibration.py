@@ -28,4 +28,4 @@ class Calibration:
 
 def length_discount(known_words: Floats, power: float) -> Floats:
     """Words aren't independent, so a long text's evidence is worth less than its sum."""
-    return np.maximum(known_words, 1)[:, None] ** -power
+    return np.maximum(known_words, 1) ** -power

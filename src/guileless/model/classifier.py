@@ -78,18 +78,19 @@ class Model:
             return None
         return Model(settings, self.classes, counts, self.seen)
 
-    def logits(self, texts: Texts, threads: int, *, whole: bool = False) -> Floats:
+    def logits(self, texts: Texts, threads: int) -> Floats:
         parts = self._encode_in_parts(texts, threads)
-        return _joined([self.scorer.score(part, threads, whole=whole).logits for part in parts])
+        return _joined([self.scorer.logits(part, threads) for part in parts])
 
     def choose(self, texts: Texts, threads: int) -> Ints:
         parts = self._encode_in_parts(texts, threads)
-        return _joined([self.decide(self.scorer.score(part, threads).logits) for part in parts])
+        return _joined([self.decide(self.scorer.logits(part, threads)) for part in parts])
 
     def predict(self, texts: Texts, threads: int, *, probabilities: bool = False) -> Predictions:
         parts = []
         for documents in self._encode_in_parts(texts, threads):
-            logits, known_words = self.scorer.score(documents, threads)
+            logits = self.scorer.logits(documents, threads)
+            known_words = self.scorer.known.count_in(documents, None, threads)
             choice, p = self.decide(logits), np.exp(log_softmax(logits))
             confidence = p[np.arange(len(p)), choice]
             words = documents.words(self.settings.ngram_range[0])

@@ -26,11 +26,16 @@ class Corpus:
         *,
         weights: Floats | None = None,
         threads: int = 1,
+        only_whole: Iterable[View] | None = None,
     ) -> None:
+        """`only_whole` promises that all rows will be counted, and only under these views."""
         self.labels, self.weights = labels, weights
         vocabulary, self.documents, self.fingerprints = tokenizer.learn(texts, longest, threads)
         entries = self.documents.entries((1, longest))
-        start, label, documents, self._cell = entries.find_cells(labels, len(vocabulary))
+        is_enough = only_whole is not None and all(map(self._is_counted, _summed(only_whole)))
+        start, label, documents, self._occurrences, self._cell = entries.find_cells(
+            labels, len(vocabulary), not is_enough or weights is not None, threads
+        )
         rows = np.bincount(labels, minlength=classes)
         self._whole = Counts(
             vocabulary, start, label, documents, None, {}, rows, rows.astype(float)
@@ -73,14 +78,25 @@ class Corpus:
             whole.vocabulary.up_to(longest),
             whole.cell_start[: features + 1],
             whole.cell_label[:cells],
-            entries.tally(once, None, cells).astype(np.int64),
+            entries.tally(once, None, cells),
             None if weights is None else entries.tally(once, weights, cells),
             {},
             np.bincount(self.labels[rows], minlength=whole.classes),
             np.bincount(self.labels[rows], weights, whole.classes).astype(float),
         )
 
+    def _is_counted(self, view: View) -> bool:
+        """Finding the cells gives the plain counts on the way."""
+        return view.weighting == "count" and view.ngram_range[0] == 1 and self.weights is None
+
     def _sum(self, counts: Counts, rows: Ints | None, view: View) -> Floats:
+        cells = counts.extent(view.ngram_range[1])[1]
+        if rows is None and self._is_counted(view):
+            return (
+                self._occurrences
+                if cells == len(self._occurrences)
+                else self._occurrences[:cells].copy()
+            )
         weighting, max_count = WEIGHTINGS[view.weighting], self.documents.max_count
         factor = None
         if not view.adds_up:
@@ -90,7 +106,6 @@ class Corpus:
         if self.weights is not None:
             weights = self.weights if rows is None else self.weights[rows]
             scale = weights if scale is None else scale * weights
-        cells = counts.extent(view.ngram_range[1])[1]
         by_cell = self._entries_by_cell(view.ngram_range, rows)
         return by_cell.tally(weighting.by_count(max_count), scale, cells)
 

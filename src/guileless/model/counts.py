@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Longs, Mask
 from guileless.errors import InputError
 from guileless.model.settings import View
@@ -23,8 +22,8 @@ class Counts:
     vocabulary: Vocabulary
     cell_start: Ids
     cell_label: Ids
-    # A whole number, so it alone decides what is zero: subtracting floats leaves residues.
-    documents: Longs
+    # Whole numbers subtract exactly, so these alone decide what is zero: sums leave residues.
+    documents: Floats
     weighted_documents: Floats | None  # only with sample weights
     # Before the idf, for the cells up to the view's longest n-grams. "binary" needs none.
     sums: dict[View, Floats]
@@ -36,7 +35,7 @@ class Counts:
         return len(self.class_rows)
 
     @property
-    def presence(self) -> NDArray[Any]:
+    def presence(self) -> Floats:
         return self.documents if self.weighted_documents is None else self.weighted_documents
 
     def extent(self, longest: int) -> tuple[int, int]:
@@ -44,7 +43,7 @@ class Counts:
         features = self.vocabulary.bounds[longest]
         return features, int(self.cell_start[features])
 
-    def sums_for(self, view: View) -> NDArray[Any]:
+    def sums_for(self, view: View) -> Floats:
         if view.weighting == "binary":
             return self.presence[: self.extent(view.ngram_range[1])[1]]
         return self.sums[view]
@@ -63,8 +62,8 @@ class Counts:
                 return False
         return bool((self.class_weight[self.class_rows > 0] > 0).all())
 
-    def per_feature(self, per_cell: NDArray[Any], features: int) -> NDArray[Any]:
-        return np.add.reduceat(per_cell[: self.cell_start[features]], self.cell_start[:features])
+    def per_feature(self, per_cell: Floats, features: int) -> Floats:
+        return _core.sum_by_feature(self.cell_start[: features + 1], per_cell)
 
     def for_views(self, views: Iterable[View]) -> "Counts":
         """Without the sums and the longer n-grams that these views don't need."""
@@ -120,9 +119,9 @@ class Counts:
         is_ours[their_cells[order[is_new]]] = False
         cell_start = starts_of(np.bincount(keys // self.classes, minlength=len(vocabulary)))
 
-        def add(first: NDArray[Any], second: NDArray[Any], longest: int) -> NDArray[Any]:
+        def add(first: Floats, second: Floats, longest: int) -> Floats:
             cells = cell_start[vocabulary.bounds[longest]]
-            total = np.zeros(cells, np.result_type(first, second))
+            total = np.zeros(cells)
             total[is_ours[:cells]] = first
             total[their_cells[: len(second)]] += sign * second
             return total
@@ -142,13 +141,13 @@ class Counts:
 
     def tidied(self, *, keep: Mask | None = None, sort: bool = False) -> "Counts":
         """Without empty cells, the features that leaves with none, and those not to `keep`."""
-        occupied = self.documents > 0
-        sizes = self.per_feature(occupied.astype(np.int32), len(self.vocabulary))
-        wanted = sizes > 0 if keep is None else keep & (sizes > 0)
-        vocabulary, former = self.vocabulary.select(wanted, sort=sort)
-        cells = cells_of(self.cell_start, former)
-        cells = cells[occupied[cells]]
-        cell_start = starts_of(sizes[former])
+        occurs = self.per_feature(self.documents, len(self.vocabulary)) > 0
+        vocabulary, former = self.vocabulary.select(
+            occurs if keep is None else keep & occurs, sort=sort
+        )
+        cell_start, cells = _core.select_cells(
+            self.cell_start, self.documents, former.astype(np.int32)
+        )
         return replace(
             self,
             vocabulary=vocabulary,
@@ -169,13 +168,6 @@ class Counts:
 
 def starts_of(sizes: Ints) -> Ids:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
-
-
-def cells_of(cell_start: Ids, features: Ints) -> Ints:
-    """The cells of these features, end to end."""
-    first = cell_start[features]
-    sizes = cell_start[features + 1] - first
-    return np.repeat(first - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
 
 def add_up(parts: Iterator[Counts]) -> Counts:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from guileless import _core
-from guileless.arrays import Floats, Ids, Ints, Longs, Mask
+from guileless.arrays import Floats, Ids, Ints, Longs
 from guileless.model.weighting import WEIGHTINGS
 
 NgramRange = tuple[int, int]
@@ -37,9 +37,3 @@ class Documents(NamedTuple):
         """How many n-grams of this length each row has, repeats included, or their total weight."""
         by_count = WEIGHTINGS["count"].by_count(self.max_count)
         return self.entries((length, length), rows).feature_sums(by_count, weight, threads)
-
-
-def compact(entries: _core.Rows, keep: Mask) -> tuple[_core.Rows, Ids]:
-    """The entries of the features to keep, renumbered, and the features that occur among them."""
-    start, feature, count, used = entries.compact(keep)
-    return _core.Rows(start[:-1], start[1:], feature, count), used

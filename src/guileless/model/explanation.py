@@ -8,7 +8,6 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Longs
 from guileless.errors import InputError
-from guileless.model.calibration import length_discount
 from guileless.model.classifier import Model
 from guileless.model.documents import Documents
 from guileless.model.scorer import Term
@@ -53,7 +52,7 @@ def explain(model: Model, text: str, between: tuple[int, int] | None = None) -> 
         raise InputError(f"The model knows only the class {model.classes.tolist()[0]!r}.")
     scorer = model.scorer
     documents = model.tokenizer.encode(Texts((text,)), scorer.vocabulary, 1)
-    logits, known_words = scorer.score(documents, 1)
+    logits, known_words = scorer.logits(documents, 1), scorer.known.count_in(documents, None, 1)
     rule = 0 if model.log_factors is None else model.log_factors
     decisive, fixed = logits[0] + rule, scorer.bias + rule
     winner, rival = between or _top_two(decisive)
@@ -64,12 +63,13 @@ def explain(model: Model, text: str, between: tuple[int, int] | None = None) -> 
     for term in scorer.terms:
         (begin,), (end,) = documents.spans(term.view.ngram_range)
         entries = np.arange(begin, end)
-        evidence = _evidence_by_entry(term, documents, entries)
-        evidence *= length_discount(known_words, term.power)
+        evidence = _evidence_by_entry(term, documents, entries, known_words, len(fixed))
         push[entries] += evidence[:, winner] - evidence[:, rival]
         in_use[entries] = True
         features = documents.feature[entries]
-        known[entries] |= (features >= 0) & (term.factor[features] > 0)
+        known[entries] |= (features >= 0) & (
+            term.cells.start[features + 1] > term.cells.start[features]
+        )
         if uses_penalty:
             for entry in entries[known[entries]]:
                 first, last = term.cells.start[documents.feature[entry] :][:2]
@@ -109,12 +109,18 @@ def _members(model: Model) -> list[Settings]:
     )
 
 
-def _evidence_by_entry(term: Term, documents: Documents, entries: Longs) -> Floats:
+def _evidence_by_entry(
+    term: Term, documents: Documents, entries: Longs, known_words: Floats, classes: int
+) -> Floats:
     """Score each entry as a row of its own, at the whole text's scale."""
-    scale = term.row_scale(documents.entries(term.view.ngram_range), documents.max_count, 1)
+    scale = term.row_scale(
+        documents.entries(term.view.ngram_range), documents.max_count, known_words, 1
+    )
     alone = _core.Rows(entries, entries + 1, documents.feature, documents.occurrences)
     scales = None if scale is None else np.repeat(scale, len(entries))
-    return term.weigh(alone, documents.max_count, scales, 1).evidence(term.cells, [term.weights])[0]
+    evidence = np.zeros((len(entries), classes))
+    term.add_to(evidence, alone, documents.max_count, scales, 1)
+    return evidence
 
 
 def _entry_names(tokens: list[str], longest: int) -> list[str]:

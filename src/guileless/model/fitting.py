@@ -53,7 +53,14 @@ def count_rows(
     views = list(views)
     longest = max(view.ngram_range[1] for view in views)
     corpus = Corpus(
-        texts, labels, classes, settings.tokens, longest, weights=weights, threads=threads
+        texts,
+        labels,
+        classes,
+        settings.tokens,
+        longest,
+        weights=weights,
+        threads=threads,
+        only_whole=views if settings.undersample_seed is None else None,
     )
     return count_corpus(corpus, settings, views), SeenRows.latest(
         corpus.fingerprints, labels, weights

@@ -9,6 +9,8 @@ from guileless.arrays import Floats, Ints
 from guileless.model.classifier import Model
 from guileless.model.smoothing import log_probabilities, penalty_constant
 from guileless.model.table import KnownFeatures, Table
+from guileless.model.texts import Texts
+from guileless.model.weighting import WEIGHTINGS
 
 
 class TellingWord(NamedTuple):
@@ -43,12 +45,29 @@ def dense_log_probabilities(model: Model) -> Floats:
     """log P(w | c) as [class, feature], in the order of `sorted_features`."""
     table = _table(model)
     log_p = log_probabilities(table, model.settings)
-    dense = np.zeros((len(model.classes), len(table.factor)))
+    dense = np.zeros((len(model.classes), table.cells.size))
     dense[table.cells.label, table.cells.feature] = log_p.per_cell
     dense += log_p.per_class[:, None]
     if log_p.per_feature is not None:
-        dense += log_p.per_feature
+        dense += log_p.per_feature()
     return dense[:, sorted_features(model)[1]]
+
+
+def joint_log_probabilities(model: Model, texts: Texts, threads: int) -> Floats:
+    """An uncalibrated model's scores, with the term that predictions leave out."""
+    scorer, (term,) = model.scorer, model.scorer.terms
+    documents = model.tokenizer.encode(texts, scorer.vocabulary, threads)
+    logits = scorer.logits(documents, threads)
+    per_feature = log_probabilities(_table(model), model.settings).per_feature
+    if per_feature is None:
+        return logits
+    entries, max_count = documents.entries(term.view.ngram_range), documents.max_count
+    weight = per_feature() if term.factor is None else per_feature() * term.factor
+    shared = entries.feature_sums(
+        WEIGHTINGS[term.view.weighting].by_count(max_count), weight, threads
+    )
+    scale = term.row_scale(entries, max_count, None, threads)
+    return logits + (shared if scale is None else shared * scale)[:, None]
 
 
 def ratio_table(model: Model) -> dict[str, Any]:
@@ -57,15 +76,15 @@ def ratio_table(model: Model) -> dict[str, Any]:
     names, features = sorted_features(model)
     # Arrow and files can't hold a lone surrogate.
     names = [name.encode("utf-8", "backslashreplace").decode() for name in names]
-    place = np.zeros(len(table.factor), np.int64)
+    place = np.zeros(table.cells.size, np.int64)
     place[features] = np.arange(len(features))
     cell_place = place[table.cells.feature]
     order = np.argsort(cell_place, kind="stable")
-    documents = model.counts.documents[table.cells.source][: len(order)]
+    documents = model.counts.documents[table.cells.source]
     return {
         "word": [names[i] for i in cell_place[order].tolist()],
         "label": model.classes[table.cells.label[order]].tolist(),
-        "documents": documents[order],
+        "documents": documents[order].astype(np.int64),
         "count": table.count[order],
         "ratio": table.ratio[order],
     }
@@ -80,7 +99,7 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
     counts, view = model.counts, model.settings.view
     known = KnownFeatures(counts, (view.ngram_range[0], counts.vocabulary.longest), view.min_df)
     cells = known.all_cells()
-    own = counts.documents[cells.source].astype(float)
+    own = counts.documents[cells.source]
     elsewhere = np.bincount(cells.feature, own)[cells.feature] - own
     class_total = np.bincount(cells.label, own, counts.classes)
     # Comparing shares of a class's words, not of its rows, allows for longer texts in some classes.

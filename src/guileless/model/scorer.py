@@ -1,8 +1,7 @@
 """Counts and settings compiled into tables of weights, for prediction."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from guileless.errors import InputError
 from guileless.model.calibration import Calibration, Member, length_discount
 from guileless.model.counts import Counts
 from guileless.model.documents import Documents, NgramRange
-from guileless.model.scores import WeightedRows, WordWeights
 from guileless.model.settings import Settings, View
 from guileless.model.smoothing import class_bias, log_probabilities
 from guileless.model.table import Cells, KnownFeatures, no_features_message
@@ -26,23 +24,29 @@ class Term:
     view: View
     power: float
     cells: Cells
-    factor: Floats
-    weights: WordWeights
-    shared: Floats | None  # per feature; the part of log P(w | c) that is alike for all classes
+    factor: Floats | None
+    layout: _core.Layout
+    weights: _core.Weights
 
-    def row_scale(self, entries: _core.Rows, max_count: int, threads: int) -> Floats | None:
-        return WEIGHTINGS[self.view.weighting].row_scale(entries, max_count, self.factor, threads)
+    def row_scale(
+        self, entries: _core.Rows, max_count: int, known_words: Floats | None, threads: int
+    ) -> Floats | None:
+        scale = WEIGHTINGS[self.view.weighting].row_scale(entries, max_count, self.factor, threads)
+        if not self.power or known_words is None:
+            return scale
+        discount = length_discount(known_words, self.power)
+        return discount if scale is None else scale * discount
 
-    def weigh(
-        self, entries: _core.Rows, max_count: int, scale: Floats | None, threads: int
-    ) -> WeightedRows:
+    def add_to(
+        self,
+        logits: Floats,
+        entries: _core.Rows,
+        max_count: int,
+        scale: Floats | None,
+        threads: int,
+    ) -> None:
         by_count = WEIGHTINGS[self.view.weighting].by_count(max_count)
-        return WeightedRows(entries, by_count, scale, self.factor, threads)
-
-
-class Scores(NamedTuple):
-    logits: Floats  # [row, class]
-    known_words: Floats
+        entries.add_scores(by_count, scale, self.layout, self.weights, logits, threads)
 
 
 class Scorer:
@@ -74,25 +78,22 @@ class Scorer:
         self.known = next(iter(vocabularies.values()))[0]
         self.vocabulary = counts.vocabulary.up_to(max(t.view.ngram_range[1] for t in self.terms))
 
-    def score(self, documents: Documents, threads: int, *, whole: bool = False) -> Scores:
-        """With `whole`, the term that all classes share is included too."""
-        known_words = self.known.count_in(documents, None, threads)
-        logits = self.bias
+        self._discounts_length = any(term.power for term in self.terms)
+
+    def logits(self, documents: Documents, threads: int) -> Floats:
+        """[row, class], less a term that is the same for every class."""
+        known_words = (
+            self.known.count_in(documents, None, threads) if self._discounts_length else None
+        )
+        logits = self.bias[None].repeat(documents.size, 0)
         entries: dict[NgramRange, _core.Rows] = {}
         for term in self.terms:
             lengths = term.view.ngram_range
             if lengths not in entries:
                 entries[lengths] = documents.entries(lengths)
-            scale = term.row_scale(entries[lengths], documents.max_count, threads)
-            rows = term.weigh(entries[lengths], documents.max_count, scale, threads)
-            evidence = rows.evidence(term.cells, [term.weights])[0]
-            if whole and term.shared is not None:
-                evidence += rows.total(term.shared * term.factor)[:, None]
-            if term.power:
-                evidence *= length_discount(known_words, term.power)
-            evidence += logits
-            logits = evidence
-        return Scores(logits, known_words)
+            scale = term.row_scale(entries[lengths], documents.max_count, known_words, threads)
+            term.add_to(logits, entries[lengths], documents.max_count, scale, threads)
+        return logits
 
 
 def _compile(
@@ -102,8 +103,9 @@ def _compile(
     per_class, per_cell = np.zeros(len(table.class_total)), np.zeros(len(table.count))
     for member in team:
         log_p = log_probabilities(table, member.settings)
-        weights = WordWeights.of(table, log_p)
-        per_class += member.weight * weights.per_class
-        per_cell += member.weight * weights.per_cell
-    shared = log_p.per_feature if len(team) == 1 else None
-    return Term(view, power, cells, table.factor, WordWeights(per_class, per_cell), shared)
+        per_class += member.weight * log_p.per_class
+        per_cell += np.multiply(log_p.per_cell, member.weight, out=log_p.per_cell)
+    # Without the cells' cached arrays, which prediction doesn't need.
+    return Term(
+        view, power, replace(cells), table.factor, table.layout, _core.Weights(per_class, per_cell)
+    )

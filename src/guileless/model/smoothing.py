@@ -7,10 +7,12 @@ Most (word, class) counts are zero, so each smoothing is written as
 where the last term is zero unless class c has seen w. Scoring then visits only those cells.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from guileless import _core
 from guileless.arrays import Floats, Labels
 from guileless.errors import InputError
 from guileless.model.counts import Counts
@@ -21,7 +23,11 @@ from guileless.model.table import Table
 class LogProbabilities(NamedTuple):
     per_class: Floats
     per_cell: Floats
-    per_feature: Floats | None = None  # the same for every class, so no prediction needs it
+    # The same for every class, so no prediction needs it, and it is worked out only on request.
+    per_feature: Callable[[], Floats] | None = None
+
+    def for_core(self) -> _core.Weights:
+        return _core.Weights(self.per_class, self.per_cell)
 
 
 def log_probabilities(table: Table, settings: Settings) -> LogProbabilities:
@@ -38,18 +44,23 @@ def log_probabilities(table: Table, settings: Settings) -> LogProbabilities:
 def _additive(table: Table, alpha: float) -> LogProbabilities:
     """(N_cw + alpha) / (N_c + alpha V): Laplace at alpha 1, Lidstone otherwise."""
     unseen = alpha / (table.class_total + alpha * table.vocabulary_size)
-    return LogProbabilities(np.log(unseen), np.log1p(table.count / alpha))
+    return LogProbabilities(np.log(unseen), _log1p(table.count * (1 / alpha)))
 
 
 def _complement(table: Table, alpha: float) -> LogProbabilities:
     """One over the additive estimate from all other classes (Rennie et al., 2003)."""
     others_total = table.class_total.sum() - table.class_total
-    everyone = table.cell_feature_total
+    others = table.count_elsewhere + alpha
     return LogProbabilities(
         np.log(others_total + alpha * table.vocabulary_size),
-        np.log((everyone + alpha) / (everyone - table.count + alpha)),
-        -np.log(table.feature_total + alpha),
+        _log1p(np.divide(table.count, others, out=others)),
+        lambda: -np.log(table.feature_total + alpha),
     )
+
+
+def _log1p(temporary: Floats) -> Floats:
+    """In place: on large tables, time goes to memory more than to arithmetic."""
+    return np.log1p(temporary, out=temporary)
 
 
 def penalty_constant(table: Table, penalty_ratio: float) -> float:
@@ -65,12 +76,13 @@ def _penalty(table: Table, penalty_ratio: float) -> LogProbabilities:
 
 def _interpolated(table: Table, mix: float) -> LogProbabilities:
     """(1 - mix) N_cw / N_c + mix x the word's share of the corpus (Jelinek and Mercer, 1980)."""
-    corpus_total = table.class_total.sum()
-    own_over_corpus = table.ratio / table.cell_feature_total * ((1 - mix) / mix * corpus_total)
-    share = np.where(table.feature_total > 0, table.feature_total / corpus_total, 1)
-    return LogProbabilities(
-        np.zeros(len(table.class_total)), np.log1p(own_over_corpus), np.log(mix * share)
-    )
+
+    def per_feature() -> Floats:
+        share = table.feature_total / table.class_total.sum()
+        return np.log(mix * np.where(share > 0, share, 1))
+
+    per_cell = _log1p(table.lift * ((1 - mix) / mix))
+    return LogProbabilities(np.zeros(len(table.class_total)), per_cell, per_feature)
 
 
 def log_prior(counts: Counts, classes: Labels, settings: Settings) -> Floats:

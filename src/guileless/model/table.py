@@ -1,13 +1,13 @@
 """From counts to what the formulas need: V, idf, N_cw and N_c."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Mask
-from guileless.model.counts import Counts, cells_of
+from guileless.model.counts import Counts
 from guileless.model.documents import Documents, NgramRange
 from guileless.model.settings import Settings, View
 from guileless.model.weighting import WEIGHTINGS, smoothed_idf
@@ -22,9 +22,13 @@ class Cells:
     start: Ids
     label: Ids
 
+    @property
+    def size(self) -> int:
+        return len(self.start) - 1
+
     @cached_property
     def feature(self) -> Ints:
-        return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+        return np.repeat(np.arange(self.size), np.diff(self.start))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,29 +40,30 @@ class Table:
     class_total: Floats  # N_c
     class_present: Mask  # a fold may have no rows of a class
     vocabulary_size: int  # V
-    factor: Floats  # for each feature: its idf or 1; 0 if it isn't known
-    uses_idf: bool
-    find_smallest_ratio: Callable[[], float]
+    smallest_ratio: float  # of all N_cw / N_c above 0
+    factor: Floats | None  # as `KnownFeatures.factor`; None if it is 1 throughout
 
     @cached_property
-    def smallest_ratio(self) -> float:
-        return self.find_smallest_ratio()
+    def layout(self) -> _core.Layout:
+        return _core.Layout(self.cells.start, self.cells.label, self.factor, len(self.class_total))
 
     @cached_property
     def ratio(self) -> Floats:
-        return self.count / self.class_total[self.cells.label]
+        return self.count / self.class_total.take(self.cells.label)
 
     @cached_property
     def feature_total(self) -> Floats:
-        return np.bincount(self.cells.feature, self.count, len(self.factor)).astype(float)
+        return _core.sum_by_feature(self.cells.start, self.count)
 
     @cached_property
-    def cell_feature_total(self) -> Floats:
-        return self.feature_total[self.cells.feature]
+    def count_elsewhere(self) -> Floats:
+        """For each cell, its word's count in the other classes."""
+        return self.feature_total.take(self.cells.feature) - self.count
 
     @cached_property
-    def cell_factor(self) -> Floats:
-        return self.factor[self.cells.feature]
+    def lift(self) -> Floats:
+        """For each cell, its ratio over its word's share of the whole corpus."""
+        return self.ratio / (self.feature_total / self.class_total.sum()).take(self.cells.feature)
 
     def balanced(self, balance: str) -> "Table":
         return self._reweighted if balance == "reweight" else self
@@ -75,82 +80,72 @@ class KnownFeatures:
     """The training vocabulary: features of the right lengths, found in enough documents."""
 
     def __init__(self, counts: Counts, ngram_range: NgramRange, min_df: int | float) -> None:
-        self.counts = counts
-        self._shortest = ngram_range[0]
+        self._counts, self._shortest = counts, ngram_range[0]
         self._features, self._cells = counts.extent(ngram_range[1])
         self._documents = float(counts.class_weight.sum())
-        self.frequency = counts.per_feature(counts.documents, self._features)
-        self.mask: Mask = self.frequency > 0
+        self._frequency = counts.per_feature(counts.documents, self._features)
+        self.mask: Mask = self._frequency > 0
         if counts.weighted_documents is not None:
-            self.frequency = counts.per_feature(counts.presence, self._features) * self.mask
+            self._frequency = counts.per_feature(counts.presence, self._features) * self.mask
         self._is_cut = ngram_range[0] > 1 or min_df != 1
         if min_df != 1:
             least = min_df if isinstance(min_df, int) else min_df * self._documents
-            self.mask &= self.frequency >= least - 1e-9 * (counts.weighted_documents is not None)
+            self.mask &= self._frequency >= least - 1e-9 * (counts.weighted_documents is not None)
         self.mask[: counts.vocabulary.bounds[ngram_range[0] - 1]] = False
         self.size = int(np.count_nonzero(self.mask))
 
     def factor(self, weighting: str) -> Floats:
         """For each feature: its idf where the weighting has one, else 1; 0 if it isn't known."""
-        return self._idf if WEIGHTINGS[weighting].uses_idf else self._ones
+        return self._idf if WEIGHTINGS[weighting].uses_idf else self.mask.astype(float)
 
     def count_in(self, documents: Documents, rows: Ints | None, threads: int) -> Floats:
         """Each text's known words, repeats included; its n-grams for a model without words."""
-        return documents.words(self._shortest, rows, self._ones, threads)
+        return documents.words(self._shortest, rows, self._known_shortest, threads)
 
     def all_cells(self) -> Cells:
         """The features keep their ids; those that aren't known have no cells."""
-        start, label = self.counts.cell_start[: self._features + 1], self.counts.cell_label
-        if self._live.all():
-            return Cells(slice(None), slice(None), start, label[: self._cells])
-        source = np.flatnonzero(self._live)
-        return Cells(slice(None), source, _live_before(self._live, start), label[source])
+        start, label = self._counts.cell_start[: self._features + 1], self._counts.cell_label
+        if not self._is_cut and self._counts.documents[: self._cells].all():
+            return Cells(slice(None), slice(self._cells), start, label[: self._cells])
+        known = self.cells_of(np.flatnonzero(self.mask).astype(np.int32))
+        start = known.start[np.concatenate([[0], np.cumsum(self.mask)])]
+        return Cells(slice(None), known.source, start, known.label)
 
     def cells_of(self, features: Ids) -> Cells:
-        start = self.counts.cell_start
-        source = cells_of(start, features)
-        live = self._live[source]
-        edges = np.concatenate([[0], np.cumsum(start[features + 1] - start[features])])
-        source = source[live]
-        return Cells(features, source, _live_before(live, edges), self.counts.cell_label[source])
+        start, source = _core.select_cells(
+            self._counts.cell_start, self._counts.documents, features
+        )
+        return Cells(features, source, start, self._counts.cell_label.take(source))
 
     def table(self, view: View, cells: Cells) -> Table:
-        uses_idf = WEIGHTINGS[view.weighting].uses_idf
-        live, label = self._live, self.counts.cell_label[: self._cells]
-        count = np.multiply(self.counts.sums_for(view), live, dtype=float)
-        if uses_idf:
-            count *= self._for_each_cell(self._idf)
-        class_total = np.bincount(label, count, self.counts.classes).astype(float)
-
-        def find_smallest_ratio() -> float:
-            return float(np.min(count[live] / class_total[label[live]], initial=1))
-
+        counts, sums = self._counts, self._counts.sums_for(view)
+        weighting = WEIGHTINGS[view.weighting]
+        uses_idf = weighting.uses_idf
+        needs_factor = weighting.unit_length or self._is_cut or self.size < cells.size
+        factor = self.factor(view.weighting) if needs_factor else None
+        whole = _core.Layout(
+            counts.cell_start[: self._features + 1], counts.cell_label, factor, counts.classes
+        )
+        class_total, least = whole.sum_by_class(counts.documents, sums)
+        has_words = class_total > 0
+        smallest_ratio = float(np.min(least[has_words] / class_total[has_words], initial=1))
+        count = sums[cells.source]
+        if factor is not None:
+            factor = factor[cells.features]
+            count = count * factor.take(cells.feature) if uses_idf else count
         return Table(
-            cells,
-            count[cells.source],
-            class_total,
-            self.counts.class_rows > 0,
-            self.size,
-            self.factor(view.weighting)[cells.features],
-            uses_idf,
-            find_smallest_ratio,
+            cells, count, class_total, counts.class_rows > 0, self.size, smallest_ratio, factor
         )
 
     @cached_property
-    def _ones(self) -> Floats:
-        return self.mask.astype(float)
+    def _known_shortest(self) -> Floats:
+        return self.mask[: self._counts.vocabulary.bounds[self._shortest]].astype(float)
 
     @cached_property
     def _idf(self) -> Floats:
-        return smoothed_idf(self.frequency, self._documents) * self.mask
-
-    @cached_property
-    def _live(self) -> Mask:
-        live = self.counts.documents[: self._cells] > 0
-        return live & self._for_each_cell(self.mask) if self._is_cut else live
-
-    def _for_each_cell(self, per_feature: np.ndarray) -> np.ndarray:
-        return np.repeat(per_feature, np.diff(self.counts.cell_start[: self._features + 1]))
+        idf = smoothed_idf(self._frequency, self._documents)
+        idf *= self.mask
+        return idf
 
 
 def no_features_message(settings: Settings) -> str:
@@ -163,9 +158,3 @@ def no_features_message(settings: Settings) -> str:
             f"{shortest} words. Use (1, {settings.ngram_range[1]})."
         )
     return "The texts hold no words: all are empty, or hold only stop words or dropped characters."
-
-
-def _live_before(live: Mask, edges: Ints) -> Ids:
-    running = np.zeros(len(live) + 1, np.int32)
-    np.cumsum(live, out=running[1:])
-    return running[edges]

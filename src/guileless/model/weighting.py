@@ -32,12 +32,16 @@ class Weighting:
     def row_scale(
         self, entries: _core.Rows, max_count: int, factor: Floats | None, threads: int
     ) -> Floats | None:
-        """`factor` is each feature's idf or 1, and 0 where unknown; None if all are known."""
+        """`factor` is each feature's idf or 1, and 0 if unknown; None if the rows know all."""
         if self.unit_length is None:
             return None
         weight = factor**2 if self.unit_length == "known" and factor is not None else None
-        squares = entries.feature_sums(self.by_count(max_count) ** 2, weight, threads)
-        return np.where(squares > 0, squares, 1) ** -0.5
+        squares = entries.feature_sums(self._squares.by_count(max_count), weight, threads)
+        return np.maximum(squares, 1) ** -0.5  # no value or idf is under 1; an empty row has 0
+
+    @cached_property
+    def _squares(self) -> "Weighting":
+        return Weighting(lambda count: self.value_of(count) ** 2)
 
     @cached_property
     def _usual_values(self) -> Floats:
@@ -57,5 +61,6 @@ WEIGHTINGS = {
 
 
 def smoothed_idf(frequency: Floats, documents: float) -> Floats:
-    """scikit-learn's: as if one more document held every word."""
-    return np.log((1 + documents) / (1 + frequency)) + 1
+    """scikit-learn's log((1 + documents) / (1 + frequency)) + 1."""
+    idf = np.log1p(frequency)
+    return np.subtract(np.log1p(documents) + 1, idf, out=idf)

@@ -90,7 +90,7 @@ class CheckedArrays:
             vocabulary,
             start,
             label,
-            self.whole("cell_documents", cells, 1, _LARGEST_COUNT, np.int64),
+            self.whole("cell_documents", cells, 1, _LARGEST_COUNT, np.float64),
             self.real(weighted, cells, 1e-150) if weighted in self else None,
             {
                 view: self.real(f"sums_{i}", int(start[vocabulary.bounds[view.ngram_range[1]]]))

@@ -38,7 +38,7 @@ class StoredArguments(TypedDict):
 class StoredSearch(TypedDict):
     metric: str
     params: list[Params]
-    split_scores: list[list[float | None]]
+    split_scores: list[list[_Finite | None]]
     rank: list[int]
     winner: int
     penalty_curve: dict[str, list[float]] | None

@@ -28,6 +28,7 @@ from guileless.storage.description import (
     params_to_json,
     settings_from_json,
 )
+from guileless.tuning.metrics import METRICS
 
 _LABEL_TYPES = (str, int, float, bool)
 _BASELINE = "baseline_"
@@ -102,8 +103,11 @@ def _describe(model: Model) -> dict[str, Any]:
 def _rebuild(raw: Arrays) -> Model:
     arrays = CheckedArrays(raw)
     text = arrays.whole("description", None, 0, 127, np.uint8).tobytes()
-    stored = msgspec.convert(json.loads(text), Description)
+    parsed = json.loads(text, parse_constant=lambda name: require(False, f"it holds {name}"))
+    stored = msgspec.convert(parsed, Description)
     require(stored["tokenizer_rules"] == RULES_VERSION, "it names unknown tokenizer rules")
+    for part in (stored["search"], stored["report"]):
+        require(part is None or part["metric"] in METRICS, "it names an unknown metric")
     classes = _classes(stored)
     settings = settings_from_json(stored["settings"])
     views = [settings_from_json(view).view for view in stored["views"]]

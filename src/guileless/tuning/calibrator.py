@@ -83,7 +83,7 @@ class Calibrator:
     def _scaled(self, evidence: NDArray[Any], members: list[Member]) -> _Tables:
         scaled = []
         for table, member in zip(evidence, members, strict=True):
-            table *= length_discount(self._held.known_words, member.power).astype(table.dtype)
+            table *= length_discount(self._held.known_words, member.power)[:, None]
             spread = float(table.std(dtype=float))
             weight = 1 / spread if spread > 1e-9 else 0
             table *= weight

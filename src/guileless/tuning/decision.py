@@ -57,11 +57,12 @@ def rule_for_limit(
 
 def _threshold(lead: Floats, is_positive: np.ndarray, rate: float) -> float:
     """A new negative beats the k-th highest of n with probability k / (n + 1)."""
-    negatives = np.sort(lead[~is_positive])[::-1]
+    # An infinite lead comes from a fold that lacked one side, and says nothing about the model.
+    negatives = np.sort(lead[~is_positive & np.isfinite(lead)])[::-1]
     if len(negatives) == 0:
         return 0.0
     k = min(max(1, int(rate * (len(negatives) + 1))), len(negatives))
-    lowest_allowed = float(np.clip(negatives[k - 1], -1e300, 1e300)) + 1000 * TOLERANCE
+    lowest_allowed = float(negatives[k - 1]) + 1000 * TOLERANCE
     if lowest_allowed >= 0:
         return lowest_allowed
     # Going below even odds costs false positives, so go only as far as catches more.

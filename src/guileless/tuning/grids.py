@@ -56,14 +56,18 @@ def named_grid(name: str) -> list[Grid]:
     # All of these add up, so a default model can always learn and forget.
     views: Grid = {"weighting": ["binary", "log-tfidf"], "ngram_range": [(1, 1), (1, 2)]}
     priors: Grid = {"prior": ["empirical", "uniform"]}
-    alphas: Grid = {"alpha": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]}
-    complements: Grid = {"complement": [True], "alpha": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0]}
+    alphas: Grid = {"alpha": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0]}
+    plain: Grid = {"weighting": ["count"], "ngram_range": [(1, 1)]}
+    complement: Grid = {"complement": [True]}
+    reweighted: Grid = {"balance": ["reweight"]}
     return [
         views | priors | alphas,
-        views | alphas | {"balance": ["reweight"]},
-        views | complements | {"balance": ["none", "reweight"]},
-        views | priors | {"mix": [0.03, 0.1, 0.3, 0.6, 0.9, 0.98]},
+        views | reweighted | {"alpha": [0.03, 0.1, 0.3, 1.0]},
+        views | complement | {"alpha": [0.3, 1.0, 3.0]},
+        views | complement | reweighted | {"alpha": [0.1, 0.3, 1.0, 3.0, 10.0]},
+        views | priors | {"mix": [0.1, 0.3, 0.6, 0.9]},
         views | priors | {"penalty_ratio": ["auto"]},
+        plain | alphas,
     ]
 
 
@@ -88,7 +92,10 @@ def expand(
     size = sum(prod(map(len, each.values())) for each in grids)
     if not 0 < size <= MAX_CANDIDATES:
         raise InputError(f"The grid has {size:,} candidates; it needs 1 to {MAX_CANDIDATES:,}.")
-    return [_candidate(params, base) for each in grids for params in _combinations(each, base)]
+    candidates = [_candidate(p, base) for each in grids for p in _combinations(each, base)]
+    if isinstance(grid, str):  # overrides can make parts of it overlap
+        return list({(each.settings, each.searches_ratio): each for each in candidates}.values())
+    return candidates
 
 
 def _listed(grid: Mapping[str, Any]) -> Grid:

@@ -54,7 +54,9 @@ def blend_members(winner: Settings, tried: Sequence[Settings], scores: int) -> l
     members: dict[tuple[Any, ...], Settings] = {}
     for each in tried:
         kind = each.smoothing, each.complement, getattr(each, STRENGTH_OF[each.smoothing])
-        is_wanted = kind in _BLENDED and counting(each) == counting(winner)
+        is_wanted = (
+            kind in _BLENDED and each.weighting != "count" and counting(each) == counting(winner)
+        )
         if is_wanted and ((each.view, kind) not in members or each.balance == "reweight"):
             members[each.view, kind] = replace(each, prior="empirical")
     return list(members.values()) if 2 <= len(members) <= MAX_BLEND_SCORES // scores else []
@@ -66,32 +68,52 @@ def centred(scored: Scored) -> Floats:
     return (scored.evidence - scored.evidence[:, present].mean(1, keepdims=True)) * present
 
 
+class MemberScores:
+    """Keeps the members' evidence as sweeps pass by. Every candidate's would take too much room."""
+
+    def __init__(self, members: list[Settings], folds: Sequence[Fold], classes: int) -> None:
+        self.members = members
+        self.edges = np.cumsum([0, *(len(fold.test) for fold in folds)])
+        self.evidence = np.empty((len(members), self.edges[-1], classes), np.float32)
+        self._place = {member: place for place, member in enumerate(members)}
+
+    def offer(self, fold: int, settings: Settings, scored: Scored) -> None:
+        place = self._place.get(replace(settings, prior="empirical"))
+        if place is not None:
+            self.evidence[place, self.edges[fold] : self.edges[fold + 1]] = centred(scored)
+
+
 def collect_held_out(
-    data: TrainingSet, folds: Sequence[Fold], winner: Settings, members: list[Settings]
+    data: TrainingSet,
+    folds: Sequence[Fold],
+    winner: Settings,
+    members: list[Settings],
+    kept: MemberScores,
 ) -> HeldOut:
-    """Score the folds again: keeping every candidate's scores would take far more memory."""
-    sizes = [len(fold.test) for fold in folds]
-    edges, classes = np.cumsum([0, *sizes]), len(data.classes)
+    """Score the folds again for the winner, and for the members unless the search kept them."""
+    classes, missing = len(data.classes), [] if kept.members == members else members
+    if kept.members != members:
+        kept = MemberScores(members, folds, classes)
+    edges = kept.edges
     held = HeldOut(
         truth=data.labels[np.concatenate([fold.test for fold in folds])],
-        fold=np.repeat(np.arange(len(folds)), sizes),
+        fold=np.repeat(np.arange(len(folds)), np.diff(edges)),
         known_words=np.empty(edges[-1]),
         winner=winner,
         winner_evidence=np.empty((edges[-1], classes)),
         winner_bias=np.empty((len(folds), classes)),
         class_weight=np.empty((len(folds), classes)),
         members=members,
-        member_evidence=np.empty((len(members), edges[-1], classes), np.float32),
+        member_evidence=kept.evidence,
     )
 
     def store(fold: int, candidate: int, scored: Scored) -> None:
+        if candidate < len(missing):
+            return kept.offer(fold, missing[candidate], scored)
         rows = slice(edges[fold], edges[fold + 1])
-        if candidate < len(members):
-            held.member_evidence[candidate, rows] = centred(scored)
-        else:
-            held.winner_evidence[rows], held.known_words[rows] = centred(scored), scored.known_words
-            held.winner_bias[fold], held.class_weight[fold] = scored.bias, scored.class_weight
+        held.winner_evidence[rows], held.known_words[rows] = centred(scored), scored.known_words
+        held.winner_bias[fold], held.class_weight[fold] = scored.bias, scored.class_weight
 
-    candidates = [Candidate({}, settings) for settings in [*members, winner]]
+    candidates = [Candidate({}, settings) for settings in [*missing, winner]]
     data.sweep_folds("Scoring the winner", folds, candidates, store)
     return held

@@ -91,8 +91,15 @@ class Plan:
         is_given = "empirical" not in priors or not all(isinstance(p, str) for p in priors)
         return Aim(self.metric, self.calibrate, is_given, limit)
 
+    def likely_members(self, scores: int) -> list[Settings]:
+        """`members` before the search: right unless the grid varies how texts are counted."""
+        tried = [candidate.settings for candidate in self.candidates]
+        return blend_members(tried[0], tried, scores) if self._blends else []
+
     def members(self, ranking: Ranking, scores: int) -> list[Settings]:
-        if not (self.blend and self.calibrate and self.grid == "default"):
-            return []
         usable = [ranking.candidates[i].settings for i in sorted(ranking.order)]
-        return blend_members(ranking.winning_settings, usable, scores)
+        return blend_members(ranking.winning_settings, usable, scores) if self._blends else []
+
+    @property
+    def _blends(self) -> bool:
+        return self.blend and self.calibrate and self.grid == "default"

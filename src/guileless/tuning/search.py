@@ -1,7 +1,7 @@
 """Cross-validate every candidate and pick the winner."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -118,11 +118,14 @@ def search(
     candidates: Sequence[Candidate],
     metric: str,
     stage: str = "Trying settings",
+    watch: Callable[[int, Settings, Scored], None] | None = None,
 ) -> Search:
     decided: list[dict[int, Any]] = [{} for _ in candidates]
 
     def store(fold: int, candidate: int, scored: Scored) -> None:
         decided[candidate][fold] = decide(scored)
+        if watch:
+            watch(fold, candidates[candidate].settings, scored)
 
     data.sweep_folds(stage, folds, candidates, store)
 

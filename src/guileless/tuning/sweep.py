@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,10 +12,8 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Ints, Labels
 from guileless.model.counts import Counts
-from guileless.model.documents import Documents, compact
-from guileless.model.scores import WeightedRows, WordWeights
-from guileless.model.settings import Settings
-from guileless.model.smoothing import LogProbabilities, class_bias, log_probabilities
+from guileless.model.documents import Documents
+from guileless.model.smoothing import class_bias, log_probabilities
 from guileless.model.table import KnownFeatures, Table
 from guileless.model.weighting import WEIGHTINGS
 from guileless.tuning.grids import Candidate
@@ -61,39 +61,44 @@ def sweep(
         if known.size == 0:
             continue
         entries = documents.entries(ngram_range, rows)
-        known_entries, features = compact(entries, known.mask)
-        cells = known.cells_of(features)
+        postings = _core.Postings(entries, known.mask)
+        cells = known.cells_of(postings.used())
         known_words = known.count_in(documents, rows, 1)
+        stride = min(
+            _core.TABLES_PER_PASS, _SCORES_AT_ONCE // max(1, len(known_words) * counts.classes)
+        )
         for view, chosen in grouped(members, lambda i: settings[i].view).items():
             weighting, table = WEIGHTINGS[view.weighting], known.table(view, cells)
             factor = known.factor(view.weighting) if weighting.unit_length == "known" else None
             scale = weighting.row_scale(entries, documents.max_count, factor, 1)
-            by_count = weighting.by_count(documents.max_count)
-            weighted = WeightedRows(known_entries, by_count, scale, table.factor, 1)
+            score = partial(
+                postings.scores, weighting.by_count(documents.max_count), scale, table.layout
+            )
             # Candidates that differ only in their prior share their evidence.
             twins = grouped(chosen, lambda i: replace(settings[i], prior="empirical"))
-            unseen = None
-            if any(candidates[i].searches_ratio for i in chosen):
-                unseen = weighted.evidence(cells, [_unseen_weights(table)])[0]
-            size = len(known_words) * counts.classes
-            for twin, evidence in _evidence_for_each(weighted, table, list(twins), size):
-                for i in twins[twin]:
+            searches = any(candidates[i].searches_ratio for i in chosen)
+            weights = chain(
+                [_unseen_weights(table)] if searches else [],
+                (log_probabilities(table, twin).for_core() for twin in twins),
+            )
+            evidences = _in_batches(score, weights, max(1, stride))
+            unseen = next(evidences) if searches else None
+            for sharing, evidence in zip(twins.values(), evidences, strict=True):
+                for i in sharing:
                     bias = class_bias(counts, classes, settings[i])
                     slope = unseen if candidates[i].searches_ratio else None
                     yield Scored(i, evidence, slope, bias, known_words, counts.class_weight)
 
 
-def _unseen_weights(table: Table) -> WordWeights:
+def _unseen_weights(table: Table) -> _core.Weights:
     """1 for every known word, less 1 where the class has seen it."""
-    ones = np.ones(len(table.class_total))
-    return WordWeights.of(table, LogProbabilities(ones, np.full(len(table.count), -1.0)))
+    return _core.Weights(np.ones(len(table.class_total)), np.full(len(table.count), -1.0))
 
 
-def _evidence_for_each(
-    weighted: WeightedRows, table: Table, settings: list[Settings], size: int
-) -> Iterator[tuple[Settings, Floats]]:
-    stride = max(1, min(_core.TABLES_PER_PASS, _SCORES_AT_ONCE // max(1, size)))
-    for start in range(0, len(settings), stride):
-        batch = settings[start : start + stride]
-        weights = [WordWeights.of(table, log_probabilities(table, each)) for each in batch]
-        yield from zip(batch, weighted.evidence(table.cells, weights), strict=True)
+def _in_batches(
+    score: Callable[[list[_core.Weights]], Floats], weights: Iterator[_core.Weights], size: int
+) -> Iterator[Floats]:
+    while batch := list(islice(weights, size)):
+        scores = score(batch)
+        batch.clear()  # before the next one is made
+        yield from scores

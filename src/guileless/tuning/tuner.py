@@ -13,7 +13,7 @@ from guileless.model.seen import SeenRows
 from guileless.model.settings import Settings, View
 from guileless.tuning.additions import Additions, Aim, fit_additions
 from guileless.tuning.dataset import LabelledRows, Progress, TrainingSet
-from guileless.tuning.held_out import HeldOut, collect_held_out
+from guileless.tuning.held_out import HeldOut, MemberScores, collect_held_out
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Search, search
 from guileless.tuning.validation import (
@@ -57,13 +57,16 @@ def tune(
     validation = plan_validation(
         plan.cv, rows.labels, data.fingerprints, rows.groups, rows.times, plan.seed, notify
     )
-    found = search(data, validation.folds, plan.candidates, plan.metric)
+    scores = sum(len(fold.test) for fold in validation.folds) * len(rows.classes)
+    kept = MemberScores(plan.likely_members(scores), validation.folds, len(rows.classes))
+    found = search(data, validation.folds, plan.candidates, plan.metric, watch=kept.offer)
     for notice in found.ranking.skipped():
         notify(notice)
 
     winner = found.ranking.winning_settings
-    members = plan.members(found.ranking, len(found.rows) * len(rows.classes))
-    held = collect_held_out(data, validation.folds, winner, members)
+    held = collect_held_out(
+        data, validation.folds, winner, plan.members(found.ranking, scores), kept
+    )
     groups = None if rows.groups is None else rows.groups[found.rows]
     times = None if rows.times is None else rows.times[found.rows]
     units = resampling_units(validation.scheme, data.fingerprints[found.rows], groups, times)

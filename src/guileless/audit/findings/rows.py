@@ -89,8 +89,8 @@ def giveaway_word(counts: Counts, labels: list[Any]) -> Finding | None:
     others = f" So do {listing(names[1:])}." if len(names) > 1 else ""
     return Finding(
         code="giveaway-word",
-        message=f"The word {names[0]!r} all but gives the label away: it is in {own[top]:,} of "
-        f"{rows[top]:,} {labels[label[top]]!r} rows and in {elsewhere[top]:,} others.{others}",
+        message=f"The word {names[0]!r} all but gives the label away: it is in {own[top]:,.0f} of "
+        f"{rows[top]:,} {labels[label[top]]!r} rows and in {elsewhere[top]:,.0f} others.{others}",
         advice="If new text won't have it, as with a leftover header, remove it and train again.",
         evidence={"words": names, "labels": [labels[c] for c in label[found]]},
     )

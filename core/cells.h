@@ -1,0 +1,19 @@
+// Finds the cells, the (feature, class) pairs that occur, and counts them.
+#pragma once
+
+#include "sums.h"
+
+namespace guileless {
+
+// Feature f has cells [start[f], start[f + 1]), in class order.
+struct Cells {
+    Array<int32_t> start, label;
+    Array<double> documents, occurrences;
+    Array<int32_t> of_entry;  // empty unless `entries` is given
+};
+
+// The rows hold no unknown feature. To learn each entry's cell too, give their number.
+Cells find_cells(const Rows& rows, const int32_t* labels, size_t features, size_t entries,
+                 const Workers& workers);
+
+}  // namespace guileless
