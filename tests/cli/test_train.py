@@ -177,7 +177,7 @@ LARGE = topics(700).plus(Corpus(["oil canvas"] * 2, ["art"] * 2))
         "",
         "--grid classic --group author",
         "--grid classic --time day",
-        "--set weighting=log-tfidf --set min_df=0.01 --set ngram_range=1-2 --set penalty_ratio=auto",
+        "--set weighting=log-tfidf --set min_df=0.01 --set ngram_range=1-2 --set mix=0.5",
         "--set weighting=tfidf --set min_df=2",
         "--set balance=undersample",
     ],

@@ -163,6 +163,20 @@ def test_damage_under_a_valid_checksum(originals, open_bytes, damage, tmp_path):
     assert 100 < refused < 200
 
 
+@pytest.mark.parametrize(
+    ("pattern", "odd", "message"),
+    [
+        (rb"f1_macro", b"f2_macro", "unknown metric"),
+        (rb'(?<="score":)[\d.]{5,}', b"NaN", "NaN"),
+        (rb'(?<="split_scores":\[\[)[\d.]{5,}', b"1e308", "split_scores"),
+    ],
+)
+def test_values_that_would_fail_only_later(originals, open_bytes, pattern, odd, message):
+    content = re.sub(pattern, lambda found: odd.ljust(len(found[0])), originals[0], count=1)
+    with pytest.raises(InputError, match=message):
+        open_bytes(signed(content))
+
+
 def test_a_newer_format_asks_for_an_upgrade(originals, open_bytes):
     with pytest.raises(InputError, match=r"format 2.*Upgrade"):
         open_bytes(signed(originals[0].replace(b"format 1,", b"format 2,", 1)))

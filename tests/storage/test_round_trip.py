@@ -88,6 +88,12 @@ def test_a_tuned_model(options, path):
     )
 
 
+def test_a_false_positive_limit_set_on_folds_that_lack_a_class(path):
+    corpus = Corpus([f"offer {n}" for n in range(9)] + ["lunch"], ["spam"] * 9 + ["ham"])
+    model = TextNBCV("classic", positive="spam", max_false_positives=0.1).fit(*corpus)
+    assert reloaded(model, path).predict(["offer offer"]).tolist() == ["spam"]
+
+
 def test_saving_a_loaded_or_unpickled_model_gives_the_same_bytes(path):
     model = TextNBCV().fit(*TRAIN)
     loaded, content = reloaded(model, path), path.read_bytes()

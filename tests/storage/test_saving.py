@@ -23,7 +23,7 @@ def paths(tmp_path):
 
 
 def test_a_kill_at_any_point(paths):
-    """Forked children kill themselves around each built-in call, from the first use of a file."""
+    """Forked children kill themselves just before and just after each call to the system."""
     script = """
         import itertools, os, pathlib, signal, sys
         from guileless.storage import load_model, save_model
@@ -35,9 +35,10 @@ def test_a_kill_at_any_point(paths):
         def save_until(step):
             calls = itertools.count()
             def watch(frame, event, function):
-                module = getattr(function, "__module__", None) or type(getattr(function, "__self__", 0)).__module__
-                if event.startswith("c_") and module in ("posix", "io", "_io") and next(calls) == step:
-                    os.kill(os.getpid(), signal.SIGKILL)
+                if event.startswith("c_"):
+                    module = function.__module__ or type(function.__self__).__module__
+                    if module in ("posix", "io", "_io") and next(calls) == step:
+                        os.kill(os.getpid(), signal.SIGKILL)
             sys.setprofile(watch)
             save_model(model, target)
             os._exit(0)
