@@ -1,0 +1,73 @@
+"""The training rows as an executor sees them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from hashlib import blake2b
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from guileless.arrays import Hashes, Ids, Labels
+from guileless.model.texts import Texts
+from guileless.model.tokenizer import fingerprints
+from guileless.spark.rows import changed_rows
+
+# Each batch costs a walk over the count table, so Arrow's small ones are joined.
+_BYTES_AT_ONCE = 32 << 20
+_SCORES_AT_ONCE = 1 << 22
+
+
+class Batch:
+    def __init__(self, table: pa.Table, classes: Labels) -> None:
+        self.table, self.classes = table, classes
+
+    def column(self, name: str) -> np.ndarray:
+        return self.table[name].to_numpy()
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts(self.table["text"])
+
+    @cached_property
+    def labels(self) -> Ids:
+        column = self.table["label"]
+        codes = pc.index_in(column, pa.array(self.classes.tolist(), column.type))
+        if codes.null_count:
+            raise changed_rows()
+        return np.array(codes.to_numpy(), np.int32)
+
+    @cached_property
+    def fingerprints(self) -> Hashes:
+        return fingerprints(self.texts, 1)
+
+    @cached_property
+    def groups(self) -> list[str | None] | None:
+        return self.table["group"].to_pylist() if "group" in self.table.column_names else None
+
+    @cached_property
+    def keys(self) -> Hashes:
+        """Equal for rows that belong together: those of a group, or else copies of a text."""
+        if self.groups is None:
+            return self.fingerprints
+        hash_of = {name: _hash(name) for name in set(self.groups) if name is not None}
+        hashes = np.array([hash_of.get(name or "", 0) for name in self.groups], np.uint64)
+        has_group = self.table["group"].is_valid().to_numpy()
+        return hashes if has_group.all() else np.where(has_group, hashes, self.fingerprints)
+
+
+def _hash(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little")
+
+
+def joined_batches(batches: Iterable[pa.RecordBatch], classes: Labels) -> Iterator[Batch]:
+    waiting: list[pa.RecordBatch] = []
+    size = rows = 0
+    for batch in batches:
+        waiting.append(batch)
+        size, rows = size + batch.nbytes, rows + batch.num_rows
+        if size >= _BYTES_AT_ONCE or rows * len(classes) >= _SCORES_AT_ONCE:
+            yield Batch(pa.Table.from_batches(waiting), classes)
+            waiting, size, rows = [], 0, 0
+    if rows:
+        yield Batch(pa.Table.from_batches(waiting), classes)

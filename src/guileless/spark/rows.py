@@ -1,0 +1,89 @@
+"""The training rows as the driver knows them: their classes, their number, and a sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from pyspark.sql import Column, DataFrame, functions
+
+from guileless.arrays import Labels, Longs
+from guileless.errors import InputError
+from guileless.limits import MAX_CLASSES
+from guileless.model.labels import sorted_classes
+
+SAMPLE_ROWS = 200_000
+_SAMPLE_SCORES = 4_000_000  # rows x classes
+_SAMPLE_PREDICTIONS = 100_000_000  # rows x candidates
+_MOST_IDENTICAL_ROWS = 1_000
+ROWS_PER_REDUCER = 200_000
+_MOST_REDUCERS = 256
+_NUMPY_TYPES = {"tinyint": "i1", "smallint": "i2", "int": "i4", "float": "f4"}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    frame: DataFrame  # the training columns, `luck` (a hash of them) and `sampled`
+    classes: Labels
+    class_rows: Longs
+    is_sampled: bool  # if not, every row is in the sample
+
+    @property
+    def reducers(self) -> int:
+        return min(_MOST_REDUCERS, ceil(self.class_rows.sum() / ROWS_PER_REDUCER))
+
+    @property
+    def sample(self) -> DataFrame:
+        return self.frame.where("sampled")
+
+
+def survey(frame: DataFrame, candidates: int, seed: int, notify: Callable[[str], None]) -> Rows:
+    """`frame` holds the training columns. The JVM does this alone, without reading the texts."""
+    optional = [name for name in ("group", "time") if name in frame.columns]
+    tallies = [functions.count("*"), *map(functions.count, optional)]
+    found = frame.groupBy("label").agg(*tallies).limit(MAX_CLASSES + 2).collect()
+    rows_of = {label: rows for label, rows, *_ in found}
+    if None in rows_of:
+        raise InputError(f"{rows_of[None]:,} rows have no label. Drop or label them.")
+    if not rows_of:
+        raise InputError("There are no rows to learn from.")
+    if len(rows_of) > MAX_CLASSES:
+        raise InputError(
+            f"There are over {MAX_CLASSES:,} different labels, which is the limit. "
+            "Is this the right label column?"
+        )
+    dtype = _NUMPY_TYPES.get(frame.schema["label"].dataType.simpleString())
+    classes = sorted_classes(set(rows_of), np.dtype(dtype) if dtype else None)
+    total = sum(rows_of.values())
+    for place, name in enumerate(optional, 2):
+        if missing := total - sum(row[place] for row in found):
+            fate = "each is a group of its own" if name == "group" else "they are in no fold"
+            notify(f"{missing:,} of {total:,} rows have no {name}; {fate}.")
+
+    wanted = min(SAMPLE_ROWS, _SAMPLE_SCORES // len(classes), _SAMPLE_PREDICTIONS // candidates)
+    frame = frame.withColumn("luck", functions.xxhash64(functions.lit(seed), *frame.columns))
+    sampled = functions.lit(True) if total <= wanted else _in_sample(frame, wanted / total)
+    class_rows = np.array([rows_of[label] for label in classes.tolist()], np.int64)
+    return Rows(frame.withColumn("sampled", sampled), classes, class_rows, total > wanted)
+
+
+def _in_sample(frame: DataFrame, share: float) -> Column:
+    """Chosen by content, so that neither partitions nor retries have a say."""
+    luck = functions.col("luck")
+    is_lucky = luck < int(share * 2**64) - 2**63
+    # Identical rows are drawn together, and one much repeated row would swamp the sample.
+    copies = frame.where(is_lucky).groupBy("luck").count()
+    swamping = copies.where(functions.col("count") > _MOST_IDENTICAL_ROWS).collect()
+    return is_lucky & ~luck.isin([row.luck for row in swamping])
+
+
+def require_same_rows(found: Longs, expected: Longs) -> None:
+    if not np.array_equal(found, expected):
+        raise changed_rows()
+
+
+def changed_rows() -> InputError:
+    return InputError(
+        "The DataFrame gave different rows in different passes, as a changing table, limit() "
+        "or rand() can. Write it out or checkpoint it first."
+    )

@@ -1,0 +1,132 @@
+"""The sample of out-of-fold scores that calibration and the forecast rest on.
+
+Its rows are put in order of fold and then of their hash, so the partitions leave no trace.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ints
+from guileless.errors import InputError
+from guileless.model.settings import Settings
+from guileless.model.smoothing import class_bias
+from guileless.spark import passes
+from guileless.spark.batches import Batch
+from guileless.spark.rows import Rows, require_same_rows
+from guileless.spark.scoring import FoldResult
+from guileless.spark.sweeping import BatchSweep
+from guileless.tuning.folds import encode_groups
+from guileless.tuning.grids import Candidate
+from guileless.tuning.held_out import HeldOut, centred
+from guileless.tuning.penalty import Crossings
+from guileless.tuning.search import Ranking, Search
+from guileless.tuning.validation import resampling_units
+
+
+class Sample(NamedTuple):
+    search: Search
+    held: HeldOut
+    units: Ints
+    words: Floats  # in each row, known or not
+
+
+def sample_size(results: Sequence[FoldResult]) -> int:
+    return sum(len(piece.luck) for result in results for piece in result.sampled)
+
+
+def collect_sample(
+    rows: Rows,
+    models: Any,
+    results: Sequence[FoldResult],
+    ranking: Ranking,
+    members: list[Settings],
+) -> Sample:
+    """Score the sample again under the winner and the blend's members."""
+    winner = ranking.winning_settings
+    candidates = [Candidate({}, settings) for settings in [*members, winner]]
+
+    def score_batch(batch: Batch) -> list[dict[str, np.ndarray]]:
+        swept = BatchSweep(models.value, batch, candidates)
+        return [_describe(batch, swept, *each, candidates) for each in swept.held_out()]
+
+    pieces = [p for each in passes.collect(rows.sample, rows.classes, score_batch) for p in each]
+    if not pieces:
+        raise InputError(
+            "No held-out row fell in the sample: too few rows have a time, or nearly all are "
+            "the same."
+        )
+    found = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in [*pieces[0]]}
+    order = np.lexsort((found["luck"], found["fold"]))
+    found = {name: values[order] for name, values in found.items()}
+
+    folds, table = models.value.folds, models.value.tables[winner.tokens]
+    trained = [table.without_words(parts) for parts in folds.trains_on]
+    held = HeldOut(
+        truth=found["truth"],
+        fold=found["fold"],
+        known_words=found["known_words"],
+        winner=winner,
+        winner_evidence=found["winner"],
+        winner_bias=np.array([class_bias(each, rows.classes, winner) for each in trained]),
+        class_weight=np.array([each.class_weight for each in trained]),
+        members=members,
+        member_evidence=np.ascontiguousarray(found["members"].swapaxes(0, 1)),
+    )
+    groups = encode_groups(found["group"]) if "group" in found else None
+    units = resampling_units(folds.scheme, found["fingerprint"], groups, found.get("time"))
+    return Sample(_search(results, ranking, held, found["luck"]), held, units, found["words"])
+
+
+def _describe(
+    batch: Batch, swept: BatchSweep, fold: int, rows: Ints, candidates: list[Candidate]
+) -> dict[str, np.ndarray]:
+    winner, members = candidates[-1].settings, len(candidates) - 1
+    found = {
+        name: batch.column(name)[rows]
+        for name in ("luck", "group", "time")
+        if name in batch.table.column_names
+    }
+    found |= {
+        "fold": np.full(len(rows), fold),
+        "truth": batch.labels[rows],
+        "fingerprint": batch.fingerprints[rows],
+        "words": swept.documents[winner.tokens].words(winner.ngram_range[0], rows),
+        "members": np.empty((len(rows), members, len(batch.classes)), np.float32),
+    }
+    for i, scored in swept.scores(fold, rows):
+        if i < members:
+            found["members"][:, i] = centred(scored)
+        else:
+            found |= {"winner": centred(scored), "known_words": scored.known_words}
+    return found
+
+
+def _search(results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, luck: Ints) -> Search:
+    pieces = [piece for result in results for piece in result.sampled]
+    sizes = [len(piece.luck) for piece in pieces]
+    folds = [fold for fold, result in enumerate(results) for _ in result.sampled]
+    their_luck = np.concatenate([piece.luck for piece in pieces])
+    order = np.lexsort((their_luck, np.repeat(folds, sizes)))
+    require_same_rows(their_luck[order], luck.astype(np.int64))
+    predictions, crossings = np.zeros((len(ranking.candidates), len(order)), np.int16), {}
+    for i in ranking.order:
+        decided = [piece.decided[i] for piece in pieces]
+        if i in ranking.curves:
+            crossings[i] = [_joined(decided, order)]
+            ratio = ranking.candidates[i].settings.penalty_ratio
+            predictions[i] = crossings[i][0].predictions(ratio)
+        else:
+            predictions[i] = np.concatenate(decided)[order]
+    return Search(ranking, np.arange(len(order)), held.fold, held.truth, predictions, crossings)
+
+
+def _joined(pieces: list[Crossings], order: Ints) -> Crossings:
+    """The pieces' rows end to end, and then in this order."""
+    starts = np.cumsum([0, *(len(piece.first) for piece in pieces[:-1])])
+    shifted = [p._replace(row=p.row + start) for p, start in zip(pieces, starts, strict=True)]
+    first, at, row, old, new = map(np.concatenate, zip(*shifted, strict=True))
+    by_ratio = np.argsort(at, kind="stable")
+    new_row = np.argsort(order)[row]
+    return Crossings(first[order], *(each[by_ratio] for each in (at, new_row, old, new)))

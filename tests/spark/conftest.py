@@ -1,0 +1,66 @@
+"""One small cluster with real executor processes, shared by all the tests here."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    pyspark = pytest.importorskip("pyspark", reason="needs the extra 'spark'")
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        pytest.skip("Spark needs Java")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        # The tests' jobs are too short for the JVM's optimising compiler to pay.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.locality.wait": "0",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        }
+        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,2048]")
+        session = builder.config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def table():
+    """Three uneven, overlapping classes, with rare words, copies and missing values."""
+    rng = np.random.default_rng(0)
+    size = 600
+    label = rng.choice(3, size, p=[0.5, 0.3, 0.2])
+    texts = []
+    for c in label:
+        ranks = rng.zipf(1.3, rng.integers(3, 15)) % 900
+        texts.append(" ".join(f"w{r}é{c if rng.random() < 0.15 else r % 3}" for r in ranks))
+    for row in range(0, size, 40):
+        texts[row], label[row] = texts[row + 1].upper(), label[row + 1]
+    texts[5:8] = None, "", None
+    authors = [f"author {n}" for n in range(25)] + [None, " "]
+    return pa.table(
+        {
+            "id": np.arange(size),
+            "text": texts,
+            "label": np.array(["ham", "news", "spam"])[label],
+            "author": [authors[n] for n in rng.integers(len(authors), size=size)],
+            "day": pa.array(rng.integers(0, 200, size) ** 2.0, mask=rng.random(size) < 0.05),
+            "fold": rng.integers(0, 3, size) * 10,
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def frame(spark, table):
+    return spark.createDataFrame(table).repartition(2).cache()
