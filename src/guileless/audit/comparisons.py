@@ -21,15 +21,21 @@ from guileless.tuning.folds import (
 )
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import score_predictions
-from guileless.tuning.search import Search, search
+from guileless.tuning.search import Ranking, Search, search
 from guileless.tuning.tuner import Tuned
 
 UNEVEN = 1.5  # the largest class over the smallest
 _TINY_CLASS = 20
-_FOLDS = 5
+FOLDS = 5
 # Of a wide grid, other folds try only the best candidates that share the winner's counts.
 _WHOLE_GRID = 16
 _LEADERS = 4
+
+
+def shortlist(ranking: Ranking) -> list[Settings]:
+    ranked = [ranking.candidates[i].settings for i in ranking.order]
+    leaders = [each for each in ranked if each.view == ranked[0].view][:_LEADERS]
+    return ranked if len(ranked) <= _WHOLE_GRID else leaders
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +70,12 @@ class Comparisons:
             return None
         data = self.tuned.data
         rows = undersample(data.labels, data.fingerprints, self._seed)
-        folds = shuffled_folds(data.labels[rows], _FOLDS, self._seed)
+        folds = shuffled_folds(data.labels[rows], FOLDS, self._seed)
         return self._best([Fold(rows[train], rows[test]) for train, test in folds])
 
     @cached_property
     def shuffled(self) -> float | None:
-        return self._best(shuffled_folds(self.tuned.data.labels, _FOLDS, self._seed))
+        return self._best(shuffled_folds(self.tuned.data.labels, FOLDS, self._seed))
 
     @cached_property
     def copies_together(self) -> float | None:
@@ -97,7 +103,7 @@ class Comparisons:
 
     @cached_property
     def neighbours(self) -> float | None:
-        return self._best(neighbour_folds(self.tuned.data.labels, _FOLDS))
+        return self._best(neighbour_folds(self.tuned.data.labels, FOLDS))
 
     @cached_property
     def growth(self) -> float:
@@ -152,18 +158,11 @@ class Comparisons:
     def _winner(self) -> Settings:
         return self.tuned.model.settings
 
-    @cached_property
-    def _shortlist(self) -> list[Settings]:
-        ranking = self.tuned.search.ranking
-        ranked = [ranking.candidates[i].settings for i in ranking.order]
-        leaders = [each for each in ranked if each.view == self._winner.view][:_LEADERS]
-        return ranked if len(ranked) <= _WHOLE_GRID else leaders
-
     def _keeping_together(self, keys: np.ndarray) -> list[Fold]:
-        return folds_of_parts(stratified_parts(self.tuned.data.labels, keys, _FOLDS, self._seed))
+        return folds_of_parts(stratified_parts(self.tuned.data.labels, keys, FOLDS, self._seed))
 
     def _best(self, folds: Sequence[Fold]) -> float | None:
-        found = self._search(folds, self._shortlist)
+        found = self._search(folds, shortlist(self.tuned.search.ranking))
         return None if found is None else self._pooled(found, found.ranking.winner)
 
     def _search(self, folds: Sequence[Fold], settings: Sequence[Settings]) -> Search | None:
