@@ -32,7 +32,7 @@ void count_class(const Rows& rows, OneClass& own, Array<int32_t>& scratch, int32
     for (const size_t row : own.rows) {
         const int64_t end = rows.end[row];
         for (int64_t entry = rows.begin[row]; entry < end; ++entry) {
-            prefetch(place + rows.index[std::min<int64_t>(entry + 2 * lookahead, end - 1)]);
+            prefetch(place + rows.index[std::min<int64_t>(entry + lookahead, end - 1)]);
             // A fresh count is always made ready, so that a new feature needs no branch.
             const int32_t feature = rows.index[entry], is_new = place[feature] == unknown;
             counts[next] = {feature, 0, 0};
@@ -77,23 +77,21 @@ Cells find_cells(const Rows& rows, const int32_t* labels, size_t features, size_
     size_t total = 0;
     for (const OneClass& own : classes) total += own.counts.size();
     checked_id(total);
-    cells.start.resize(features + 2, 0);
-    // Shifted by one, each start serves as a cursor, and ends up as the next feature's start.
-    int32_t* const cursor = cells.start.data() + 1;
-    for (const OneClass& own : classes)
-        for (const Count& count : own.counts) ++cursor[count.feature + 1];
-    std::partial_sum(cursor, cursor + features + 1, cursor);
+    // Taking the classes in order ranks each count among its feature's cells.
+    cells.start.resize(features + 1, 0);
+    int32_t* const sizes = cells.start.data() + 1;
     for (OneClass& own : classes) {
         own.cell.resize(own.counts.size());
-        for (size_t i = 0; i < own.counts.size(); ++i) own.cell[i] = cursor[own.counts[i].feature]++;
+        for (size_t i = 0; i < own.counts.size(); ++i) own.cell[i] = sizes[own.counts[i].feature]++;
     }
-    cells.start.pop_back();
+    std::partial_sum(sizes, sizes + features, sizes);
 
     cells.label.resize(total);
     cells.documents.resize(total);
     cells.occurrences.resize(total);
     workers.run(classes.size(), [&](size_t c, size_t) {
-        const OneClass& own = *largest_first[c];
+        OneClass& own = *largest_first[c];
+        for (size_t i = 0; i < own.counts.size(); ++i) own.cell[i] += cells.start[own.counts[i].feature];
         for (size_t i = 0; i < own.counts.size(); ++i) {
             cells.label[own.cell[i]] = int32_t(&own - classes.data());
             cells.documents[own.cell[i]] = own.counts[i].documents;

@@ -84,13 +84,14 @@ private:
         // Keys count from 1, as an empty slot holds 0.
         int bits = 4;
         while ((size_t{1} << bits) < (n < 4096 ? 8 : 2) * n) ++bits;
-        slots_.assign(size_t{1} << bits, 0);
+        slots_.resize(std::max(slots_.size(), size_t{1} << bits));
         keys_.resize(std::max(keys_.size(), n + 2));
-        counts_.assign(n + 1, 0);
+        counts_.resize(keys_.size());
         uint32_t* const slots = slots_.data();
         Pair* const keys = keys_.data();
         int32_t* const counts = counts_.data();
-        keys[0] = {};
+        std::memset(slots, 0, sizeof(uint32_t) << bits);
+        std::memset(counts, 0, sizeof(int32_t) * (n + 1));
         uint32_t next = 1;
         for (size_t i = 0; i < n; ++i) {
             const Pair key = keys[next] = key_at(i);

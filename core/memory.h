@@ -62,6 +62,6 @@ inline void prefetch([[maybe_unused]] const void* address) {
 }
 
 // How many steps ahead a loop prefetches.
-constexpr size_t lookahead = 16;
+constexpr size_t lookahead = 32;
 
 }  // namespace guileless

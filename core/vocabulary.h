@@ -67,7 +67,7 @@ public:
     void reserve(size_t room, Hash hash_of) {
         if (2 * room <= slots_.size()) return;
         const Array<Slot> old = std::move(slots_);
-        reset(room < (1 << 18) ? 2 * room : room);  // small tables skip a size
+        reset(room < (1 << 20) ? 2 * room : room);  // small tables skip a size
         for (const Slot& slot : old)
             if (slot.id != unknown) slots_[place(hash_of(slot), [](auto&) { return false; })] = slot;
     }

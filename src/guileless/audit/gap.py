@@ -16,7 +16,10 @@ Step = tuple[str, float | None]
 _STEPS = {
     "undersampled": ("Best shuffled CV score, classes cut to equal size", ""),
     "shuffled": ("Best shuffled CV score", ""),
-    "class-mix": ("The real class mix", "Using the real class mix instead of equal classes"),
+    "class-mix": (
+        "All rows, at the real class mix",
+        "Using all rows at their real class mix, instead of equal classes,",
+    ),
     "copies": ("Copies kept together", "Keeping copies of a text on one side of each split"),
     "less-data": (
         "Folds as small as the forward ones",

@@ -22,7 +22,7 @@ SaveModel = Annotated[
 ]
 ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Write the report as a page.")]
 NoExcerpts = Annotated[
-    bool, Option("--no-excerpts", help="Quote no text in the page, for sharing.")
+    bool, Option("--no-excerpts", help="Leave the rows' excerpts out of the page.")
 ]
 NoEscape = Annotated[
     bool, Option("--no-escape", help="Leave text that starts like a formula as it is in CSV.")

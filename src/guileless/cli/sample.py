@@ -14,7 +14,7 @@ from guileless.tuning.dataset import LabelledRows
 from guileless.tuning.folds import encode_groups
 
 TUNE_ROWS = 100_000
-TUNE_CHARACTERS = 48_000_000
+TUNE_CHARACTERS = 40_000_000
 TUNE_SCORES = 16_000_000  # rows x classes
 _ROWS_OF_EVERY_CLASS = 5
 

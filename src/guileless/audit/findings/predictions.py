@@ -5,6 +5,8 @@ import numpy as np
 from guileless.audit.confusion import sinks
 from guileless.audit.schema import Data, Evaluation, Finding, Forecast, Test
 
+_LEAST_OVERLAP = 0.005  # of the test rows; fewer can't move a score that matters
+
 
 def no_skill(forecast: Forecast, held: Evaluation) -> Finding | None:
     baselines = held["baselines"]
@@ -33,8 +35,9 @@ def sink_class(evaluation: Evaluation, where: str) -> Finding | None:
         code="sink-class",
         message=f"{scores['label']!r} is predicted too often: {scores['predicted']:,} times for "
         f"{scores['rows']:,} {where} rows. It collects {share:.0%} of all errors.",
-        advice="Those errors don't mean that the classes are alike. Tuning for macro-F1 with "
-        "calibration on, or balance=reweight, evens them out.",
+        advice="It is the model's answer when unsure, so those errors don't show that the classes "
+        "are alike. --min-confidence withholds such answers; scoring by "
+        "balanced_accuracy spreads them.",
         evidence={"label": scores["label"], "share_of_errors": share},
     )
 
@@ -59,13 +62,13 @@ def unknown_words(evaluation: Evaluation, usual_share: float | None) -> Finding 
 
 def overlap_with_training(test: Test) -> Finding | None:
     overlap = test["overlap"]
-    if overlap["rows"] == 0:
+    if overlap["rows"] < _LEAST_OVERLAP * test["rows"]:
         return None
     without = overlap["score_without"]
+    other = f", {overlap['other_label']:,} under another label" if overlap["other_label"] else ""
     return Finding(
         code="test-overlap",
-        message=f"{overlap['rows']:,} of {test['rows']:,} test rows were seen in training, "
-        f"{overlap['other_label']:,} under another label."
+        message=f"{overlap['rows']:,} of {test['rows']:,} test rows were seen in training{other}."
         + ("" if without is None else f" Without them the score is {without:.3f}."),
         advice="Quote the score without them, unless new data will repeat old texts as well.",
         evidence=dict(overlap),

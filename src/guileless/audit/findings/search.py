@@ -21,7 +21,12 @@ def tie(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
         return None
     rival = min(simpler or equal, key=lambda i: (ranking.candidates[i].structure, -ranking.mean[i]))
     theirs, ours = (plain_settings(each.settings) for each in (ranking.candidates[rival], winner))
-    changes = ", ".join(spell(name, value) for name, value in theirs.items() if value != ours[name])
+    idle = set(STRENGTH_OF.values()) - {STRENGTH_OF[theirs["smoothing"]]}
+    changes = ", ".join(
+        spell(name, value)
+        for name, value in theirs.items()
+        if value != ours[name] and name not in idle
+    )
     if simpler:
         message = (
             f"The winner is within noise of a simpler candidate, with {changes} "
