@@ -72,11 +72,12 @@ class Examination:
         strangers = [classes[code] for code in self._strangers]
         test = report["test"] = self._test(report, [*self._number_of, *strangers])
         if strangers:
-            report["notices"].append(
+            notice = (
                 f"The model doesn't know the test labels {listing(strangers)}; "
                 "their rows count as errors."
             )
-            notify(report["notices"][-1])
+            report["notices"] = [*report["notices"], notice]
+            notify(notice)
         held = report.get("out_of_fold")
         if held and "forecast" in report:
             steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]

@@ -1,6 +1,5 @@
 """The report of a tuning run."""
 
-from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
@@ -55,11 +54,11 @@ def plain_report(model: Model, class_rows: Ints, metric: str, notices: list[str]
 
 
 def current_report(model: Model) -> ReportData:
-    """A copy of the report from tuning, with today's rows; a plain one for an untuned model."""
+    """The report from tuning with today's rows, or a plain one. Replace its parts to edit it."""
     class_rows = (model.baseline_counts or model.counts).class_rows
     if model.report is None:
         return plain_report(model, class_rows, "f1_macro", [])
-    report = cast(ReportData, deepcopy(model.report))
+    report = cast(ReportData, dict(model.report))
     report["changed_since_tuning"] = model.changed_since_tuning
     report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
     return report

@@ -124,13 +124,15 @@ def inactive_parameters(params: Mapping[str, Any]) -> list[str]:
 
 def spell(name: str, value: Any) -> str:
     """One setting, much as `--set` takes it."""
+    return f"{name}={spell_value(name, value)}"
+
+
+def spell_value(name: str, value: Any) -> str:
     if name == "ngram_range":
-        value = f"{value[0]}-{value[1]}"
-    elif name == "stop_words" and value is not None:
-        value = f"({len(value)} words)"
-    elif isinstance(value, float):
-        value = f"{value:.3g}"
-    return f"{name}={value}"
+        return f"{value[0]}-{value[1]}"
+    if name == "stop_words" and value is not None:
+        return f"{len(value)} words"
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def check_parameter(name: str, value: Any) -> Any:

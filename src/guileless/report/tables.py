@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from guileless.audit.schema import CandidateScore, Confusion, Evaluation, ReportData
-from guileless.model.settings import STRENGTH_OF
+from guileless.model.settings import STRENGTH_OF, spell_value
 from guileless.report.wording import BASELINE_NAMES, describe_settings
 
 Record = dict[str, Any]
@@ -100,20 +100,12 @@ def _candidate(candidate: CandidateScore) -> Record:
     }
 
 
-def _spelled(setting: str, value: Any) -> str:
-    if setting == "ngram_range":
-        return f"{value[0]}-{value[1]}"
-    if setting == "stop_words" and value is not None:
-        return f"{len(value)} words"
-    return str(value)
-
-
 def _choices(best_first: list[CandidateScore]) -> Iterator[Record]:
     """For each setting that was varied, the best score reached with each of its values."""
     best: dict[str, dict[str, float | None]] = {}
     for candidate in best_first:
         for setting, value in candidate["settings"].items():
-            best.setdefault(setting, {}).setdefault(_spelled(setting, value), candidate["score"])
+            best.setdefault(setting, {}).setdefault(spell_value(setting, value), candidate["score"])
     for setting, scores in best.items():
         if len(scores) > 1 and setting not in STRENGTH_OF.values():
             for value, score in scores.items():
@@ -127,7 +119,7 @@ def _alpha(best_first: list[CandidateScore]) -> Iterator[Record]:
     for candidate in best_first:
         settings = candidate["settings"]
         if settings["smoothing"] == "additive":
-            line = settings["weighting"], _spelled("ngram_range", settings["ngram_range"])
+            line = settings["weighting"], spell_value("ngram_range", settings["ngram_range"])
             others = {name: settings[name] for name in settings if name not in _ALPHA_COLUMNS}
             if held.setdefault(line, others) == others:
                 lines.setdefault(line, {})[settings["alpha"]] = candidate["score"]

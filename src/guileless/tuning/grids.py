@@ -56,7 +56,7 @@ def named_grid(name: str) -> list[Grid]:
     # All of these add up, so a default model can always learn and forget.
     views: Grid = {"weighting": ["binary", "log-tfidf"], "ngram_range": [(1, 1), (1, 2)]}
     priors: Grid = {"prior": ["empirical", "uniform"]}
-    alphas: Grid = {"alpha": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0]}
+    alphas: Grid = {"alpha": [0.01, 0.03, 0.1, 0.3, 1.0]}
     plain: Grid = {"weighting": ["count"], "ngram_range": [(1, 1)]}
     complement: Grid = {"complement": [True]}
     reweighted: Grid = {"balance": ["reweight"]}
@@ -65,7 +65,7 @@ def named_grid(name: str) -> list[Grid]:
         views | reweighted | {"alpha": [0.03, 0.1, 0.3, 1.0]},
         views | complement | {"alpha": [0.3, 1.0, 3.0]},
         views | complement | reweighted | {"alpha": [0.1, 0.3, 1.0, 3.0, 10.0]},
-        views | priors | {"mix": [0.1, 0.3, 0.6, 0.9]},
+        views | priors | {"mix": [0.1, 0.3, 0.6, 0.9, 0.98]},
         views | priors | {"penalty_ratio": ["auto"]},
         plain | alphas,
     ]

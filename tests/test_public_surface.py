@@ -1,0 +1,57 @@
+"""What users may rely on. Lines may be added to public_surface.txt, but never changed or removed."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+from typing import get_type_hints, is_typeddict
+
+import typer.main
+
+import guileless
+from guileless import errors
+from guileless.audit import findings, schema
+from guileless.cli.app import app
+from guileless.model.explanation import Explanation, WordPush
+from guileless.report.report import Report
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def members(owner):
+    for name in dir(owner):
+        home = next(base for base in owner.__mro__ if name in vars(base))
+        is_ours = home.__module__.startswith("guileless") and not name.endswith("_request")
+        if is_ours and not name.startswith("_"):
+            member = getattr(owner, name)
+            yield f"{owner.__name__}.{name}{signature(member) if callable(member) else ''}"
+
+
+def surface():
+    for name in guileless.__all__:
+        yield name + signature(getattr(guileless, name))
+    for owner in (guileless.TextNB, guileless.TextNBCV, Report, Explanation):
+        yield from members(owner)
+    for record in (Explanation, WordPush):
+        yield from (f"{record.__name__}.{field.name}" for field in dataclasses.fields(record))
+    for error in (errors.InputError, errors.Notice):
+        yield f"errors.{error.__name__}({error.__base__.__name__})"
+    for name, command in typer.main.get_command(app).commands.items():
+        for parameter in command.params:
+            yield from (f"guileless {name} {flag}" for flag in parameter.opts)
+    for record in filter(is_typeddict, vars(schema).values()):
+        yield from (f"json {record.__name__}.{key}" for key in get_type_hints(record))
+    yield from (f"finding {code}" for code in findings.CODES)
+
+
+def test_the_public_surface_is_the_pinned_one():
+    pinned = Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
+    assert set(surface()) == set(pinned)
+
+
+def test_the_package_ships_its_types():
+    folder = Path(guileless.__file__).parent
+    assert {"py.typed", "_core.pyi"} <= {path.name for path in folder.iterdir()}
