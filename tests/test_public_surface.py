@@ -1,4 +1,4 @@
-"""What users may rely on. Lines may be added to public_surface.txt, but never changed or removed."""
+"""What users may rely on. public_surface.txt may gain lines, but never change or lose one."""
 
 import dataclasses
 import inspect
