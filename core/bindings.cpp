@@ -35,9 +35,9 @@ template <class Work>
 auto without_gil(size_t threads, Work work) {
     nb::gil_scoped_release released;
     return work(Workers{threads, [] {
-        nb::gil_scoped_acquire held;
-        if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    }});
+                            nb::gil_scoped_acquire held;
+                            if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                        }});
 }
 
 const double* data_or_null(const OptionalDoubles& array) { return array ? array->data() : nullptr; }
@@ -55,7 +55,8 @@ std::function<Description(uint32_t)> describer(nb::handle rules, const char* met
         if (answer.is_none()) return std::nullopt;
         Description::value_type characters;
         for (nb::handle item : answer)
-            characters.emplace_back(to_string(nb::object(item[0])), Kind(nb::cast<uint8_t>(item[1])));
+            characters.emplace_back(to_string(nb::object(item[0])),
+                                    Kind(nb::cast<uint8_t>(item[1])));
         return characters;
     };
 }
@@ -64,7 +65,9 @@ std::function<Description(uint32_t)> describer(nb::handle rules, const char* met
 struct HeldRows {
     Input<int64_t> begin, end;
     Input<int32_t> index, count;
-    Rows view() const { return {begin.size(), begin.data(), end.data(), index.data(), count.data()}; }
+    Rows view() const {
+        return {begin.size(), begin.data(), end.data(), index.data(), count.data()};
+    }
 };
 
 struct HeldLayout {
@@ -84,25 +87,30 @@ void bind_vocabulary(nb::module_& m) {
         .def(nb::init<>())
         .def(nb::init<const Words&>())
         .def("__len__", &Words::size)
-        .def("add", [](Words& words, Input<uint8_t> bytes, Input<int64_t> ends) {
-            const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-            return to_numpy(without_gil(1, [&](auto) { return words.add_all(all, ends.data(), ends.size()); }));
-        })
+        .def("add",
+             [](Words& words, Input<uint8_t> bytes, Input<int64_t> ends) {
+                 const std::string_view all(reinterpret_cast<const char*>(bytes.data()),
+                                            bytes.size());
+                 return to_numpy(without_gil(
+                     1, [&](auto) { return words.add_all(all, ends.data(), ends.size()); }));
+             })
         .def("export", [](const Words& words) {
-            return nb::make_tuple(to_numpy(Array<uint8_t>(words.bytes().begin(), words.bytes().end())),
-                                  to_numpy(Array<int64_t>(words.ends())));
+            return nb::make_tuple(
+                to_numpy(Array<uint8_t>(words.bytes().begin(), words.bytes().end())),
+                to_numpy(Array<int64_t>(words.ends())));
         });
 
     nb::class_<Pairs>(m, "Pairs")
         .def(nb::init<>())
         .def(nb::init<const Pairs&>())
         .def("__len__", &Pairs::size)
-        .def("add", [](Pairs& pairs, PairsInput keys) {
-            Array<int32_t> ids(keys.shape(0));
-            const auto* first = reinterpret_cast<const Pair*>(keys.data());
-            without_gil(1, [&](auto) { pairs.add_all(first, ids.size(), ids.data()); });
-            return to_numpy(std::move(ids));
-        })
+        .def("add",
+             [](Pairs& pairs, PairsInput keys) {
+                 Array<int32_t> ids(keys.shape(0));
+                 const auto* first = reinterpret_cast<const Pair*>(keys.data());
+                 without_gil(1, [&](auto) { pairs.add_all(first, ids.size(), ids.data()); });
+                 return to_numpy(std::move(ids));
+             })
         .def("export", [](const Pairs& pairs) {
             return to_numpy<int32_t>(pairs.by_id(), {pairs.size(), 2});
         });
@@ -115,48 +123,58 @@ void bind_encoding(nb::module_& m) {
         .def_ro("longest", &Texts::longest);
 
     nb::class_<Tokenizer>(m, "Tokenizer")
-        .def("__init__", [](Tokenizer* self, nb::handle rules) {
-            new (self) Tokenizer(describer(rules, "describe_raw"), describer(rules, "describe_normalised"),
-                                 [=](const Text& text) {
-                                     nb::gil_scoped_acquire held;
-                                     return to_string(rules.attr("normalise_to_utf8")(to_python(text)));
-                                 });
-        })
-        .def("split", [](Tokenizer& tokenizer, const Texts& texts, size_t row) {
-            Tokens tokens;
-            tokenizer.split(texts.views.at(row), tokens);
-            nb::list words;
-            for (size_t i = 0; i < tokens.size; ++i)
-                words.append(nb::bytes(tokens.word(i).data, tokens.word(i).size));
-            return words;
-        })
-        .def("fingerprints", [](Tokenizer& tokenizer, const Texts& texts, size_t threads) {
-            return to_numpy(without_gil(threads, [&](auto workers) {
-                return fingerprints(texts.views, tokenizer, workers);
-            }));
-        })
-        .def("encode", [](Tokenizer& tokenizer, const Texts& texts, const Words* stop_words,
-                          bool drop_single_characters, Words& words, std::vector<Pairs*> ngrams,
-                          bool learn, size_t threads) {
-            Encoded out = without_gil(threads, [&](auto workers) {
-                return encode(texts.views, tokenizer, {stop_words, drop_single_characters},
-                              {&words, ngrams}, learn, workers);
-            });
-            return nb::make_tuple(to_numpy(std::move(out.start)), to_numpy(std::move(out.feature)),
-                                  to_numpy(std::move(out.count)), to_numpy(std::move(out.fingerprint)),
-                                  out.max_count);
-        }, "texts"_a, "stop_words"_a.none(), "drop_single_characters"_a, "words"_a, "ngrams"_a,
-           "learn"_a, "threads"_a);
+        .def("__init__",
+             [](Tokenizer* self, nb::handle rules) {
+                 new (self) Tokenizer(
+                     describer(rules, "describe_raw"), describer(rules, "describe_normalised"),
+                     [=](const Text& text) {
+                         nb::gil_scoped_acquire held;
+                         return to_string(rules.attr("normalise_to_utf8")(to_python(text)));
+                     });
+             })
+        .def("split",
+             [](Tokenizer& tokenizer, const Texts& texts, size_t row) {
+                 Tokens tokens;
+                 tokenizer.split(texts.views.at(row), tokens);
+                 nb::list words;
+                 for (size_t i = 0; i < tokens.size; ++i)
+                     words.append(nb::bytes(tokens.word(i).data, tokens.word(i).size));
+                 return words;
+             })
+        .def("fingerprints",
+             [](Tokenizer& tokenizer, const Texts& texts, size_t threads) {
+                 return to_numpy(without_gil(threads, [&](auto workers) {
+                     return fingerprints(texts.views, tokenizer, workers);
+                 }));
+             })
+        .def(
+            "encode",
+            [](Tokenizer& tokenizer, const Texts& texts, const Words* stop_words,
+               bool drop_single_characters, Words& words, std::vector<Pairs*> ngrams, bool learn,
+               size_t threads) {
+                Encoded out = without_gil(threads, [&](auto workers) {
+                    return encode(texts.views, tokenizer, {stop_words, drop_single_characters},
+                                  {&words, ngrams}, learn, workers);
+                });
+                return nb::make_tuple(to_numpy(std::move(out.start)),
+                                      to_numpy(std::move(out.feature)),
+                                      to_numpy(std::move(out.count)),
+                                      to_numpy(std::move(out.fingerprint)), out.max_count);
+            },
+            "texts"_a, "stop_words"_a.none(), "drop_single_characters"_a, "words"_a, "ngrams"_a,
+            "learn"_a, "threads"_a);
 }
 
 void bind_tables(nb::module_& m) {
     nb::class_<HeldWeights>(m, "Weights").def(nb::init<Input<double>, Input<double>>());
     nb::class_<HeldLayout>(m, "Layout")
-        .def(nb::init<Input<int32_t>, Input<int32_t>, OptionalDoubles, size_t>(), "start"_a, "label"_a,
-             "factor"_a.none(), "classes"_a)
-        .def("sum_by_class", [](const HeldLayout& layout, Input<double> documents, Input<double> values) {
+        .def(nb::init<Input<int32_t>, Input<int32_t>, OptionalDoubles, size_t>(), "start"_a,
+             "label"_a, "factor"_a.none(), "classes"_a)
+        .def("sum_by_class", [](const HeldLayout& layout, Input<double> documents,
+                                Input<double> values) {
             ClassTotals out = without_gil(1, [&](auto) {
-                return sum_by_class(layout.view(), layout.start.size() - 1, documents.data(), values.data());
+                return sum_by_class(layout.view(), layout.start.size() - 1, documents.data(),
+                                    values.data());
             });
             return nb::make_tuple(to_numpy(std::move(out.sum)), to_numpy(std::move(out.least)));
         });
@@ -165,7 +183,8 @@ void bind_tables(nb::module_& m) {
             return sum_by_feature(start.data(), start.size() - 1, values.data());
         }));
     });
-    m.def("select_cells", [](Input<int32_t> start, Input<double> documents, Input<int32_t> features) {
+    m.def("select_cells", [](Input<int32_t> start, Input<double> documents,
+                             Input<int32_t> features) {
         Selection out = without_gil(1, [&](auto) {
             return select_cells(start.data(), documents.data(), features.data(), features.size());
         });
@@ -176,53 +195,75 @@ void bind_tables(nb::module_& m) {
 void bind_rows(nb::module_& m) {
     nb::class_<HeldRows>(m, "Rows")
         .def(nb::init<Input<int64_t>, Input<int64_t>, Input<int32_t>, Input<int32_t>>())
-        .def("find_cells", [](const HeldRows& rows, Input<int32_t> labels, size_t features,
-                              bool of_entries, size_t threads) {
-            Cells cells = without_gil(threads, [&](auto workers) {
-                const size_t entries = of_entries ? rows.index.size() : 0;
-                return find_cells(rows.view(), labels.data(), features, entries, workers);
-            });
-            return nb::make_tuple(to_numpy(std::move(cells.start)), to_numpy(std::move(cells.label)),
-                                  to_numpy(std::move(cells.documents)), to_numpy(std::move(cells.occurrences)),
-                                  to_numpy(std::move(cells.of_entry)));
-        })
-        .def("tally", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale, size_t size) {
-            return to_numpy(without_gil(1, [&](auto workers) {
-                return tally(rows.view(), by_count.data(), data_or_null(scale), size, workers);
-            }));
-        }, "by_count"_a, "scale"_a.none(), "size"_a)
-        .def("feature_sums", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles weight,
-                                size_t threads) {
-            return to_numpy(without_gil(threads, [&](auto workers) {
-                return feature_sums(rows.view(), by_count.data(), data_or_null(weight), workers);
-            }));
-        }, "by_count"_a, "weight"_a.none(), "threads"_a)
-        .def("add_scores", [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale,
-                              const HeldLayout& layout, const HeldWeights& weights, ScoresOutput out,
-                              size_t threads) {
-            without_gil(threads, [&](auto workers) {
-                add_scores(rows.view(), by_count.data(), data_or_null(scale), layout.view(), weights.view(),
-                           out.data(), workers);
-            });
-        }, "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a, "out"_a.noconvert(), "threads"_a);
+        .def("find_cells",
+             [](const HeldRows& rows, Input<int32_t> labels, size_t features, bool of_entries,
+                size_t threads) {
+                 Cells cells = without_gil(threads, [&](auto workers) {
+                     const size_t entries = of_entries ? rows.index.size() : 0;
+                     return find_cells(rows.view(), labels.data(), features, entries, workers);
+                 });
+                 return nb::make_tuple(
+                     to_numpy(std::move(cells.start)), to_numpy(std::move(cells.label)),
+                     to_numpy(std::move(cells.documents)), to_numpy(std::move(cells.occurrences)),
+                     to_numpy(std::move(cells.of_entry)));
+             })
+        .def(
+            "tally",
+            [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale, size_t size) {
+                return to_numpy(without_gil(1, [&](auto workers) {
+                    return tally(rows.view(), by_count.data(), data_or_null(scale), size, workers);
+                }));
+            },
+            "by_count"_a, "scale"_a.none(), "size"_a)
+        .def(
+            "feature_sums",
+            [](const HeldRows& rows, Input<double> by_count, OptionalDoubles weight,
+               size_t threads) {
+                return to_numpy(without_gil(threads, [&](auto workers) {
+                    return feature_sums(rows.view(), by_count.data(), data_or_null(weight),
+                                        workers);
+                }));
+            },
+            "by_count"_a, "weight"_a.none(), "threads"_a)
+        .def(
+            "add_scores",
+            [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale,
+               const HeldLayout& layout, const HeldWeights& weights, ScoresOutput out,
+               size_t threads) {
+                without_gil(threads, [&](auto workers) {
+                    add_scores(rows.view(), by_count.data(), data_or_null(scale), layout.view(),
+                               weights.view(), out.data(), workers);
+                });
+            },
+            "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a, "out"_a.noconvert(),
+            "threads"_a);
 }
 
 void bind_postings(nb::module_& m) {
     m.attr("TABLES_PER_PASS") = tables_per_pass;
     nb::class_<Postings>(m, "Postings")
-        .def("__init__", [](Postings* self, const HeldRows& rows, Input<bool> keep) {
-            without_gil(1, [&](auto workers) { new (self) Postings(rows.view(), keep.data(), keep.size(), workers); });
-        })
-        .def("used", [](const Postings& postings) { return to_numpy(Array<int32_t>(postings.used)); })
-        .def("scores", [](const Postings& postings, Input<double> by_count, OptionalDoubles scale,
-                          const HeldLayout& layout, std::vector<const HeldWeights*> weights) {
-            std::vector<Weights> tables;
-            for (const HeldWeights* table : weights) tables.push_back(table->view());
-            Array<double> out = without_gil(1, [&](auto workers) {
-                return postings.scores(by_count.data(), data_or_null(scale), layout.view(), tables, workers);
-            });
-            return to_numpy<double>(std::move(out), {tables.size(), postings.rows(), layout.classes});
-        }, "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a);
+        .def("__init__",
+             [](Postings* self, const HeldRows& rows, Input<bool> keep) {
+                 without_gil(1, [&](auto workers) {
+                     new (self) Postings(rows.view(), keep.data(), keep.size(), workers);
+                 });
+             })
+        .def("used",
+             [](const Postings& postings) { return to_numpy(Array<int32_t>(postings.used)); })
+        .def(
+            "scores",
+            [](const Postings& postings, Input<double> by_count, OptionalDoubles scale,
+               const HeldLayout& layout, std::vector<const HeldWeights*> weights) {
+                std::vector<Weights> tables;
+                for (const HeldWeights* table : weights) tables.push_back(table->view());
+                Array<double> out = without_gil(1, [&](auto workers) {
+                    return postings.scores(by_count.data(), data_or_null(scale), layout.view(),
+                                           tables, workers);
+                });
+                return to_numpy<double>(std::move(out),
+                                        {tables.size(), postings.rows(), layout.classes});
+            },
+            "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a);
 }
 
 }  // namespace

@@ -91,7 +91,8 @@ Cells find_cells(const Rows& rows, const int32_t* labels, size_t features, size_
     cells.occurrences.resize(total);
     workers.run(classes.size(), [&](size_t c, size_t) {
         OneClass& own = *largest_first[c];
-        for (size_t i = 0; i < own.counts.size(); ++i) own.cell[i] += cells.start[own.counts[i].feature];
+        for (size_t i = 0; i < own.counts.size(); ++i)
+            own.cell[i] += cells.start[own.counts[i].feature];
         for (size_t i = 0; i < own.counts.size(); ++i) {
             cells.label[own.cell[i]] = int32_t(&own - classes.data());
             cells.documents[own.cell[i]] = own.counts[i].documents;

@@ -11,7 +11,7 @@ std::vector<size_t> text_blocks(const std::vector<Text>& texts) {
 struct Level {
     Array<int32_t> feature;
     std::vector<int32_t> count;
-    std::vector<Pair> parts;  // until resolved: the entries of each n-gram's prefix and last word
+    std::vector<Pair> parts;   // until resolved: the entries of each n-gram's prefix and last word
     std::vector<size_t> ends;  // where each text's entries end
 };
 
@@ -41,7 +41,8 @@ public:
         for (size_t level = 1; level < levels.size(); ++level) {
             n -= n > 0;
             const Array<int32_t>& prefix = level == 1 ? word_ : ngram_;
-            collect(levels[level], n, ngram_, [&](size_t i) { return Pair{prefix[i], word_[i + level]}; });
+            collect(levels[level], n, ngram_,
+                    [&](size_t i) { return Pair{prefix[i], word_[i + level]}; });
         }
         return fingerprint;
     }
@@ -129,11 +130,14 @@ void resolve(Block& block, const Vocabulary& vocabulary, bool learn, WordId word
         if (length == 1) {
             for (size_t i = 0; i < n; ++i) level.feature[i] = word_id(level.parts[i].prefix);
         } else {
-            const auto &words = block.levels[0].feature, &prefixes = block.levels[length - 2].feature;
+            const auto &words = block.levels[0].feature,
+                       &prefixes = block.levels[length - 2].feature;
             for (Pair& pair : level.parts) pair = {prefixes[pair.prefix], words[pair.word]};
             Pairs& ngrams = *vocabulary.ngrams[length - 2];
-            if (learn) ngrams.add_all(level.parts.data(), n, level.feature.data());
-            else ngrams.find_all(level.parts.data(), n, level.feature.data());
+            if (learn)
+                ngrams.add_all(level.parts.data(), n, level.feature.data());
+            else
+                ngrams.find_all(level.parts.data(), n, level.feature.data());
         }
         std::vector<Pair>().swap(level.parts);
     }
@@ -204,7 +208,8 @@ void join_blocks(std::vector<Block>& blocks, const std::vector<size_t>& edges,
                 out.start[row * lengths + l] = int64_t(at);
                 const size_t end = level.ends[text];
                 for (size_t i = text ? level.ends[text - 1] : 0; i < end; ++i, ++at) {
-                    out.feature[at] = level.feature[i] == unknown ? unknown : level.feature[i] + offset;
+                    out.feature[at] =
+                        level.feature[i] == unknown ? unknown : level.feature[i] + offset;
                     out.count[at] = level.count[i];
                     largest = std::max(largest, level.count[i]);
                 }
@@ -237,7 +242,8 @@ Encoded encode(const std::vector<Text>& texts, Tokenizer& tokenizer, TokenFilter
             out.fingerprint[row] = reader.read(texts[row], block.levels);
         if (!learn) {
             const int32_t known = int32_t(vocabulary.words->size());
-            return resolve(block, vocabulary, false, [&](int32_t id) { return id < known ? id : unknown; });
+            return resolve(block, vocabulary, false,
+                           [&](int32_t id) { return id < known ? id : unknown; });
         }
         block.worker = worker;
         for (size_t id = words_met; id < reader.own_words.size(); ++id) {
@@ -259,7 +265,8 @@ Array<uint64_t> fingerprints(const std::vector<Text>& texts, Tokenizer& tokenize
         for (size_t row = edges[block]; row < edges[block + 1]; ++row) {
             tokenizer.split(texts[row], tokens);
             uint64_t fingerprint = 0;
-            for (size_t i = 0; i < tokens.size; ++i) fingerprint = mix(fingerprint, tokens.word(i).hash);
+            for (size_t i = 0; i < tokens.size; ++i)
+                fingerprint = mix(fingerprint, tokens.word(i).hash);
             out[row] = fingerprint;
         }
     });

@@ -30,9 +30,13 @@ struct BulkAllocator {
     void deallocate(T* memory, size_t) { std::free(memory); }
 
     template <class U>
-    void construct(U* place) { new (place) U; }
+    void construct(U* place) {
+        new (place) U;
+    }
     template <class U, class Value>
-    void construct(U* place, Value&& value) { new (place) U(std::forward<Value>(value)); }
+    void construct(U* place, Value&& value) {
+        new (place) U(std::forward<Value>(value));
+    }
 
     bool operator==(const BulkAllocator&) const { return true; }
     bool operator!=(const BulkAllocator&) const { return false; }

@@ -33,7 +33,9 @@ struct Workers {
     size_t threads;
     std::function<void()> check_interrupt;  // throws to stop the work
 
-    size_t needed_for(size_t blocks) const { return std::max<size_t>(1, std::min(threads, blocks)); }
+    size_t needed_for(size_t blocks) const {
+        return std::max<size_t>(1, std::min(threads, blocks));
+    }
     Workers at_most(size_t limit) const { return {std::min(threads, limit), check_interrupt}; }
 
     // Calls work(block, worker). Each worker takes its blocks in rising order; worker 0 is the

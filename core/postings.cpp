@@ -43,14 +43,16 @@ Postings::Postings(const Rows& rows, const bool* keep, size_t features, const Wo
 // A row's sums for `width` tables lie side by side, and are added with vector instructions.
 template <size_t width>
 void Postings::score(const double* by_count, const double* scale, const Layout& layout,
-                     const Weights* tables, size_t count, double* out, const Workers& workers) const {
+                     const Weights* tables, size_t count, double* out,
+                     const Workers& workers) const {
     struct alignas(8 * width) Lanes {
         double of[width];
     };
     const size_t classes = layout.classes;
     std::vector<Lanes> sums(rows_ * classes), own(classes);
     std::vector<double> length(rows_);
-    const auto edges = block_edges(used.size(), 1 << 18, [&](size_t f) { return start_[f + 1] - start_[f]; });
+    const auto edges =
+        block_edges(used.size(), 1 << 18, [&](size_t f) { return start_[f + 1] - start_[f]; });
     workers.at_most(1).run(edges.size() - 1, [&](size_t block, size_t) {
         for (size_t f = edges[block]; f < edges[block + 1]; ++f) {
             const size_t first = layout.start[f], cells = layout.start[f + 1] - first;
@@ -76,7 +78,8 @@ void Postings::score(const double* by_count, const double* scale, const Layout& 
         for (size_t t = 0; t < count; ++t)
             for (size_t c = 0; c < classes; ++c)
                 out[(t * rows_ + row) * classes + c] =
-                    (scale ? scale[row] : 1) * (sums[row * classes + c].of[t] + length[row] * tables[t].per_class[c]);
+                    (scale ? scale[row] : 1) *
+                    (sums[row * classes + c].of[t] + length[row] * tables[t].per_class[c]);
 }
 
 Array<double> Postings::scores(const double* by_count, const double* scale, const Layout& layout,
@@ -89,7 +92,8 @@ Array<double> Postings::scores(const double* by_count, const double* scale, cons
                           : count == 2 ? &Postings::score<2>
                           : count <= 4 ? &Postings::score<4>
                                        : &Postings::score<tables_per_pass>;
-        (this->*pass)(by_count, scale, layout, &tables[first], count, out.data() + first * size, workers);
+        (this->*pass)(by_count, scale, layout, &tables[first], count, out.data() + first * size,
+                      workers);
     }
     return out;
 }

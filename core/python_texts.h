@@ -27,7 +27,8 @@ struct Texts {
     Texts(Input<uint8_t> bytes, Input<int64_t> begin, Input<int64_t> end) : bytes_(bytes) {
         views.reserve(begin.size());
         for (size_t i = 0; i < begin.size(); ++i) {
-            if (i >= end.size() || begin(i) < 0 || end(i) < begin(i) || size_t(end(i)) > bytes.size())
+            if (i >= end.size() || begin(i) < 0 || end(i) < begin(i) ||
+                size_t(end(i)) > bytes.size())
                 throw std::invalid_argument("a text lies outside its buffer");
             add({bytes.data() + begin(i), size_t(end(i) - begin(i)), Text::utf8});
         }
@@ -47,7 +48,9 @@ private:
         if (size < 0) throw nb::python_error();
         const auto width = PyUnicode_KIND(item);
         return {PyUnicode_DATA(item), size_t(size),
-                width == 1 ? Text::ucs1 : width == 2 ? Text::ucs2 : Text::ucs4};
+                width == 1   ? Text::ucs1
+                : width == 2 ? Text::ucs2
+                             : Text::ucs4};
     }
 
     nb::object strings_;
@@ -57,9 +60,10 @@ private:
 inline nb::str to_python(const Text& text) {
     const auto size = Py_ssize_t(text.size);
     const int width = text.form == Text::ucs1 ? 1 : text.form == Text::ucs2 ? 2 : 4;
-    PyObject* string = text.form == Text::utf8
-                           ? PyUnicode_DecodeUTF8(static_cast<const char*>(text.data), size, "replace")
-                           : PyUnicode_FromKindAndData(width, text.data, size);
+    PyObject* string =
+        text.form == Text::utf8
+            ? PyUnicode_DecodeUTF8(static_cast<const char*>(text.data), size, "replace")
+            : PyUnicode_FromKindAndData(width, text.data, size);
     if (!string) throw nb::python_error();
     return nb::steal<nb::str>(string);
 }

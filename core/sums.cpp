@@ -48,7 +48,8 @@ void add_scores(const Rows& rows, const double* by_count, const double* scale, c
                 const int32_t feature = rows.index[entry], in_range = std::max(feature, 0);
                 const int32_t begin = layout.start[in_range];
                 const double factor = layout.factor ? layout.factor[in_range] : 1;
-                run[found] = {begin, layout.start[in_range + 1], by_count[rows.count[entry]] * factor};
+                run[found] = {begin, layout.start[in_range + 1],
+                              by_count[rows.count[entry]] * factor};
                 found += feature >= 0;
                 prefetch(layout.label + begin);
                 prefetch(weights.per_cell + begin);
@@ -60,11 +61,13 @@ void add_scores(const Rows& rows, const double* by_count, const double* scale, c
                 if (size_t(end - begin) == classes)  // a common word: no labels to look up
                     for (size_t c = 0; c < classes; ++c) sums[c] += value * from[c];
                 else
-                    for (int32_t k = 0; k < end - begin; ++k) sums[layout.label[begin + k]] += value * from[k];
+                    for (int32_t k = 0; k < end - begin; ++k)
+                        sums[layout.label[begin + k]] += value * from[k];
             }
         }
         for (size_t c = 0; c < classes; ++c)
-            out[row * classes + c] += (scale ? scale[row] : 1) * (sums[c] + length * weights.per_class[c]);
+            out[row * classes + c] +=
+                (scale ? scale[row] : 1) * (sums[c] + length * weights.per_class[c]);
     });
 }
 

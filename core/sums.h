@@ -17,7 +17,8 @@ struct Rows {
 
     template <class Visit>
     void for_each(const Workers& workers, Visit visit) const {
-        const auto edges = block_edges(size, 1 << 16, [&](size_t row) { return end[row] - begin[row]; });
+        const auto edges =
+            block_edges(size, 1 << 16, [&](size_t row) { return end[row] - begin[row]; });
         workers.run(edges.size() - 1, [&](size_t block, size_t) {
             for (size_t row = edges[block]; row < edges[block + 1]; ++row) visit(row);
         });

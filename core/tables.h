@@ -38,7 +38,8 @@ inline ClassTotals sum_by_class(const Layout& layout, size_t features, const dou
         for (int32_t cell = 0; cell < layout.start[features]; ++cell) add(cell, 1);
     else
         for (size_t f = 0; f < features; ++f)
-            for (int32_t cell = layout.start[f]; cell < layout.start[f + 1]; ++cell) add(cell, layout.factor[f]);
+            for (int32_t cell = layout.start[f]; cell < layout.start[f + 1]; ++cell)
+                add(cell, layout.factor[f]);
     return out;
 }
 
@@ -48,8 +49,8 @@ struct Selection {
     Array<int64_t> source;
 };
 
-inline Selection select_cells(const int32_t* start, const double* documents, const int32_t* features,
-                              size_t count) {
+inline Selection select_cells(const int32_t* start, const double* documents,
+                              const int32_t* features, size_t count) {
     size_t room = 0, kept = 0;
     for (size_t i = 0; i < count; ++i) room += start[features[i] + 1] - start[features[i]];
     Selection out{Array<int32_t>(count + 1, 0), Array<int64_t>(room)};

@@ -122,7 +122,9 @@ public:
     Tokenizer(std::function<Description(uint32_t)> raw,
               std::function<Description(uint32_t)> normalised,
               std::function<std::string(const Text&)> normalise)
-        : raw_(std::move(raw)), normalised_(std::move(normalised)), normalise_(std::move(normalise)) {}
+        : raw_(std::move(raw)),
+          normalised_(std::move(normalised)),
+          normalise_(std::move(normalise)) {}
 
     void split(const Text& text, Tokens& tokens) {
         if (scan(text, raw_, tokens)) return;
@@ -135,11 +137,16 @@ private:
 
     static bool scan(const Text& text, CharacterTable& table, Tokens& tokens) {
         switch (text.form) {
-            case Text::utf8: return scan<uint8_t, true>(text, table, tokens);
-            case Text::ucs1: return scan<uint8_t, false>(text, table, tokens);
-            case Text::ucs2: return scan<uint16_t, false>(text, table, tokens);
-            case Text::ucs4: return scan<uint32_t, false>(text, table, tokens);
-            default: return take_as_split(text, tokens);
+            case Text::utf8:
+                return scan<uint8_t, true>(text, table, tokens);
+            case Text::ucs1:
+                return scan<uint8_t, false>(text, table, tokens);
+            case Text::ucs2:
+                return scan<uint16_t, false>(text, table, tokens);
+            case Text::ucs4:
+                return scan<uint32_t, false>(text, table, tokens);
+            default:
+                return take_as_split(text, tokens);
         }
     }
 
@@ -190,7 +197,8 @@ private:
     static uint32_t finish_utf8(uint32_t lead, const uint8_t*& at, const uint8_t* end) {
         const int following = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
         uint32_t code_point = lead & (0x3F >> following);
-        for (int i = 0; i < following && at < end; ++i) code_point = code_point << 6 | (*at++ & 0x3F);
+        for (int i = 0; i < following && at < end; ++i)
+            code_point = code_point << 6 | (*at++ & 0x3F);
         return code_point < CharacterTable::code_points ? code_point : 0xFFFD;
     }
 

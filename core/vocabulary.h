@@ -49,8 +49,10 @@ struct Word {
 private:
     // Up to eight bytes, padded with zeros. The mask avoids a branch on the word's length.
     static uint64_t load(const char* bytes, size_t available) {
-        static constexpr uint64_t masks[] = {0, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0xFFFFFFFFFF,
-                                             0xFFFFFFFFFFFF, 0xFFFFFFFFFFFFFF, ~uint64_t{0}};
+        static constexpr uint64_t masks[] = {
+            0,           0xFF,         0xFFFF,         0xFFFFFF,
+            0xFFFFFFFF,  0xFFFFFFFFFF, 0xFFFFFFFFFFFF, 0xFFFFFFFFFFFFFF,
+            ~uint64_t{0}};
         uint64_t value;
         std::memcpy(&value, bytes, 8);
         return value & masks[std::min<size_t>(available, 8)];
@@ -69,7 +71,8 @@ public:
         const Array<Slot> old = std::move(slots_);
         reset(room < (1 << 20) ? 2 * room : room);  // small tables skip a size
         for (const Slot& slot : old)
-            if (slot.id != unknown) slots_[place(hash_of(slot), [](auto&) { return false; })] = slot;
+            if (slot.id != unknown)
+                slots_[place(hash_of(slot), [](auto&) { return false; })] = slot;
     }
 
     // The matching slot, or the empty one where it would go.
@@ -77,7 +80,8 @@ public:
     size_t place(uint64_t hash, Matches matches) const {
         size_t at = hash >> shift_;
         // `&` rather than `&&`: new and known keys then take the same, predictable, branch.
-        while ((slots_[at].id != unknown) & !matches(slots_[at])) at = (at + 1) & (slots_.size() - 1);
+        while ((slots_[at].id != unknown) & !matches(slots_[at]))
+            at = (at + 1) & (slots_.size() - 1);
         return at;
     }
 
@@ -210,7 +214,8 @@ private:
     };
 
     size_t place(Pair pair) const {
-        return slots_.place(pair.hash(), [&](const Slot& s) { return s.pair.bits() == pair.bits(); });
+        return slots_.place(pair.hash(),
+                            [&](const Slot& s) { return s.pair.bits() == pair.bits(); });
     }
 
     Slots<Slot> slots_;
