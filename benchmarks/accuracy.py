@@ -103,7 +103,7 @@ def spam(corpora):
 
 
 def published(corpora):
-    """Wang and Manning (2012), table 2: multinomial Naive Bayes on RT-2k."""
+    """Wang and Manning's (2012) multinomial Naive Bayes on RT-2k."""
     rows = load(corpora, "rt_2k", "all")
     fold = pq.read_table(corpora / "rt_2k" / "all.parquet")["fold"].to_numpy()
     folds = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
