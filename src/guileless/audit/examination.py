@@ -82,7 +82,7 @@ class Examination:
         if held and "forecast" in report:
             steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]
             closing = gap.steps_to_test(report["metric"], report["forecast"]["score"], held, test)
-            report["gap"] = gap.ladder([*steps, *closing])
+            report["gap"] = gap.ladder(report["metric"], [*steps, *closing])
         limit = held.get("false_positives") if held else None
         if limit and limit["positive"] in self._number_of:
             test["false_positives"] = false_positives(test, limit["positive"], limit["limit"])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from guileless.arrays import Floats
+from guileless.audit.bootstrap import bounded
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.forecast import Outlook
 from guileless.audit.schema import Evaluation, Rung
@@ -80,8 +81,9 @@ def steps_to_test(metric: str, forecast: float, held: Evaluation, test: Evaluati
     return [*steps, ("test", test["score"])]
 
 
-def ladder(steps: Sequence[Step]) -> list[Rung]:
-    measured = [(step, value) for step, value in steps if value is not None]
+def ladder(metric: str, steps: Sequence[Step]) -> list[Rung]:
+    # On a handful of rows, a score less an estimated step can leave the metric's range.
+    measured = [(step, bounded(metric, value, 0)[0]) for step, value in steps if value is not None]
     changes = np.diff([value for _, value in measured], prepend=np.nan)
     largest = 1 + np.argsort(-np.abs(changes[1:]), kind="stable")[:_SENTENCES]
     rungs = []

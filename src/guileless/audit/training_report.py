@@ -145,7 +145,7 @@ def _add_audit(report: ReportData, compared: Comparisons, outlook: Outlook) -> N
     positions = np.arange(len(data.labels)) if data.rows.positions is None else data.rows.positions
     outlook.forecast["high"] = min(1.0, outlook.forecast["high"] + compared.growth)
     held = report["out_of_fold"] = _out_of_fold(compared, positions)
-    report["gap"] = gap.ladder(gap.steps_to_forecast(compared, outlook))
+    report["gap"] = gap.ladder(report["metric"], gap.steps_to_forecast(compared, outlook))
     report["telling_words"] = class_words(tuned.model)
     if compared.balances:
         report["balance"] = compared.balances

@@ -36,7 +36,9 @@ def sample_report(
         report["penalty_curve"] = penalty_curve(ranking, searcher, counts)
     held = report["out_of_fold"] = _out_of_fold(model, sample, additions)
     first: gap.Step = (_FIRST_RUNG[scheme], outlook.winner_score)
-    report["gap"] = gap.ladder([first, *gap.closing_steps(outlook, additions.trials)])
+    report["gap"] = gap.ladder(
+        report["metric"], [first, *gap.closing_steps(outlook, additions.trials)]
+    )
     report["telling_words"] = class_words(model)
     report["findings"] = in_order(model_findings(model, class_rows, ranking, outlook, held))
     return report

@@ -1,0 +1,101 @@
+"""Each finding fires where its fault is planted, and none does on clean data."""
+
+import re
+from itertools import product
+from pathlib import Path
+
+import pytest
+from audit import planted
+from audit.planted import findings, report, report_on
+
+from guileless.audit.findings import CODES
+
+PLANTS = [
+    ("no-skill", planted.unrelated_labels),
+    ("giveaway-word", planted.leftover_header),
+    ("row-order", planted.undeclared_groups),
+    ("row-order", planted.undeclared_times),
+    ("test-overlap", planted.overlapping),
+    ("drift", planted.drifting),
+    ("group-leak", planted.grouped),
+    ("class-mix-shift", planted.shifted_mix),
+    ("unknown-words", planted.new_words),
+    ("sink-class", planted.sink),
+    ("rare-class", planted.rare),
+    ("conflicting-labels", planted.disputed),
+    ("imbalance", planted.uneven),
+    ("duplicates", planted.copied),
+    ("grid-edge", planted.oversmoothed),
+    ("tie", planted.needless_bigrams),
+]
+# These two judge the grid, and can be true of any data.
+ABOUT_THE_GRID = {"tie", "grid-edge"}
+
+
+def test_every_finding_is_planted_and_documented():
+    page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
+    assert tuple(dict(PLANTS)) == CODES
+    assert tuple(re.findall(r"^## `(.+)`$", page, re.MULTILINE)) == CODES
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("code", "plant"), PLANTS)
+def test_it_fires_where_its_fault_is_planted(code, plant, seed):
+    assert code in findings(report(plant, seed))
+
+
+@pytest.mark.parametrize(
+    ("code", "plant", "expected"),
+    [
+        ("giveaway-word", planted.leftover_header, {"words": ["xspam"], "labels": [1]}),
+        ("test-overlap", planted.overlapping, {"rows": 50, "other_label": 0}),
+        ("sink-class", planted.sink, {"label": 2}),
+        ("rare-class", planted.rare, {"labels": [2]}),
+        ("conflicting-labels", planted.disputed, {"rows": 2, "example_rows": [7, 301]}),
+        ("imbalance", planted.uneven, {"largest": 0, "smallest": 1}),
+        ("duplicates", planted.copied, {"copies": 800, "rows": 1200}),
+        ("grid-edge", planted.oversmoothed, {"parameter": "alpha", "value": 100}),
+    ],
+)
+def test_the_evidence_points_at_the_fault(code, plant, expected):
+    assert findings(report(plant, 0))[code]["evidence"].items() >= expected.items()
+
+
+def test_clean_data_all_but_never_has_a_finding():
+    """These are statistical checks: of sixty clean data sets, chance may trip a couple."""
+    cases = product(planted.SHAPES, planted.ARRANGEMENTS, range(2))
+    found = {c: findings(report_on(planted.clean(*c))).keys() - ABOUT_THE_GRID for c in cases}
+    alarms = {case: codes for case, codes in found.items() if codes}
+    assert len(alarms) <= 2, alarms
+
+
+def test_random_labels_pass_for_skill_as_rarely_as_the_interval_allows():
+    found = ["no-skill" in findings(report(planted.random_labels, seed)) for seed in range(20)]
+    assert sum(found) >= 18
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grid_that_brackets_the_best_value_has_no_edge(seed):
+    grid = {"alpha": [1e-6, 1, 3, 10000]}
+    case = planted.oversmoothed(seed)._replace(options={"param_grid": grid})
+    assert "grid-edge" not in findings(report_on(case))
+
+
+def test_luck_alone_rarely_makes_an_edge():
+    found = ["grid-edge" in findings(report(planted.random_labels, seed)) for seed in range(20)]
+    assert sum(found) <= 3
+
+
+def test_a_clear_winner_is_no_tie():
+    assert "tie" not in findings(report_on(planted.bigrams_against_unigrams(20, 1)))
+
+
+@pytest.mark.parametrize("plant", [planted.grouped, planted.drifting])
+def test_naming_the_column_ends_row_order(plant):
+    assert "row-order" not in findings(report(plant, 0))
+
+
+def test_a_language_that_the_tokenizer_cannot_split_needs_no_test_set():
+    texts, labels = planted.draw(planted.Source(0), 100)
+    case = planted.Case([text.replace(" ", "") for text in texts], labels)
+    assert findings(report_on(case))["unknown-words"]["evidence"]["share"] == 1

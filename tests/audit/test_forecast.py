@@ -1,0 +1,55 @@
+"""The forecast: free of the winner's luck and of the test set, with an interval that covers."""
+
+import numpy as np
+import pytest
+from audit.planted import draw, fit, many_candidates, report
+from simulated import Source
+
+from guileless import evaluate
+
+
+def test_on_random_labels_the_forecast_is_chance_though_the_best_score_is_not():
+    reports = [report(many_candidates, seed) for seed in range(25)]
+    assert len(reports[0]["candidates"]) >= 100
+    assert np.mean([each["forecast"]["score"] for each in reports]) == pytest.approx(0.5, abs=0.015)
+    assert np.mean([each["cv"]["score"] for each in reports]) > 0.53
+
+
+@pytest.mark.parametrize("group_size", [1, 10], ids=["rows", "groups"])
+def test_the_interval_covers_the_true_score(group_size):
+    """Were coverage 90%, fewer than 23 of 30 would happen once in a hundred times."""
+    covered, widths = 0, []
+    for seed in range(30):
+        source = Source(seed, (3, 2), quirk=0.4 * (group_size > 1))
+        texts, labels, groups = source.draw(500, group_size)
+        model = fit(texts, labels, {"groups": groups} if group_size > 1 else {})
+        forecast = model.report_.to_dict()["forecast"]
+        truth = model.score(*source.draw(4000, min(group_size, 4))[:2])
+        covered += forecast["low"] <= truth <= forecast["high"]
+        widths.append(forecast["high"] - forecast["low"])
+    assert covered >= 23
+    assert np.mean(widths) < 0.2
+
+
+def test_a_perfect_score_on_few_rows_is_not_called_certain():
+    texts = [f"{word} number{n}" for n in range(10) for word in ("rain", "goal")]
+    forecast = fit(texts, ["weather", "sport"] * 10).report_.to_dict()["forecast"]
+    assert (forecast["score"], forecast["high"]) == (1, 1)
+    assert forecast["low"] < 0.9
+
+
+def test_with_times_and_groups_it_says_which_rows_it_speaks_for():
+    texts, labels, groups = Source(0, signal=0.2, quirk=0.7).draw(900, group_size=15)
+    times = np.random.default_rng(0).permutation(900)
+    forecast = fit(texts, labels, {"groups": groups, "times": times}).report_.to_dict()["forecast"]
+    assert forecast["speaks_for"].endswith("from known and new groups alike")
+    assert forecast["unseen_groups"] < forecast["low"]
+
+
+def test_the_test_interval_is_near_the_binomial_one():
+    source = Source(0)
+    test = evaluate(fit(*draw(source, 300)), *draw(source, 1000)).to_dict()["test"]
+    accuracy = test["intervals"]["accuracy"]
+    margin = 1.645 * np.sqrt(accuracy["score"] * (1 - accuracy["score"]) / 1000)
+    assert accuracy["high"] - accuracy["score"] == pytest.approx(margin, rel=0.15)
+    assert accuracy["score"] - accuracy["low"] == pytest.approx(margin, rel=0.15)

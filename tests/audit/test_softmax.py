@@ -1,0 +1,49 @@
+"""The Newton fit behind calibration and the blend, against a general-purpose optimiser."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from guileless.tuning.softmax import Fit, fit_softmax
+
+
+def problem(count, classes, signal, rows=200):
+    """Tables that are much alike, as candidates' scores are."""
+    random = np.random.default_rng(0)
+    truth = random.integers(classes, size=rows)
+    shared = signal * np.eye(classes)[truth] + random.standard_normal((rows, classes))
+    tables = shared + 0.3 * random.standard_normal((count, rows, classes))
+    base = np.tile(np.log(random.dirichlet([5] * classes)), (rows, 1))
+    return tables / tables.std((1, 2), keepdims=True), base, truth
+
+
+def loss(weights, offsets, tables, base, truth):
+    logits = base + offsets + sum(w * table for w, table in zip(weights, tables, strict=True))
+    log_loss = -log_softmax(logits, 1)[np.arange(len(truth)), truth].sum()
+    return log_loss + 2 * (weights**2).sum() + (offsets**2).sum()
+
+
+@pytest.mark.parametrize("with_offsets", [True, False])
+@pytest.mark.parametrize(
+    ("count", "classes", "signal"),
+    [(1, 2, 1), (4, 3, 1), (6, 8, 2), (2, 3, 0), (2, 3, 50)],
+    ids=["one table", "a blend", "eight classes", "no signal", "separable"],
+)
+def test_it_finds_the_minimum(count, classes, signal, with_offsets):
+    data = problem(count, classes, signal)
+    slow = minimize(
+        lambda x: loss(x[:count], x[count:] * with_offsets, *data), np.zeros(count + classes)
+    )
+    fit = fit_softmax(*data, with_offsets=with_offsets)
+    assert fit.loss == pytest.approx(loss(fit.weights, fit.offsets, *data))
+    assert fit.loss == pytest.approx(slow.fun, abs=0.005)
+    assert np.append(fit.weights, fit.offsets) == pytest.approx(slow.x, abs=0.02)
+
+
+def test_a_bad_start_and_single_precision_reach_the_same_minimum():
+    tables, base, truth = problem(3, 4, 1)
+    expected = fit_softmax(tables, base, truth, with_offsets=True)
+    start = Fit(np.array([30.0, -20, 5]), np.array([9.0, -9, 0, 0]), 0)
+    fit = fit_softmax(tables.astype(np.float32), base, truth, with_offsets=True, start=start)
+    assert fit.loss == pytest.approx(expected.loss, abs=0.005)
