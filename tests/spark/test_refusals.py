@@ -3,7 +3,7 @@
 import pytest
 
 from guileless import TextNB
-from guileless.errors import InputError
+from guileless.errors import InputError, Notice
 
 pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
@@ -78,6 +78,14 @@ def test_too_many_crossings_over_several_reducers(frame, monkeypatch):
     monkeypatch.setattr(scoring, "MAX_CROSSINGS", 5)
     with pytest.raises(InputError, match="lists ratios in place of 'auto'"):
         TextNBClassifier(paramGrid={"penalty_ratio": ["auto"]}, foldCol="fold").fit(frame)
+
+
+def test_the_default_grid_lists_ratios_when_crossings_are_too_many(frame, monkeypatch):
+    monkeypatch.setattr(scoring, "MAX_CROSSINGS", 5)
+    with pytest.warns(Notice, match="too many rows to search every penalty ratio"):
+        model = TextNBClassifier(foldCol="fold").fit(frame).to_local()
+    assert model.penalty_curve_ is None
+    assert 1e-3 in model.cv_results_["param_penalty_ratio"].compressed()
 
 
 def test_transform_overwrites_no_column(frame, table):

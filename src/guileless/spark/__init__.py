@@ -2,10 +2,9 @@
 
 from importlib.util import find_spec as _find_spec
 
-if _find_spec("pyspark") is None:
+if not (_find_spec("pyspark") and _find_spec("pandas")):
     raise ModuleNotFoundError(
-        'guileless.spark needs pyspark. Install it with: pip install "guileless[spark]"',
-        name="pyspark",
+        "guileless.spark needs pyspark and pandas. Install the extra, guileless[spark]."
     )
 
 from guileless.spark.estimator import TextNBClassifier

@@ -9,13 +9,14 @@ import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ints, Longs, Mask
 from guileless.errors import InputError
+from guileless.limits import MAX_FOLDS
 from guileless.model.sampling import scramble
 from guileless.spark import passes
 from guileless.spark.batches import Batch
 from guileless.spark.rows import Rows, changed_rows
 from guileless.spark.times import find_cuts
 from guileless.tuning.folds import encode_groups
-from guileless.tuning.validation import MAX_FOLDS, Scheme, plan_validation
+from guileless.tuning.validation import Scheme, plan_validation
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,10 @@ _SCHEMA = "key long, size long, value binary"
 Parcels = Iterator[pa.RecordBatch]
 
 
+class OverLimit(InputError):
+    """A pass's results are more than the driver will take."""
+
+
 class Limit(NamedTuple):
     """What the driver will take."""
 
@@ -101,4 +105,4 @@ def _parcel(key: int, size: int, value: Any) -> pa.RecordBatch:
 
 def _check(size: int, limit: Limit) -> None:
     if size > limit.size:
-        raise InputError(limit.refusal.format(size))
+        raise OverLimit(limit.refusal.format(size))

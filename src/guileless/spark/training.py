@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 from pyspark.sql import DataFrame
 
+from guileless.audit import comparisons
 from guileless.errors import InputError
 from guileless.model.classifier import Model
 from guileless.model.fitting import usable
@@ -17,16 +18,18 @@ from guileless.spark.folds import dealt_folds, no_folds, plan_folds
 from guileless.spark.reporting import sample_report
 from guileless.spark.rows import Rows, survey
 from guileless.spark.sample import collect_sample, sample_size
-from guileless.spark.scoring import rank, score_folds
+from guileless.spark.scoring import FoldResult, rank, score_folds
 from guileless.spark.sweeping import FoldModels
 from guileless.tuning.additions import fit_additions
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Tallies, score
 from guileless.tuning.plan import Plan
+from guileless.tuning.search import Ranking
 from guileless.tuning.tuner import views_to_keep
 from guileless.tuning.validation import cross_fitting_parts
 
 Notify = Callable[[str], None]
+_LISTED_RATIOS = (1e-12, 1e-9, 1e-6, 1e-3, 0.01, 0.1, 0.3, 1.0)
 
 
 def fit_fixed(frame: DataFrame, settings: Settings, budget: Budget, notify: Notify) -> Model:
@@ -46,8 +49,7 @@ def tune(frame: DataFrame, plan: Plan, budget: Budget, notices: list[str]) -> Mo
     tables, seen = count(rows, folds, settings + baselines, budget)
 
     with passes.shared(frame, FoldModels(folds, tables)) as models:
-        results = score_folds(rows, models, plan.candidates)
-        ranking = rank(results, plan.candidates, plan.metric)
+        results, ranking = _search(rows, models, plan, notices.append)
         members = plan.members(ranking, max(1, sample_size(results)) * len(rows.classes))
         sample = collect_sample(rows, models, results, ranking, members)
     notices += ranking.skipped()
@@ -66,23 +68,46 @@ def tune(frame: DataFrame, plan: Plan, budget: Budget, notices: list[str]) -> Mo
     model = usable(replace(model, search=plan.record(ranking)))
     report = sample_report(model, tables, sample, additions, folds.scheme, plan.seed, notices)
     if folds.scheme == "time" and "group" in frame.columns:
-        unseen = _score_with_groups_apart(rows, winner, plan, budget)
+        unseen = _score_with_groups_apart(rows, ranking, plan.seed, budget, notices.append)
         if unseen is not None:
             report["forecast"]["unseen_groups"] = unseen
             report["forecast"]["speaks_for"] += ", from known and new groups alike"
     return replace(model, report=cast(dict[str, Any], report))
 
 
-def _score_with_groups_apart(
-    rows: Rows, winner: Settings, plan: Plan, budget: Budget
-) -> float | None:
+def _search(
+    rows: Rows, models: Any, plan: Plan, notify: Notify
+) -> tuple[list[FoldResult], Ranking]:
+    candidates = plan.candidates
     try:
-        folds = dealt_folds(rows, plan.cv, plan.seed, lambda notice: None)
-    except InputError:  # there is only one group
+        results = score_folds(rows, models, candidates)
+    except passes.OverLimit:
+        # The default must work at any size. A user who wrote "auto" gets that or an error.
+        if plan.grid != "default":
+            raise
+        notify(
+            "There are too many rows to search every penalty ratio, so the default grid tried "
+            f"{', '.join(f'{ratio:g}' for ratio in _LISTED_RATIOS)}."
+        )
+        listed = [c.at_ratio(r) for c in candidates if c.searches_ratio for r in _LISTED_RATIOS]
+        candidates = [each for each in candidates if not each.searches_ratio] + listed
+        results = score_folds(rows, models, candidates)
+    return results, rank(results, candidates, plan.metric)
+
+
+def _score_with_groups_apart(
+    rows: Rows, ranking: Ranking, seed: int, budget: Budget, notify: Notify
+) -> float | None:
+    settings = comparisons.shortlist(ranking)
+    candidates = [Candidate({}, each) for each in settings]
+    try:
+        folds = dealt_folds(rows, comparisons.FOLDS, seed, lambda notice: None)
+        tables, _ = count(rows, folds, settings, budget)
+        with passes.shared(rows.frame, FoldModels(folds, tables)) as models:
+            results = score_folds(rows, models, candidates)
+        winner = rank(results, candidates, ranking.metric).winner
+    except InputError as error:  # such as a single group: no reason to lose the model
+        notify(f"There is no score on unseen groups. {error}")
         return None
-    tables, _ = count(rows, folds, [winner], budget)
-    with passes.shared(rows.frame, FoldModels(folds, tables)) as models:
-        tallies = [each.tallies[0] for each in score_folds(rows, models, [Candidate({}, winner)])]
-    if not all(each.any() for each in tallies):
-        return None
-    return float(score(plan.metric, Tallies(*np.sum(tallies, 0))))
+    pooled = np.sum([result.tallies[winner] for result in results], 0)
+    return float(score(ranking.metric, Tallies(*pooled)))
