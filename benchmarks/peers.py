@@ -89,13 +89,23 @@ def fasttext_seconds(rows, singles):
     return seconds(lambda: model.predict(batch)), one_by_one
 
 
-def vowpal_wabbit_seconds(rows):
-    """One pass over a prepared file, through its own parser, with its default table size."""
+def vowpal_wabbit_seconds(rows, bits):
+    """One pass over a prepared file, through its own parser, into a table of 2 ** bits weights."""
     import vowpalwabbit
 
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         classes = _write_lines(file, rows, "{} |")
-        flags = ["--data", file.name, "--oaa", str(len(classes)), "--ngram", "2", "--quiet"]
+        flags = [
+            "--data",
+            file.name,
+            "--oaa",
+            str(len(classes)),
+            "--ngram",
+            "2",
+            "-b",
+            str(bits),
+            "--quiet",
+        ]
 
         def one_pass():
             workspace = vowpalwabbit.Workspace(arg_list=flags)

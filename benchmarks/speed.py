@@ -87,9 +87,10 @@ class Jobs:
     def fit(self):
         ours = seconds(self.fit_ours)
         show("One fit", ours, "scikit-learn", self.sklearn_fit)
-        show(
-            "One fit", ours, "Vowpal Wabbit", in_own_process(peers.vowpal_wabbit_seconds, self.rows)
-        )
+        # Its default table is quick, but far too small to hold these features apart.
+        for bits in (18, 24):
+            theirs = in_own_process(peers.vowpal_wabbit_seconds, self.rows, bits)
+            show("One fit", ours, f"Vowpal Wabbit, `-b {bits}`", theirs)
         megabytes, scan = self._scan_seconds()
         rates = (
             f"{megabytes / ours:.0f} MB/s",
