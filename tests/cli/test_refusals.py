@@ -111,3 +111,18 @@ def test_a_command_never_overwrites_its_input(refusal, command):
         Path("mail", label).mkdir(parents=True, exist_ok=True)
         Path("mail", label, f"{n // 2}.txt").write_text(f"{text} {n}")
     assert "input" in refusal(command)
+
+
+def test_a_model_never_replaces_a_data_file(refusal):
+    assert "Won't replace the data file test.csv" in refusal("train train.csv -o test.csv")
+    assert "Won't replace" in refusal("merge tiny.model tiny.model -o test.csv")
+
+
+def test_a_report_needs_a_name_that_says_what_it_is(refusal):
+    assert "end its name with .html" in refusal("train train.csv --report report.pdf")
+
+
+def test_a_faulty_test_file_is_refused_before_tuning(refusal, write, monkeypatch):
+    write("unlabelled.csv", ["w1 w2", "w3"])
+    monkeypatch.setattr("guileless.cli.train.train", None)
+    assert "unlabelled.csv" in refusal("train train.csv --test unlabelled.csv")

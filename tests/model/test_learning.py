@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from guileless import TextNB, TextNBCV
+from guileless import TextNB, TextNBCV, load
 from guileless.errors import InputError
 
 TEXT = st.lists(st.sampled_from(["a", "b", "B", "cc", "é", "!", "a_very_long_word"]), max_size=5)
@@ -219,3 +219,19 @@ def test_a_refused_lesson_changes_nothing(params, change, lesson, message):
     with pytest.raises(InputError, match=message):
         model.partial_fit(["soup"], **lesson)
     assert_same_model(model, TextNB(**params).fit(*TINY))
+
+
+@pytest.mark.parametrize(
+    ("params", "learned", "lookalike"),
+    [
+        ({"lowercase": False}, ["US a", "us b"], "us a"),
+        ({"tokenizer": "whitespace"}, ["a, b", "a , c"], "a , b"),
+    ],
+)
+def test_a_copy_with_other_tokens_is_not_forgotten(params, learned, lookalike, tmp_path):
+    TextNB(**params).fit([*learned, "z"], [0, 0, 1]).save(tmp_path / "model")
+    model = load(tmp_path / "model").partial_fit(["y"], [1])
+    with pytest.raises(InputError, match="never learned"):
+        model.forget([lookalike], [0])
+    fresh = TextNB(**params).fit([learned[1], "z", "y"], [0, 1, 1])
+    assert_same_model(model.forget(learned[:1], [0]), fresh)

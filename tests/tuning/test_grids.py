@@ -162,3 +162,16 @@ def test_without_the_audit_there_is_no_forecast_and_the_model_is_the_same():
     assert not {"forecast", "gap"} & plain.report_.to_dict().keys()
     assert plain.report_.to_dict()["findings"] == []
     assert_close(plain.predict_proba(CORPUS.texts), audited.predict_proba(CORPUS.texts))
+
+
+def test_the_search_seeds_the_undersample_of_an_estimator_without_a_seed():
+    grid = {"balance": ["undersample"]}
+    search = TextNBCV(grid, estimator=TextNB(), random_state=7, audit=False).fit(*topics())
+    assert search.best_estimator_.random_state == 7
+    assert search.best_estimator_ is search.best_estimator_
+
+
+def test_swapped_texts_and_labels_are_refused():
+    texts, labels = topics()
+    with pytest.raises(InputError, match="swapped"):
+        TextNBCV("classic").fit(labels, texts)

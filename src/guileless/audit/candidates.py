@@ -33,10 +33,12 @@ def _brief(ranking: Ranking) -> list[dict[str, Any]]:
     ]
 
 
-def is_tied(ranking: Ranking, noise: dict[int, float], candidate: int) -> bool:
-    """Whether it trails the winner by no more than one standard error."""
+def is_tied(
+    ranking: Ranking, noise: dict[int, float], candidate: int, standard_errors: float = 1
+) -> bool:
+    """Whether it trails the winner by no more than this many standard errors."""
     behind = ranking.mean[ranking.winner] - ranking.mean[candidate]
-    return bool(ranking.rank[candidate] == 1 or behind <= noise.get(candidate, 0))
+    return bool(ranking.rank[candidate] == 1 or behind <= standard_errors * noise.get(candidate, 0))
 
 
 def candidate_scores(ranking: Ranking, noise: dict[int, float] | None) -> list[CandidateScore]:

@@ -9,6 +9,7 @@ from guileless.audit.schema import ClassScores, ConfusedPair
 from guileless.tuning.metrics import Tallies, share
 
 _PAIRS = 12
+_ONE_WAY = 3  # a pair is alike unless it has over this many errors one way for each the other way
 
 
 def _errors(confusion: Ints) -> Ints:
@@ -44,15 +45,18 @@ def sinks(confusion: Ints) -> Mask:
     """Classes that collect errors because they are predicted too often.
 
     Such a class is predicted well above its true count, beyond chance, and takes far more of
-    the errors than its turn, from more than one class where there are several.
+    the errors than its turn, from more than one class where there are several. Two classes that
+    are alike leave no room for one.
     """
     errors = _errors(confusion)
     gained, lost, actual = errors.sum(0), errors.sum(1), confusion.sum(1)
     excess = gained - lost
-    too_often = (excess >= 0.2 * actual) & (excess > 3 * np.sqrt(gained + lost))
-    collects = gained >= min(0.7, 2 / len(confusion)) * errors.sum()
-    from_all_sides = (errors.max(0) <= 0.8 * gained) | (len(confusion) == 2)
-    return too_often & collects & from_all_sides
+    # Chance counts twice: the training rows tilt a model about as much as these rows vary.
+    too_often = (excess >= 0.2 * actual) & (excess > 3 * np.sqrt(2 * (gained + lost)))
+    if len(confusion) == 2:
+        return too_often & (gained > _ONE_WAY * lost)
+    collects = gained >= 2 / len(confusion) * errors.sum()
+    return too_often & collects & (errors.max(0) <= 0.8 * gained)
 
 
 def confused_pairs(confusion: Ints, labels: list[Any]) -> list[ConfusedPair]:
@@ -64,7 +68,8 @@ def confused_pairs(confusion: Ints, labels: list[Any]) -> list[ConfusedPair]:
     pairs = []
     for i in leads[np.argsort(-(forth + back)[leads], kind="stable")[:_PAIRS]]:
         kind: Literal["alike", "over-predicted", "one-way"] = "one-way"
-        if 3 * back[i] >= forth[i]:
+        # Shares, not rows: a large class sends many rows everywhere.
+        if _ONE_WAY * back[i] * actual[truth[i]] >= forth[i] * actual[prediction[i]] and back[i]:
             kind = "alike"
         elif is_sink[prediction[i]]:
             kind = "over-predicted"

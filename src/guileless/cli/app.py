@@ -114,7 +114,7 @@ def train(
         seed=seed,
     )
     outputs = Outputs(json, report, not no_excerpts, output, out_of_fold, not no_escape)
-    outputs.check(word_files(settings or []))
+    outputs.check([data, test, *word_files(settings or [])])
     run_train(data, test, reading, plan, tune_rows, outputs)
 
 
@@ -164,7 +164,8 @@ def evaluate(
 def explain(
     model: ModelFile,
     text: Annotated[
-        str | None, Argument(metavar="TEXT", help="A text, or - for standard input.")
+        str | None,
+        Argument(metavar="TEXT", help="A text, or - for a text or message on standard input."),
     ] = None,
     table: Annotated[
         Path | None, Option(metavar="FILE", help="Write the whole ratio table.")

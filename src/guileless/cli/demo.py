@@ -46,6 +46,7 @@ def write_speeches(folder: Path) -> tuple[Path, Path]:
 
 
 def run_demo(outputs: Outputs) -> None:
+    outputs.check([])
     with TemporaryDirectory() as folder:
         train, test = write_speeches(Path(folder))
         for line in _INTRODUCTION:

@@ -1,5 +1,6 @@
 """guileless explain."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from guileless.audit.training_report import class_words
 from guileless.cli.console import counted, notify
 from guileless.cli.results import print_json, print_rich
 from guileless.data import open_writer, refuse_overwriting
+from guileless.data.mail import looks_like_mail, looks_like_mbox, parse_mail
 from guileless.model.explanation import explain
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.report.explanations import render_explanation, render_telling_words
@@ -27,11 +29,20 @@ def run_explain(
         notify(f"Wrote {counted(len(ratios['word']), 'ratio')} to {table}.{others}")
     if text is None:
         words = class_words(model)
-        print_json({"telling_words": words}) if as_json else print_rich(render_telling_words, words)
-    else:
-        if text == "-":
-            text = sys.stdin.buffer.read().decode("utf-8", "replace")
-        explanation = explain(model, text)
-        print_json(explanation.to_dict()) if as_json else print_rich(
-            render_explanation, explanation
-        )
+        if as_json:
+            return print_json({"telling_words": words})
+        return print_rich(render_telling_words, words)
+    explanation = explain(model, _read_input() if text == "-" else text)
+    if os.path.isfile(text):
+        notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
+    if as_json:
+        return print_json(explanation.to_dict())
+    print_rich(render_explanation, explanation)
+
+
+def _read_input() -> str:
+    """A message gives the text that `predict` scores."""
+    raw = sys.stdin.buffer.read()
+    if looks_like_mail(raw) or looks_like_mbox(raw):
+        return parse_mail(raw).text
+    return raw.decode("utf-8", "replace")

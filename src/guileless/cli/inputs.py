@@ -35,6 +35,12 @@ def batches(dataset: Dataset, stage: str, show: ShowProgress) -> Iterator[Batch]
         yield batch
 
 
+def read_through(dataset: Dataset, show: ShowProgress) -> None:
+    """One pass finds the file's classes, and any fault in it."""
+    for _ in batches(dataset, "Reading", show):
+        pass
+
+
 def sorted_classes_of(dataset: Dataset) -> tuple[Labels, Ids]:
     """After a whole pass: the classes, and the place among them of each of the file's codes."""
     return encode_labels(dataset.classes, len(dataset.classes))

@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from guileless.cli.console import ShowProgress, counted, notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, lessons, open_for, sorted_classes_of
+from guileless.cli.inputs import (
+    THREADS,
+    lessons,
+    open_for,
+    read_through,
+    sorted_classes_of,
+)
+from guileless.cli.results import refuse_replacing_data
 from guileless.data import ReadOptions, refuse_overwriting
 from guileless.errors import InputError
 from guileless.model import learning
@@ -53,7 +60,7 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
             "To correct one, forget it under that label."
         )
     if new := [c for c in after.classes.tolist() if c not in set(before.classes.tolist())]:
-        notify(f"New classes: {', '.join(map(repr, new))}.")
+        notify(f"New classes: {', '.join(map(repr, new))}. If that is a slip, forget undoes it.")
     _sum_up(after if added else before)
 
 
@@ -71,9 +78,14 @@ def run_merge(paths: list[Path], output: Path) -> None:
     if len(paths) < 2:
         raise InputError("merge takes two models or more.")
     refuse_overwriting(output, paths)
+    refuse_replacing_data(output)
     model = load_model(paths[0])
     for path in paths[1:]:
-        model = learning.merge(model, [load_model(path)])
+        other = load_model(path)
+        shared = int(model.seen.has_text(other.seen.fingerprints).sum())
+        model = learning.merge(model, [other])
+        if shared:
+            notify(f"An earlier model holds {counted(shared)} of {path} too; they now count twice.")
     save_model(model, output)
     print(f"Merged {len(paths)} models.")
     _sum_up(model)
@@ -82,10 +94,8 @@ def run_merge(paths: list[Path], output: Path) -> None:
 def _lessons(
     model: Model, path: str, reading: ReadOptions, show: ShowProgress
 ) -> tuple[Model, Iterator[Lesson]]:
-    """A first pass finds the file's classes, and any fault in it, before anything is counted."""
     dataset = open_for(model, path, reading, labelled=True)
-    for _ in batches(dataset, "Reading", show):
-        pass
+    read_through(dataset, show)
     classes, place = sorted_classes_of(dataset)
     model, among_known = learning.with_classes(model, classes)
     return model, lessons(dataset, among_known[place], "Counting", show)

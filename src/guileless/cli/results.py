@@ -14,8 +14,12 @@ from guileless.audit.schema import ReportData
 from guileless.cli.console import notify
 from guileless.cli.inputs import texts_at
 from guileless.data import Dataset, refuse_overwriting
+from guileless.data.compression import format_suffix
+from guileless.data.formats import BY_SUFFIX
 from guileless.errors import InputError
 from guileless.report.report import mistaken_rows, save_report
+
+_REPORT_SUFFIXES = ("", ".html", ".htm", ".json")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class Outputs:
         for path in paths:
             refuse_overwriting(path, inputs)
             check_writable(path)
+        if self.model is not None:
+            refuse_replacing_data(self.model)
+        if self.report is not None and self.report.suffix.lower() not in _REPORT_SUFFIXES:
+            raise InputError(f"Can't write the report {self.report}: end its name with .html.")
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("Two outputs have the same name. Give each its own.")
 
@@ -49,6 +57,12 @@ class Outputs:
             from guileless.report.terminal import render
 
             print_rich(render, data)
+
+
+def refuse_replacing_data(model: Path) -> None:
+    """An easy slip, since `predict -o` takes such a name."""
+    if model.is_file() and format_suffix(model) in BY_SUFFIX:
+        raise InputError(f"Won't replace the data file {model} with a model. Try a .model name.")
 
 
 def this_command() -> str:

@@ -1,6 +1,5 @@
 """guileless train."""
 
-import os
 from dataclasses import asdict, replace
 from typing import Any, cast
 
@@ -10,7 +9,7 @@ from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report, recounted_report
 from guileless.cli.console import ShowProgress, notify, progress_bar
 from guileless.cli.evaluate import examine
-from guileless.cli.inputs import THREADS, batches, lessons, open_for, sorted_classes_of
+from guileless.cli.inputs import THREADS, batches, lessons, read_through, sorted_classes_of
 from guileless.cli.predict import prediction_columns
 from guileless.cli.results import Outputs, this_command
 from guileless.cli.sample import Sample
@@ -35,16 +34,13 @@ def run_train(
     tune_rows: int | None,
     outputs: Outputs,
 ) -> None:
-    outputs.check([path, test_path])
     if outputs.out_of_fold is not None:
         output_format(outputs.out_of_fold, False)
-    test_reading = replace(reading, group=None, time=None)
-    if test_path is not None and test_path != "-":
-        os.stat(test_path)  # a slip in this name shouldn't cost a whole search
     dataset = open_dataset(path, reading, labelled=True, notify=notify)
     with progress_bar() as show:
         sample = Sample(tune_rows, plan.seed)
         rows = sample.draw(dataset, batches(dataset, "Reading", show))
+        test = None if test_path is None else _open_test(test_path, reading, dataset, show)
         is_sample = len(rows.texts) < sample.rows_read
         if is_sample:
             notify(
@@ -56,9 +52,8 @@ def run_train(
         stored = {**cast(dict[str, Any], model.report), "command": this_command()}
         model = replace(model, report=stored, columns=asdict(dataset.columns))
         report = current_report(model)
-        if test_path is not None:
-            dataset = open_for(model, test_path, test_reading, labelled=True)
-            report = examine(model, dataset, show)
+        if test is not None:
+            report = examine(model, test, show)
         show("Saving", 0, None)
         if outputs.out_of_fold is not None:
             _write_out_of_fold(model, rows, trained.held_out_probabilities, outputs)
@@ -66,7 +61,24 @@ def run_train(
             save_model(model, outputs.model)
     if outputs.model is not None:
         notify(f"Saved the model to {outputs.model}.")
-    outputs.show(report, dataset)
+    outputs.show(report, test or dataset)
+
+
+def _open_test(path: str, reading: ReadOptions, train: Dataset, show: ShowProgress) -> Dataset:
+    """Read once before tuning, so that a fault in it doesn't cost a whole search.
+
+    It has the training file's columns or, failing that, columns that are obvious.
+    """
+    test = open_dataset(
+        path,
+        replace(reading, text=(), label=None, group=None, time=None),
+        labelled=True,
+        remembered=replace(train.columns, group=None, time=None),
+        known_labels=train.classes,
+        notify=notify,
+    )
+    read_through(test, show)
+    return test
 
 
 def _with_labels(plan: Plan, classes: Labels) -> Plan:

@@ -16,8 +16,9 @@ from guileless.data.encoding import detect_encoding
 from guileless.data.html_text import html_to_text
 
 _HEADER = re.compile(rb"([A-Za-z][!-9;-~]*):")
-_SEPARATOR_WITH_TIME = re.compile(rb"From .* \d\d?:\d\d")
-_ESCAPED_FROM = re.compile(rb">+From ")
+_SEPARATOR_WITH_TIME = re.compile(rb"From \S+ +\w{3},? .*\d\d:\d\d.* \d{4}\b")
+# Mailboxes quote such lines, each in its own way. Unquoted, a message reads the same in any file.
+_QUOTED_FROM = re.compile(rb"(?<![^\r\n])>+(?=From )")
 _USUAL_HEADERS = {b"from", b"to", b"subject", b"date", b"received", b"message-id", b"return-path"}
 _ENCODED_WORD = r"=\?[^?\s]+\?[bqBQ]\?[ ->@-~]*\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*")
@@ -53,11 +54,11 @@ def split_mbox(lines: Iterable[bytes]) -> Iterator[bytes]:
     for line in chain.from_iterable(piece.splitlines(keepends=True) for piece in lines):
         if message and message[-1].startswith(b"From ") and _starts_message(message, line):
             if any(map(bytes.strip, message[:-1])):
-                yield _unescape(message[:-1])
+                yield b"".join(message[:-1])
             message = message[-1:]
         message.append(line)
     if any(map(bytes.strip, message)):
-        yield _unescape(message)
+        yield b"".join(message)
 
 
 def _starts_message(before: list[bytes], line: bytes) -> bool:
@@ -66,13 +67,9 @@ def _starts_message(before: list[bytes], line: bytes) -> bool:
     return has_time + after_blank + bool(_HEADER.match(line)) >= 2
 
 
-def _unescape(lines: list[bytes]) -> bytes:
-    return b"".join(line[1:] if _ESCAPED_FROM.match(line) else line for line in lines)
-
-
 def parse_mail(raw: bytes) -> Mail:
     # Latin-1 maps bytes to characters one to one, so each part can be decoded on its own later.
-    source = raw.removeprefix(BOM_UTF8).lstrip(b"\r\n").decode("latin-1")
+    source = _QUOTED_FROM.sub(b"", raw).removeprefix(BOM_UTF8).lstrip(b"\r\n").decode("latin-1")
     try:
         message = Parser().parsestr(source)
         body = _body(message)

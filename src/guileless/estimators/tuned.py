@@ -37,7 +37,7 @@ class TextNBCV(TextClassifier):
         Of `TextNB` parameters, as in `GridSearchCV`. `"penalty_ratio": ["auto"]` searches every
         ratio. `penalty_ratio` and `mix` imply their smoothing.
     estimator : TextNB, optional
-        Supplies what the grid doesn't vary. The default search keeps whatever you set on it.
+        Supplies what the grid doesn't vary. The default search keeps any non-default value on it.
     cv : int, splitter or list of (train, test) index pairs
         A number gives folds that imitate new data: forward in time with `times`, groups apart
         with `groups`, and otherwise shuffled and stratified, with copies of a text together.
@@ -52,7 +52,7 @@ class TextNBCV(TextClassifier):
     positive, max_false_positives : label and float, optional
         Predict `positive` as often as is possible while at most this share of other rows get it.
     random_state : int
-        Seeds the folds and the bootstrap.
+        Seeds the folds, the bootstrap and, unless `estimator` has its own seed, the undersample.
     n_jobs : int or None
         Threads, as in scikit-learn. No result depends on it.
 
@@ -179,7 +179,12 @@ class TextNBCV(TextClassifier):
 
     @property
     def best_estimator_(self) -> TextNB:
-        return TextNB._around(self._model.uncalibrated, self.n_jobs)
+        # One object until the model changes, as with GridSearchCV.
+        source, best = self.__dict__.get("_best", (None, None))
+        if source is not self._model:
+            best = TextNB._around(self._model.uncalibrated(), self.n_jobs)
+            self._best = self._model, best
+        return best
 
     @property
     def penalty_curve_(self) -> dict[str, Floats] | None:
@@ -212,8 +217,9 @@ class TextNBCV(TextClassifier):
         if self.estimator is not None and not isinstance(self.estimator, TextNB):
             raise InputError(f"estimator must be a TextNB, got {type(self.estimator).__name__}.")
         seed = check_parameter("random_state", self.random_state)
-        params = self.estimator._params() if self.estimator else {"random_state": seed}
-        params["random_state"] = check_parameter("random_state", params["random_state"])
+        params = self.estimator._params() if self.estimator else {}
+        own_seed = check_parameter("random_state", params.get("random_state", 0))
+        params["random_state"] = own_seed or seed
         return Plan(
             grid=self.param_grid,
             base={n: v for n, v in params.items() if check_parameter(n, v) != DEFAULTS[n]},

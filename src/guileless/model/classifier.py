@@ -65,7 +65,6 @@ class Model:
         members = self.calibration.members if self.calibration else ()
         return {self.settings.view, *self.counts.sums, *(each.settings.view for each in members)}
 
-    @cached_property
     def uncalibrated(self) -> "Model":
         """The winning candidate alone."""
         counts = self.counts.for_views([self.settings.view])

@@ -8,10 +8,11 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints
 from guileless.model.counts import Counts
+from guileless.model.seen import SeenRows
 from guileless.model.settings import View
 from guileless.model.table import KnownFeatures
 from guileless.model.texts import Texts
-from guileless.model.tokenizer import Tokenizer
+from guileless.model.tokenizer import Tokenizer, fingerprints
 from guileless.model.weighting import WEIGHTINGS
 
 
@@ -30,7 +31,9 @@ class Corpus:
     ) -> None:
         """`only_whole` promises that all rows will be counted, and only under these views."""
         self.labels, self.weights = labels, weights
-        vocabulary, self.documents, self.fingerprints = tokenizer.learn(texts, longest, threads)
+        vocabulary, self.documents, hashes = tokenizer.learn(texts, longest, threads)
+        self.fingerprints = hashes if tokenizer.is_usual else fingerprints(texts, threads)
+        self._token_hashes = None if tokenizer.is_usual else hashes
         entries = self.documents.entries((1, longest))
         is_enough = only_whole is not None and all(map(self._is_counted, _summed(only_whole)))
         start, label, documents, self._occurrences, self._cell = entries.find_cells(
@@ -42,6 +45,9 @@ class Corpus:
         )
         if weights is not None:
             self._whole = self._count_documents(np.arange(len(labels)), longest)
+
+    def seen(self) -> SeenRows:
+        return SeenRows(self.fingerprints, self.labels, self.weights, self._token_hashes).latest()
 
     def count_all(self, views: Iterable[View]) -> Counts:
         """Remembers the sums, so that folds can subtract from them."""

@@ -62,9 +62,7 @@ def count_rows(
         threads=threads,
         only_whole=views if settings.undersample_seed is None else None,
     )
-    return count_corpus(corpus, settings, views), SeenRows.latest(
-        corpus.fingerprints, labels, weights
-    )
+    return count_corpus(corpus, settings, views), corpus.seen()
 
 
 def count_corpus(corpus: Corpus, settings: Settings, views: Iterable[View]) -> Counts:

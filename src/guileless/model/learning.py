@@ -67,7 +67,11 @@ def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
     def checked() -> Iterator[Lesson]:
         nonlocal remaining
         for texts, labels, _, rows in lessons:
-            found = remaining.match(fingerprints(texts, threads), labels)
+            if remaining.token_hashes is None:
+                found = remaining.match(fingerprints(texts, threads), labels)
+            else:
+                by_tokens = SeenRows(remaining.token_hashes, remaining.labels)
+                found = by_tokens.match(model.tokenizer.token_hashes(texts, threads), labels)
             if (found < 0).any():
                 row = int((found < 0).argmax())
                 raise _never_learned(
@@ -83,8 +87,8 @@ def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
     alive = counts.per_feature(counts.documents, len(counts.vocabulary)) > 0
     if not counts.is_possible() or not counts.vocabulary.holds_parts_of(alive):
         raise InputError(
-            "These rows differ in case or spacing from the ones learned, in a way that matters to "
-            "this model's tokenizer. Nothing was forgotten."
+            "The model doesn't hold all the counts of these rows, as when rare words were pruned. "
+            "Nothing was forgotten."
         )
     model = _changed(model, counts.tidied(), remaining)
     kept = (counts.class_rows > 0) | (gone.class_rows == 0)
@@ -112,13 +116,13 @@ def _require_equal_settings(model: Model, other: Model) -> None:
         if ours != theirs and name != "random_state":
             raise InputError(
                 f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
-                f"{theirs!r:.60} in another. Let one model learn the other's rows instead."
+                f"{theirs!r:.60} in another. Train both with one value for each setting."
             )
     for member in model.calibration.members if model.calibration else ():
         if not other.counts.covers(member.settings.view):
             raise InputError(
                 "Merging needs equal settings, but the first model blends counts that another "
-                "lacks. Put the other first, or let one model learn the other's rows instead."
+                "lacks. Put the other first, or train both with one value for each setting."
             )
 
 

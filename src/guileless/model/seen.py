@@ -1,6 +1,6 @@
 """A hash and the label of each row a model has learned, so that it can recognise them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,35 +18,41 @@ class SeenRows:
     fingerprints: Hashes
     labels: Ids
     weights: Floats | None = None
+    # Under some tokenizers, copies differ in their tokens. Forgetting needs to tell them apart.
+    token_hashes: Hashes | None = None
 
-    @classmethod
-    def latest(cls, fingerprints: Hashes, labels: Ids, weights: Floats | None = None) -> "SeenRows":
-        first = max(0, len(labels) - MAX_REMEMBERED_ROWS)
-        return cls(fingerprints, labels, weights).take(np.arange(first, len(labels)))
+    def latest(self) -> "SeenRows":
+        return self.take(np.arange(max(0, len(self) - MAX_REMEMBERED_ROWS), len(self)))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Ints) -> "SeenRows":
         weights = None if self.weights is None else self.weights[rows]
-        return SeenRows(self.fingerprints[rows], self.labels[rows], weights)
+        tokens = None if self.token_hashes is None else self.token_hashes[rows]
+        return SeenRows(self.fingerprints[rows], self.labels[rows], weights, tokens)
 
     def without(self, rows: Ints) -> "SeenRows":
         return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
 
     def relabelled(self, new_label: Ids) -> "SeenRows":
-        return SeenRows(self.fingerprints, new_label[self.labels], self.weights)
+        return replace(self, labels=new_label[self.labels])
 
     def plus(self, later: "SeenRows") -> "SeenRows":
-        weights = None
+        if len(self) == 0:
+            return later
+        weights = tokens = None
+        if self.token_hashes is not None and later.token_hashes is not None:
+            tokens = np.concatenate([self.token_hashes, later.token_hashes])
         if self.weights is not None or later.weights is not None:
             sides = [np.ones(len(s)) if s.weights is None else s.weights for s in (self, later)]
             weights = np.concatenate(sides)
-        return SeenRows.latest(
+        return SeenRows(
             np.concatenate([self.fingerprints, later.fingerprints]),
             np.concatenate([self.labels, later.labels]),
             weights,
-        )
+            tokens,
+        ).latest()
 
     def has_text(self, fingerprints: Hashes) -> Mask:
         """An empty text, whose fingerprint is 0, is nobody's copy."""

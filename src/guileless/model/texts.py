@@ -71,7 +71,8 @@ def _as_column(values: Any) -> Any:
     if len(shape) != 1:
         if shape[1:] != (1,):
             raise InputError(
-                f"Expected one column of texts, got a table of shape {shape}. Pass its text column."
+                f"Expected one column of texts, got a table of shape {shape}. Pass the raw "
+                "text column, with no vectoriser before it."
             )
         values = np.asarray(values)[:, 0]
     library = type(values).__module__.partition(".")[0]

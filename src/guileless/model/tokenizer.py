@@ -43,12 +43,19 @@ class Tokenizer:
     def learn(
         self, texts: Texts, longest: int, threads: int
     ) -> tuple[Vocabulary, Documents, Hashes]:
-        """Tokenise training texts into a new vocabulary. Also gives their `fingerprints`."""
+        """Tokenise training texts into a new vocabulary. Also gives their `token_hashes`."""
         growing = Vocabulary.empty(longest)
         documents, hashes = self._encode(texts, growing, True, threads)
-        if (self.splitter, self.lowercase) != ("words", True):
-            hashes = fingerprints(texts, threads)
         return Vocabulary(growing.words, growing.ngrams), documents, hashes
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether texts with one fingerprint always have the same tokens."""
+        return (self.splitter, self.lowercase) == ("words", True)
+
+    def token_hashes(self, texts: Texts, threads: int) -> Hashes:
+        scanner, prepared = self._prepare(texts)
+        return scanner.fingerprints(prepared, threads)
 
     def encode(self, texts: Texts, vocabulary: Vocabulary, threads: int) -> Documents:
         return self._encode(texts, vocabulary, False, threads)[0]

@@ -191,9 +191,10 @@ def _candidates(data: ReportData) -> Iterator[RenderableType]:
     rows = []
     if len(additions := data.get("additions", [])) > 1:
         steps = [
-            f"{a['step']} {a['score']:.3f}{'' if a['kept'] else ' (not kept)'}" for a in additions
+            f"{a['step']} {a['score']:.3f}/{a['log_loss']:.2f}" + " (not kept)" * (not a["kept"])
+            for a in additions
         ]
-        rows.append(("Additions", ", ".join(steps)))
+        rows.append(("Additions", f"score/log loss: {', '.join(steps)}"))
     if curve := data.get("penalty_curve"):
         best = f"best ratio {curve['best_ratio']:.3g} (K = {curve['k']:.3g})"
         rows.append(("Penalty", f"{best}, scoring {curve['best_score']:.3f}"))
@@ -213,11 +214,6 @@ def _classes(data: ReportData, width: int) -> Iterator[RenderableType]:
         return
     where = "test rows" if "test" in data else "held-out rows"
     classes, counts = evaluation["per_class"], evaluation["confusion"]["counts"]
-    label_width = max(len(str(each["label"])) for each in classes)
-    column = max(
-        _MATRIX_COLUMN, *(len(str(count)) for row in counts[:_CLASSES_WITH_MATRIX] for count in row)
-    )
-    fits = min(label_width, 24) + 28 + (column + 1) * len(classes) <= width
     header = ["", "rows", "precision", "recall", "F1"]
     rows = [
         [
@@ -227,12 +223,16 @@ def _classes(data: ReportData, width: int) -> Iterator[RenderableType]:
         ]
         for each in classes
     ]
-    if len(classes) <= _CLASSES_WITH_MATRIX and fits:
+    heads = [str(each["label"])[:_MATRIX_COLUMN] for each in classes]
+    matrix = [[*row, *line] for row, line in zip(rows, counts[:_CLASSES_WITH_MATRIX], strict=False)]
+    needed = sum(
+        1 + max(len(str(cell)) for cell in cells)
+        for cells in zip(header + heads, *matrix, strict=True)
+    )
+    if len(classes) <= _CLASSES_WITH_MATRIX and needed <= width:
         yield text(f"Classes on {where}", "bold") + text(
             " (confusion: true class by row, predicted by column)", "not bold dim"
         )
-        heads = [str(each["label"])[:column] for each in classes]
-        matrix = [[*row, *line] for row, line in zip(rows, counts, strict=True)]
         yield grid(matrix, "l" + "r" * (4 + len(classes)), header + heads)
     else:
         weakest = sorted(

@@ -55,7 +55,8 @@ def counts_to_arrays(counts: Counts, prefix: str) -> Arrays:
 
 def seen_to_arrays(seen: SeenRows) -> Arrays:
     arrays = {"seen_hash": seen.fingerprints, "seen_class": narrowed(seen.labels)}
-    return arrays if seen.weights is None else arrays | {"seen_weight": seen.weights}
+    optional = {"seen_weight": seen.weights, "seen_tokens": seen.token_hashes}
+    return arrays | {name: values for name, values in optional.items() if values is not None}
 
 
 class CheckedArrays:
@@ -108,7 +109,11 @@ class CheckedArrays:
     def seen(self, classes: int) -> SeenRows:
         hashes = self.whole("seen_hash", None, 0, 2**64 - 1, np.uint64)
         weights = self.real("seen_weight", len(hashes)) if "seen_weight" in self else None
-        return SeenRows(hashes, self.whole("seen_class", len(hashes), 0, classes - 1), weights)
+        tokens = None
+        if "seen_tokens" in self:
+            tokens = self.whole("seen_tokens", len(hashes), 0, 2**64 - 1, np.uint64)
+        labels = self.whole("seen_class", len(hashes), 0, classes - 1)
+        return SeenRows(hashes, labels, weights, tokens)
 
     def _vocabulary(self) -> Vocabulary:
         utf8 = self.whole("word_bytes", None, 0, 255, np.uint8)

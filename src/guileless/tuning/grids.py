@@ -10,7 +10,7 @@ import numpy as np
 
 from guileless.errors import InputError
 from guileless.limits import MAX_CANDIDATES
-from guileless.model.settings import CHOICES, DEFAULTS, STRENGTH_OF, Settings, check_parameter
+from guileless.model.settings import CHOICES, STRENGTH_OF, Settings, check_parameter
 
 Grid = dict[str, list[Any]]
 _STRENGTHS = set(STRENGTH_OF.values())
@@ -76,12 +76,12 @@ def expand(
     base: Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
 ) -> list[Candidate]:
-    """`base` supplies what the grid doesn't vary; `overrides` replace parts of a named grid."""
+    """`base` has the non-default settings to start from; `overrides` edit a named grid."""
     if isinstance(grid, str):
         overrides = _listed(overrides or {})
         if grid == "default":
             # What the user set on the estimator is a choice that the search must not undo.
-            changed = {n: [v] for n, v in base.items() if check_parameter(n, v) != DEFAULTS[n]}
+            changed = {name: [value] for name, value in base.items()}
             overrides = changed | overrides
         grids = _overridden(named_grid(grid), overrides)
     else:
@@ -158,8 +158,8 @@ def _refuse_idle_strengths(grid: Grid, smoothings: list[str]) -> None:
     if "smoothing" not in grid and len(smoothings) > 1:
         names = " and ".join(STRENGTH_OF[smoothing] for smoothing in smoothings)
         raise InputError(
-            f"{names} belong to different smoothings. Put each in a dict of its own, "
-            f"or list smoothing={','.join(smoothings)} as well."
+            f"{names} belong to different smoothings. To try them all, "
+            f"list smoothing={','.join(smoothings)} as well."
         )
     for smoothing, strength in STRENGTH_OF.items():
         if strength in grid and smoothing not in smoothings:

@@ -55,11 +55,6 @@ def share(part: Any, whole: Any) -> Floats:
     return np.true_divide(part, np.where(whole > 0, whole, 1), dtype=float)
 
 
-def confusion_matrix(truth: Ints, prediction: Ints, classes: int) -> Ints:
-    pairs = truth.astype(np.int64) * classes + prediction
-    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-
-
 def _matthews(t: Tallies, _: Tallies) -> Floats:
     predicted, actual = t.predicted.astype(float), t.actual.astype(float)
     rows = actual.sum(-1)

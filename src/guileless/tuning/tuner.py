@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ints
+from guileless.errors import InputError
 from guileless.model.classifier import Model
 from guileless.model.fitting import count_corpus, usable
-from guileless.model.seen import SeenRows
 from guileless.model.settings import Settings, View
 from guileless.tuning.additions import Additions, Aim, fit_additions
 from guileless.tuning.dataset import LabelledRows, Progress, TrainingSet
@@ -53,6 +53,11 @@ def tune(
     rows: LabelledRows, plan: Plan, threads: int, progress: Progress, notify: Callable[[str], None]
 ) -> Tuned:
     aim = plan.aim(rows.classes)
+    if len(rows.labels) >= 20 and len(rows.classes) > 0.9 * len(rows.labels):
+        raise InputError(
+            f"There are {len(rows.classes):,} different labels in {len(rows.labels):,} rows. "
+            "Are the texts and the labels swapped?"
+        )
     data = TrainingSet(rows, [each.settings for each in plan.candidates], threads, progress)
     validation = plan_validation(
         plan.cv, rows.labels, data.fingerprints, rows.groups, rows.times, plan.seed, notify
@@ -80,7 +85,7 @@ def tune(
         winner,
         rows.classes,
         count_corpus(corpus, winner, views),
-        SeenRows.latest(data.fingerprints, rows.labels),
+        corpus.seen(),
         additions.calibration,
         additions.log_factors,
         baseline_counts=corpus.count_all([untuned]) if plan.audit and not keeps_baseline else None,

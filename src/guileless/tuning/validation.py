@@ -9,6 +9,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints
 from guileless.errors import InputError
+from guileless.limits import MAX_FOLDS
 from guileless.model.sampling import rank_within, scramble
 from guileless.tuning.folds import (
     Fold,
@@ -20,7 +21,6 @@ from guileless.tuning.folds import (
 )
 
 Scheme = Literal["shuffled", "groups", "time", "given"]
-MAX_FOLDS = 10_000
 _TIME_BLOCKS = 30
 _CROSS_FIT_PARTS = 5
 

@@ -60,7 +60,8 @@ def grid_edge(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
     if len(values) < 2 or values[0] < value < values[-1] or is_natural_end:
         return None
     end, neighbour = ("lowest", values[1]) if value == values[0] else ("highest", values[-2])
-    if is_tied(ranking, noise, line[neighbour]):
+    # The winner was picked for its lead, so a lead of one standard error is what chance gives.
+    if is_tied(ranking, noise, line[neighbour], standard_errors=2.5):
         return None
     return Finding(
         code="grid-edge",

@@ -43,7 +43,7 @@ def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
         code="group-leak",
         message=f"The model partly recognises groups, not classes: it scores {scores['split']:.3f} "
         f"on unseen groups, against {scores['shuffled']:.3f} when they are shuffled.",
-        advice="Quote the lower score for new groups. More groups help more than more rows do.",
+        advice="Expect the lower score on new groups. More groups help more than more rows do.",
         evidence=scores,
     )
 
