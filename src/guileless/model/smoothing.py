@@ -59,8 +59,12 @@ def _complement(table: Table, alpha: float) -> LogProbabilities:
 
 
 def _log1p(temporary: Floats) -> Floats:
-    """In place: on large tables, time goes to memory more than to arithmetic."""
-    return np.log1p(temporary, out=temporary)
+    """In place, and through `log`: `log1p` takes nearly twice as long without AVX-512.
+
+    Its finer results near zero would be lost when they are added into a score.
+    """
+    temporary += 1
+    return np.log(temporary, out=temporary)
 
 
 def penalty_constant(table: Table, penalty_ratio: float) -> float:
