@@ -117,7 +117,7 @@ def main():
     options = arguments(
         __doc__,
         ("fit", "grid"),
-        folds={"type": int, "default": 5},
+        folds={"type": int, "default": 3},  # as in CrossValidator
         partitions={"type": int, "default": 2 * EXECUTORS},
         repeats={"type": int, "default": 3},
     )
