@@ -81,7 +81,7 @@ def test_per_class_scores_and_the_matrix(part):
         "labels": ["food", "sport", "weather"],
         "counts": confusion_matrix(truth, predicted).tolist(),
     }
-    expected = precision_recall_fscore_support(truth, predicted)
+    expected = precision_recall_fscore_support(truth, predicted, average=None)
     for key, values in zip(["precision", "recall", "f1", "rows"], expected, strict=True):
         assert [each[key] for each in scores["per_class"]] == pytest.approx(values)
 

@@ -37,7 +37,7 @@ def test_spellings(text, hours):
         [date(2024, 3, 25), None],
         ["2024-03-25", "N/A"],
         np.array(["2024-03-25", "NaT"], "M8[D]"),
-        [np.datetime64("2024-03-25"), np.datetime64("NaT")],
+        [np.datetime64("2024-03-25"), np.datetime64("NaT", "D")],
         pd.Series(pd.to_datetime(["2024-03-25", None]), index=[5, 9]),
         pd.Series(pd.to_datetime(["2024-03-25", None], utc=True)).dt.tz_convert("Asia/Tokyo"),
         pd.Series(["2024-03-25", None], dtype="string"),
