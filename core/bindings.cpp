@@ -62,10 +62,10 @@ std::function<Description(uint32_t)> describer(nb::handle rules, const char* met
 }
 
 // Keeps the arrays alive, and saves converting them on every call.
-struct HeldRows {
+struct HeldEntries {
     Input<int64_t> begin, end;
     Input<int32_t> index, count;
-    Rows view() const {
+    Entries view() const {
         return {begin.size(), begin.data(), end.data(), index.data(), count.data()};
     }
 };
@@ -193,10 +193,10 @@ void bind_tables(nb::module_& m) {
 }
 
 void bind_rows(nb::module_& m) {
-    nb::class_<HeldRows>(m, "Rows")
+    nb::class_<HeldEntries>(m, "Entries")
         .def(nb::init<Input<int64_t>, Input<int64_t>, Input<int32_t>, Input<int32_t>>())
         .def("find_cells",
-             [](const HeldRows& rows, Input<int32_t> labels, size_t features, bool of_entries,
+             [](const HeldEntries& rows, Input<int32_t> labels, size_t features, bool of_entries,
                 size_t threads) {
                  Cells cells = without_gil(threads, [&](auto workers) {
                      const size_t entries = of_entries ? rows.index.size() : 0;
@@ -209,7 +209,8 @@ void bind_rows(nb::module_& m) {
              })
         .def(
             "tally",
-            [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale, size_t size) {
+            [](const HeldEntries& rows, Input<double> by_count, OptionalDoubles scale,
+               size_t size) {
                 return to_numpy(without_gil(1, [&](auto workers) {
                     return tally(rows.view(), by_count.data(), data_or_null(scale), size, workers);
                 }));
@@ -217,7 +218,7 @@ void bind_rows(nb::module_& m) {
             "by_count"_a, "scale"_a.none(), "size"_a)
         .def(
             "feature_sums",
-            [](const HeldRows& rows, Input<double> by_count, OptionalDoubles weight,
+            [](const HeldEntries& rows, Input<double> by_count, OptionalDoubles weight,
                size_t threads) {
                 return to_numpy(without_gil(threads, [&](auto workers) {
                     return feature_sums(rows.view(), by_count.data(), data_or_null(weight),
@@ -227,7 +228,7 @@ void bind_rows(nb::module_& m) {
             "by_count"_a, "weight"_a.none(), "threads"_a)
         .def(
             "add_scores",
-            [](const HeldRows& rows, Input<double> by_count, OptionalDoubles scale,
+            [](const HeldEntries& rows, Input<double> by_count, OptionalDoubles scale,
                const HeldLayout& layout, const HeldWeights& weights, ScoresOutput out,
                size_t threads) {
                 without_gil(threads, [&](auto workers) {
@@ -243,7 +244,7 @@ void bind_postings(nb::module_& m) {
     m.attr("TABLES_PER_PASS") = tables_per_pass;
     nb::class_<Postings>(m, "Postings")
         .def("__init__",
-             [](Postings* self, const HeldRows& rows, Input<bool> keep) {
+             [](Postings* self, const HeldEntries& rows, Input<bool> keep) {
                  without_gil(1, [&](auto workers) {
                      new (self) Postings(rows.view(), keep.data(), keep.size(), workers);
                  });

@@ -24,7 +24,7 @@ struct OneClass {
 };
 
 // `scratch` is all `unknown`, before and after. Entries are given their place in `counts`.
-void count_class(const Rows& rows, OneClass& own, Array<int32_t>& scratch, int32_t* of_entry) {
+void count_class(const Entries& rows, OneClass& own, Array<int32_t>& scratch, int32_t* of_entry) {
     own.counts.resize(std::min(own.entries, scratch.size()) + 1);
     Count* const counts = own.counts.data();
     int32_t* const place = scratch.data();
@@ -49,7 +49,7 @@ void count_class(const Rows& rows, OneClass& own, Array<int32_t>& scratch, int32
 
 }  // namespace
 
-Cells find_cells(const Rows& rows, const int32_t* labels, size_t features, size_t entries,
+Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, size_t entries,
                  const Workers& all_workers) {
     std::vector<OneClass> classes;
     size_t work = 0;

@@ -13,7 +13,7 @@ struct Cells {
 };
 
 // The rows hold no unknown feature. To learn each entry's cell too, give their number.
-Cells find_cells(const Rows& rows, const int32_t* labels, size_t features, size_t entries,
+Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, size_t entries,
                  const Workers& workers);
 
 }  // namespace guileless

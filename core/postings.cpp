@@ -4,7 +4,7 @@
 
 namespace guileless {
 
-Postings::Postings(const Rows& rows, const bool* keep, size_t features, const Workers& workers)
+Postings::Postings(const Entries& rows, const bool* keep, size_t features, const Workers& workers)
     : rows_(rows.size) {
     checked_id(rows.size);
     auto for_each_known = [&](auto visit) {

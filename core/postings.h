@@ -11,7 +11,7 @@ constexpr size_t tables_per_pass = 8;
 class Postings {
 public:
     // Only the features that `keep` allows. Those that occur are renumbered: i stands for used[i].
-    Postings(const Rows& rows, const bool* keep, size_t features, const Workers& workers);
+    Postings(const Entries& rows, const bool* keep, size_t features, const Workers& workers);
 
     Array<int32_t> used;
     size_t rows() const { return rows_; }

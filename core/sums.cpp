@@ -2,7 +2,7 @@
 
 namespace guileless {
 
-Array<double> tally(const Rows& rows, const double* by_count, const double* scale, size_t size,
+Array<double> tally(const Entries& rows, const double* by_count, const double* scale, size_t size,
                     const Workers& workers) {
     Array<double> out(size, 0.0);
     rows.for_each(workers.at_most(1), [&](size_t row) {
@@ -13,7 +13,7 @@ Array<double> tally(const Rows& rows, const double* by_count, const double* scal
     return out;
 }
 
-Array<double> feature_sums(const Rows& rows, const double* by_count, const double* weight,
+Array<double> feature_sums(const Entries& rows, const double* by_count, const double* weight,
                            const Workers& workers) {
     Array<double> out(rows.size);
     const double nothing = 0;
@@ -29,8 +29,8 @@ Array<double> feature_sums(const Rows& rows, const double* by_count, const doubl
     return out;
 }
 
-void add_scores(const Rows& rows, const double* by_count, const double* scale, const Layout& layout,
-                Weights weights, double* out, const Workers& workers) {
+void add_scores(const Entries& rows, const double* by_count, const double* scale,
+                const Layout& layout, Weights weights, double* out, const Workers& workers) {
     const size_t classes = layout.classes;
     rows.for_each(workers, [&](size_t row) {
         thread_local std::vector<double> row_sums;

@@ -9,7 +9,7 @@
 namespace guileless {
 
 // Some documents: row d is entries [begin[d], end[d]). An entry's value is by_count[count].
-struct Rows {
+struct Entries {
     size_t size;
     const int64_t *begin, *end;
     const int32_t* index;  // each entry's feature or cell; negative where unknown
@@ -38,15 +38,15 @@ struct Weights {
 };
 
 // out[index] = the sum of scale[row] x value over the rows' entries. `scale` may be null.
-Array<double> tally(const Rows& rows, const double* by_count, const double* scale, size_t size,
+Array<double> tally(const Entries& rows, const double* by_count, const double* scale, size_t size,
                     const Workers& workers);
 
 // out[row] = the sum of value x weight[feature]. With no weights, of every value, known or not.
-Array<double> feature_sums(const Rows& rows, const double* by_count, const double* weight,
+Array<double> feature_sums(const Entries& rows, const double* by_count, const double* weight,
                            const Workers& workers);
 
 // out[row][class] += scale[row] x what the row's features add. `scale` may be null.
-void add_scores(const Rows& rows, const double* by_count, const double* scale, const Layout& layout,
-                Weights weights, double* out, const Workers& workers);
+void add_scores(const Entries& rows, const double* by_count, const double* scale,
+                const Layout& layout, Weights weights, double* out, const Workers& workers);
 
 }  // namespace guileless

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from guileless.arrays import Floats
 from guileless.audit.training_report import training_report
-from guileless.model.classifier import Model
+from guileless.model.model import Model
 from guileless.tuning.dataset import LabelledRows, Progress
 from guileless.tuning.plan import Plan
 from guileless.tuning.tuner import tune

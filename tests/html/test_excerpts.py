@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guileless.model.settings import DEFAULTS
-from guileless.model.tokenizer import Tokenizer
+from guileless.features.tokenizer import Tokenizer
+from guileless.members.settings import DEFAULTS
 from guileless.report.html.excerpts import excerpt
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from guileless.audit.schema import CandidateScore, PenaltyCurve
-from guileless.model.counts import Counts
-from guileless.model.settings import Settings
-from guileless.model.smoothing import penalty_constant
-from guileless.model.table import KnownFeatures
+from guileless.members.counts import Counts
+from guileless.members.settings import Settings
+from guileless.members.smoothing import penalty_constant
+from guileless.members.table import KnownFeatures
 from guileless.tuning.search import Ranking
 
 _CURVE_POINTS = 600

@@ -9,10 +9,10 @@ import numpy as np
 from guileless.arrays import Ints
 from guileless.audit.schema import Balance, BalanceScores
 from guileless.errors import InputError
-from guileless.model.sampling import scramble, undersample
-from guileless.model.settings import Settings
+from guileless.features.sampling import scramble, undersample
+from guileless.members.family import Fold
+from guileless.members.settings import Settings
 from guileless.tuning.folds import (
-    Fold,
     folds_of_parts,
     group_keys,
     neighbour_folds,

@@ -14,9 +14,9 @@ from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positiv
 from guileless.audit.schema import Interval, Overlap, ReportData, Test
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
-from guileless.model.classifier import Model
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import fingerprints
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import fingerprints
+from guileless.model.model import Model
 from guileless.tuning.metrics import Tallies, score
 
 _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")

@@ -18,8 +18,8 @@ from guileless.audit.schema import (
     Mistake,
     ReliabilityBin,
 )
-from guileless.model.classifier import Model
 from guileless.model.explanation import explain
+from guileless.model.model import Model
 from guileless.tuning.metrics import Tallies, score, share
 
 _BINS = 300

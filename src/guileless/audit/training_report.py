@@ -23,9 +23,9 @@ from guileless.audit.schema import (
     TellingWord,
     TimeBlock,
 )
-from guileless.model.classifier import Model
 from guileless.model.fitting import count_corpus
 from guileless.model.inspection import telling_words
+from guileless.model.model import Model
 from guileless.tuning.additions import Additions
 from guileless.tuning.metrics import score_predictions
 from guileless.tuning.search import Ranking
@@ -169,7 +169,7 @@ def _add_audit(report: ReportData, compared: Comparisons, outlook: Outlook) -> N
 def _out_of_fold(compared: Comparisons, positions: Ints) -> Evaluation:
     tuned = compared.tuned
     found, choice, model = tuned.search, tuned.additions.choice, tuned.model
-    documents = tuned.data.corpus(model.settings).documents
+    encoded = tuned.data.corpus(model.settings).encoded
     outcomes = Outcomes()
     outcomes.add(
         Judged(
@@ -178,7 +178,7 @@ def _out_of_fold(compared: Comparisons, positions: Ints) -> Evaluation:
             choice,
             np.exp(tuned.additions.log_p[np.arange(len(choice)), choice]),
             tuned.held.known_words,
-            documents.words(model.settings.ngram_range[0], found.rows),
+            encoded.words(model.settings.ngram_range[0], found.rows),
             lambda i: tuned.data.rows.texts.at(int(found.rows[i])),
         )
     )

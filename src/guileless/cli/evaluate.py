@@ -8,8 +8,8 @@ from guileless.cli.console import ShowProgress, notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions
-from guileless.model.classifier import Model
-from guileless.model.texts import Texts
+from guileless.features.texts import Texts
+from guileless.model.model import Model
 from guileless.storage import load_model
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from guileless.errors import InputError
-from guileless.model.settings import check_parameter
+from guileless.members.settings import check_parameter
 
 _WORDS = {"true": True, "false": False, "none": None}
 

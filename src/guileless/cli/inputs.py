@@ -8,11 +8,11 @@ import numpy as np
 from guileless.arrays import Ids, Labels
 from guileless.cli.console import ShowProgress, notify
 from guileless.data import Batch, Columns, Dataset, ReadOptions, open_dataset
-from guileless.model.classifier import Model
-from guileless.model.labels import encode_labels
+from guileless.features.labels import encode_labels
+from guileless.features.texts import Texts
 from guileless.model.learning import Lesson
-from guileless.model.texts import Texts
-from guileless.model.threads import thread_count
+from guileless.model.model import Model
+from guileless.threads import thread_count
 
 THREADS = thread_count(-1)
 

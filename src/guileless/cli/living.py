@@ -16,10 +16,10 @@ from guileless.cli.inputs import (
 from guileless.cli.results import refuse_replacing_data
 from guileless.data import ReadOptions, refuse_overwriting
 from guileless.errors import InputError
+from guileless.features.tokenizer import fingerprints
 from guileless.model import learning
-from guileless.model.classifier import Model
 from guileless.model.learning import Lesson
-from guileless.model.tokenizer import fingerprints
+from guileless.model.model import Model
 from guileless.report.wording import STALE
 from guileless.storage import load_model, locked, save_model
 

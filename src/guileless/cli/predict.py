@@ -13,9 +13,9 @@ from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.data import ReadOptions, open_writer, refuse_overwriting
 from guileless.errors import InputError
-from guileless.model.classifier import Model, Predictions
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import fingerprints
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import fingerprints
+from guileless.model.model import Model, Predictions
 from guileless.storage import load_model
 
 _PROBABILITIES_AT_ONCE = 1 << 21

@@ -8,8 +8,8 @@ import numpy as np
 from guileless.arrays import Floats, Ints
 from guileless.cli.inputs import sorted_classes_of
 from guileless.data import Batch, Dataset
-from guileless.model.sampling import rank_within, scramble
-from guileless.model.texts import Texts
+from guileless.features.sampling import rank_within, scramble
+from guileless.features.texts import Texts
 from guileless.tuning.dataset import LabelledRows
 from guileless.tuning.folds import encode_groups
 

@@ -16,10 +16,10 @@ from guileless.cli.sample import Sample
 from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
 from guileless.data.output import output_format
-from guileless.model.classifier import Model, Predictions
+from guileless.features.texts import Texts
 from guileless.model.fitting import usable
 from guileless.model.learning import Lesson, count_lessons
-from guileless.model.texts import Texts
+from guileless.model.model import Model, Predictions
 from guileless.storage import save_model
 from guileless.training import train
 from guileless.tuning.dataset import LabelledRows

@@ -11,21 +11,21 @@ from sklearn.exceptions import NotFittedError
 from guileless.arrays import Floats, Labels
 from guileless.audit.examination import require_two_classes
 from guileless.errors import InputError
+from guileless.features.labels import as_weights, encode_labels, unite_classes
+from guileless.features.texts import Texts
 from guileless.model import inspection, learning
-from guileless.model.classifier import Model
 from guileless.model.explanation import Explanation, explain
 from guileless.model.fitting import usable
-from guileless.model.labels import as_weights, encode_labels, unite_classes
-from guileless.model.scores import log_softmax
-from guileless.model.texts import Texts
-from guileless.model.threads import thread_count
+from guileless.model.model import Model
+from guileless.predict.scores import log_softmax
 from guileless.storage import save_model
+from guileless.threads import thread_count
 from guileless.tuning.metrics import Tallies, score
 
 _TELLING_WORDS = 20
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):
+class Estimator(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
     _fitted: Model
 
@@ -101,9 +101,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self._fitted = learning.forget(model, [lesson], self._threads)
         return self
 
-    def merge(self, *others: "TextClassifier") -> Self:
+    def merge(self, *others: "Estimator") -> Self:
         """Add the counts of fitted models with equal settings to this one, and return it."""
-        if not all(isinstance(other, TextClassifier) for other in others):
+        if not all(isinstance(other, Estimator) for other in others):
             raise InputError("merge takes fitted TextNB or TextNBCV models.")
         self._fitted = learning.merge(self._model, [other._model for other in others])
         return self

@@ -9,19 +9,19 @@ import numpy as np
 
 from guileless.arrays import Floats, Labels
 from guileless.errors import InputError, Notice
-from guileless.estimators.base import TextClassifier
+from guileless.estimators.base import Estimator
+from guileless.features.labels import as_weights, encode_labels
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import Splitter
+from guileless.members.settings import PARAMETERS, Settings, inactive_parameters
+from guileless.members.smoothing import log_prior
 from guileless.model import inspection
-from guileless.model.classifier import Model
 from guileless.model.fitting import fit
-from guileless.model.labels import as_weights, encode_labels
 from guileless.model.learning import require_additive
-from guileless.model.settings import PARAMETERS, Settings, inactive_parameters
-from guileless.model.smoothing import log_prior
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import Splitter
+from guileless.model.model import Model
 
 
-class TextNB(TextClassifier):
+class TextNB(Estimator):
     """Multinomial Naive Bayes over raw text.
 
     A class scores log P(c) plus, for each word, x_w log P(w | c). A word that no class has seen

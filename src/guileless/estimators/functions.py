@@ -8,11 +8,11 @@ import numpy as np
 
 from guileless.audit.examination import Examination
 from guileless.errors import InputError, Notice
-from guileless.estimators.base import TextClassifier
+from guileless.estimators.base import Estimator
 from guileless.estimators.fixed import TextNB
 from guileless.estimators.tuned import TextNBCV
-from guileless.model.labels import encode_labels
-from guileless.model.texts import Texts
+from guileless.features.labels import encode_labels
+from guileless.features.texts import Texts
 from guileless.report.report import Report
 from guileless.storage import load_model
 
@@ -25,7 +25,7 @@ def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
 
 def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
     """The model's report with these test rows in it. The model doesn't change."""
-    if not isinstance(model, TextClassifier):
+    if not isinstance(model, Estimator):
         raise InputError(f"evaluate takes a TextNB or a TextNBCV, got {type(model).__name__}.")
     texts = Texts(X)
     classes, labels = encode_labels(y, len(texts))

@@ -11,12 +11,12 @@ from guileless.arrays import Floats
 from guileless.audit.training_report import current_report
 from guileless.data import as_times
 from guileless.errors import InputError, Notice
-from guileless.estimators.base import TextClassifier
+from guileless.estimators.base import Estimator
 from guileless.estimators.fixed import TextNB
-from guileless.model.classifier import Model
-from guileless.model.labels import as_column, encode_labels
-from guileless.model.settings import DEFAULTS, STRENGTH_OF, check_parameter
-from guileless.model.texts import Texts
+from guileless.features.labels import as_column, encode_labels
+from guileless.features.texts import Texts
+from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
+from guileless.model.model import Model
 from guileless.report.report import Report
 from guileless.training import train
 from guileless.tuning.dataset import LabelledRows, no_progress
@@ -25,7 +25,7 @@ from guileless.tuning.metrics import check_metric
 from guileless.tuning.plan import Plan
 
 
-class TextNBCV(TextClassifier):
+class TextNBCV(Estimator):
     """Naive Bayes that tunes itself exactly, and says what score to expect on new data.
 
     The texts are tokenised once. Each candidate's score in each fold is the one that a refit on

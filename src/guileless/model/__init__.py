@@ -1,1 +1,1 @@
-"""Texts to counts, and counts to predictions. Nothing here imports scikit-learn."""
+"""What training leaves, and how it learns and forgets."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats
-from guileless.model.settings import Settings
+from guileless.members.settings import Settings
 
 
 class Member(NamedTuple):

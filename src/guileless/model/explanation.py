@@ -8,12 +8,12 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Longs
 from guileless.errors import InputError
-from guileless.model.classifier import Model
-from guileless.model.documents import Documents
+from guileless.features.encoded import Encoded
+from guileless.features.texts import Texts
+from guileless.members.settings import Settings
+from guileless.model.model import Model
 from guileless.model.scorer import Term
-from guileless.model.scores import best_class, log_softmax
-from guileless.model.settings import Settings
-from guileless.model.texts import Texts
+from guileless.predict.scores import best_class, log_softmax
 
 
 @dataclass(frozen=True)
@@ -51,35 +51,35 @@ def explain(model: Model, text: str, between: tuple[int, int] | None = None) -> 
     if np.count_nonzero(model.counts.class_rows) < 2:
         raise InputError(f"The model knows only the class {model.classes.tolist()[0]!r}.")
     scorer = model.scorer
-    documents = model.tokenizer.encode(Texts((text,)), scorer.vocabulary, 1)
-    logits, known_words = scorer.logits(documents, 1), scorer.known.count_in(documents, None, 1)
+    encoded = model.tokenizer.encode(Texts((text,)), scorer.vocabulary, 1)
+    logits, known_words = scorer.logits(encoded, 1), scorer.known.count_in(encoded, None, 1)
     rule = 0 if model.log_factors is None else model.log_factors
     decisive, fixed = logits[0] + rule, scorer.bias + rule
     winner, rival = between or _top_two(decisive)
 
-    push = np.zeros(len(documents.feature))
+    push = np.zeros(len(encoded.feature))
     known, penalised, in_use = np.zeros((3, len(push)), bool)
     uses_penalty = all(s.smoothing == "penalty" for s in _members(model))
     for term in scorer.terms:
-        (begin,), (end,) = documents.spans(term.view.ngram_range)
+        (begin,), (end,) = encoded.spans(term.view.ngram_range)
         entries = np.arange(begin, end)
-        evidence = _evidence_by_entry(term, documents, entries, known_words, len(fixed))
+        evidence = _evidence_by_entry(term, encoded, entries, known_words, len(fixed))
         push[entries] += evidence[:, winner] - evidence[:, rival]
         in_use[entries] = True
-        features = documents.feature[entries]
+        features = encoded.feature[entries]
         known[entries] |= (features >= 0) & (
             term.cells.start[features + 1] > term.cells.start[features]
         )
         if uses_penalty:
             for entry in entries[known[entries]]:
-                first, last = term.cells.start[documents.feature[entry] :][:2]
+                first, last = term.cells.start[encoded.feature[entry] :][:2]
                 penalised[entry] = not {winner, rival} <= set(term.cells.label[first:last].tolist())
 
-    names = _entry_names(model.tokenizer.split(text), documents.longest)
+    names = _entry_names(model.tokenizer.split(text), encoded.longest)
     words = [
         WordPush(
             names[i],
-            int(documents.occurrences[i]),
+            int(encoded.occurrences[i]),
             float(push[i]),
             bool(known[i]),
             bool(penalised[i]),
@@ -110,16 +110,16 @@ def _members(model: Model) -> list[Settings]:
 
 
 def _evidence_by_entry(
-    term: Term, documents: Documents, entries: Longs, known_words: Floats, classes: int
+    term: Term, encoded: Encoded, entries: Longs, known_words: Floats, classes: int
 ) -> Floats:
     """Score each entry as a row of its own, at the whole text's scale."""
     scale = term.row_scale(
-        documents.entries(term.view.ngram_range), documents.max_count, known_words, 1
+        encoded.entries(term.view.ngram_range), encoded.max_count, known_words, 1
     )
-    alone = _core.Rows(entries, entries + 1, documents.feature, documents.occurrences)
+    alone = _core.Entries(entries, entries + 1, encoded.feature, encoded.occurrences)
     scales = None if scale is None else np.repeat(scale, len(entries))
     evidence = np.zeros((len(entries), classes))
-    term.add_to(evidence, alone, documents.max_count, scales, 1)
+    term.add_to(evidence, alone, encoded.max_count, scales, 1)
     return evidence
 
 

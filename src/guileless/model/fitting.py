@@ -6,15 +6,15 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Labels
 from guileless.errors import InputError
-from guileless.model.classifier import Model
-from guileless.model.corpus import Corpus
-from guileless.model.counts import Counts
-from guileless.model.sampling import undersample
-from guileless.model.seen import SeenRows
-from guileless.model.settings import Settings, View
-from guileless.model.smoothing import given_prior
-from guileless.model.table import KnownFeatures, no_features_message
-from guileless.model.texts import Texts
+from guileless.features.sampling import undersample
+from guileless.features.texts import Texts
+from guileless.members.corpus import Corpus
+from guileless.members.counts import Counts
+from guileless.members.seen import SeenRows
+from guileless.members.settings import Settings, View
+from guileless.members.smoothing import given_prior
+from guileless.members.table import KnownFeatures, no_features_message
+from guileless.model.model import Model
 
 
 def fit(

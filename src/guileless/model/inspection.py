@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.model.classifier import Model
-from guileless.model.smoothing import log_probabilities, penalty_constant
-from guileless.model.table import KnownFeatures, Table
-from guileless.model.texts import Texts
-from guileless.model.weighting import WEIGHTINGS
+from guileless.features.texts import Texts
+from guileless.features.weighting import WEIGHTINGS
+from guileless.members.smoothing import log_probabilities, penalty_constant
+from guileless.members.table import KnownFeatures, Table
+from guileless.model.model import Model
 
 
 class TellingWord(NamedTuple):
@@ -56,12 +56,12 @@ def dense_log_probabilities(model: Model) -> Floats:
 def joint_log_probabilities(model: Model, texts: Texts, threads: int) -> Floats:
     """An uncalibrated model's scores, with the term that predictions leave out."""
     scorer, (term,) = model.scorer, model.scorer.terms
-    documents = model.tokenizer.encode(texts, scorer.vocabulary, threads)
-    logits = scorer.logits(documents, threads)
+    encoded = model.tokenizer.encode(texts, scorer.vocabulary, threads)
+    logits = scorer.logits(encoded, threads)
     per_feature = log_probabilities(_table(model), model.settings).per_feature
     if per_feature is None:
         return logits
-    entries, max_count = documents.entries(term.view.ngram_range), documents.max_count
+    entries, max_count = encoded.entries(term.view.ngram_range), encoded.max_count
     weight = per_feature() if term.factor is None else per_feature() * term.factor
     shared = entries.feature_sums(
         WEIGHTINGS[term.view.weighting].by_count(max_count), weight, threads

@@ -8,14 +8,14 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels
 from guileless.errors import InputError
-from guileless.model.classifier import Model
-from guileless.model.counts import Counts, add_up
+from guileless.features.labels import unite_classes
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import fingerprints
+from guileless.members.counts import Counts, add_up
+from guileless.members.seen import MAX_REMEMBERED_ROWS, SeenRows
+from guileless.members.settings import PARAMETERS, Settings, View
 from guileless.model.fitting import count_rows, usable
-from guileless.model.labels import unite_classes
-from guileless.model.seen import MAX_REMEMBERED_ROWS, SeenRows
-from guileless.model.settings import PARAMETERS, Settings, View
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import fingerprints
+from guileless.model.model import Model
 
 
 class Lesson(NamedTuple):

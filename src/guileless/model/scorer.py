@@ -8,13 +8,13 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Labels
 from guileless.errors import InputError
+from guileless.features.encoded import Encoded, NgramRange
+from guileless.features.weighting import WEIGHTINGS
+from guileless.members.counts import Counts
+from guileless.members.settings import Settings, View
+from guileless.members.smoothing import class_bias, log_probabilities
+from guileless.members.table import Cells, KnownFeatures, no_features_message
 from guileless.model.calibration import Calibration, Member, length_discount
-from guileless.model.counts import Counts
-from guileless.model.documents import Documents, NgramRange
-from guileless.model.settings import Settings, View
-from guileless.model.smoothing import class_bias, log_probabilities
-from guileless.model.table import Cells, KnownFeatures, no_features_message
-from guileless.model.weighting import WEIGHTINGS
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Term:
     weights: _core.Weights
 
     def row_scale(
-        self, entries: _core.Rows, max_count: int, known_words: Floats | None, threads: int
+        self, entries: _core.Entries, max_count: int, known_words: Floats | None, threads: int
     ) -> Floats | None:
         scale = WEIGHTINGS[self.view.weighting].row_scale(entries, max_count, self.factor, threads)
         if not self.power or known_words is None:
@@ -40,7 +40,7 @@ class Term:
     def add_to(
         self,
         logits: Floats,
-        entries: _core.Rows,
+        entries: _core.Entries,
         max_count: int,
         scale: Floats | None,
         threads: int,
@@ -80,19 +80,19 @@ class Scorer:
 
         self._discounts_length = any(term.power for term in self.terms)
 
-    def logits(self, documents: Documents, threads: int) -> Floats:
+    def logits(self, encoded: Encoded, threads: int) -> Floats:
         """[row, class], less a term that is the same for every class."""
         known_words = (
-            self.known.count_in(documents, None, threads) if self._discounts_length else None
+            self.known.count_in(encoded, None, threads) if self._discounts_length else None
         )
-        logits = self.bias[None].repeat(documents.size, 0)
-        entries: dict[NgramRange, _core.Rows] = {}
+        logits = self.bias[None].repeat(encoded.size, 0)
+        entries: dict[NgramRange, _core.Entries] = {}
         for term in self.terms:
             lengths = term.view.ngram_range
             if lengths not in entries:
-                entries[lengths] = documents.entries(lengths)
-            scale = term.row_scale(entries[lengths], documents.max_count, known_words, threads)
-            term.add_to(logits, entries[lengths], documents.max_count, scale, threads)
+                entries[lengths] = encoded.entries(lengths)
+            scale = term.row_scale(entries[lengths], encoded.max_count, known_words, threads)
+            term.add_to(logits, entries[lengths], encoded.max_count, scale, threads)
         return logits
 
 

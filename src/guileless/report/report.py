@@ -9,7 +9,7 @@ from typing import Any, cast
 from guileless.atomic import replacing
 from guileless.audit.schema import ReportData
 from guileless.errors import InputError
-from guileless.model.texts import Texts
+from guileless.features.texts import Texts
 
 
 class Report:

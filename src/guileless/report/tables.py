@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from guileless.audit.schema import CandidateScore, Confusion, Evaluation, ReportData
-from guileless.model.settings import STRENGTH_OF, spell_value
+from guileless.members.settings import STRENGTH_OF, spell_value
 from guileless.report.wording import BASELINE_NAMES, describe_settings
 
 Record = dict[str, Any]

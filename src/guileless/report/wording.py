@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from guileless.model.settings import DEFAULTS, STRENGTH_OF, spell
+from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
 
 METRIC_NAMES = {
     "f1_macro": "macro-F1",

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from guileless.arrays import Hashes, Ids, Labels
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import fingerprints
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import fingerprints
 from guileless.spark.rows import changed_rows
 
 # Each batch costs a walk over the count table, so Arrow's small ones are joined.

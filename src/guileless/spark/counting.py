@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from guileless.model.corpus import Corpus
-from guileless.model.counts import add_up
-from guileless.model.seen import SeenRows
-from guileless.model.settings import Settings, View
-from guileless.model.tokenizer import Tokenizer
+from guileless.features.tokenizer import Tokenizer
+from guileless.members.corpus import Corpus
+from guileless.members.counts import add_up
+from guileless.members.seen import SeenRows
+from guileless.members.settings import Settings, View
 from guileless.spark import passes, shards
 from guileless.spark.batches import Batch
 from guileless.spark.folds import Folds

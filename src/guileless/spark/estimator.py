@@ -11,7 +11,7 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
 
 from guileless.errors import InputError, Notice
-from guileless.model.settings import DEFAULTS, Settings, check_parameter
+from guileless.members.settings import DEFAULTS, Settings, check_parameter
 from guileless.spark.columns import ColumnNames, require_classic_session, training_columns
 from guileless.spark.counting import Budget
 from guileless.spark.model import TextNBModel, require_built_in_tokenizer

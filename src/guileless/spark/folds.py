@@ -9,8 +9,8 @@ import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ints, Longs, Mask
 from guileless.errors import InputError
+from guileless.features.sampling import scramble
 from guileless.limits import MAX_FOLDS
-from guileless.model.sampling import scramble
 from guileless.spark import passes
 from guileless.spark.batches import Batch
 from guileless.spark.rows import Rows, changed_rows

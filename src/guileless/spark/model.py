@@ -15,9 +15,9 @@ from pyspark.sql.pandas.types import from_arrow_type
 from guileless.arrays import Labels
 from guileless.audit.examination import require_two_classes
 from guileless.errors import InputError
-from guileless.model.classifier import Model
-from guileless.model.settings import Settings
-from guileless.model.texts import Texts
+from guileless.features.texts import Texts
+from guileless.members.settings import Settings
+from guileless.model.model import Model
 from guileless.spark.columns import require_classic_session, text_column
 from guileless.spark.params import PredictionParams
 from guileless.spark.persistence import ModelReader, ModelWriter
@@ -42,9 +42,9 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         """From a fitted estimator, or the path of a model file on the driver."""
         if isinstance(model, str | os.PathLike):
             return cls._around(load_model(model)).setParams(**params)
-        from guileless.estimators.base import TextClassifier
+        from guileless.estimators.base import Estimator
 
-        if not isinstance(model, TextClassifier):
+        if not isinstance(model, Estimator):
             raise InputError(
                 f"from_local takes a TextNB, a TextNBCV or a path, got {type(model).__name__}."
             )

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Longs, Mask
-from guileless.model.counts import Counts, starts_of
-from guileless.model.vocabulary import Vocabulary
+from guileless.features.vocabulary import Vocabulary
+from guileless.members.counts import Counts, starts_of
 
 
 def parted_labels(labels: Ids, part: Ints, parts: int) -> Ids:

@@ -9,8 +9,8 @@ from pyspark.sql import Column, DataFrame, functions
 
 from guileless.arrays import Labels, Longs
 from guileless.errors import InputError
+from guileless.features.labels import sorted_classes
 from guileless.limits import MAX_CLASSES
-from guileless.model.labels import sorted_classes
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_SCORES = 4_000_000  # rows x classes

@@ -10,8 +10,8 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.errors import InputError
-from guileless.model.settings import Settings
-from guileless.model.smoothing import class_bias
+from guileless.members.settings import Settings
+from guileless.members.smoothing import class_bias
 from guileless.spark import passes
 from guileless.spark.batches import Batch
 from guileless.spark.rows import Rows, require_same_rows

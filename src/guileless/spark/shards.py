@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from guileless.arrays import Ints, Mask
-from guileless.model.counts import Counts
-from guileless.model.sampling import scramble
-from guileless.model.vocabulary import Vocabulary
+from guileless.features.sampling import scramble
+from guileless.features.vocabulary import Vocabulary
+from guileless.members.counts import Counts
 
 
 def split(counts: Counts, shards: int) -> Iterator[Counts]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from guileless.arrays import Ints
-from guileless.model.documents import Documents
-from guileless.model.tokenizer import Tokenizer
+from guileless.features.encoded import Encoded
+from guileless.features.tokenizer import Tokenizer
 from guileless.spark.batches import Batch
 from guileless.spark.counting import Tables
 from guileless.spark.folds import Folds
@@ -27,7 +27,7 @@ class BatchSweep:
     def __init__(self, models: FoldModels, batch: Batch, candidates: Sequence[Candidate]) -> None:
         self._models, self._batch, self._candidates = models, batch, candidates
         self._teams = grouped(range(len(candidates)), lambda i: candidates[i].settings.tokens)
-        self.documents: dict[Tokenizer, Documents] = {
+        self.documents: dict[Tokenizer, Encoded] = {
             tokenizer: tokenizer.encode(batch.texts, models.tables[tokenizer].vocabulary, 1)
             for tokenizer in self._teams
         }

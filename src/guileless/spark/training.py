@@ -9,9 +9,9 @@ from pyspark.sql import DataFrame
 
 from guileless.audit import comparisons
 from guileless.errors import InputError
-from guileless.model.classifier import Model
+from guileless.members.settings import Settings
 from guileless.model.fitting import usable
-from guileless.model.settings import Settings
+from guileless.model.model import Model
 from guileless.spark import passes
 from guileless.spark.counting import Budget, count
 from guileless.spark.folds import dealt_folds, no_folds, plan_folds

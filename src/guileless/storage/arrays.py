@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from guileless.features.vocabulary import Vocabulary, VocabularyArrays
 from guileless.limits import MAX_NGRAM_LENGTH
-from guileless.model.counts import Counts, starts_of
-from guileless.model.seen import SeenRows
-from guileless.model.settings import View
-from guileless.model.vocabulary import Vocabulary, VocabularyArrays
+from guileless.members.counts import Counts, starts_of
+from guileless.members.seen import SeenRows
+from guileless.members.settings import View
 from guileless.storage.container import Arrays
 
 _LARGEST_COUNT = 2**53

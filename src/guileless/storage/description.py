@@ -6,7 +6,7 @@ import msgspec
 
 from guileless.audit.schema import ReportData
 from guileless.errors import InputError
-from guileless.model.settings import Settings, check_parameter
+from guileless.members.settings import Settings, check_parameter
 
 Params = dict[str, Any]
 _Finite = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]

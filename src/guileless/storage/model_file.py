@@ -12,12 +12,12 @@ import numpy as np
 
 from guileless.arrays import Labels
 from guileless.errors import InputError
+from guileless.features.characters import RULES_VERSION
+from guileless.features.labels import sorted_classes
+from guileless.members.settings import Settings
 from guileless.model.calibration import Calibration, Member
-from guileless.model.characters import RULES_VERSION
-from guileless.model.classifier import Model
 from guileless.model.fitting import usable
-from guileless.model.labels import sorted_classes
-from guileless.model.settings import Settings
+from guileless.model.model import Model
 from guileless.storage.arrays import CheckedArrays, counts_to_arrays, require, seen_to_arrays
 from guileless.storage.container import Arrays, damaged, read_arrays, write_arrays
 from guileless.storage.description import (

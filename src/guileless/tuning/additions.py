@@ -7,7 +7,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.model.calibration import Calibration
-from guileless.model.scores import best_class, log_softmax
+from guileless.predict.scores import best_class, log_softmax
 from guileless.tuning.calibrator import Calibrator
 from guileless.tuning.decision import FalsePositiveLimit, rule_for_limit, rule_for_metric
 from guileless.tuning.held_out import HeldOut

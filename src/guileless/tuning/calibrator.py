@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints, Mask
+from guileless.features.weighting import WEIGHTINGS
+from guileless.members.settings import Settings
 from guileless.model.calibration import Calibration, Member, length_discount
-from guileless.model.scores import log_softmax
-from guileless.model.settings import Settings
-from guileless.model.weighting import WEIGHTINGS
+from guileless.predict.scores import log_softmax
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.softmax import Fit, fit_softmax
 

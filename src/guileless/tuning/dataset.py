@@ -6,13 +6,13 @@ from functools import cached_property
 from threading import Event
 
 from guileless.arrays import Floats, Hashes, Ids, Ints, Labels
-from guileless.model.corpus import Corpus
-from guileless.model.counts import Counts
-from guileless.model.sampling import undersample
-from guileless.model.settings import Settings
-from guileless.model.texts import Texts
-from guileless.model.threads import map_on_threads
-from guileless.tuning.folds import Fold
+from guileless.features.sampling import undersample
+from guileless.features.texts import Texts
+from guileless.members.corpus import Corpus
+from guileless.members.counts import Counts
+from guileless.members.family import Fold
+from guileless.members.settings import Settings
+from guileless.threads import map_on_threads
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
 
@@ -57,7 +57,7 @@ class TrainingSet:
             )
             corpus.count_all(views)
             self._corpora[tokenizer] = corpus
-        entries = sum(len(corpus.documents.feature) for corpus in self._corpora.values())
+        entries = sum(len(corpus.encoded.feature) for corpus in self._corpora.values())
         self.threads = threads if entries >= _ENTRIES_WORTH_THREADS else 1
 
     @cached_property
@@ -91,9 +91,9 @@ class TrainingSet:
             number, members = task
             train, test = folds[number]
             counts = self.count(train, [settings[i] for i in members])
-            documents = self.corpus(settings[members[0]]).documents
+            encoded = self.corpus(settings[members[0]]).encoded
             team = [candidates[i] for i in members]
-            for scored in sweep(counts, self.classes, documents, test, team):
+            for scored in sweep(counts, self.classes, encoded, test, team):
                 if abandoned.is_set():
                     return
                 store(number, members[scored.candidate], scored)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.model.scores import TOLERANCE, best_class
+from guileless.predict.scores import TOLERANCE, best_class
 from guileless.tuning.metrics import score_predictions
 
 

@@ -1,22 +1,18 @@
 """Folds that imitate the data to come."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints
 from guileless.errors import InputError
-from guileless.model.sampling import rank_within, scramble
-from guileless.model.texts import is_missing
+from guileless.features.sampling import rank_within, scramble
+from guileless.features.texts import is_missing
+from guileless.members.family import Fold
 
 # Placing a unit with care takes a Python step, which only the largest are worth.
 _CAREFULLY_PLACED = 2000
-
-
-class Fold(NamedTuple):
-    train: Ints
-    test: Ints
 
 
 def encode_groups(values: Iterable[Any]) -> Ids:

@@ -10,7 +10,7 @@ import numpy as np
 
 from guileless.errors import InputError
 from guileless.limits import MAX_CANDIDATES
-from guileless.model.settings import CHOICES, STRENGTH_OF, Settings, check_parameter
+from guileless.members.settings import CHOICES, STRENGTH_OF, Settings, check_parameter
 
 Grid = dict[str, list[Any]]
 _STRENGTHS = set(STRENGTH_OF.values())

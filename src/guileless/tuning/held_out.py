@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints
-from guileless.model.settings import STRENGTH_OF, Settings
+from guileless.members.family import Fold
+from guileless.members.settings import STRENGTH_OF, Settings
 from guileless.tuning.dataset import TrainingSet
-from guileless.tuning.folds import Fold
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.model.scores import TOLERANCE, best_class
+from guileless.predict.scores import TOLERANCE, best_class
 from guileless.tuning.metrics import Tallies, score
 
 LOWEST_RATIO = 1e-12

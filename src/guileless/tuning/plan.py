@@ -9,8 +9,8 @@ import numpy as np
 
 from guileless.arrays import Labels
 from guileless.errors import InputError
-from guileless.model.settings import Settings, check_flag
-from guileless.model.smoothing import given_prior
+from guileless.members.settings import Settings, check_flag
+from guileless.members.smoothing import given_prior
 from guileless.tuning.additions import Aim
 from guileless.tuning.decision import FalsePositiveLimit
 from guileless.tuning.grids import Candidate, expand

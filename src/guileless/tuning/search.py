@@ -10,11 +10,11 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, with_nulls
 from guileless.errors import InputError
-from guileless.model.scores import best_class
-from guileless.model.settings import Settings
-from guileless.model.table import no_features_message
+from guileless.members.family import Fold
+from guileless.members.settings import Settings
+from guileless.members.table import no_features_message
+from guileless.predict.scores import best_class
 from guileless.tuning.dataset import TrainingSet
-from guileless.tuning.folds import Fold
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Tallies, score_predictions
 from guileless.tuning.penalty import Crossings, PenaltyCurve, find_crossings, score_steps

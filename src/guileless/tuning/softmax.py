@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints
-from guileless.model.scores import log_softmax
+from guileless.predict.scores import log_softmax
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats. They matter
 # only when rows are few or perfectly separated.

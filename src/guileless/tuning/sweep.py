@@ -11,11 +11,11 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ints, Labels
-from guileless.model.counts import Counts
-from guileless.model.documents import Documents
-from guileless.model.smoothing import class_bias, log_probabilities
-from guileless.model.table import KnownFeatures, Table
-from guileless.model.weighting import WEIGHTINGS
+from guileless.features.encoded import Encoded
+from guileless.features.weighting import WEIGHTINGS
+from guileless.members.counts import Counts
+from guileless.members.smoothing import class_bias, log_probabilities
+from guileless.members.table import KnownFeatures, Table
 from guileless.tuning.grids import Candidate
 
 _SCORES_AT_ONCE = 1 << 23
@@ -45,14 +45,14 @@ def grouped(items: Iterable[int], key: Callable[[int], Key]) -> dict[Key, list[i
 def sweep(
     counts: Counts,
     classes: Labels,
-    documents: Documents,
+    encoded: Encoded,
     rows: Ints | None,
     candidates: Sequence[Candidate],
 ) -> Iterator[Scored]:
     """Each candidate's scores for these rows. One that would know no feature is left out.
 
     Only the features that occur in the rows are smoothed, and several candidates share each walk
-    over the documents. Scores omit a term that is the same for every class.
+    over the encoded. Scores omit a term that is the same for every class.
     """
     settings = [candidate.settings for candidate in candidates]
     by_vocabulary = grouped(range(len(settings)), lambda i: settings[i].view[1:])
@@ -60,19 +60,19 @@ def sweep(
         known = KnownFeatures(counts, ngram_range, min_df)
         if known.size == 0:
             continue
-        entries = documents.entries(ngram_range, rows)
+        entries = encoded.entries(ngram_range, rows)
         postings = _core.Postings(entries, known.mask)
         cells = known.cells_of(postings.used())
-        known_words = known.count_in(documents, rows, 1)
+        known_words = known.count_in(encoded, rows, 1)
         stride = min(
             _core.TABLES_PER_PASS, _SCORES_AT_ONCE // max(1, len(known_words) * counts.classes)
         )
         for view, chosen in grouped(members, lambda i: settings[i].view).items():
             weighting, table = WEIGHTINGS[view.weighting], known.table(view, cells)
             factor = known.factor(view.weighting) if weighting.unit_length == "known" else None
-            scale = weighting.row_scale(entries, documents.max_count, factor, 1)
+            scale = weighting.row_scale(entries, encoded.max_count, factor, 1)
             score = partial(
-                postings.scores, weighting.by_count(documents.max_count), scale, table.layout
+                postings.scores, weighting.by_count(encoded.max_count), scale, table.layout
             )
             # Candidates that differ only in their prior share their evidence.
             twins = grouped(chosen, lambda i: replace(settings[i], prior="empirical"))

@@ -8,9 +8,9 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.errors import InputError
-from guileless.model.classifier import Model
+from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus, usable
-from guileless.model.settings import Settings, View
+from guileless.model.model import Model
 from guileless.tuning.additions import Additions, Aim, fit_additions
 from guileless.tuning.dataset import LabelledRows, Progress, TrainingSet
 from guileless.tuning.held_out import HeldOut, MemberScores, collect_held_out

@@ -9,10 +9,10 @@ import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints
 from guileless.errors import InputError
+from guileless.features.sampling import rank_within, scramble
 from guileless.limits import MAX_FOLDS
-from guileless.model.sampling import rank_within, scramble
+from guileless.members.family import Fold
 from guileless.tuning.folds import (
-    Fold,
     folds_of_parts,
     forward_folds,
     given_folds,

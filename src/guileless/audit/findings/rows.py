@@ -6,8 +6,8 @@ import numpy as np
 
 from guileless.arrays import Hashes, Ids, Ints
 from guileless.audit.schema import Finding
-from guileless.model.counts import Counts
-from guileless.model.sampling import labelled_hashes
+from guileless.features.sampling import labelled_hashes
+from guileless.members.counts import Counts
 
 _IMBALANCED = 3
 _RARE = 10

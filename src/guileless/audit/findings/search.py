@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from guileless.audit.candidates import is_tied, plain_settings
 from guileless.audit.schema import Finding
-from guileless.model.settings import STRENGTH_OF, spell
+from guileless.members.settings import STRENGTH_OF, spell
 from guileless.tuning.search import Ranking
 
 

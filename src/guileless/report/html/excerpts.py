@@ -5,8 +5,8 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from guileless.model.characters import KIND_OF, CharacterRules
-from guileless.model.tokenizer import Tokenizer
+from guileless.features.characters import KIND_OF, CharacterRules
+from guileless.features.tokenizer import Tokenizer
 
 _LENGTH = 260
 _SEARCHED = 100_000  # characters: a whole book is not worth the wait

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from guileless.model.characters import KIND_OF, Kind
+from guileless.features.characters import KIND_OF, Kind
 from guileless.printable import printable
 
 _LONGEST_NAME = 80

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Longs
-from guileless.model.weighting import WEIGHTINGS
+from guileless.features.weighting import WEIGHTINGS
 
 NgramRange = tuple[int, int]
 
 
-class Documents(NamedTuple):
+class Encoded(NamedTuple):
     """Row d's n-grams of length n are entries start[d * longest + n - 1] up to the next start."""
 
     start: Longs
@@ -28,8 +28,8 @@ class Documents(NamedTuple):
         end = self.start[ngram_range[1] :: self.longest]
         return (begin.copy(), end.copy()) if rows is None else (begin[rows], end[rows])
 
-    def entries(self, ngram_range: NgramRange, rows: Ints | None = None) -> _core.Rows:
-        return _core.Rows(*self.spans(ngram_range, rows), self.feature, self.occurrences)
+    def entries(self, ngram_range: NgramRange, rows: Ints | None = None) -> _core.Entries:
+        return _core.Entries(*self.spans(ngram_range, rows), self.feature, self.occurrences)
 
     def words(
         self, length: int, rows: Ints | None = None, weight: Floats | None = None, threads: int = 1

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from guileless.errors import InputError
+from guileless.features.characters import KIND_OF
+from guileless.features.encoded import NgramRange
+from guileless.features.tokenizer import Splitter, Tokenizer
+from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_NGRAM_LENGTH
-from guileless.model.characters import KIND_OF
-from guileless.model.documents import NgramRange
-from guileless.model.tokenizer import Splitter, Tokenizer
-from guileless.model.weighting import WEIGHTINGS
 
 # The parameter that sets the strength of each smoothing.
 STRENGTH_OF = {"additive": "alpha", "penalty": "penalty_ratio", "interpolated": "mix"}

@@ -30,7 +30,7 @@ class Weighting:
         return self._usual_values if max_count <= _USUAL_COUNTS else self._values(max_count)
 
     def row_scale(
-        self, entries: _core.Rows, max_count: int, factor: Floats | None, threads: int
+        self, entries: _core.Entries, max_count: int, factor: Floats | None, threads: int
     ) -> Floats | None:
         """`factor` is each feature's idf or 1, and 0 if unknown; None if the rows know all."""
         if self.unit_length is None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints, Mask
-from guileless.model.sampling import labelled_hashes, rank_within
+from guileless.features.sampling import labelled_hashes, rank_within
 
 MAX_REMEMBERED_ROWS = 1_000_000
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints
-from guileless.model.counts import Counts
-from guileless.model.seen import SeenRows
-from guileless.model.settings import View
-from guileless.model.table import KnownFeatures
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import Tokenizer, fingerprints
-from guileless.model.weighting import WEIGHTINGS
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import Tokenizer, fingerprints
+from guileless.features.weighting import WEIGHTINGS
+from guileless.members.counts import Counts
+from guileless.members.seen import SeenRows
+from guileless.members.settings import View
+from guileless.members.table import KnownFeatures
 
 
 class Corpus:
@@ -31,10 +31,10 @@ class Corpus:
     ) -> None:
         """`only_whole` promises that all rows will be counted, and only under these views."""
         self.labels, self.weights = labels, weights
-        vocabulary, self.documents, hashes = tokenizer.learn(texts, longest, threads)
+        vocabulary, self.encoded, hashes = tokenizer.learn(texts, longest, threads)
         self.fingerprints = hashes if tokenizer.is_usual else fingerprints(texts, threads)
         self._token_hashes = None if tokenizer.is_usual else hashes
-        entries = self.documents.entries((1, longest))
+        entries = self.encoded.entries((1, longest))
         is_enough = only_whole is not None and all(map(self._is_counted, _summed(only_whole)))
         start, label, documents, self._occurrences, self._cell = entries.find_cells(
             labels, len(vocabulary), not is_enough or weights is not None, threads
@@ -78,7 +78,7 @@ class Corpus:
         whole = self._whole
         features, cells = whole.extent(longest)
         entries = self._entries_by_cell((1, longest), rows)
-        once = WEIGHTINGS["binary"].by_count(self.documents.max_count)
+        once = WEIGHTINGS["binary"].by_count(self.encoded.max_count)
         weights = None if self.weights is None else self.weights[rows]
         return Counts(
             whole.vocabulary.up_to(longest),
@@ -103,11 +103,11 @@ class Corpus:
                 if cells == len(self._occurrences)
                 else self._occurrences[:cells].copy()
             )
-        weighting, max_count = WEIGHTINGS[view.weighting], self.documents.max_count
+        weighting, max_count = WEIGHTINGS[view.weighting], self.encoded.max_count
         factor = None
         if not view.adds_up:
             factor = KnownFeatures(counts, view.ngram_range, view.min_df).factor(view.weighting)
-        entries = self.documents.entries(view.ngram_range, rows)
+        entries = self.encoded.entries(view.ngram_range, rows)
         scale = weighting.row_scale(entries, max_count, factor, 1)
         if self.weights is not None:
             weights = self.weights if rows is None else self.weights[rows]
@@ -115,9 +115,9 @@ class Corpus:
         by_cell = self._entries_by_cell(view.ngram_range, rows)
         return by_cell.tally(weighting.by_count(max_count), scale, cells)
 
-    def _entries_by_cell(self, ngram_range: tuple[int, int], rows: Ints | None) -> _core.Rows:
-        return _core.Rows(
-            *self.documents.spans(ngram_range, rows), self._cell, self.documents.occurrences
+    def _entries_by_cell(self, ngram_range: tuple[int, int], rows: Ints | None) -> _core.Entries:
+        return _core.Entries(
+            *self.encoded.spans(ngram_range, rows), self._cell, self.encoded.occurrences
         )
 
 

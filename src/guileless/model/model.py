@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels
+from guileless.features.encoded import Encoded
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import Tokenizer
+from guileless.members.counts import Counts
+from guileless.members.seen import SeenRows
+from guileless.members.settings import Settings, View
 from guileless.model.calibration import Calibration
-from guileless.model.counts import Counts
-from guileless.model.documents import Documents
 from guileless.model.scorer import Scorer
-from guileless.model.scores import best_class, log_softmax
-from guileless.model.seen import SeenRows
-from guileless.model.settings import Settings, View
-from guileless.model.texts import Texts
-from guileless.model.tokenizer import Tokenizer
+from guileless.predict.scores import best_class, log_softmax
 
 # Texts are scored a part at a time, which bounds the memory in use.
 _ROWS_AT_ONCE = 1 << 14
@@ -87,12 +87,12 @@ class Model:
 
     def predict(self, texts: Texts, threads: int, *, probabilities: bool = False) -> Predictions:
         parts = []
-        for documents in self._encode_in_parts(texts, threads):
-            logits = self.scorer.logits(documents, threads)
-            known_words = self.scorer.known.count_in(documents, None, threads)
+        for encoded in self._encode_in_parts(texts, threads):
+            logits = self.scorer.logits(encoded, threads)
+            known_words = self.scorer.known.count_in(encoded, None, threads)
             choice, p = self.decide(logits), np.exp(log_softmax(logits))
             confidence = p[np.arange(len(p)), choice]
-            words = documents.words(self.settings.ngram_range[0])
+            words = encoded.words(self.settings.ngram_range[0])
             parts.append(
                 (choice, confidence, known_words, words, p if probabilities else np.empty(0))
             )
@@ -101,7 +101,7 @@ class Model:
     def decide(self, logits: Floats) -> Ints:
         return best_class(logits if self.log_factors is None else logits + self.log_factors)
 
-    def _encode_in_parts(self, texts: Texts, threads: int) -> Iterator[Documents]:
+    def _encode_in_parts(self, texts: Texts, threads: int) -> Iterator[Encoded]:
         stride = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(self.classes))
         for start in range(0, len(texts) or 1, stride):
             part = texts.part(start, start + stride)

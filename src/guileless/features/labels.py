@@ -8,8 +8,8 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Labels
 from guileless.errors import InputError
+from guileless.features.texts import is_missing
 from guileless.limits import MAX_CLASSES
-from guileless.model.texts import is_missing
 
 
 def as_column(values: Any, rows: int, name: str) -> list[Any]:

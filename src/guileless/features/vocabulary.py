@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from guileless import _core
 from guileless.arrays import Ids, Ints, Longs, Mask
-from guileless.model.characters import to_utf8
+from guileless.features.characters import to_utf8
 
 
 class VocabularyArrays(NamedTuple):

@@ -15,9 +15,9 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Labels
 from guileless.errors import InputError
-from guileless.model.counts import Counts
-from guileless.model.settings import Settings
-from guileless.model.table import Table
+from guileless.members.counts import Counts
+from guileless.members.settings import Settings
+from guileless.members.table import Table
 
 
 class LogProbabilities(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Longs, Mask
 from guileless.errors import InputError
-from guileless.model.settings import View
-from guileless.model.vocabulary import Vocabulary
+from guileless.features.vocabulary import Vocabulary
+from guileless.members.settings import View
 
 
 @dataclass(frozen=True, eq=False)

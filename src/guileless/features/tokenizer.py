@@ -1,4 +1,4 @@
-"""Texts to documents, through the core."""
+"""Texts to encoded, through the core."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 from guileless import _core
 from guileless.arrays import Hashes
 from guileless.errors import InputError
-from guileless.model.characters import CharacterRules, to_utf8
-from guileless.model.documents import Documents
-from guileless.model.texts import Texts
-from guileless.model.vocabulary import Vocabulary, word_set
+from guileless.features.characters import CharacterRules, to_utf8
+from guileless.features.encoded import Encoded
+from guileless.features.texts import Texts
+from guileless.features.vocabulary import Vocabulary, word_set
 
 Splitter = str | Callable[[str], Iterable[str]]
 
@@ -40,13 +40,11 @@ class Tokenizer:
     lowercase: bool = True
     stop_words: tuple[str, ...] = ()
 
-    def learn(
-        self, texts: Texts, longest: int, threads: int
-    ) -> tuple[Vocabulary, Documents, Hashes]:
+    def learn(self, texts: Texts, longest: int, threads: int) -> tuple[Vocabulary, Encoded, Hashes]:
         """Tokenise training texts into a new vocabulary. Also gives their `token_hashes`."""
         growing = Vocabulary.empty(longest)
-        documents, hashes = self._encode(texts, growing, True, threads)
-        return Vocabulary(growing.words, growing.ngrams), documents, hashes
+        encoded, hashes = self._encode(texts, growing, True, threads)
+        return Vocabulary(growing.words, growing.ngrams), encoded, hashes
 
     @property
     def is_usual(self) -> bool:
@@ -57,7 +55,7 @@ class Tokenizer:
         scanner, prepared = self._prepare(texts)
         return scanner.fingerprints(prepared, threads)
 
-    def encode(self, texts: Texts, vocabulary: Vocabulary, threads: int) -> Documents:
+    def encode(self, texts: Texts, vocabulary: Vocabulary, threads: int) -> Encoded:
         return self._encode(texts, vocabulary, False, threads)[0]
 
     def split(self, text: str) -> list[str]:
@@ -70,7 +68,7 @@ class Tokenizer:
 
     def _encode(
         self, texts: Texts, vocabulary: Vocabulary, learn: bool, threads: int
-    ) -> tuple[Documents, Hashes]:
+    ) -> tuple[Encoded, Hashes]:
         scanner, prepared = self._prepare(texts)
         start, feature, count, hashes, max_count = scanner.encode(
             prepared,
@@ -81,7 +79,7 @@ class Tokenizer:
             learn,
             threads,
         )
-        return Documents(start, feature, count, max_count, vocabulary.longest), hashes
+        return Encoded(start, feature, count, max_count, vocabulary.longest), hashes
 
     def _prepare(self, texts: Texts) -> tuple[_core.Tokenizer, _core.Texts]:
         if isinstance(self.splitter, str):

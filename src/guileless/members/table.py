@@ -7,10 +7,10 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Mask
-from guileless.model.counts import Counts
-from guileless.model.documents import Documents, NgramRange
-from guileless.model.settings import Settings, View
-from guileless.model.weighting import WEIGHTINGS, smoothed_idf
+from guileless.features.encoded import Encoded, NgramRange
+from guileless.features.weighting import WEIGHTINGS, smoothed_idf
+from guileless.members.counts import Counts
+from guileless.members.settings import Settings, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +98,9 @@ class KnownFeatures:
         """For each feature: its idf where the weighting has one, else 1; 0 if it isn't known."""
         return self._idf if WEIGHTINGS[weighting].uses_idf else self.mask.astype(float)
 
-    def count_in(self, documents: Documents, rows: Ints | None, threads: int) -> Floats:
+    def count_in(self, encoded: Encoded, rows: Ints | None, threads: int) -> Floats:
         """Each text's known words, repeats included; its n-grams for a model without words."""
-        return documents.words(self._shortest, rows, self._known_shortest, threads)
+        return encoded.words(self._shortest, rows, self._known_shortest, threads)
 
     def all_cells(self) -> Cells:
         """The features keep their ids; those that aren't known have no cells."""

@@ -1,0 +1,1 @@
+"""Rows, and their columns as features. Nothing here knows of learners."""

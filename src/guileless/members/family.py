@@ -1,0 +1,50 @@
+"""What a stack asks of the members beside Naive Bayes."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from guileless.arrays import Floats, Ints
+from guileless.features.rows import Rows
+from guileless.predict.terms import Term
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+class Member(NamedTuple):
+    """A fitted learner. A row's score for a class is its bias plus its terms."""
+
+    terms: Sequence[Term]
+    bias: Floats
+
+
+class Family(Protocol):
+    """Members that are fitted together, since they share work. It never changes."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    def member(self, name: str) -> Member: ...
+
+    def only(self, names: Collection[str]) -> Self:
+        """Without the other members, and all that only they need."""
+
+    def learned(self, rows: Rows, threads: int) -> Self:
+        """With these rows too, which have the family's classes."""
+
+    def forgotten(self, rows: Rows, threads: int) -> Self:
+        """Without what these rows added."""
+
+    def refitted(self, batches: Callable[[], Iterator[Rows]], threads: int) -> Self:
+        """Fitted to all the rows of a file that it has seen a sample of. A call starts a pass."""
+
+
+class Validated(NamedTuple):
+    family: Family  # fitted to every row
+    # By member, [row, class]: each fold's test rows end to end, scored by a fit to its others.
+    held_out: dict[str, NDArray[np.float32]]

@@ -1,0 +1,1 @@
+"""Texts to probabilities. It needs NumPy and the core, and nothing that trains."""

@@ -1,0 +1,47 @@
+"""The formula of every shipped model.
+
+    logit(c) = bias[c] + the sum over terms of scale x sum over the row's features f of
+               value(f's count) x factor[f] x (per_class[c] + per_feature[f] + cell[f, c])
+
+    scale = weight / length / known_words ** power
+
+A softmax turns the logits into probabilities. The class with the highest logit + log_factor wins.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from numpy.typing import NDArray
+
+from guileless.arrays import Floats, Ids
+from guileless.features.encoded import NgramRange
+from guileless.features.spaces import FeatureSpace
+
+
+class Length(NamedTuple):
+    """length ** 2 = the sum of value ** 2 x squared[f] over a row's features. 0 counts as 1."""
+
+    squared: NDArray[Any] | None  # for each feature of the vocabulary; None: 1
+    unknown: float  # for a feature outside it
+
+
+class CellWeights(NamedTuple):
+    """Feature f has cells start[f] up to start[f + 1], in class order. Any other cell is 0."""
+
+    start: Ids
+    label: Ids
+    weight: NDArray[Any]  # 32 or 64 bits
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    space: FeatureSpace
+    ngram_range: NgramRange
+    value: Literal["count", "binary", "log"]  # the count, 1, or 1 + log(count)
+    cells: CellWeights
+    factor: NDArray[Any] | None = None  # None: 1
+    per_class: Floats | None = None  # None: 0
+    per_feature: NDArray[Any] | None = None  # None: 0
+    length: Length | None = None  # None: 1
+    power: float = 0
+    weight: float = 1
