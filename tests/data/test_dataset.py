@@ -66,6 +66,27 @@ def test_named_columns(load):
     assert found.batches[0].columns["Who"] == [" Ann", ""]
 
 
+def test_text_columns_and_fields_come_apart(load):
+    options = {"text": ("title", "body"), "fields": ("size", "new"), "labelled": False}
+    as_json = [{"title": "Hi", "body": "there", "size": 2.0, "new": True}, {"size": 0.5}]
+    as_csv = "title,body,size,new\nHi,there,2.0,TRUE\n\n,,0.50,\n"
+    for name, content in [("a.json", json.dumps(as_json)), ("a.csv", as_csv)]:
+        (batch,) = load(name, content, **options).batches
+        assert {name: part[0] for name, part in batch.parts.items()} == {
+            "title": "Hi",
+            "body": "there",
+        }
+        assert batch.fields == {"size": ["2", "0.5"], "new": ["true", ""]}
+    assert batch.editor_rows.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.txt", "rain\n"), ("a.csv", "id,text\n1,rain\n")])
+def test_bare_texts_have_no_parts_or_fields(load, name, content):
+    model = Columns(("title", "body"), "team", fields=("size",))
+    (batch,) = load(name, content, labelled=False, remembered=model).batches
+    assert (batch.texts, batch.parts, batch.fields) == (["rain"], {}, {})
+
+
 def test_a_models_columns_are_preferred_but_not_required(load):
     model = Columns(("ask", "reply"), "team", "who", "when")
     assert load("a.csv", "text,ask,reply,team\na,b,c,d\n", remembered=model).pairs == [

@@ -8,6 +8,7 @@ from typing import Any
 from guileless.data.table import Column
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
 def as_list(column: Column) -> list:
@@ -37,6 +38,14 @@ def tidy(value: Any) -> str:
 def fold(value: Any) -> str:
     """The form in which names and labels are compared."""
     return " ".join(tidy(value).casefold().split())
+
+
+def field_value(value: Any) -> str:
+    """One spelling for a value, whether its format stored it as text, a number or a boolean."""
+    text = tidy(whole(value))
+    if _DECIMAL.fullmatch(text):
+        return text.rstrip("0").removesuffix(".")
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
 
 
 def whole(value: Any) -> Any:

@@ -50,18 +50,23 @@ def choose_columns(
     group = pick("--group", options.group, remembered.group)
     time = pick("--time", options.time, remembered.time)
     label = pick("--label", options.label, None if fixed else remembered.label)
+    fields = tuple(dict.fromkeys(_require(source, names, "--field", n) for n in options.fields))
+    fields = fields or _remembered(source, names, remembered.fields, "--field")
     if not text:
-        text = ("text",) if fixed else _remembered_text(source, names, remembered.text)
+        # A model trained on a table's `subject` still gets the whole of a message.
+        is_whole = len(remembered.text) > 1 and all(_find(names, n) for n in remembered.text)
+        from_model = is_whole or not fixed
+        text = _remembered(source, names, remembered.text, "--text") if from_model else ("text",)
     if options.label is None and label in text:
         label = None
 
     def profiles() -> list[_Profile]:
-        taken = (*text, label, group, time)
+        taken = (*text, *fields, label, group, time)
         return [_profile(name, chunk.columns[name]) for name in names if name not in taken]
 
     text = text or (_guess_text(source, names, profiles()),)
     if not needs_labels:
-        return Columns(text, None, group, time)
+        return Columns(text, None, group, time, fields)
     if not fixed and not any(_profile(name, chunk.columns[name]).filled for name in text):
         raise source.error(f"there is no text in {quote_all(text)}. Choose a column with --text.")
     if label is None and fixed:
@@ -72,9 +77,10 @@ def choose_columns(
                 "or forget it all as one class, use --label-as."
             )
         label = "label"
-    if label in text:
-        raise source.error(f"{quote(label)} can't be both --text and --label.")
-    return Columns(text, label or _guess_label(source, names, profiles()), group, time)
+    if label in (*text, *fields):
+        flag = "--text" if label in text else "--field"
+        raise source.error(f"{quote(label)} can't be both {flag} and --label.")
+    return Columns(text, label or _guess_label(source, names, profiles()), group, time, fields)
 
 
 def _find(names: list[str], wanted: str) -> str | None:
@@ -91,12 +97,15 @@ def _require(source: Source, names: list[str], flag: str, wanted: str) -> str:
     )
 
 
-def _remembered_text(source: Source, names: list[str], wanted: Sequence[str]) -> tuple[str, ...]:
+def _remembered(
+    source: Source, names: list[str], wanted: Sequence[str], flag: str
+) -> tuple[str, ...]:
+    """All of the model's columns, or none of them."""
     found = tuple(name for want in wanted if (name := _find(names, want)))
     if 0 < len(found) < len(wanted):
         raise source.error(
             f"the model was trained on the columns {quote_all(wanted)}, but these are "
-            f"{quote_all(names)}. Choose the text with --text."
+            f"{quote_all(names)}. Choose with {flag}, once for each column."
         )
     return found
 

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from guileless.data.cells import as_list, tidy, whole
+from guileless.data.cells import as_list, field_value, tidy, whole
 from guileless.data.columns import choose_columns
 from guileless.data.formats import open_table
 from guileless.data.labels import MISSING, LabelCoder, LabelError
@@ -16,7 +16,7 @@ from guileless.data.notices import Tally, quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column, Notify
-from guileless.data.texts import first_longer_than, join_texts
+from guileless.data.texts import composed, first_longer_than, join_texts
 from guileless.data.times import TimeError, TimeParser, outliers
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
@@ -30,6 +30,9 @@ class Batch:
     times: np.ndarray | None  # float64; NaN where missing.
     rows: np.ndarray  # Positions among the input's data rows, counting those without a label.
     columns: dict[str, Column]  # The input's own columns, untouched.
+    parts: dict[str, Column]  # Each text column apart, where there are several.
+    fields: dict[str, list[str]]  # "" where missing.
+    editor_rows: np.ndarray  # The line or sheet row on which each row starts, if it has one.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -71,18 +74,18 @@ class Dataset:
         needs_labels = labelled and options.label_as is None
         if remembered and not labelled:  # An odd date is no reason to refuse a prediction.
             remembered = replace(remembered, group=None, time=None)
-        expected = [*options.text, options.label, options.group, options.time]
+        expected = [*options.text, options.label, options.group, options.time, *options.fields]
         if remembered:
-            expected += [*remembered.text, remembered.label]
-        self._table = open_table(source, options, list(filter(None, expected)), needs_labels)
+            expected += [*remembered.text, remembered.label, *remembered.fields]
+        self._reader = open_table(source, options, list(filter(None, expected)), needs_labels)
 
-        chunks = self._table.chunks()
+        chunks = self._reader.chunks()
         first = next(chunks, None)
         if first is None or not first.columns:
             raise source.error("there are no rows.")
         self._first_pass: Iterator[Chunk] | None = chain([first], chunks)
         self.columns = choose_columns(
-            source, first, self._table.fixed_columns, options, remembered, needs_labels
+            source, first, self._reader.fixed_columns, options, remembered, needs_labels
         )
         self._labels = LabelCoder(known_labels)
         self._rows_counted = 0
@@ -98,19 +101,19 @@ class Dataset:
         return bool(self._times.are_dates)
 
     def progress(self) -> float | None:
-        return (self._table.progress or self._source.progress)()
+        return (self._reader.progress or self._source.progress)()
 
     def describe_choice(self) -> str | None:
         """The columns in use, unless the user or the format named them."""
         guessed_label = self.columns.label and not self._options.label
-        if self._table.fixed_columns or (self._options.text and not guessed_label):
+        if self._reader.fixed_columns or (self._options.text and not guessed_label):
             return None
         label = f", labels from {quote(self.columns.label)}" if self.columns.label else ""
         return f"{self._source.name}: text from column {quote_all(self.columns.text)}{label}."
 
     def batches(self) -> Iterator[Batch]:
-        chunks, self._first_pass = self._first_pass or self._table.chunks(), None
-        unlabelled, outlying = Tally(self._table.unit), Tally(self._table.unit)
+        chunks, self._first_pass = self._first_pass or self._reader.chunks(), None
+        unlabelled, outlying = Tally(self._reader.unit), Tally(self._reader.unit)
         done = 0
         for chunk in chunks:
             rows = np.arange(done, done + len(chunk.places), dtype=np.int64)
@@ -122,8 +125,18 @@ class Dataset:
                 kept = np.flatnonzero(labels != MISSING)
                 chunk, labels, rows = _take(chunk, kept.tolist()), labels[kept], rows[kept]
             if len(rows):
-                texts, times = self._texts(chunk), self._parse_times(chunk, outlying)
-                yield Batch(texts, labels, self._groups(chunk), times, rows, chunk.columns)
+                parts = {name: composed(chunk.columns[name]) for name in self.columns.text}
+                yield Batch(
+                    self._texts(chunk, list(parts.values())),
+                    labels,
+                    self._groups(chunk),
+                    self._parse_times(chunk, outlying),
+                    rows,
+                    chunk.columns,
+                    parts if len(parts) > 1 else {},
+                    self._fields(chunk),
+                    np.array(chunk.places) if isinstance(chunk.places[0], int) else rows + 1,
+                )
         if unlabelled.count == done:
             raise self._source.error(
                 f"no row has a label in {quote(self.columns.label)}. Choose a column with --label."
@@ -152,12 +165,18 @@ class Dataset:
             more = f"; and so on for {len(merges) - 5:,} more classes" if len(merges) > 5 else ""
             self._source.notify(f"Read the labels {'; '.join(merges[:5])}{more}.")
 
-    def _texts(self, chunk: Chunk) -> Column:
-        texts = join_texts([chunk.columns[name] for name in self.columns.text])
+    def _texts(self, chunk: Chunk, parts: list[Column]) -> Column:
+        texts = join_texts(parts)
         if (index := first_longer_than(texts, MAX_TEXT_CHARACTERS)) is not None:
             message = f"the text is over the limit of {MAX_TEXT_CHARACTERS:,} characters."
             raise self._error(message, self.columns.text[0], chunk, index)
         return texts
+
+    def _fields(self, chunk: Chunk) -> dict[str, list[str]]:
+        return {
+            name: list(map(field_value, as_list(chunk.columns[name])))
+            for name in self.columns.fields
+        }
 
     def _groups(self, chunk: Chunk) -> list[str | None] | None:
         if self.columns.group is None:
@@ -177,12 +196,12 @@ class Dataset:
 
     def _time_column(self) -> Iterator[Column]:
         assert self.columns.time is not None
-        return (chunk.columns[self.columns.time] for chunk in self._table.chunks())
+        return (chunk.columns[self.columns.time] for chunk in self._reader.chunks())
 
     def _error(
         self, cause: object, column: str | None, chunk: Chunk, index: int | None
     ) -> InputError:
-        row = "" if index is None else f"{self._table.unit} {chunk.places[index]}, "
+        row = "" if index is None else f"{self._reader.unit} {chunk.places[index]}, "
         return self._source.error(str(cause), f"{row}column {quote(column)}")
 
 

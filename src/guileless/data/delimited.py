@@ -13,7 +13,7 @@ from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layo
 from guileless.data.notices import Tally
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
-from guileless.data.table import Chunk, Table, in_chunks
+from guileless.data.table import Chunk, Reader, in_chunks
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
 
@@ -25,7 +25,7 @@ Dialect = dict[str, Any]
 
 def open_delimited(
     source: Source, format: str, options: ReadOptions, expected: Sequence[str]
-) -> Table:
+) -> Reader:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     delimiter = (
         _given_delimiter(options)
@@ -48,7 +48,7 @@ def open_delimited(
             yield chunk
         merged.report(source.notify, "Check for a stray quote: other rows seem to be inside {}")
 
-    return Table(chunks, "line")
+    return Reader(chunks, "line")
 
 
 def find_delimiter(lines: list[str], default: str) -> tuple[str, float]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from guileless.data.mail import Mail, looks_like_mail, looks_like_mbox, parse_mail, split_mbox
 from guileless.data.notices import Tally
 from guileless.data.source import Source
-from guileless.data.table import Chunk, Table, in_chunks
+from guileless.data.table import Chunk, Reader, in_chunks
 
 _NAMES = ["file", *Mail._fields]
 _NOT_DOCUMENTS = {".csv", ".tsv", ".json", ".jsonl", ".pdf", ".rtf", ".msf", ".ini"}
@@ -16,15 +16,15 @@ _NOT_DOCUMENTS = {".csv", ".tsv", ".json", ".jsonl", ".pdf", ".rtf", ".msf", ".i
 Row = tuple[str, list, int]
 
 
-def open_mail(source: Source, format: str) -> Table:
-    return Table(
+def open_mail(source: Source, format: str) -> Reader:
+    return Reader(
         lambda: in_chunks(_NAMES, _rows(source, format, _printable(source.name), [])),
         "message",
         fixed_columns=True,
     )
 
 
-def open_folder(source: Source, format: str | None) -> Table:
+def open_folder(source: Source, format: str | None) -> Reader:
     try:
         files = list(_labelled_files(source.path))
     except OSError as error:
@@ -52,7 +52,7 @@ def open_folder(source: Source, format: str | None) -> Table:
     def chunks() -> Iterator[Chunk]:
         return in_chunks([*_NAMES, "label"] if has_classes else _NAMES, rows())
 
-    return Table(chunks, "file", fixed_columns=True, progress=lambda: files_read / len(files))
+    return Reader(chunks, "file", fixed_columns=True, progress=lambda: files_read / len(files))
 
 
 def _rows(source: Source, kind: str, name: str, extra: list) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from guileless.data.lines import FASTTEXT_LABEL, open_fasttext, open_lines
 from guileless.data.mail import looks_like_mail, looks_like_mbox
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
-from guileless.data.table import Table
+from guileless.data.table import Reader
 from guileless.errors import InputError
 
 FORMATS = (
@@ -27,7 +27,7 @@ BY_SUFFIX = {
 
 def open_table(
     source: Source, options: ReadOptions, expected: Sequence[str], needs_labels: bool
-) -> Table:
+) -> Reader:
     """`expected` are the column names that the user or the model gave."""
     if options.format not in (None, *FORMATS):
         raise InputError(f"Unknown --format {options.format!r}. Choose from {', '.join(FORMATS)}.")

@@ -8,10 +8,10 @@ from guileless.data.header import distinct_names
 from guileless.data.json_values import json_values
 from guileless.data.notices import quote, quote_all
 from guileless.data.source import Source
-from guileless.data.table import Chunk, Table, in_chunks
+from guileless.data.table import Chunk, Reader, in_chunks
 
 
-def open_json(source: Source, format: str) -> Table:
+def open_json(source: Source, format: str) -> Reader:
     def chunks() -> Iterator[Chunk]:
         keys: dict[str, None] = {}
         late: dict[str, None] = {}
@@ -28,7 +28,7 @@ def open_json(source: Source, format: str) -> Table:
                 f"Ignored fields that appear only late in the file: {quote_all([*late])}."
             )
 
-    return Table(chunks, "line" if format == "jsonl" else "record")
+    return Reader(chunks, "line" if format == "jsonl" else "record")
 
 
 def _records(source: Source, format: str) -> Iterator[tuple[int, list[dict], int]]:

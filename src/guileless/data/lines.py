@@ -5,22 +5,22 @@ from collections.abc import Iterator
 
 from guileless.data.notices import quote_all
 from guileless.data.source import Source
-from guileless.data.table import Table, in_chunks
+from guileless.data.table import Reader, in_chunks
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]?")
 
 
-def open_lines(source: Source) -> Table:
+def open_lines(source: Source) -> Reader:
     def rows() -> Iterator[tuple[int, list, int]]:
         # Blank lines are rows too, so that line n of the input has prediction n.
         with source.open_text() as text:
             for number, line in enumerate(text, 1):
                 yield number, [line.rstrip("\r\n")], len(line)
 
-    return Table(lambda: in_chunks(["text"], rows()), "line", fixed_columns=True)
+    return Reader(lambda: in_chunks(["text"], rows()), "line", fixed_columns=True)
 
 
-def open_fasttext(source: Source, labelled: bool) -> Table:
+def open_fasttext(source: Source, labelled: bool) -> Reader:
     def rows() -> Iterator[tuple[int, list, int]]:
         with source.open_text() as text:
             for number, line in enumerate(text, 1):
@@ -35,4 +35,4 @@ def open_fasttext(source: Source, labelled: bool) -> Table:
                     )
                 yield number, ["".join(parts[::2]), " ".join(labels) or None], len(line)
 
-    return Table(lambda: in_chunks(["text", "label"], rows()), "line", fixed_columns=True)
+    return Reader(lambda: in_chunks(["text", "label"], rows()), "line", fixed_columns=True)

@@ -18,6 +18,7 @@ class ReadOptions:
     date_format: str | None = None
     label_as: str | None = None
     header: bool = True
+    fields: tuple[str, ...] = ()  # Columns of whole values, such as a product or a sender.
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,4 @@ class Columns:
     label: str | None = None
     group: str | None = None
     time: str | None = None
+    fields: tuple[str, ...] = ()

@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 
 from guileless.data.header import distinct_names
 from guileless.data.source import Source
-from guileless.data.table import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, Table
+from guileless.data.table import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, Reader
 
 # The file's own sizes can't say how much text a row holds: repeated values are stored once.
 _ROWS_PER_READ = 1024
 
 
-def open_parquet(source: Source) -> Table:
+def open_parquet(source: Source) -> Reader:
     share_read = 0.0
 
     def chunks() -> Iterator[Chunk]:
@@ -31,7 +31,7 @@ def open_parquet(source: Source) -> Table:
         except (pa.ArrowException, OSError) as error:
             raise source.error(f"this can't be read as Parquet ({error}).") from error
 
-    return Table(chunks, "row", progress=lambda: share_read)
+    return Reader(chunks, "row", progress=lambda: share_read)
 
 
 def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -10,10 +10,10 @@ from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layo
 from guileless.data.notices import quote, quote_all
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
-from guileless.data.table import Chunk, Table, in_chunks
+from guileless.data.table import Chunk, Reader, in_chunks
 
 
-def open_spreadsheet(source: Source, options: ReadOptions, expected: Sequence[str]) -> Table:
+def open_spreadsheet(source: Source, options: ReadOptions, expected: Sequence[str]) -> Reader:
     try:
         with source.open_bytes() as stream:
             sheet = _choose_sheet(source, CalamineWorkbook.from_filelike(stream), options.sheet)
@@ -35,7 +35,7 @@ def open_spreadsheet(source: Source, options: ReadOptions, expected: Sequence[st
         )
         return in_chunks(layout.names, sized)
 
-    return Table(chunks, "row", progress=lambda: rows_read / (sheet.total_height + 1))
+    return Reader(chunks, "row", progress=lambda: rows_read / (sheet.total_height + 1))
 
 
 def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:

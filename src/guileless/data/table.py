@@ -19,7 +19,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Table:
+class Reader:
     chunks: Callable[[], Iterator[Chunk]]  # Each call starts from the top. No chunk is empty.
     unit: str  # What a place is, such as "line".
     # Mail and plain lines have no header: the reader itself names their `text` and `label`.

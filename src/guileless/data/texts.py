@@ -13,13 +13,21 @@ _COMPOSABLE = r"[\p{M}\x{1161}-\x{11C2}]"
 _FIRST_COMPOSABLE_BYTE = 0xCC
 
 
-def join_texts(columns: list[Column]) -> Column:
-    if len(columns) == 1 and _is_composed_arrow_text(columns[0]):
-        return columns[0]
-    parts = [_composed(as_list(column)) for column in columns]
+def composed(column: Column) -> Column:
+    if _is_composed_arrow_text(column):
+        return column
+    return [
+        None
+        if cell is None
+        else unicodedata.normalize("NFC", cell if type(cell) is str else _text(cell))
+        for cell in as_list(column)
+    ]
+
+
+def join_texts(parts: list[Column]) -> Column:
     if len(parts) == 1:
         return parts[0]
-    return ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
+    return ["\n".join(filter(None, row)) for row in zip(*map(as_list, parts), strict=True)]
 
 
 def first_longer_than(texts: Column, limit: int) -> int | None:
@@ -29,15 +37,6 @@ def first_longer_than(texts: Column, limit: int) -> int | None:
     if max(map(len, filter(None, texts)), default=0) <= limit:
         return None
     return next(i for i, text in enumerate(texts) if text and len(text) > limit)
-
-
-def _composed(cells: list) -> list[str | None]:
-    return [
-        None
-        if cell is None
-        else unicodedata.normalize("NFC", cell if type(cell) is str else _text(cell))
-        for cell in cells
-    ]
 
 
 def _text(cell: Any) -> str:
