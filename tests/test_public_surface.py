@@ -8,8 +8,8 @@ from typing import get_type_hints, is_typeddict
 import typer.main
 
 import guileless
-from guileless import errors
-from guileless.audit import findings, schema
+from guileless import errors, schema
+from guileless.audit import findings
 from guileless.cli.app import app
 from guileless.model.explanation import Explanation, WordPush
 from guileless.report.report import Report

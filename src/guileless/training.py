@@ -1,8 +1,7 @@
 """Tune and audit: the one call behind `TextNBCV.fit` and `guileless train`."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from guileless.arrays import Floats
 from guileless.audit.training_report import training_report
@@ -27,5 +26,5 @@ def train(
         notify(notice)
 
     tuned = tune(rows, plan, threads, progress, record)
-    report = cast(dict[str, Any], training_report(tuned, notices))
-    return Trained(replace(tuned.model, report=report), tuned.held_out_probabilities())
+    report = training_report(tuned, notices)
+    return Trained(tuned.model.noting(report=report), tuned.held_out_probabilities())

@@ -71,16 +71,16 @@ def test_a_blend_is_the_weighted_sum_of_its_members_fitted_separately():
     texts, labels = blendable()
     model = fit(texts, labels, param_grid="default")
     assert steps(model)["blend"]
-    calibration, fresh = model._model.calibration, [*TEST[0][:50], "", "w1 unheard p1 p2"]
+    calibration, fresh = model._model.naive_bayes, [*TEST[0][:50], "", "w1 unheard p1 p2"]
     vocabulary = set(" ".join(texts).split())
     known_words = np.array([sum(word in vocabulary for word in text.split()) for text in fresh])
 
     logits = np.log(np.bincount(labels)) + calibration.offsets
-    for settings, weight, power in calibration.members:
+    for settings, weight, power in calibration.shares:
         member = TextNB(**settings.to_params()).fit(texts, labels)
         evidence = member.predict_log_proba(fresh) - member.predict_log_proba([""])
         logits = logits + weight * evidence / np.maximum(known_words, 1)[:, None] ** power
-    assert len(calibration.members) > 1
+    assert len(calibration.shares) > 1
     assert model.predict_log_proba(fresh) == pytest.approx(log_softmax(logits, 1), abs=1e-8)
 
 

@@ -11,10 +11,10 @@ import pytest
 from corpora import topics
 
 from guileless import TextNB, TextNBCV, evaluate
-from guileless.audit.schema import ReportData
 from guileless.report import wording
 from guileless.report.html import render_page
 from guileless.report.html.formats import name, percent, word
+from guileless.schema import ReportData
 
 SECTIONS = "summary findings gap confusion classes tuning time confidence errors run"
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from guileless.audit.schema import CandidateScore, PenaltyCurve
 from guileless.members.counts import Counts
 from guileless.members.settings import Settings
 from guileless.members.smoothing import penalty_constant
 from guileless.members.table import KnownFeatures
+from guileless.schema import CandidateScore, PenaltyCurve
 from guileless.tuning.search import Ranking
 
 _CURVE_POINTS = 600

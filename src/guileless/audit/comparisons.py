@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from guileless.arrays import Ints
-from guileless.audit.schema import Balance, BalanceScores
 from guileless.errors import InputError
 from guileless.features.sampling import scramble, undersample
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
+from guileless.schema import Balance, BalanceScores
 from guileless.tuning.folds import (
     folds_of_parts,
     group_keys,

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from guileless.arrays import Ints, Mask
-from guileless.audit.schema import ClassScores, ConfusedPair
+from guileless.schema import ClassScores, ConfusedPair
 from guileless.tuning.metrics import Tallies, share
 
 _PAIRS = 12

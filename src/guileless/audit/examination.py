@@ -11,12 +11,12 @@ from guileless.audit.bootstrap import interval_of_confusion
 from guileless.audit.findings import in_order, predictions
 from guileless.audit.findings.rows import listing
 from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positives
-from guileless.audit.schema import Interval, Overlap, ReportData, Test
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import fingerprints
 from guileless.model.model import Model
+from guileless.schema import Interval, Overlap, ReportData, Test
 from guileless.tuning.metrics import Tallies, score
 
 _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")

@@ -7,7 +7,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.audit.bootstrap import Bootstrap, bounded, winners_luck
-from guileless.audit.schema import Forecast
+from guileless.schema import Forecast
 from guileless.tuning.additions import Additions
 from guileless.tuning.metrics import score_predictions
 from guileless.tuning.penalty import LOWEST_RATIO

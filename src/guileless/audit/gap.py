@@ -8,7 +8,7 @@ from guileless.arrays import Floats
 from guileless.audit.bootstrap import bounded
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.forecast import Outlook
-from guileless.audit.schema import Evaluation, Rung
+from guileless.schema import Evaluation, Rung
 from guileless.tuning.metrics import Tallies, score, share
 
 Step = tuple[str, float | None]

@@ -9,7 +9,9 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.audit.confusion import confused_pairs, per_class
-from guileless.audit.schema import (
+from guileless.model.explanation import explain
+from guileless.model.model import Model
+from guileless.schema import (
     Answering,
     Baselines,
     Confusion,
@@ -18,8 +20,6 @@ from guileless.audit.schema import (
     Mistake,
     ReliabilityBin,
 )
-from guileless.model.explanation import explain
-from guileless.model.model import Model
 from guileless.tuning.metrics import Tallies, score, share
 
 _BINS = 300

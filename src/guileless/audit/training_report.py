@@ -12,7 +12,10 @@ from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings import in_order, predictions, rows, search, splits
 from guileless.audit.forecast import Outlook, look_ahead
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
-from guileless.audit.schema import (
+from guileless.model.fitting import count_corpus
+from guileless.model.inspection import telling_words
+from guileless.model.model import Model
+from guileless.schema import (
     Addition,
     ClassWords,
     CrossValidation,
@@ -23,9 +26,6 @@ from guileless.audit.schema import (
     TellingWord,
     TimeBlock,
 )
-from guileless.model.fitting import count_corpus
-from guileless.model.inspection import telling_words
-from guileless.model.model import Model
 from guileless.tuning.additions import Additions
 from guileless.tuning.metrics import score_predictions
 from guileless.tuning.search import Ranking
@@ -49,17 +49,17 @@ def plain_report(model: Model, class_rows: Ints, metric: str, notices: list[str]
         metric=metric,
         findings=[],
         notices=notices,
-        changed_since_tuning=model.changed_since_tuning,
+        changed_since_tuning=model.record.changed_since_tuning,
     )
 
 
 def current_report(model: Model) -> ReportData:
     """The report from tuning with today's rows, or a plain one. Replace its parts to edit it."""
     class_rows = (model.baseline_counts or model.counts).class_rows
-    if model.report is None:
+    if model.record.report is None:
         return plain_report(model, class_rows, "f1_macro", [])
-    report = cast(ReportData, dict(model.report))
-    report["changed_since_tuning"] = model.changed_since_tuning
+    report = model.record.report.copy()
+    report["changed_since_tuning"] = model.record.changed_since_tuning
     report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
     return report
 

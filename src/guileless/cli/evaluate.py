@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from guileless.audit.examination import Examination
-from guileless.audit.schema import ReportData
 from guileless.cli.console import ShowProgress, notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions
 from guileless.features.texts import Texts
 from guileless.model.model import Model
+from guileless.schema import ReportData
 from guileless.storage import load_model
 
 

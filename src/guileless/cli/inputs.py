@@ -20,8 +20,8 @@ THREADS = thread_count(-1)
 def open_for(model: Model, path: str, reading: ReadOptions, *, labelled: bool) -> Dataset:
     """Open a file with the columns and the spelling of labels that the model knows."""
     remembered = None
-    if model.columns is not None:
-        remembered = Columns(tuple(model.columns["text"]), model.columns["label"])
+    if model.record.columns is not None:
+        remembered = Columns(tuple(model.record.columns["text"]), model.record.columns["label"])
     labels: list[Any] = model.classes.tolist()
     return open_dataset(
         path, reading, labelled=labelled, remembered=remembered, known_labels=labels, notify=notify

@@ -107,5 +107,5 @@ def _rows(model: Model) -> int:
 
 def _sum_up(model: Model) -> None:
     print(f"The model holds {counted(_rows(model))} in {len(model.classes):,} classes.")
-    if model.changed_since_tuning:
+    if model.record.changed_since_tuning:
         notify(STALE)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from guileless.atomic import check_writable
-from guileless.audit.schema import ReportData
 from guileless.cli.console import notify
 from guileless.cli.inputs import texts_at
 from guileless.data import Dataset, refuse_overwriting
@@ -18,6 +17,7 @@ from guileless.data.compression import format_suffix
 from guileless.data.formats import BY_SUFFIX
 from guileless.errors import InputError
 from guileless.report.report import mistaken_rows, save_report
+from guileless.schema import ReportData
 
 _REPORT_SUFFIXES = ("", ".html", ".htm", ".json")
 

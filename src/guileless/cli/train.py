@@ -1,7 +1,7 @@
 """guileless train."""
 
 from dataclasses import asdict, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -49,8 +49,10 @@ def run_train(
             )
         trained = train(rows, _with_labels(plan, rows.classes), THREADS, show, notify)
         model = _recounted(trained.model, dataset, show) if is_sample else trained.model
-        stored = {**cast(dict[str, Any], model.report), "command": this_command()}
-        model = replace(model, report=stored, columns=asdict(dataset.columns))
+        model = model.noting(
+            report={**current_report(model), "command": this_command()},
+            columns=asdict(dataset.columns),
+        )
         report = current_report(model)
         if test is not None:
             report = examine(model, test, show)
@@ -118,7 +120,7 @@ def _recounted(model: Model, dataset: Dataset, show: ShowProgress) -> Model:
         parts = lessons(dataset, sorted_classes_of(dataset)[1], "Counting every row", show)
         baseline = count_lessons(untuned, {untuned.view}, parts, len(model.classes), THREADS)[0]
     model = usable(replace(model, counts=counts, seen=seen, baseline_counts=baseline))
-    return replace(model, report=cast(dict[str, Any], recounted_report(model)))
+    return model.noting(report=recounted_report(model))
 
 
 def _write_out_of_fold(model: Model, rows: LabelledRows, p: Floats, outputs: Outputs) -> None:

@@ -20,7 +20,7 @@ from guileless.storage import load_model
 def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
     """Open a model that `save` or a command wrote. The file is checked, and runs no code."""
     model = load_model(path)
-    return TextNB._around(model) if model.search is None else TextNBCV._around(model)
+    return TextNB._around(model) if model.record.search is None else TextNBCV._around(model)
 
 
 def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:

@@ -17,6 +17,7 @@ from guileless.features.labels import as_column, encode_labels
 from guileless.features.texts import Texts
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.model import Model
+from guileless.model.record import SearchRecord
 from guileless.report.report import Report
 from guileless.training import train
 from guileless.tuning.dataset import LabelledRows, no_progress
@@ -175,7 +176,7 @@ class TextNBCV(Estimator):
 
     @property
     def best_score_(self) -> float:
-        return float(np.mean(self._search["split_scores"][self.best_index_]))
+        return float(np.array(self._search["split_scores"][self.best_index_]).mean())
 
     @property
     def best_estimator_(self) -> TextNB:
@@ -189,7 +190,7 @@ class TextNBCV(Estimator):
     @property
     def penalty_curve_(self) -> dict[str, Floats] | None:
         curve = self._search["penalty_curve"]
-        return curve and {name: np.array(values) for name, values in curve.items()}
+        return {name: np.array(values) for name, values in curve.items()} if curve else None
 
     @property
     def cv_results_(self) -> dict[str, Any]:
@@ -208,8 +209,8 @@ class TextNBCV(Estimator):
         }
 
     @property
-    def _search(self) -> dict[str, Any]:
-        search = self._model.search
+    def _search(self) -> SearchRecord:
+        search = self._model.record.search
         assert search is not None
         return search
 
@@ -235,12 +236,12 @@ class TextNBCV(Estimator):
 
     @classmethod
     def _around(cls, model: Model) -> Self:
-        assert model.search is not None
-        arguments = dict(model.search["arguments"])
+        assert model.record.search is not None
+        arguments: dict[str, Any] = dict(model.record.search["arguments"])
         grid, base = arguments.pop("grid"), arguments.pop("base")
         if not isinstance(grid, str):
             grid = [{name: [value] for name, value in params.items()} for params in grid]
         estimator = TextNB(**base) if base else None
-        tuned = cls(grid, estimator=estimator, scoring=model.search["metric"], **arguments)
+        tuned = cls(grid, estimator=estimator, scoring=model.record.search["metric"], **arguments)
         tuned._fitted, tuned.oof_proba_ = model, None
         return tuned

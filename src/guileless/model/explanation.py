@@ -53,7 +53,7 @@ def explain(model: Model, text: str, between: tuple[int, int] | None = None) -> 
     scorer = model.scorer
     encoded = model.tokenizer.encode(Texts((text,)), scorer.vocabulary, 1)
     logits, known_words = scorer.logits(encoded, 1), scorer.known.count_in(encoded, None, 1)
-    rule = 0 if model.log_factors is None else model.log_factors
+    rule = 0 if model.shipped.log_factors is None else model.shipped.log_factors
     decisive, fixed = logits[0] + rule, scorer.bias + rule
     winner, rival = between or _top_two(decisive)
 
@@ -104,9 +104,7 @@ def _top_two(scores: Floats) -> tuple[int, int]:
 
 
 def _members(model: Model) -> list[Settings]:
-    return (
-        [m.settings for m in model.calibration.members] if model.calibration else [model.settings]
-    )
+    return [share.settings for share in model.shipped.shares]
 
 
 def _evidence_by_entry(

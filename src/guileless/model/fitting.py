@@ -30,7 +30,7 @@ def fit(
     counts, seen = count_rows(
         settings, [settings.view], texts, labels, len(classes), weights, threads
     )
-    return usable(Model(settings, classes, counts, seen))
+    return usable(Model.of_counts(settings, classes, counts, seen))
 
 
 def count_rows(

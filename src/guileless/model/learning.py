@@ -118,8 +118,8 @@ def _require_equal_settings(model: Model, other: Model) -> None:
                 f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
                 f"{theirs!r:.60} in another. Train both with one value for each setting."
             )
-    for member in model.calibration.members if model.calibration else ():
-        if not other.counts.covers(member.settings.view):
+    for view in model.naive_bayes.views:
+        if not other.counts.covers(view):
             raise InputError(
                 "Merging needs equal settings, but the first model blends counts that another "
                 "lacks. Put the other first, or train both with one value for each setting."
@@ -136,24 +136,15 @@ def _never_learned(model: Model, row: int, label: int) -> InputError:
 
 
 def _changed(model: Model, counts: Counts, seen: SeenRows) -> Model:
-    tuned = model.search is not None
-    return usable(replace(model, counts=counts, seen=seen, changed_since_tuning=tuned))
+    changed = model.noting(changed_since_tuning=model.record.search is not None)
+    return usable(replace(changed, counts=counts, seen=seen))
 
 
 def _relabelled(model: Model, classes: Labels, new_label: Ids) -> Model:
-    """A new class gets no offset and no factor."""
-
-    def moved(per_class: Floats) -> Floats:
-        result = np.zeros(len(classes))
-        result[new_label[new_label >= 0]] = per_class[new_label >= 0]
-        return result
-
-    calibration = model.calibration
     return replace(
         model,
         classes=classes,
         counts=model.counts.relabelled(new_label, len(classes)),
         seen=model.seen.relabelled(new_label),
-        calibration=calibration and replace(calibration, offsets=moved(calibration.offsets)),
-        log_factors=None if model.log_factors is None else moved(model.log_factors),
+        naive_bayes=model.naive_bayes.relabelled(new_label, len(classes)),
     )

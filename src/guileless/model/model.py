@@ -1,7 +1,7 @@
 """A fitted model: what is saved, and what predicts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ from guileless.features.encoded import Encoded
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.counts import Counts
+from guileless.members.family import Family
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
-from guileless.model.calibration import Calibration
+from guileless.model.record import Record
 from guileless.model.scorer import Scorer
+from guileless.model.stack import Stack
 from guileless.predict.scores import best_class, log_softmax
 
 # Texts are scored a part at a time, which bounds the memory in use.
@@ -39,22 +41,33 @@ class Model:
     classes: Labels
     counts: Counts
     seen: SeenRows
-    calibration: Calibration | None = None
-    log_factors: Floats | None = None  # the decision rule: maximise probability x factor
+    naive_bayes: Stack  # alone, on the joined text
+    stack: Stack | None = None  # with the other members, which answers wherever it can
+    families: tuple[Family, ...] = ()  # those members
     # Every row's counts, for the untuned baseline, where `counts` holds an undersample.
     baseline_counts: Counts | None = None
-    # Plain data that the fronts keep with the model.
-    search: dict[str, Any] | None = None
-    report: dict[str, Any] | None = None
-    columns: dict[str, Any] | None = None
-    changed_since_tuning: bool = False
+    record: Record = field(default_factory=Record)
+
+    @classmethod
+    def of_counts(
+        cls, settings: Settings, classes: Labels, counts: Counts, seen: SeenRows
+    ) -> "Model":
+        return cls(settings, classes, counts, seen, Stack.uncalibrated(settings))
+
+    @property
+    def shipped(self) -> Stack:
+        return self.stack or self.naive_bayes
+
+    def noting(self, **parts: Any) -> "Model":
+        """With these parts of its record replaced."""
+        return replace(self, record=replace(self.record, **parts))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.counts, self.classes, self.settings, self.calibration)
+        return Scorer(self.counts, self.classes, self.settings, self.naive_bayes)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -62,20 +75,20 @@ class Model:
 
     @property
     def views(self) -> set[View]:
-        members = self.calibration.members if self.calibration else ()
-        return {self.settings.view, *self.counts.sums, *(each.settings.view for each in members)}
+        return {self.settings.view, *self.counts.sums, *self.naive_bayes.views}
 
     def uncalibrated(self) -> "Model":
         """The winning candidate alone."""
         counts = self.counts.for_views([self.settings.view])
-        return Model(self.settings, self.classes, counts, self.seen, columns=self.columns)
+        alone = Model.of_counts(self.settings, self.classes, counts, self.seen)
+        return alone.noting(columns=self.record.columns)
 
     def untuned(self) -> "Model | None":
         """Plain Naive Bayes on the same rows, if its counts were kept."""
         settings, counts = self.settings.untuned(), self.baseline_counts or self.counts
         if settings.view not in counts.sums or counts.vocabulary.bounds[1] == 0:
             return None
-        return Model(settings, self.classes, counts, self.seen)
+        return Model.of_counts(settings, self.classes, counts, self.seen)
 
     def logits(self, texts: Texts, threads: int) -> Floats:
         parts = self._encode_in_parts(texts, threads)
@@ -99,7 +112,8 @@ class Model:
         return Predictions(*map(_joined, zip(*parts, strict=True)))
 
     def decide(self, logits: Floats) -> Ints:
-        return best_class(logits if self.log_factors is None else logits + self.log_factors)
+        log_factors = self.shipped.log_factors
+        return best_class(logits if log_factors is None else logits + log_factors)
 
     def _encode_in_parts(self, texts: Texts, threads: int) -> Iterator[Encoded]:
         stride = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(self.classes))

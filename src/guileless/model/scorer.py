@@ -14,7 +14,7 @@ from guileless.members.counts import Counts
 from guileless.members.settings import Settings, View
 from guileless.members.smoothing import class_bias, log_probabilities
 from guileless.members.table import Cells, KnownFeatures, no_features_message
-from guileless.model.calibration import Calibration, Member, length_discount
+from guileless.model.stack import Share, Stack, length_discount
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +50,11 @@ class Term:
 
 
 class Scorer:
-    def __init__(
-        self, counts: Counts, classes: Labels, settings: Settings, calibration: Calibration | None
-    ) -> None:
-        if calibration is None:
-            members: tuple[Member, ...] = (Member(settings, 1, 0),)
-            self.bias = class_bias(counts, classes, settings)
-        else:
-            members = calibration.members
-            self.bias = class_bias(counts, classes, calibration.prior) + calibration.offsets
+    def __init__(self, counts: Counts, classes: Labels, settings: Settings, stack: Stack) -> None:
+        members = stack.shares
+        self.bias = class_bias(counts, classes, stack.prior)
+        if stack.offsets is not None:
+            self.bias += stack.offsets
         teams = defaultdict(list)
         for member in members:
             teams[member.settings.view, member.power].append(member)
@@ -97,7 +93,7 @@ class Scorer:
 
 
 def _compile(
-    known: KnownFeatures, cells: Cells, view: View, power: float, team: list[Member]
+    known: KnownFeatures, cells: Cells, view: View, power: float, team: list[Share]
 ) -> Term:
     table = known.table(view, cells)
     per_class, per_cell = np.zeros(len(table.class_total)), np.zeros(len(table.count))

@@ -2,9 +2,9 @@
 
 from rich.console import Group, RenderableType
 
-from guileless.audit.schema import ClassWords
 from guileless.model.explanation import Explanation, WordPush
 from guileless.report.terminal import grid, text
+from guileless.schema import ClassWords
 
 _WORDS = 20
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from guileless.atomic import replacing
-from guileless.audit.schema import ReportData
 from guileless.errors import InputError
 from guileless.features.texts import Texts
+from guileless.schema import ReportData
 
 
 class Report:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from guileless.audit.schema import CandidateScore, Confusion, Evaluation, ReportData
 from guileless.members.settings import STRENGTH_OF, spell_value
 from guileless.report.wording import BASELINE_NAMES, describe_settings
+from guileless.schema import CandidateScore, Confusion, Evaluation, ReportData
 
 Record = dict[str, Any]
 

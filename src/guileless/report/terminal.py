@@ -8,9 +8,9 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from guileless.audit.schema import Evaluation, FalsePositives, Interval, ReportData
 from guileless.printable import printable
 from guileless.report import wording
+from guileless.schema import Evaluation, FalsePositives, Interval, ReportData
 
 _CANDIDATES = 3
 _CLASSES_WITH_MATRIX = 10

@@ -1,7 +1,6 @@
 """Naive Bayes that chooses its own settings, as a pipeline stage."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 from pyspark import keyword_only
@@ -88,7 +87,7 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         columns = {"label": names.label, "group": names.group, "time": names.time}
-        model = replace(model, columns={"text": (names.text,), **columns})
+        model = model.noting(columns={"text": (names.text,), **columns})
         return self._copyValues(TextNBModel._around(model))
 
     def _plan(self) -> Plan:

@@ -18,6 +18,7 @@ from guileless.errors import InputError
 from guileless.features.texts import Texts
 from guileless.members.settings import Settings
 from guileless.model.model import Model
+from guileless.model.record import Record
 from guileless.spark.columns import require_classic_session, text_column
 from guileless.spark.params import PredictionParams
 from guileless.spark.persistence import ModelReader, ModelWriter
@@ -56,7 +57,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         from guileless import TextNB, TextNBCV
 
         model = self._model
-        return TextNB._around(model) if model.search is None else TextNBCV._around(model)
+        return TextNB._around(model) if model.record.search is None else TextNBCV._around(model)
 
     def write(self) -> ModelWriter:
         return ModelWriter(self)
@@ -99,7 +100,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         context = dataset.sparkSession.sparkContext
         if self._broadcast is None or self._broadcast[0] is not context:
             nobody = self._model.seen.take(np.arange(0))
-            lean = replace(self._model, seen=nobody, baseline_counts=None, search=None, report=None)
+            lean = replace(self._model, seen=nobody, baseline_counts=None, record=Record())
             self._broadcast = context, context.broadcast(lean)
         return self._broadcast[1]
 

@@ -7,9 +7,9 @@ from guileless.audit.candidates import penalty_curve
 from guileless.audit.findings import in_order
 from guileless.audit.forecast import look_ahead
 from guileless.audit.outcomes import Judged, Outcomes
-from guileless.audit.schema import Evaluation, ReportData
 from guileless.audit.training_report import add_search, class_words, model_findings, plain_report
 from guileless.model.model import Model
+from guileless.schema import Evaluation, ReportData
 from guileless.spark.counting import Tables
 from guileless.spark.sample import Sample
 from guileless.tuning.additions import Additions

@@ -1,8 +1,7 @@
 """The passes in order, from a DataFrame to a model with its report."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -35,7 +34,7 @@ _LISTED_RATIOS = (1e-12, 1e-9, 1e-6, 1e-3, 0.01, 0.1, 0.3, 1.0)
 def fit_fixed(frame: DataFrame, settings: Settings, budget: Budget, notify: Notify) -> Model:
     rows = survey(frame, 1, settings.random_state, notify)
     tables, seen = count(rows, no_folds(), [settings], budget)
-    return usable(Model(settings, rows.classes, tables[settings.tokens].whole(), seen))
+    return usable(Model.of_counts(settings, rows.classes, tables[settings.tokens].whole(), seen))
 
 
 def tune(frame: DataFrame, plan: Plan, budget: Budget, notices: list[str]) -> Model:
@@ -64,15 +63,15 @@ def tune(frame: DataFrame, plan: Plan, budget: Budget, notices: list[str]) -> Mo
 
     views = views_to_keep(winner, additions) + [winner.untuned().view] * keeps_baseline
     counts = tables[winner.tokens].whole().for_views(views)
-    model = Model(winner, rows.classes, counts, seen, additions.calibration, additions.log_factors)
-    model = usable(replace(model, search=plan.record(ranking)))
+    model = Model(winner, rows.classes, counts, seen, additions.stack)
+    model = usable(model.noting(search=plan.record(ranking)))
     report = sample_report(model, tables, sample, additions, folds.scheme, plan.seed, notices)
     if folds.scheme == "time" and "group" in frame.columns:
         unseen = _score_with_groups_apart(rows, ranking, plan.seed, budget, notices.append)
         if unseen is not None:
             report["forecast"]["unseen_groups"] = unseen
             report["forecast"]["speaks_for"] += ", from known and new groups alike"
-    return replace(model, report=cast(dict[str, Any], report))
+    return model.noting(report=report)
 
 
 def _search(

@@ -1,55 +1,25 @@
 """Everything in a model that isn't an array, as JSON."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypedDict
 
 import msgspec
 
-from guileless.audit.schema import ReportData
 from guileless.errors import InputError
 from guileless.members.settings import Settings, check_parameter
+from guileless.model.record import ColumnRecord, Finite, Params, SearchRecord
+from guileless.schema import ReportData
 
-Params = dict[str, Any]
-_Finite = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
 
-
-class StoredMember(TypedDict):
+class StoredShare(TypedDict):
     settings: Params  # where they differ from the model's
-    weight: _Finite
+    weight: Finite
     power: Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class StoredCalibration(TypedDict):
-    members: Annotated[list[StoredMember], msgspec.Meta(min_length=1)]
+    members: Annotated[list[StoredShare], msgspec.Meta(min_length=1)]
     prior: Any
-
-
-class StoredArguments(TypedDict):
-    grid: str | list[Params]
-    base: Params
-    cv: int
-    calibrate: bool
-    blend: bool
-    audit: bool
-    positive: Any
-    max_false_positives: float | None
-    random_state: int
-
-
-class StoredSearch(TypedDict):
-    metric: str
-    params: list[Params]
-    split_scores: list[list[_Finite | None]]
-    rank: list[int]
-    winner: int
-    penalty_curve: dict[str, list[float]] | None
-    arguments: StoredArguments
-
-
-class StoredColumns(TypedDict):
-    text: tuple[str, ...]
-    label: str | None
-    group: str | None
-    time: str | None
 
 
 class Description(TypedDict):
@@ -59,9 +29,9 @@ class Description(TypedDict):
     settings: Params
     views: list[Params]  # those with an array of sums
     calibration: StoredCalibration | None
-    search: StoredSearch | None
+    search: SearchRecord | None
     report: ReportData | None
-    columns: StoredColumns | None
+    columns: ColumnRecord | None
     changed_since_tuning: bool
 
 
@@ -101,14 +71,15 @@ def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def convert_search(search: dict[str, Any], convert: Any) -> dict[str, Any]:
+def convert_search(search: SearchRecord, convert: Callable[[Params], Params]) -> SearchRecord:
     """The search, with `convert` applied to each set of parameters in it."""
     arguments = search["arguments"]
     grid = arguments["grid"]
-    return search | {
+    return {
+        **search,
         "params": [convert(params) for params in search["params"]],
-        "arguments": arguments
-        | {
+        "arguments": {
+            **arguments,
             "grid": grid if isinstance(grid, str) else [convert(params) for params in grid],
             "base": convert(arguments["base"]),
         },

@@ -4,8 +4,9 @@ import json
 import os
 import re
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,15 +15,16 @@ from guileless.arrays import Labels
 from guileless.errors import InputError
 from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import sorted_classes
-from guileless.members.settings import Settings
-from guileless.model.calibration import Calibration, Member
 from guileless.model.fitting import usable
 from guileless.model.model import Model
+from guileless.model.record import Record, SearchRecord
+from guileless.model.stack import Share, Stack
 from guileless.storage.arrays import CheckedArrays, counts_to_arrays, require, seen_to_arrays
 from guileless.storage.container import Arrays, damaged, read_arrays, write_arrays
 from guileless.storage.description import (
     Description,
     StoredCalibration,
+    StoredShare,
     convert_search,
     params_from_json,
     params_to_json,
@@ -40,10 +42,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     arrays["description"] = np.frombuffer(description.encode("ascii"), np.uint8)
     if model.baseline_counts is not None:
         arrays |= counts_to_arrays(model.baseline_counts, _BASELINE)
-    if model.calibration is not None:
-        arrays["class_offset"] = model.calibration.offsets
-    if model.log_factors is not None:
-        arrays["class_log_factor"] = model.log_factors
+    arrays |= _stack_to_arrays(model.naive_bayes, "class_")
     write_arrays(Path(path), arrays)
 
 
@@ -77,27 +76,36 @@ def _describe(model: Model) -> dict[str, Any]:
             f"A model file can hold labels that are strings, numbers or booleans, not {odd[0]!r}."
         )
     settings = params_to_json(model.settings.to_params())
-    calibration = None
-    if model.calibration is not None:
-        members = []
-        for member in model.calibration.members:
-            own = params_to_json(member.settings.to_params())
-            differences = {name: value for name, value in own.items() if value != settings[name]}
-            weight, power = float(member.weight), float(member.power)
-            members.append({"settings": differences, "weight": weight, "power": power})
-        calibration = {"members": members, "prior": model.calibration.prior.prior}
+    record = model.record
     return {
         "tokenizer_rules": RULES_VERSION,
         "classes": labels,
         "class_type": kind if kind in "UT" else model.classes.dtype.str[1:],
         "settings": settings,
         "views": [view._asdict() for view in sorted(model.counts.sums)],
-        "calibration": calibration,
-        "search": model.search and convert_search(model.search, params_to_json),
-        "report": model.report,
-        "columns": model.columns,
-        "changed_since_tuning": model.changed_since_tuning,
+        "calibration": _describe_calibration(model.naive_bayes, settings),
+        "search": record.search and convert_search(record.search, params_to_json),
+        "report": record.report,
+        "columns": record.columns,
+        "changed_since_tuning": record.changed_since_tuning,
     }
+
+
+def _describe_calibration(stack: Stack, settings: dict[str, Any]) -> StoredCalibration | None:
+    if stack.offsets is None:
+        return None
+    shares = []
+    for share in stack.shares:
+        own = params_to_json(share.settings.to_params())
+        differences = {name: value for name, value in own.items() if value != settings[name]}
+        weight, power = float(share.weight), float(share.power)
+        shares.append(StoredShare(settings=differences, weight=weight, power=power))
+    return StoredCalibration(members=shares, prior=stack.prior.prior)
+
+
+def _stack_to_arrays(stack: Stack, prefix: str) -> Arrays:
+    arrays = {"offset": stack.offsets, "log_factor": stack.log_factors}
+    return {prefix + name: values for name, values in arrays.items() if values is not None}
 
 
 def _rebuild(raw: Arrays) -> Model:
@@ -114,19 +122,16 @@ def _rebuild(raw: Arrays) -> Model:
     baseline = None
     if _BASELINE + "class_rows" in arrays:
         baseline = CheckedArrays(raw, _BASELINE).counts([settings.untuned().view], len(classes))
-    factors = "class_log_factor"
     model = Model(
         settings,
         classes,
         arrays.counts(views, len(classes)),
         arrays.seen(len(classes)),
-        stored["calibration"] and _calibration(stored["calibration"], stored, arrays),
-        arrays.real(factors, len(classes), -1e150) if factors in arrays else None,
-        baseline,
-        _search(stored),
-        cast(Any, stored["report"]),
-        cast(Any, stored["columns"]),
-        stored["changed_since_tuning"],
+        _stack(stored["calibration"], stored, CheckedArrays(raw, "class_")),
+        baseline_counts=baseline,
+        record=Record(
+            _search(stored), stored["report"], stored["columns"], stored["changed_since_tuning"]
+        ),
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
     return model
@@ -141,19 +146,22 @@ def _classes(stored: Description) -> Labels:
     return classes
 
 
-def _calibration(
-    stored: StoredCalibration, whole: Description, arrays: CheckedArrays
-) -> Calibration:
-    members = [
-        Member(settings_from_json(whole["settings"] | m["settings"]), m["weight"], m["power"])
-        for m in stored["members"]
-    ]
-    prior: Settings = settings_from_json({"prior": stored["prior"]})
-    offsets = arrays.real("class_offset", len(whole["classes"]), -1e150)
-    return Calibration(tuple(members), offsets, prior)
+def _stack(stored: StoredCalibration | None, whole: Description, arrays: CheckedArrays) -> Stack:
+    classes = len(whole["classes"])
+    stack = Stack.uncalibrated(settings_from_json(whole["settings"]))
+    if stored is not None:
+        shares = [
+            Share(settings_from_json(whole["settings"] | m["settings"]), m["weight"], m["power"])
+            for m in stored["members"]
+        ]
+        prior = settings_from_json({"prior": stored["prior"]})
+        stack = Stack(tuple(shares), prior, arrays.real("offset", classes, -1e150))
+    if "log_factor" in arrays:
+        return replace(stack, log_factors=arrays.real("log_factor", classes, -1e150))
+    return stack
 
 
-def _search(stored: Description) -> dict[str, Any] | None:
+def _search(stored: Description) -> SearchRecord | None:
     search = stored["search"]
     if search is None:
         return None
@@ -162,4 +170,4 @@ def _search(stored: Description) -> dict[str, Any] | None:
     require(
         is_whole and scores.size and 0 <= search["winner"] < candidates, "its search is incomplete"
     )
-    return convert_search(dict(search), params_from_json)
+    return convert_search(search, params_from_json)

@@ -1,12 +1,12 @@
 """Calibration, the blend and the decision rule, each kept only where it helps on held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.model.calibration import Calibration
+from guileless.model.stack import Stack
 from guileless.predict.scores import best_class, log_softmax
 from guileless.tuning.calibrator import Calibrator
 from guileless.tuning.decision import FalsePositiveLimit, rule_for_limit, rule_for_metric
@@ -32,15 +32,14 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Additions:
-    calibration: Calibration | None
-    log_factors: Floats | None
+    stack: Stack
     log_p: Floats  # cross-fitted, like `choice`
     choice: Ints
     trials: list[Trial]
 
     @property
     def is_blend(self) -> bool:
-        return self.calibration is not None and len(self.calibration.members) > 1
+        return len(self.stack.shares) > 1
 
 
 def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
@@ -56,7 +55,11 @@ def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
         score = score_predictions(aim.metric, held.truth, choice, log_p.shape[1])
         return Trial(step, score, float(losses(log_p).sum() / max(1, usable.sum())), kept)
 
-    calibration, log_factors, log_p = None, None, log_softmax(held.winner_scores)
+    stack, log_factors, log_p = (
+        Stack.uncalibrated(held.winner),
+        None,
+        log_softmax(held.winner_scores),
+    )
     choice = best_class(log_p)
     trials = [trial("winner", log_p, choice, True)]
 
@@ -71,17 +74,17 @@ def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
             tried_choice = best_class(tried.log_p)
             trials.append(trial(step, tried.log_p, tried_choice, kept))
             if kept:
-                (calibration, log_p), choice = tried, tried_choice
+                (stack, log_p), choice = tried, tried_choice
 
     if aim.limit is not None:
         log_factors, choice = rule_for_limit(aim.limit, log_p, held.truth, part)
         trials.append(trial("decision rule", log_p, choice, True))
-    elif calibration is not None and not aim.given_prior:
-        bias = np.log(held.class_weight.mean(0) + 1) + calibration.offsets
+    elif stack.offsets is not None and not aim.given_prior:
+        bias = np.log(held.class_weight.mean(0) + 1) + stack.offsets
         factors, ruled = rule_for_metric(aim.metric, log_p, held.truth, part, bias)
         with_rule, without = (trial("decision rule", log_p, c, False) for c in (ruled, choice))
         kept = with_rule.score > without.score and bool(factors.any())
         trials.append(with_rule._replace(kept=kept))
         if kept:
             log_factors, choice = factors, ruled
-    return Additions(calibration, log_factors, log_p, choice, trials)
+    return Additions(replace(stack, log_factors=log_factors), log_p, choice, trials)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from guileless.arrays import Floats, Ints, Mask
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.settings import Settings
-from guileless.model.calibration import Calibration, Member, length_discount
+from guileless.model.stack import Share, Stack, length_discount
 from guileless.predict.scores import log_softmax
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.softmax import Fit, fit_softmax
@@ -20,12 +20,12 @@ _LEAST_WEIGHT = 1e-3  # a lone candidate's evidence is never read backwards
 
 
 class Calibrated(NamedTuple):
-    calibration: Calibration
+    stack: Stack
     log_p: Floats  # each row's, from a fit that didn't see its part
 
 
 class _Tables(NamedTuple):
-    members: list[Member]  # whose weights turn evidence into these values
+    members: list[Share]  # whose weights turn evidence into these values
     values: NDArray[Any]  # [member, row, class], of unit spread
 
 
@@ -50,16 +50,14 @@ class Calibrator:
         fits: list[Fit] = []
         losses = []
         for power in _POWERS:
-            tables = self._scaled(evidence.copy(), [Member(held.winner, 1, power)])
+            tables = self._scaled(evidence.copy(), [Share(held.winner, 1, power)])
             fits.append(self._fit(tables, self._rows, fits[-1] if fits else None))
             log_p = self._log_p(tables, fits[-1], self._rows, self._empirical)
             losses.append(-log_p[np.arange(len(log_p)), held.truth[self._rows]])
 
         def best_for(chosen: Mask) -> tuple[_Tables, Fit]:
             best = int(np.argmin([loss[chosen].sum() for loss in losses]))
-            return self._scaled(evidence.copy(), [Member(held.winner, 1, _POWERS[best])]), fits[
-                best
-            ]
+            return self._scaled(evidence.copy(), [Share(held.winner, 1, _POWERS[best])]), fits[best]
 
         log_p = np.empty(evidence.shape[1:])
         for part in np.unique(self._part):
@@ -70,7 +68,7 @@ class Calibrator:
         """Uses up the members' evidence, which is too large to copy."""
         # Weightings of unit length have divided by about the root of the length already.
         members = [
-            Member(settings, 1, 0 if WEIGHTINGS[settings.weighting].unit_length else 0.5)
+            Share(settings, 1, 0 if WEIGHTINGS[settings.weighting].unit_length else 0.5)
             for settings in self._held.members
         ]
         tables = self._scaled(self._held.member_evidence, members)
@@ -80,7 +78,7 @@ class Calibrator:
             self._cross_fit(tables, fit, part, log_p)
         return Calibrated(self._calibration(tables, fit), log_p)
 
-    def _scaled(self, evidence: NDArray[Any], members: list[Member]) -> _Tables:
+    def _scaled(self, evidence: NDArray[Any], members: list[Share]) -> _Tables:
         scaled = []
         for table, member in zip(evidence, members, strict=True):
             table *= length_discount(self._held.known_words, member.power)[:, None]
@@ -111,9 +109,9 @@ class Calibrator:
     def _log_p(self, tables: _Tables, fit: Fit, rows: Ints, prior: Floats) -> Floats:
         return log_softmax(fit.logits(tables.values.take(rows, 1), prior[self._held.fold[rows]]))
 
-    def _calibration(self, tables: _Tables, fit: Fit) -> Calibration:
+    def _calibration(self, tables: _Tables, fit: Fit) -> Stack:
         members = [
             member._replace(weight=member.weight * float(weight))
             for member, weight in zip(tables.members, fit.weights, strict=True)
         ]
-        return Calibration(tuple(members), fit.offsets, self._prior)
+        return Stack(tuple(members), self._prior, fit.offsets)

@@ -11,6 +11,7 @@ from guileless.arrays import Labels
 from guileless.errors import InputError
 from guileless.members.settings import Settings, check_flag
 from guileless.members.smoothing import given_prior
+from guileless.model.record import Arguments, SearchRecord
 from guileless.tuning.additions import Aim
 from guileless.tuning.decision import FalsePositiveLimit
 from guileless.tuning.grids import Candidate, expand
@@ -56,20 +57,22 @@ class Plan:
     def candidates(self) -> list[Candidate]:
         return expand(self.grid, self.base, self.overrides)
 
-    def record(self, ranking: Ranking) -> dict[str, Any]:
+    def record(self, ranking: Ranking) -> SearchRecord:
         """What a model keeps of its search, and of the arguments that would repeat it."""
         is_named = isinstance(self.grid, str) and not self.overrides
         positive, rate = self.positive, self.max_false_positives
-        arguments = {
-            "grid": self.grid if is_named else [each.params for each in self.candidates],
-            "base": self.base,
-            "cv": ranking.split_scores.shape[1],
-            **{name: bool(getattr(self, name)) for name in ("calibrate", "blend", "audit")},
-            "positive": positive.item() if isinstance(positive, np.generic) else positive,
-            "max_false_positives": None if rate is None else float(rate),
-            "random_state": self.seed,
-        }
-        return ranking.to_data() | {"arguments": arguments}
+        arguments = Arguments(
+            grid=self.grid if is_named else [each.params for each in self.candidates],
+            base=self.base,
+            cv=ranking.split_scores.shape[1],
+            calibrate=bool(self.calibrate),
+            blend=bool(self.blend),
+            audit=bool(self.audit),
+            positive=positive.item() if isinstance(positive, np.generic) else positive,
+            max_false_positives=None if rate is None else float(rate),
+            random_state=self.seed,
+        )
+        return ranking.record(arguments)
 
     def aim(self, classes: Labels) -> Aim:
         """Also refuses classes that the plan doesn't fit."""

@@ -13,6 +13,7 @@ from guileless.errors import InputError
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
 from guileless.members.table import no_features_message
+from guileless.model.record import Arguments, SearchRecord
 from guileless.predict.scores import best_class
 from guileless.tuning.dataset import TrainingSet
 from guileless.tuning.grids import Candidate
@@ -74,8 +75,7 @@ class Ranking:
         )
         return [f"Skipped {n} of the candidates. In some fold: {why}" for why, n in causes.items()]
 
-    def to_data(self) -> dict[str, Any]:
-        """What a model keeps of its search."""
+    def record(self, arguments: Arguments) -> SearchRecord:
         curve = None
         if self.best_searcher is not None:
             columns = zip(CURVE_COLUMNS, self.curves[self.best_searcher].stretches(), strict=True)
@@ -87,6 +87,7 @@ class Ranking:
             "rank": self.rank.tolist(),
             "winner": self.winner,
             "penalty_curve": curve,
+            "arguments": arguments,
         }
 
 

@@ -1,8 +1,7 @@
 """The whole of tuning: search, add what helps, and refit on every row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from guileless.errors import InputError
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus, usable
 from guileless.model.model import Model
+from guileless.model.record import Record
 from guileless.tuning.additions import Additions, Aim, fit_additions
 from guileless.tuning.dataset import LabelledRows, Progress, TrainingSet
 from guileless.tuning.held_out import HeldOut, MemberScores, collect_held_out
@@ -86,14 +86,12 @@ def tune(
         rows.classes,
         count_corpus(corpus, winner, views),
         corpus.seen(),
-        additions.calibration,
-        additions.log_factors,
+        additions.stack,
         baseline_counts=corpus.count_all([untuned]) if plan.audit and not keeps_baseline else None,
-        search=plan.record(found.ranking),
+        record=Record(plan.record(found.ranking)),
     )
     return Tuned(plan, aim, data, validation, found, units, held, additions, usable(model))
 
 
 def views_to_keep(winner: Settings, additions: Additions) -> list[View]:
-    members: Sequence[Any] = additions.calibration.members if additions.calibration else ()
-    return [winner.view, *(member.settings.view for member in members)]
+    return [winner.view, *additions.stack.views]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from guileless.audit.schema import Finding
+from guileless.schema import Finding
 
 # Most important first: those that make the numbers untrustworthy lead.
 CODES = (

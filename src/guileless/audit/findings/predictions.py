@@ -3,7 +3,7 @@
 import numpy as np
 
 from guileless.audit.confusion import sinks
-from guileless.audit.schema import Data, Evaluation, Finding, Forecast, Test
+from guileless.schema import Data, Evaluation, Finding, Forecast, Test
 
 _LEAST_OVERLAP = 0.005  # of the test rows; fewer can't move a score that matters
 

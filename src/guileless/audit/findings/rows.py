@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Hashes, Ids, Ints
-from guileless.audit.schema import Finding
 from guileless.features.sampling import labelled_hashes
 from guileless.members.counts import Counts
+from guileless.schema import Finding
 
 _IMBALANCED = 3
 _RARE = 10

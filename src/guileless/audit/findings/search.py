@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from guileless.audit.candidates import is_tied, plain_settings
-from guileless.audit.schema import Finding
 from guileless.members.settings import STRENGTH_OF, spell
+from guileless.schema import Finding
 from guileless.tuning.search import Ranking
 
 

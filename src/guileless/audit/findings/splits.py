@@ -2,7 +2,7 @@
 
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.forecast import Outlook
-from guileless.audit.schema import Finding
+from guileless.schema import Finding
 
 _LEAST_DROP = 0.02
 # Rows of one class are often a little alike when they are near each other, without harm.

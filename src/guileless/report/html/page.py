@@ -15,12 +15,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from guileless import __version__
-from guileless.audit.schema import ReportData
 from guileless.report import wording
 from guileless.report.html import formats, glossary
 from guileless.report.html.excerpts import excerpt
 from guileless.report.html.scale import Scale
 from guileless.report.tables import chart_tables, shown_evaluation
+from guileless.schema import ReportData
 
 
 def render_page(data: ReportData, texts: Mapping[int, str] | None = None) -> str:
