@@ -47,8 +47,8 @@ std::string to_string(nb::handle bytes) {
     return {typed.c_str(), typed.size()};
 }
 
-// `rules` is borrowed: the Python object that owns the tokenizer keeps it alive.
-std::function<Description(uint32_t)> describer(nb::handle rules, const char* method) {
+// Each callback holds a reference to `rules`. Python frees the tokenizer, so the GIL is held then.
+std::function<Description(uint32_t)> describer(nb::object rules, const char* method) {
     return [=](uint32_t code_point) -> Description {
         nb::gil_scoped_acquire held;
         const nb::object answer = rules.attr(method)(code_point);
@@ -124,7 +124,7 @@ void bind_encoding(nb::module_& m) {
 
     nb::class_<Tokenizer>(m, "Tokenizer")
         .def("__init__",
-             [](Tokenizer* self, nb::handle rules) {
+             [](Tokenizer* self, nb::object rules) {
                  new (self) Tokenizer(
                      describer(rules, "describe_raw"), describer(rules, "describe_normalised"),
                      [=](const Text& text) {

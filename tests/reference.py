@@ -44,17 +44,44 @@ def split_words(text):
 
 
 SPLITTERS = {
-    "words": split_words,
     "sklearn": re.compile(r"\b\w\w+\b").findall,
     "whitespace": str.split,
 }
 
 
+OPTIONAL = re.compile(
+    "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652"
+    "\u0656-\u0658\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed\u0711\u0730-\u074a\u07fa"
+    "\u08d3-\u08e1\u08e3-\u08f3\u180a-\u180d\u180f\ufb1e]"
+)
+PICTURE = "[↔↕☀-❵➔-➿⬀-\u2bff🌀-\U0001faff]"
+TAG = "[\U000e0020-\U000e007f]"
+EMOJI = re.compile(f"([🇦-🇿][🇦-🇿]?|[0-9#*]\u20e3|{PICTURE}(?:[🏻-🏿]|{TAG}|\u200d{PICTURE})*)")
+
+
+def fold(text, lowercase):
+    kept = (c for c in text if c not in INVISIBLE or re.match(f"\u200d|{TAG}", c))
+    text = OPTIONAL.sub("", unicodedata.normalize("NFKD", "".join(kept)))
+    text = text.casefold().replace("i\u0307", "i") if lowercase else text
+    text = re.sub(f"((?<={PICTURE})\u200d(?={PICTURE})|🏴{TAG}+)|\u200d|{TAG}", r"\1", text)
+    text = unicodedata.normalize("NFKC", text)
+    return re.sub("([аеёиоуыэюяєіїАЕЁИОУЫЭЮЯЄІЇ])\u0301+", r"\1", text)
+
+
+def emoji_and_rest(text):
+    return [[part] if i % 2 else split_words(part) for i, part in enumerate(EMOJI.split(text))]
+
+
+def tokens_of_version_1(text, lowercase=True):
+    text = unicodedata.normalize("NFKC", "".join(c for c in text if c not in INVISIBLE))
+    return split_words(text.lower() if lowercase else text)
+
+
 def tokens(text, tokenizer="words", lowercase=True, stop_words=None):
     if tokenizer == "words":
-        text = unicodedata.normalize("NFKC", "".join(c for c in text if c not in INVISIBLE))
-    split = SPLITTERS.get(tokenizer, tokenizer)
-    found = split(text.lower() if lowercase else text)
+        found = [t for piece in emoji_and_rest(fold(text, lowercase)) for t in piece]
+    else:
+        found = SPLITTERS.get(tokenizer, tokenizer)(text.lower() if lowercase else text)
     return [token for token in found if token not in (stop_words or ())]
 
 

@@ -24,6 +24,8 @@ AWKWARD = [
     *"\u1100\u1161\u11a8가ㄱㅏ",  # Hangul composes
     *"क雨かｶก😀𝐀𠀀<=",
     *"\u0338\U0010ffff",
+    *"جـ\u064e\u0654ا\ufe71ש\u05b8\ufb2aа\u0307",  # optional marks, and some that are not
+    *"🇸🇪👩🏽🏴\U000e0067#\u20e3",
 ]
 SURROGATES = ["\ud800", "\ud83d", "\ude00", "\udfff"]
 

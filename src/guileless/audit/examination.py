@@ -14,7 +14,6 @@ from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positiv
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import fingerprints
 from guileless.model.model import Model
 from guileless.schema import Interval, Overlap, ReportData, Test
 from guileless.tuning.metrics import Tallies, score
@@ -61,7 +60,7 @@ class Examination:
         )
         if self._untuned is not None:
             self._untuned_pairs.add(truth, self._untuned.choose(texts, self._threads))
-        hashes = fingerprints(texts, self._threads)
+        hashes = model.tokenizer.fingerprints(texts, self._threads)
         seen = model.seen.has_text(hashes)
         self._unseen_pairs.add(truth[~seen], choice[~seen])
         self._seen += int(seen.sum())

@@ -16,7 +16,6 @@ from guileless.cli.inputs import (
 from guileless.cli.results import refuse_replacing_data
 from guileless.data import ReadOptions, refuse_overwriting
 from guileless.errors import InputError
-from guileless.features.tokenizer import fingerprints
 from guileless.model import learning
 from guileless.model.learning import Lesson
 from guileless.model.model import Model
@@ -35,7 +34,7 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
             """A text learned twice and given three times is new once."""
             nonlocal unmatched, seen, relabelled
             for lesson in parts:
-                hashes = fingerprints(lesson.texts, THREADS)
+                hashes = model.tokenizer.fingerprints(lesson.texts, THREADS)
                 found = unmatched.match(hashes, lesson.labels)
                 unmatched = unmatched.without(found[found >= 0])
                 seen += int(np.count_nonzero(found >= 0))

@@ -14,7 +14,6 @@ from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.data import ReadOptions, open_writer, refuse_overwriting
 from guileless.errors import InputError
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import fingerprints
 from guileless.model.model import Model, Predictions
 from guileless.storage import load_model
 
@@ -49,7 +48,7 @@ def run_predict(
     ):
         for batch in batches(dataset, "Predicting", show):
             texts = Texts(batch.texts)
-            seen += int(model.seen.has_text(fingerprints(texts, THREADS)).sum())
+            seen += int(model.seen.has_text(model.tokenizer.fingerprints(texts, THREADS)).sum())
             for start in range(0, len(texts), stride):
                 stop = min(start + stride, len(texts))
                 predicted = model.predict(

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -132,7 +131,7 @@ class TextNB(Estimator):
         require_additive(settings, "learn in parts")
         if not self.__sklearn_is_fitted__():
             self._fitted = self.fit(X, y, sample_weight)._announced(classes)
-        elif replace(settings, random_state=0) != replace(self._model.settings, random_state=0):
+        elif settings.differences(self._model.settings):
             raise InputError("The parameters have changed since the model was fitted. Call fit.")
         else:
             self._learn(X, y, classes, sample_weight)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from guileless import _core
 from guileless.arrays import Hashes
 from guileless.errors import InputError
-from guileless.features.characters import CharacterRules, to_utf8
+from guileless.features.characters import RULES_VERSION, rules_for, to_utf8
 from guileless.features.encoded import Encoded
 from guileless.features.texts import Texts
 from guileless.features.vocabulary import Vocabulary, word_set
@@ -16,22 +16,11 @@ Splitter = str | Callable[[str], Iterable[str]]
 
 
 @cache
-def _rules(name: str, lowercase: bool) -> CharacterRules:
-    """Cached for good, since the core borrows it."""
-    return CharacterRules(name, lowercase)
-
-
-@cache
-def _scanner(name: str, lowercase: bool) -> _core.Tokenizer:
-    return _core.Tokenizer(_rules(name, lowercase))
+def _scanner(name: str, lowercase: bool, rules: int) -> _core.Tokenizer:
+    return _core.Tokenizer(rules_for(name, lowercase, rules))
 
 
 _stop_word_set = lru_cache(maxsize=16)(word_set)
-
-
-def fingerprints(texts: Texts, threads: int) -> Hashes:
-    """Equal for copies: the same words in the same order, case and spacing aside."""
-    return _scanner("words", True).fingerprints(texts.core, threads)
 
 
 @dataclass(frozen=True)
@@ -39,6 +28,21 @@ class Tokenizer:
     splitter: Splitter = "words"
     lowercase: bool = True
     stop_words: tuple[str, ...] = ()
+    rules: int = RULES_VERSION  # a saved model keeps the version that it was trained under
+
+    def fingerprints(self, texts: Texts, threads: int) -> Hashes:
+        """Equal for copies: the same words in the same order, case and spacing aside."""
+        # The other tokenizers have one version, so their models all remember rows alike.
+        rules = self.rules if self.splitter == "words" else 1
+        return _scanner("words", True, rules).fingerprints(texts.core, threads)
+
+    @cached_property
+    def stop_tokens(self) -> tuple[str, ...]:
+        """The stop words as tokens spell them: "daß" stops "dass". Capitals still stop nothing."""
+        if self.splitter != "words" or self.rules == 1:
+            return self.stop_words
+        normalise = rules_for("words", self.lowercase, self.rules).normalise
+        return tuple(normalise(word) if word == word.lower() else word for word in self.stop_words)
 
     def learn(self, texts: Texts, longest: int, threads: int) -> tuple[Vocabulary, Encoded, Hashes]:
         """Tokenise training texts into a new vocabulary. Also gives their `token_hashes`."""
@@ -63,7 +67,7 @@ class Tokenizer:
         scanner, texts = self._prepare(Texts((text,)))
         tokens = (token.decode("utf-8", "surrogatepass") for token in scanner.split(texts, 0))
         shortest = 2 if self.splitter == "sklearn" else 1
-        stop_words = set(self.stop_words)
+        stop_words = set(self.stop_tokens)
         return [token for token in tokens if len(token) >= shortest and token not in stop_words]
 
     def _encode(
@@ -72,7 +76,7 @@ class Tokenizer:
         scanner, prepared = self._prepare(texts)
         start, feature, count, hashes, max_count = scanner.encode(
             prepared,
-            _stop_word_set(self.stop_words) if self.stop_words else None,
+            _stop_word_set(self.stop_tokens) if self.stop_words else None,
             self.splitter == "sklearn",
             vocabulary.words,
             vocabulary.ngrams,
@@ -83,9 +87,11 @@ class Tokenizer:
 
     def _prepare(self, texts: Texts) -> tuple[_core.Tokenizer, _core.Texts]:
         if isinstance(self.splitter, str):
-            return _scanner(self.splitter, self.lowercase), texts.core
+            return _scanner(self.splitter, self.lowercase, self.rules), texts.core
         split = [self.splitter(t.lower() if self.lowercase else t) for t in texts.strings()]
-        return _scanner("whitespace", False), _core.Texts(tuple(map(_join_tokens, split)))
+        return _scanner("whitespace", False, self.rules), _core.Texts(
+            tuple(map(_join_tokens, split))
+        )
 
 
 def _join_tokens(tokens: Iterable[str]) -> bytes:

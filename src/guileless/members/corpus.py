@@ -8,7 +8,7 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import Tokenizer, fingerprints
+from guileless.features.tokenizer import Tokenizer
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
@@ -32,7 +32,7 @@ class Corpus:
         """`only_whole` promises that all rows will be counted, and only under these views."""
         self.labels, self.weights = labels, weights
         vocabulary, self.encoded, hashes = tokenizer.learn(texts, longest, threads)
-        self.fingerprints = hashes if tokenizer.is_usual else fingerprints(texts, threads)
+        self.fingerprints = hashes if tokenizer.is_usual else tokenizer.fingerprints(texts, threads)
         self._token_hashes = None if tokenizer.is_usual else hashes
         entries = self.encoded.entries((1, longest))
         is_enough = only_whole is not None and all(map(self._is_counted, _summed(only_whole)))

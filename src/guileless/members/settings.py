@@ -1,7 +1,7 @@
 """One model's settings, checked."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from math import inf, isclose
 from numbers import Integral, Real
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from guileless.errors import InputError
-from guileless.features.characters import KIND_OF
+from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.encoded import NgramRange
 from guileless.features.tokenizer import Splitter, Tokenizer
 from guileless.features.weighting import WEIGHTINGS
@@ -57,6 +57,7 @@ class Settings:
     balance: str = "none"
     prior: str | tuple[tuple[Any, float], ...] = "empirical"
     random_state: int = 0
+    rules: int = RULES_VERSION  # the tokenizer's; no parameter, but a saved model keeps its own
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> "Settings":
@@ -85,7 +86,7 @@ class Settings:
 
     @property
     def tokens(self) -> Tokenizer:
-        return Tokenizer(self.tokenizer, self.lowercase, self.stop_words or ())
+        return Tokenizer(self.tokenizer, self.lowercase, self.stop_words or (), self.rules)
 
     @property
     def view(self) -> View:
@@ -97,7 +98,12 @@ class Settings:
 
     def untuned(self) -> "Settings":
         """Plain Naive Bayes on the same tokens."""
-        return Settings(self.tokenizer, self.lowercase, self.stop_words)
+        return Settings(self.tokenizer, self.lowercase, self.stop_words, rules=self.rules)
+
+    def differences(self, other: "Settings") -> list[str]:
+        """The parameters that differ, the seed aside."""
+        names = (name for name in PARAMETERS if name != "random_state")
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
 
     def why_not_additive(self) -> str | None:
         """Why counts made in separate batches wouldn't equal those of one fit, if they wouldn't."""
@@ -109,8 +115,8 @@ class Settings:
         return f"under {cause} a row's weights depend on the other rows ('log-tfidf' adds up)"
 
 
-PARAMETERS = tuple(field.name for field in fields(Settings))
-DEFAULTS = asdict(Settings())
+PARAMETERS = tuple(field.name for field in fields(Settings) if field.name != "rules")
+DEFAULTS = {name: getattr(Settings, name) for name in PARAMETERS}
 
 
 def inactive_parameters(params: Mapping[str, Any]) -> list[str]:

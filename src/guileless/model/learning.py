@@ -8,12 +8,12 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels
 from guileless.errors import InputError
+from guileless.features.characters import is_same_in_every_version
 from guileless.features.labels import unite_classes
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import fingerprints
 from guileless.members.counts import Counts, add_up
 from guileless.members.seen import MAX_REMEMBERED_ROWS, SeenRows
-from guileless.members.settings import PARAMETERS, Settings, View
+from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_rows, usable
 from guileless.model.model import Model
 
@@ -68,7 +68,7 @@ def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
         nonlocal remaining
         for texts, labels, _, rows in lessons:
             if remaining.token_hashes is None:
-                found = remaining.match(fingerprints(texts, threads), labels)
+                found = remaining.match(model.tokenizer.fingerprints(texts, threads), labels)
             else:
                 by_tokens = SeenRows(remaining.token_hashes, remaining.labels)
                 found = by_tokens.match(model.tokenizer.token_hashes(texts, threads), labels)
@@ -101,6 +101,7 @@ def merge(model: Model, others: Sequence[Model]) -> Model:
     require_additive(model.settings, "be merged")
     for other in others:
         _require_equal_settings(model, other)
+        model = model.under_rules(_shared_rules(model, other))
         # The untuned baseline's counts are optional, and go unless both sides have them.
         views = set(filter(other.counts.covers, model.views))
         model, new_label = with_classes(model, other.classes)
@@ -111,19 +112,33 @@ def merge(model: Model, others: Sequence[Model]) -> Model:
 
 
 def _require_equal_settings(model: Model, other: Model) -> None:
-    for name in PARAMETERS:
+    for name in model.settings.differences(other.settings):
         ours, theirs = getattr(model.settings, name), getattr(other.settings, name)
-        if ours != theirs and name != "random_state":
-            raise InputError(
-                f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
-                f"{theirs!r:.60} in another. Train both with one value for each setting."
-            )
+        raise InputError(
+            f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
+            f"{theirs!r:.60} in another. Train both with one value for each setting."
+        )
     for view in model.naive_bayes.views:
         if not other.counts.covers(view):
             raise InputError(
                 "Merging needs equal settings, but the first model blends counts that another "
                 "lacks. Put the other first, or train both with one value for each setting."
             )
+
+
+def _shared_rules(model: Model, other: Model) -> int:
+    """The newer tokenizer rules, provided that they would have counted the older model alike."""
+    older, newer = sorted((model, other), key=lambda each: each.settings.rules)
+    if older.settings.rules != newer.settings.rules and older.settings.tokenizer == "words":
+        vocabulary = older.counts.vocabulary
+        for word in vocabulary.names(np.arange(len(vocabulary.words))):
+            if not is_same_in_every_version(word, older.settings.lowercase):
+                raise InputError(
+                    "These models were trained under different versions of the tokenizer's rules, "
+                    f"which read {word!r:.60} differently. Train the older one again, or have it "
+                    "learn the other's rows."
+                )
+    return newer.settings.rules
 
 
 def _never_learned(model: Model, row: int, label: int) -> InputError:

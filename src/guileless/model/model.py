@@ -77,6 +77,15 @@ class Model:
     def views(self) -> set[View]:
         return {self.settings.view, *self.counts.sums, *self.naive_bayes.views}
 
+    def under_rules(self, rules: int) -> "Model":
+        """The same counts, for texts that are split by this version of the tokenizer's rules."""
+        shares = tuple(
+            share._replace(settings=replace(share.settings, rules=rules))
+            for share in self.naive_bayes.shares
+        )
+        naive_bayes = replace(self.naive_bayes, shares=shares)
+        return replace(self, settings=replace(self.settings, rules=rules), naive_bayes=naive_bayes)
+
     def uncalibrated(self) -> "Model":
         """The winning candidate alone."""
         counts = self.counts.for_views([self.settings.view])

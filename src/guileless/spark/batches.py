@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from guileless.arrays import Hashes, Ids, Labels
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import fingerprints
+from guileless.features.tokenizer import Tokenizer
 from guileless.spark.rows import changed_rows
 
 # Each batch costs a walk over the count table, so Arrow's small ones are joined.
@@ -39,7 +39,7 @@ class Batch:
 
     @cached_property
     def fingerprints(self) -> Hashes:
-        return fingerprints(self.texts, 1)
+        return Tokenizer().fingerprints(self.texts, 1)
 
     @cached_property
     def groups(self) -> list[str | None] | None:

@@ -78,7 +78,7 @@ def _describe(model: Model) -> dict[str, Any]:
     settings = params_to_json(model.settings.to_params())
     record = model.record
     return {
-        "tokenizer_rules": RULES_VERSION,
+        "tokenizer_rules": model.settings.rules,
         "classes": labels,
         "class_type": kind if kind in "UT" else model.classes.dtype.str[1:],
         "settings": settings,
@@ -113,7 +113,7 @@ def _rebuild(raw: Arrays) -> Model:
     text = arrays.whole("description", None, 0, 127, np.uint8).tobytes()
     parsed = json.loads(text, parse_constant=lambda name: require(False, f"it holds {name}"))
     stored = msgspec.convert(parsed, Description)
-    require(stored["tokenizer_rules"] == RULES_VERSION, "it names unknown tokenizer rules")
+    require(1 <= stored["tokenizer_rules"] <= RULES_VERSION, "it names unknown tokenizer rules")
     for part in (stored["search"], stored["report"]):
         require(part is None or part["metric"] in METRICS, "it names an unknown metric")
     classes = _classes(stored)
@@ -134,7 +134,7 @@ def _rebuild(raw: Arrays) -> Model:
         ),
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
-    return model
+    return model.under_rules(stored["tokenizer_rules"])
 
 
 def _classes(stored: Description) -> Labels:

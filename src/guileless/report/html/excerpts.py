@@ -5,7 +5,7 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from guileless.features.characters import KIND_OF, CharacterRules
+from guileless.features.characters import KIND_OF, RULES_VERSION, rules_for
 from guileless.features.tokenizer import Tokenizer
 
 _LENGTH = 260
@@ -47,7 +47,7 @@ def _tokens(text: str, settings: Mapping[str, Any]) -> Iterator[_Span]:
     """The model's tokens, each traced back to its place in the text as written."""
     # A report has only the name of a callable tokenizer; ours is the best guess at what it does.
     splitter = settings["tokenizer"] if settings["tokenizer"] in KIND_OF else "words"
-    rules = CharacterRules(splitter, settings["lowercase"])
+    rules = rules_for(splitter, settings["lowercase"], RULES_VERSION)
     stands_alone = cache(lambda character: rules.describe_raw(ord(character)) is not None)
     # Case folding hides the one difference that splitting the text up makes: Greek's final sigma.
     fold = cache(lambda cluster: rules.normalise(cluster).casefold())
