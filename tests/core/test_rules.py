@@ -21,7 +21,7 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.members.settings import Settings
 from guileless.model.fitting import fit
 
-RELEASED = Path(__file__).parents[1] / "released" / "format-1-fixed.model"
+RELEASED = Path(__file__).parents[1] / "released" / "format-1-tuned.model"
 SCOTLAND = "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in "gbsct\x7f")
 
 
@@ -96,10 +96,15 @@ def test_an_old_model_keeps_its_rules_through_learning_and_saving(tmp_path):
     label = model.classes_[0]
     model.partial_fit(["Maß 🇸🇪"], [label]).save(tmp_path / "m")
     model = load(tmp_path / "m")
-    assert {"maß", "🇸", "🇪"} <= set(model.get_feature_names_out())
+    assert {"maß", "🇸", "🇪"} <= {word for word, _ in counts_of(model)}
     model.forget(["Maß 🇸🇪"], [label])
     assert counts_of(model) == counts_of(load(RELEASED))
-    assert "mass" in model.fit(["Maß"], [label]).get_feature_names_out()
+
+
+def test_an_old_model_learns_in_parts_by_its_rules_and_is_refitted_by_the_new():
+    model = of_version_1(["rain"], ["a"]).partial_fit(["Maß"], ["a"])
+    assert model.get_feature_names_out().tolist() == ["maß", "rain"]
+    assert model.fit(["Maß"], ["a"]).get_feature_names_out().tolist() == ["mass"]
 
 
 @pytest.mark.parametrize("text", ["Maß", "🇸🇪", "👩\u200d⚕", "جَمِيل"])

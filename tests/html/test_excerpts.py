@@ -20,7 +20,7 @@ def bracketed(text, words, **settings):
         (["硕 士", "士 生", ": 招"], {}, "调查[：招]收[硕士生]吗"),
         (["fine", "abc"], {}, "so [ﬁne], [ＡＢＣ]"),
         (["går", "riksdag"], {}, "Det [ga\u030ar] i [riks\u00addag]"),
-        (["οδος", "i\u0307zmir", "straße"], {}, "[ΟΔΟΣ] to [İzmir] [Straße] Strasse"),
+        (["οδος", "i\u0307zmir", "straße"], {}, "[ΟΔΟΣ] to [İzmir] [Straße] [Strasse]"),
         (["bank england"], {"stop_words": ["of"]}, "the [Bank of England]"),
         (["red car"], {"tokenizer": "sklearn"}, "[red, a car]!"),
         (["end."], {"tokenizer": "whitespace"}, "end [end.]"),

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from guileless.features.characters import KIND_OF, RULES_VERSION, rules_for
+from guileless.features.characters import KIND_OF, RULES_VERSION, CharacterRules, rules_for
 from guileless.features.tokenizer import Tokenizer
 
 _LENGTH = 260
@@ -27,6 +27,7 @@ class _Span(NamedTuple):
 def excerpt(text: str, words: Sequence[str], settings: Mapping[str, Any]) -> list[Piece]:
     """`words` come strongest first, as the model with these `settings` spells them."""
     text = " ".join(text[:_SEARCHED].split())
+    words = list(map(_rules(settings).normalise, words))  # An older model spells some otherwise.
     found = list(_occurrences(list(_tokens(text, settings)), words))
     start, end = _window(text, found, words)
     marked = {
@@ -43,11 +44,15 @@ def excerpt(text: str, words: Sequence[str], settings: Mapping[str, Any]) -> lis
     return ellipsis * (start > 0) + pieces + ellipsis * (end < len(text))
 
 
-def _tokens(text: str, settings: Mapping[str, Any]) -> Iterator[_Span]:
-    """The model's tokens, each traced back to its place in the text as written."""
+def _rules(settings: Mapping[str, Any]) -> CharacterRules:
     # A report has only the name of a callable tokenizer; ours is the best guess at what it does.
     splitter = settings["tokenizer"] if settings["tokenizer"] in KIND_OF else "words"
-    rules = rules_for(splitter, settings["lowercase"], RULES_VERSION)
+    return rules_for(splitter, settings["lowercase"], RULES_VERSION)
+
+
+def _tokens(text: str, settings: Mapping[str, Any]) -> Iterator[_Span]:
+    """The model's tokens, each traced back to its place in the text as written."""
+    rules = _rules(settings)
     stands_alone = cache(lambda character: rules.describe_raw(ord(character)) is not None)
     # Case folding hides the one difference that splitting the text up makes: Greek's final sigma.
     fold = cache(lambda cluster: rules.normalise(cluster).casefold())
@@ -57,7 +62,7 @@ def _tokens(text: str, settings: Mapping[str, Any]) -> Iterator[_Span]:
     origin = [cluster for cluster in clusters for _ in cluster.word]
 
     stop_words, cursor = set(settings["stop_words"] or ()), 0
-    for token in Tokenizer(splitter, settings["lowercase"]).split(text):
+    for token in Tokenizer(rules.tokenizer, rules.lowercase).split(text):
         if (place := folded.find(token.casefold(), cursor)) >= 0:
             cursor = place + len(token.casefold())
             if token not in stop_words:
