@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from guileless.arrays import Floats, Ids
 from guileless.features.encoded import NgramRange
 from guileless.features.spaces import FeatureSpace
+from guileless.features.vocabulary import Vocabulary
 
 
 class Length(NamedTuple):
@@ -33,6 +34,19 @@ class CellWeights(NamedTuple):
     weight: NDArray[Any]  # 32 or 64 bits
 
 
+class Spelling(NamedTuple):
+    """Stands in for a word that the term's vocabulary lacks.
+
+    The word gets a space on each side and is cut into every run of 2 to 5 code points
+    (core/grams.h). Its cells are the sum of those n-grams' cells, and its `squared` the sum of
+    theirs, with a repeated n-gram counted each time. It then counts like any known word.
+    """
+
+    grams: Vocabulary  # each n-gram as a word
+    cells: CellWeights
+    length: Length
+
+
 @dataclass(frozen=True, eq=False)
 class Term:
     space: FeatureSpace
@@ -45,3 +59,4 @@ class Term:
     length: Length | None = None  # None: 1
     power: float = 0
     weight: float = 1
+    spelling: Spelling | None = None  # only for single words; replaces `length.unknown`
