@@ -183,9 +183,9 @@ class TimeBlock(TypedDict):
 
 class TellingWord(TypedDict):
     word: str
-    rows: int
-    other_rows: int
-    lift: float
+    rows: int  # of its class that hold it
+    other_rows: int  # of other classes that hold it
+    lift: float  # how many times more common it is in its class
 
 
 class ClassWords(TypedDict):

@@ -10,7 +10,7 @@ pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 from pyspark import TaskContext
 from pyspark.sql import functions
 
-from guileless.spark import TextNBClassifier, TextNBModel, rows, scoring
+from guileless.spark import TextNBClassifier, TextNBModel, scoring
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_rows_that_change_between_passes(frame):
 
 
 def test_too_many_crossings_over_several_reducers(frame, monkeypatch):
-    monkeypatch.setattr(rows, "ROWS_PER_REDUCER", 300)
+    monkeypatch.setattr("guileless.spark.frame.ROWS_PER_REDUCER", 300)
     monkeypatch.setattr(scoring, "MAX_CROSSINGS", 5)
     with pytest.raises(InputError, match="lists ratios in place of 'auto'"):
         TextNBClassifier(paramGrid={"penalty_ratio": ["auto"]}, foldCol="fold").fit(frame)

@@ -11,7 +11,7 @@ pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
 from pyspark import TaskContext
 
-from guileless.spark import TextNBClassifier, rows, times
+from guileless.spark import TextNBClassifier, times
 from guileless.tuning.folds import forward_cuts
 
 GRID = [
@@ -124,7 +124,7 @@ def test_time_cuts_are_exact_however_coarse_the_bins(frame, table, monkeypatch):
 
 
 def test_shards_add_up_and_pruning_changes_no_score(frame, table, monkeypatch):
-    monkeypatch.setattr(rows, "ROWS_PER_REDUCER", 200)
+    monkeypatch.setattr("guileless.spark.frame.ROWS_PER_REDUCER", 200)
     grid = {"weighting": ["count", "log-tfidf"], "ngram_range": [(1, 3)]}
     estimator = TextNBClassifier(paramGrid=grid, minDF=3, foldCol="fold", calibrate=False)
     ours = estimator.fit(frame).to_local()
@@ -135,7 +135,7 @@ def test_shards_add_up_and_pruning_changes_no_score(frame, table, monkeypatch):
 
 
 def test_the_sample_does_not_depend_on_partitions(frame, table, monkeypatch):
-    monkeypatch.setattr(rows, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr("guileless.training.sample.TUNE_ROWS", 300)
     fitted = []
     for partitioned in (frame, frame.repartition(3, "author")):
         with pytest.warns(Notice, match="sample of"):

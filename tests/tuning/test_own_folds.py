@@ -13,7 +13,7 @@ from folds import refit_scores, search, split_scores
 
 from guileless import TextNBCV, evaluate
 from guileless.errors import InputError, Notice
-from guileless.tuning.dataset import TrainingSet
+from guileless.tuning.training_set import TrainingSet
 
 CORPUS = Corpus([f"{text} row{n}" for n, text in enumerate(topics(200).texts)], topics(200).labels)
 ROWS = np.arange(200)

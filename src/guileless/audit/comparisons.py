@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from guileless.arrays import Ints
+from guileless.arrays import Hashes, Ints
 from guileless.errors import InputError
 from guileless.features.sampling import scramble, undersample
 from guileless.members.family import Fold
@@ -20,9 +20,9 @@ from guileless.tuning.folds import (
     stratified_parts,
 )
 from guileless.tuning.grids import Candidate
-from guileless.tuning.metrics import score_predictions
 from guileless.tuning.search import Ranking, Search, search
-from guileless.tuning.tuner import Tuned
+from guileless.tuning.training_set import TrainingSet
+from guileless.tuning.tuned import Tuned
 
 UNEVEN = 1.5  # the largest class over the smallest
 _TINY_CLASS = 20
@@ -43,10 +43,12 @@ class Comparisons:
     """Scores pooled over the folds, each measured when first asked for. None: not applicable."""
 
     tuned: Tuned
+    data: TrainingSet
+    folds: list[Fold]
 
     @cached_property
     def class_rows(self) -> Ints:
-        return np.bincount(self.tuned.data.labels, minlength=len(self.tuned.data.classes))
+        return np.bincount(self.data.labels, minlength=len(self.data.classes))
 
     @property
     def is_uneven(self) -> bool:
@@ -55,31 +57,31 @@ class Comparisons:
     @cached_property
     def copies(self) -> int:
         """Rows that repeat an earlier row's text."""
-        fingerprints = self.tuned.data.fingerprints
+        fingerprints = self.data.fingerprints
         with_words = fingerprints[fingerprints != 0]
         return len(with_words) - len(np.unique(with_words))
 
     @property
     def has_copies(self) -> bool:
-        return self.copies >= 0.01 * len(self.tuned.data.labels)
+        return self.copies >= 0.01 * len(self.data.labels)
 
     @cached_property
     def undersampled(self) -> float | None:
         """The usual mistake, made on purpose: the validation rows are undersampled too."""
         if not self.is_uneven or self.class_rows.min() < _TINY_CLASS:
             return None
-        data = self.tuned.data
+        data = self.data
         rows = undersample(data.labels, data.fingerprints, self._seed)
         folds = shuffled_folds(data.labels[rows], FOLDS, self._seed)
         return self._best([Fold(rows[train], rows[test]) for train, test in folds])
 
     @cached_property
     def shuffled(self) -> float | None:
-        return self._best(shuffled_folds(self.tuned.data.labels, FOLDS, self._seed))
+        return self._best(shuffled_folds(self.data.labels, FOLDS, self._seed))
 
     @cached_property
     def copies_together(self) -> float | None:
-        return self._best(self._keeping_together(self.tuned.data.fingerprints))
+        return self._best(_keeping_together(self.data, self.data.fingerprints, self._seed))
 
     @property
     def without_leaks(self) -> float | None:
@@ -87,23 +89,16 @@ class Comparisons:
         return self.copies_together if self.has_copies else self.shuffled
 
     @cached_property
-    def groups_apart(self) -> float | None:
-        data = self.tuned.data
-        if data.rows.groups is None:
-            return None
-        return self._best(self._keeping_together(group_keys(data.rows.groups, data.fingerprints)))
-
-    @cached_property
     def same_size(self) -> float | None:
         """The forward folds' sizes, with the rows shuffled: what they'd score without drift."""
-        data = self.tuned.data
+        data = self.data
         order = np.argsort(scramble(data.fingerprints, self._seed), kind="stable")
-        sizes = [(len(train), len(test)) for train, test in self.tuned.validation.folds]
+        sizes = [(len(train), len(test)) for train, test in self.folds]
         return self._best([Fold(order[:past], order[past : past + block]) for past, block in sizes])
 
     @cached_property
     def neighbours(self) -> float | None:
-        return self._best(neighbour_folds(self.tuned.data.labels, FOLDS))
+        return self._best(neighbour_folds(self.data.labels, FOLDS))
 
     @cached_property
     def growth(self) -> float:
@@ -112,10 +107,10 @@ class Comparisons:
         The winner is scored again on half of each fold's training rows, and its gain from that
         doubling is carried on.
         """
-        data, folds = self.tuned.data, self.tuned.validation.folds
+        data, folds = self.data, self.folds
         keys = data.fingerprints
-        if self.tuned.validation.scheme == "groups" and data.rows.groups is not None:
-            keys = group_keys(data.rows.groups, keys)
+        if self.tuned.held.scheme == "groups" and data.groups is not None:
+            keys = group_keys(data.groups, keys)
         stays = scramble(keys, self._seed + 1) % np.uint64(2) == 0
         halved = self._search(
             [Fold(train[stays[train]], test) for train, test in folds], [self._winner]
@@ -123,14 +118,14 @@ class Comparisons:
         if halved is None:
             return 0
         found = self.tuned.search
-        gain = self._pooled(found, found.ranking.winner) - self._pooled(halved, 0)
+        gain = found.pooled(found.ranking.winner) - halved.pooled(0)
         doublings = np.log2(len(keys) / np.mean([len(train) for train, _ in folds]))
         return max(0.0, gain) * float(np.clip(doublings, 0, 1))
 
     @cached_property
     def untuned(self) -> float | None:
-        found = self._search(self.tuned.validation.folds, [self._winner.untuned()])
-        return None if found is None else self._pooled(found, 0)
+        found = self._search(self.folds, [self._winner.untuned()])
+        return None if found is None else found.pooled(0)
 
     @cached_property
     def balances(self) -> list[BalanceScores]:
@@ -139,12 +134,12 @@ class Comparisons:
             return []
         ways: tuple[Balance, ...] = ("none", "undersample", "reweight")
         settings = [replace(self._winner, balance=way, prior="empirical") for way in ways]
-        found = self._search(self.tuned.validation.folds, settings)
+        found = self._search(self.folds, settings)
         return [
             BalanceScores(
                 balance=way,
-                accuracy=self._pooled(found, i, "accuracy"),
-                f1_macro=self._pooled(found, i, "f1_macro"),
+                accuracy=found.pooled(i, "accuracy"),
+                f1_macro=found.pooled(i, "f1_macro"),
             )
             for i, way in enumerate(ways)
             if found is not None and i in found.ranking.order
@@ -158,24 +153,35 @@ class Comparisons:
     def _winner(self) -> Settings:
         return self.tuned.model.settings
 
-    def _keeping_together(self, keys: np.ndarray) -> list[Fold]:
-        return folds_of_parts(stratified_parts(self.tuned.data.labels, keys, FOLDS, self._seed))
-
     def _best(self, folds: Sequence[Fold]) -> float | None:
-        found = self._search(folds, shortlist(self.tuned.search.ranking))
-        return None if found is None else self._pooled(found, found.ranking.winner)
+        return _best_score(self.data, folds, self.tuned.search.ranking)
 
     def _search(self, folds: Sequence[Fold], settings: Sequence[Settings]) -> Search | None:
-        if any(len(fold.train) == 0 for fold in folds):
-            return None
-        candidates = [Candidate({}, each) for each in settings]
-        try:
-            return search(self.tuned.data, folds, candidates, self.tuned.plan.metric, "Auditing")
-        except InputError:  # these folds leave no candidate a single feature
-            return None
+        return _search(self.data, folds, settings, self.tuned.plan.metric)
 
-    def _pooled(self, found: Search, candidate: int, metric: str | None = None) -> float:
-        metric = metric or found.ranking.metric
-        return score_predictions(
-            metric, found.truth, found.predictions[candidate], len(self.class_rows)
-        )
+
+def score_groups_apart(data: TrainingSet, ranking: Ranking, seed: int) -> float | None:
+    if data.groups is None:
+        return None
+    keys = group_keys(data.groups, data.fingerprints)
+    return _best_score(data, _keeping_together(data, keys, seed), ranking)
+
+
+def _keeping_together(data: TrainingSet, keys: Hashes, seed: int) -> list[Fold]:
+    return folds_of_parts(stratified_parts(data.labels, keys, FOLDS, seed))
+
+
+def _best_score(data: TrainingSet, folds: Sequence[Fold], ranking: Ranking) -> float | None:
+    found = _search(data, folds, shortlist(ranking), ranking.metric)
+    return None if found is None else found.pooled(found.ranking.winner)
+
+
+def _search(
+    data: TrainingSet, folds: Sequence[Fold], settings: Sequence[Settings], metric: str
+) -> Search | None:
+    if any(len(fold.train) == 0 for fold in folds):
+        return None
+    try:
+        return search(data, folds, [Candidate({}, each) for each in settings], metric, "Auditing")
+    except InputError:  # these folds leave no candidate a single feature
+        return None

@@ -13,7 +13,7 @@ from guileless.audit.findings.rows import listing
 from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positives
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
-from guileless.features.texts import Texts
+from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.schema import Interval, Overlap, ReportData, Test
 from guileless.tuning.metrics import Tallies, score
@@ -42,22 +42,14 @@ class Examination:
         self._strangers: dict[int, int] = {}  # the test set's own code for a label the model lacks
         self._seen = self._seen_otherwise = 0
 
-    def add(self, texts: Texts, classes: Sequence[Any], labels: Ids, rows: Ints) -> None:
-        """`labels` are positions in `classes`, which may grow from batch to batch."""
-        model, truth = self._model, self._numbers(classes, labels)
+    def add(self, rows: Rows) -> None:
+        """Each batch may have more classes than the one before."""
+        model, texts = self._model, rows.texts
+        truth = self._numbers(rows.classes.tolist(), rows.labels)
         predicted = model.predict(texts, self._threads)
         choice = predicted.choice
-        self._outcomes.add(
-            Judged(
-                rows,
-                truth,
-                choice,
-                predicted.confidence,
-                predicted.known_words,
-                predicted.words,
-                texts.at,
-            )
-        )
+        judged = Judged(truth, choice, predicted.confidence, predicted.known_words, predicted.words)
+        self._outcomes.add(judged, rows, np.arange(len(rows)))
         if self._untuned is not None:
             self._untuned_pairs.add(truth, self._untuned.choose(texts, self._threads))
         hashes = model.tokenizer.fingerprints(texts, self._threads)

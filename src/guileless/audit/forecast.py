@@ -8,11 +8,10 @@ import numpy as np
 from guileless.arrays import Floats, Ints
 from guileless.audit.bootstrap import Bootstrap, bounded, winners_luck
 from guileless.schema import Forecast
-from guileless.tuning.additions import Additions
 from guileless.tuning.metrics import score_predictions
 from guileless.tuning.penalty import LOWEST_RATIO
 from guileless.tuning.search import Search
-from guileless.tuning.validation import Scheme
+from guileless.tuning.tuned import Tuned
 
 _RATIO_GRID = np.geomspace(LOWEST_RATIO, 1, 25)
 # A candidate this many standard errors behind the winner never wins a sample.
@@ -35,11 +34,11 @@ class Outlook(NamedTuple):
     noise: dict[int, float]
 
 
-def look_ahead(
-    search: Search, additions: Additions, units: Ints, scheme: Scheme, classes: int, seed: int
-) -> Outlook:
+def look_ahead(tuned: Tuned, growth: float) -> Outlook:
+    """`growth` is what the final model may gain from having more rows than the folds had."""
+    search, additions, classes = tuned.search, tuned.additions, tuned.search.classes
     metric, winner = search.ranking.metric, search.ranking.winner
-    bootstrap = Bootstrap(metric, search.truth, units, classes, seed)
+    bootstrap = Bootstrap(metric, search.truth, tuned.held.units, classes, tuned.plan.seed)
 
     def pooled(prediction: Ints) -> float:
         return score_predictions(metric, search.truth, prediction, classes)
@@ -64,7 +63,13 @@ def look_ahead(
     expected = pooled(additions.choice) - (0 if additions.is_blend else luck)
     expected = bounded(metric, expected, 0)[0]
     low, high = bounded(metric, expected, bootstrap.margin(additions.choice))
-    forecast = Forecast(score=expected, low=low, high=high, speaks_for=_SPEAKS_FOR[scheme])
+    speaks_for = _SPEAKS_FOR[tuned.held.scheme]
+    forecast = Forecast(
+        score=expected, low=low, high=min(1.0, high + growth), speaks_for=speaks_for
+    )
+    if tuned.held.scheme == "time" and tuned.groups_apart is not None:
+        forecast["unseen_groups"] = tuned.groups_apart
+        forecast["speaks_for"] += ", from known and new groups alike"
     return Outlook(forecast, winner_score, luck, standard_error, noise)
 
 

@@ -8,8 +8,9 @@ from guileless.arrays import Floats
 from guileless.audit.bootstrap import bounded
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.forecast import Outlook
-from guileless.schema import Evaluation, Rung
+from guileless.schema import Addition, Evaluation, Rung
 from guileless.tuning.metrics import Tallies, score, share
+from guileless.tuning.tuned import Tuned
 
 Step = tuple[str, float | None]
 
@@ -34,30 +35,34 @@ _STEPS = {
     "test-mix": ("At the test set's class mix", "The test set's different class mix"),
     "test": ("Test score (the rest is unexplained)", "What remains unexplained, chance included,"),
 }
+_STEP_OF_SCHEME = {"shuffled": "copies", "groups": "groups", "time": "time", "given": "given-folds"}
 _SENTENCES = 3
 _WORTH_A_SENTENCE = 0.005
 
 
-def steps_to_forecast(compared: Comparisons, outlook: Outlook) -> list[Step]:
-    scheme = compared.tuned.validation.scheme
+def steps_to_forecast(tuned: Tuned, compared: Comparisons | None, outlook: Outlook) -> list[Step]:
+    scheme = tuned.held.scheme
+    own_folds: Step = (_STEP_OF_SCHEME[scheme], outlook.winner_score)
+    if compared is None:
+        return [own_folds, *_closing_steps(outlook, tuned.additions.trials)]
     first = "shuffled" if compared.undersampled is None else "class-mix"
     steps: list[Step] = [("undersampled", compared.undersampled)]
     if scheme == "shuffled" and not compared.has_copies:
         steps.append((first, outlook.winner_score))
     elif scheme == "shuffled":
-        steps += [(first, compared.shuffled), ("copies", outlook.winner_score)]
+        steps += [(first, compared.shuffled), own_folds]
     else:
         steps.append((first, compared.shuffled))
         if compared.has_copies:
             steps.append(("copies", compared.copies_together))
         if scheme == "time":
             steps.append(("less-data", compared.same_size))
-        steps.append(("given-folds" if scheme == "given" else scheme, outlook.winner_score))
-    return steps + closing_steps(outlook, compared.tuned.additions.trials)
+        steps.append(own_folds)
+    return steps + _closing_steps(outlook, tuned.additions.trials)
 
 
-def closing_steps(outlook: Outlook, trials: Sequence[tuple[str, float, float, bool]]) -> list[Step]:
-    has_additions = any(kept for _, _, _, kept in trials[1:])
+def _closing_steps(outlook: Outlook, trials: Sequence[Addition]) -> list[Step]:
+    has_additions = any(trial["kept"] for trial in trials[1:])
     if not has_additions:
         return [("luck", outlook.forecast["score"])]
     return [

@@ -1,7 +1,6 @@
 """Predictions against the truth, gathered batch by batch in memory that doesn't grow with them."""
 
 from collections import Counter
-from collections.abc import Callable
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.audit.confusion import confused_pairs, per_class
+from guileless.features.rows import Inputs, Rows
 from guileless.model.explanation import explain
 from guileless.model.model import Model
 from guileless.schema import (
@@ -30,15 +30,13 @@ _DECIDING_WORDS = 6
 
 
 class Judged(NamedTuple):
-    """A batch of rows. Classes are numbers; rows are positions in the user's data, from 0."""
+    """A batch of predictions. Classes are numbers."""
 
-    rows: Ints
     truth: Ints
     choice: Ints
     confidence: Floats
     known_words: Floats
     words: Floats
-    text_of: Callable[[int], str] | None  # by position in the batch
 
 
 class _Error(NamedTuple):
@@ -46,7 +44,7 @@ class _Error(NamedTuple):
     row: int
     truth: int
     choice: int
-    text: str | None
+    inputs: Inputs
 
 
 class PairCounts:
@@ -73,7 +71,8 @@ class Outcomes:
         self._errors: list[_Error] = []
         self._words = self._known_words = self._blank_rows = 0.0
 
-    def add(self, batch: Judged) -> None:
+    def add(self, batch: Judged, rows: Rows | None, among: Ints) -> None:
+        """The batch is of `rows` at the positions `among`. Without them, no error is listed."""
         self.pairs.add(batch.truth, batch.choice)
         right = batch.truth == batch.choice
         place = np.minimum((batch.confidence * _BINS).astype(int), _BINS - 1)
@@ -84,11 +83,13 @@ class Outcomes:
         self._known_words += batch.known_words.sum()
         self._blank_rows += np.count_nonzero(batch.known_words == 0)
 
-        wrong = np.flatnonzero(~right)
+        if rows is None:
+            return
+        wrong, positions = np.flatnonzero(~right), rows.positions[among]
         for i in wrong[np.argsort(-batch.confidence[wrong], kind="stable")[:_MISTAKES]].tolist():
-            text = batch.text_of(i) if batch.text_of else None
-            row, truth, choice = (int(each[i]) for each in (batch.rows, batch.truth, batch.choice))
-            self._errors.append(_Error(float(batch.confidence[i]), row, truth, choice, text))
+            row, truth, choice = (int(each[i]) for each in (positions, batch.truth, batch.choice))
+            inputs = rows.inputs.take(among[i : i + 1])
+            self._errors.append(_Error(float(batch.confidence[i]), row, truth, choice, inputs))
         by_row = {error.row: error for error in self._errors}
         self._errors = sorted(by_row.values(), key=lambda e: (-e.confidence, e.row))[:_MISTAKES]
 
@@ -136,11 +137,9 @@ class Outcomes:
 
 
 def _mistake(model: Model, labels: list[Any], error: _Error) -> Mistake:
-    words = []
-    if error.text is not None:
-        between = (error.choice, error.truth) if error.truth < len(model.classes) else None
-        pushes = explain(model, error.text, between).words
-        words = [each.word for each in pushes if each.push > 0][:_DECIDING_WORDS]
+    between = (error.choice, error.truth) if error.truth < len(model.classes) else None
+    pushes = explain(model, error.inputs.texts.at(0), between).words
+    words = [each.word for each in pushes if each.push > 0][:_DECIDING_WORDS]
     return Mistake(
         row=error.row + 1,
         label=labels[error.truth],

@@ -1,12 +1,11 @@
 """Notices and progress, on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from guileless.printable import printable
-
-ShowProgress = Callable[[str, float, float | None], None]
+from guileless.progress import Progress, no_progress
 
 
 def notify(message: str) -> None:
@@ -18,17 +17,18 @@ def counted(number: int, noun: str = "row") -> str:
 
 
 @contextmanager
-def progress_bar(wanted: bool = True) -> Iterator[ShowProgress]:
+def progress_bar(wanted: bool = True) -> Iterator[Progress]:
     """Yields show(stage, done, total), which does nothing unless a person is watching."""
     if not (wanted and sys.stderr.isatty()):
-        yield lambda stage, done, total: None
+        yield no_progress
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bar
 
     columns = TextColumn("{task.description:<20}"), BarColumn(), TimeElapsedColumn()
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    with Bar(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Reading", total=None)
 
         def show(stage: str, done: float, total: float | None) -> None:

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from guileless.audit.examination import Examination
-from guileless.cli.console import ShowProgress, notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, open_for
+from guileless.cli.console import notify, progress_bar
+from guileless.cli.inputs import THREADS, labelled_rows, open_for
 from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions
-from guileless.features.texts import Texts
 from guileless.model.model import Model
+from guileless.progress import Progress
 from guileless.schema import ReportData
 from guileless.storage import load_model
 
@@ -23,9 +23,8 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
     outputs.show(report, dataset)
 
 
-def examine(model: Model, dataset: Dataset, show: ShowProgress) -> ReportData:
+def examine(model: Model, dataset: Dataset, show: Progress) -> ReportData:
     examination = Examination(model, THREADS)
-    for batch in batches(dataset, "Testing", show):
-        assert batch.labels is not None
-        examination.add(Texts(batch.texts), dataset.classes, batch.labels, batch.rows)
+    for rows in labelled_rows(dataset, "Testing", show):
+        examination.add(rows)
     return examination.report(dataset.classes, notify)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Ids, Labels
-from guileless.cli.console import ShowProgress, notify
+from guileless.cli.console import notify
 from guileless.data import Batch, Columns, Dataset, ReadOptions, open_dataset
 from guileless.features.labels import encode_labels
+from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
-from guileless.model.learning import Lesson
 from guileless.model.model import Model
+from guileless.progress import Progress
 from guileless.threads import thread_count
 
 THREADS = thread_count(-1)
@@ -20,22 +21,23 @@ THREADS = thread_count(-1)
 def open_for(model: Model, path: str, reading: ReadOptions, *, labelled: bool) -> Dataset:
     """Open a file with the columns and the spelling of labels that the model knows."""
     remembered = None
-    if model.record.columns is not None:
-        remembered = Columns(tuple(model.record.columns["text"]), model.record.columns["label"])
+    if columns := model.record.columns:
+        fields = tuple(columns.get("fields", ()))
+        remembered = Columns(tuple(columns["text"]), columns["label"], fields=fields)
     labels: list[Any] = model.classes.tolist()
     return open_dataset(
         path, reading, labelled=labelled, remembered=remembered, known_labels=labels, notify=notify
     )
 
 
-def batches(dataset: Dataset, stage: str, show: ShowProgress) -> Iterator[Batch]:
+def batches(dataset: Dataset, stage: str, show: Progress) -> Iterator[Batch]:
     for batch in dataset.batches():
         share = dataset.progress()
         show(stage, share or 0, None if share is None else 1)
         yield batch
 
 
-def read_through(dataset: Dataset, show: ShowProgress) -> None:
+def read_through(dataset: Dataset, show: Progress) -> None:
     """One pass finds the file's classes, and any fault in it."""
     for _ in batches(dataset, "Reading", show):
         pass
@@ -46,9 +48,34 @@ def sorted_classes_of(dataset: Dataset) -> tuple[Labels, Ids]:
     return encode_labels(dataset.classes, len(dataset.classes))
 
 
-def lessons(dataset: Dataset, place: Ids, stage: str, show: ShowProgress) -> Iterator[Lesson]:
+def inputs_of(batch: Batch) -> Inputs:
+    return Inputs(
+        Texts(batch.texts),
+        {name: Texts(column) for name, column in batch.parts.items()},
+        {name: Texts(column) for name, column in batch.fields.items()},
+    )
+
+
+def labelled_rows(dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows]:
+    """Their classes are the file's so far, in the order met, and final after one pass."""
     for batch in batches(dataset, stage, show):
-        yield Lesson(Texts(batch.texts), place[batch.labels], rows=batch.rows)
+        assert batch.labels is not None
+        yield Rows(
+            inputs_of(batch),
+            np.fromiter(dataset.classes, object),
+            batch.labels,
+            groups=None if batch.groups is None else np.array(batch.groups, object),
+            times=batch.times,
+            times_are_dates=dataset.times_are_dates,
+            places=batch.rows,
+        )
+
+
+def rows_among(classes: Labels, dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows]:
+    """After a whole pass, another: under these classes, which include the file's."""
+    number = {label: place for place, label in enumerate(classes.tolist())}
+    place = np.array([number[label] for label in dataset.classes], np.int32)
+    return (rows.recoded(classes, place) for rows in labelled_rows(dataset, stage, show))
 
 
 def texts_at(dataset: Dataset, rows: list[int]) -> dict[int, str]:

@@ -5,20 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-from guileless.cli.console import ShowProgress, counted, notify, progress_bar
+from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.inputs import (
     THREADS,
-    lessons,
     open_for,
     read_through,
+    rows_among,
     sorted_classes_of,
 )
 from guileless.cli.results import refuse_replacing_data
 from guileless.data import ReadOptions, refuse_overwriting
 from guileless.errors import InputError
+from guileless.features.rows import Rows
 from guileless.model import learning
-from guileless.model.learning import Lesson
 from guileless.model.model import Model
+from guileless.progress import Progress
 from guileless.report.wording import STALE
 from guileless.storage import load_model, locked, save_model
 
@@ -27,21 +28,20 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
     with locked(model_path), progress_bar() as show:
         before = load_model(model_path)
         learning.require_additive(before.settings, "learn more")
-        model, parts = _lessons(before, path, reading, show)
+        model, parts = _read(before, path, reading, show)
         unmatched, seen, relabelled = model.seen, 0, 0
 
-        def screened() -> Iterator[Lesson]:
+        def screened() -> Iterator[Rows]:
             """A text learned twice and given three times is new once."""
             nonlocal unmatched, seen, relabelled
-            for lesson in parts:
-                hashes = model.tokenizer.fingerprints(lesson.texts, THREADS)
-                found = unmatched.match(hashes, lesson.labels)
+            for rows in parts:
+                hashes = model.tokenizer.fingerprints(rows.texts, THREADS)
+                found = unmatched.match(hashes, rows.labels)
                 unmatched = unmatched.without(found[found >= 0])
                 seen += int(np.count_nonzero(found >= 0))
-                is_other = model.seen.times_learned(hashes, lesson.labels) == 0
+                is_other = model.seen.times_learned(hashes, rows.labels) == 0
                 relabelled += int(np.count_nonzero(is_other & model.seen.has_text(hashes)))
-                new = np.flatnonzero(found < 0)
-                yield Lesson(lesson.texts.take(new), lesson.labels[new]) if skip_seen else lesson
+                yield rows.take(np.flatnonzero(found < 0)) if skip_seen else rows
 
         after = learning.learn(model, screened(), THREADS)
         added = _rows(after) - _rows(before)
@@ -67,7 +67,7 @@ def run_forget(model_path: Path, path: str, reading: ReadOptions) -> None:
     with locked(model_path), progress_bar() as show:
         before = load_model(model_path)
         learning.require_additive(before.settings, "forget")
-        after = learning.forget(*_lessons(before, path, reading, show), THREADS)
+        after = learning.forget(*_read(before, path, reading, show), THREADS)
         save_model(after, model_path)
     print(f"Forgot {counted(_rows(before) - _rows(after))}.")
     _sum_up(after)
@@ -90,14 +90,13 @@ def run_merge(paths: list[Path], output: Path) -> None:
     _sum_up(model)
 
 
-def _lessons(
-    model: Model, path: str, reading: ReadOptions, show: ShowProgress
-) -> tuple[Model, Iterator[Lesson]]:
+def _read(
+    model: Model, path: str, reading: ReadOptions, show: Progress
+) -> tuple[Model, Iterator[Rows]]:
     dataset = open_for(model, path, reading, labelled=True)
     read_through(dataset, show)
-    classes, place = sorted_classes_of(dataset)
-    model, among_known = learning.with_classes(model, classes)
-    return model, lessons(dataset, among_known[place], "Counting", show)
+    model, _ = learning.with_classes(model, sorted_classes_of(dataset)[0])
+    return model, rows_among(model.classes, dataset, "Counting", show)
 
 
 def _rows(model: Model) -> int:

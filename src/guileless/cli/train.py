@@ -1,28 +1,29 @@
 """guileless train."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Labels
-from guileless.audit.training_report import current_report, recounted_report
-from guileless.cli.console import ShowProgress, notify, progress_bar
+from guileless.audit.training_report import current_report
+from guileless.cli.console import notify, progress_bar
 from guileless.cli.evaluate import examine
-from guileless.cli.inputs import THREADS, batches, lessons, read_through, sorted_classes_of
+from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
 from guileless.cli.predict import prediction_columns
 from guileless.cli.results import Outputs, this_command
-from guileless.cli.sample import Sample
 from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
 from guileless.data.output import output_format
-from guileless.features.texts import Texts
-from guileless.model.fitting import usable
-from guileless.model.learning import Lesson, count_lessons
+from guileless.features.rows import Rows
 from guileless.model.model import Model, Predictions
+from guileless.progress import Progress
 from guileless.storage import save_model
-from guileless.training import train
-from guileless.tuning.dataset import LabelledRows
+from guileless.training.memory import MemoryBackend
+from guileless.training.pipeline import train
+from guileless.training.sample import LONGEST_IN_SAMPLE, Sample, draw_sample
+from guileless.training.stream import StreamBackend
 from guileless.tuning.plan import Plan
 
 
@@ -38,17 +39,13 @@ def run_train(
         output_format(outputs.out_of_fold, False)
     dataset = open_dataset(path, reading, labelled=True, notify=notify)
     with progress_bar() as show:
-        sample = Sample(tune_rows, plan.seed)
-        rows = sample.draw(dataset, batches(dataset, "Reading", show))
+        read = labelled_rows(dataset, "Reading", show)
+        sample = draw_sample(read, tune_rows, len(plan.candidates), plan.seed)
+        sample = sample.recoded(*sorted_classes_of(dataset))
+        rows = sample.rows
         test = None if test_path is None else _open_test(test_path, reading, dataset, show)
-        is_sample = len(rows.texts) < sample.rows_read
-        if is_sample:
-            notify(
-                f"Tuning on a sample of {len(rows.texts):,} of the {sample.rows_read:,} rows, then "
-                "counting them all. --tune-rows sets its size."
-            )
-        trained = train(rows, _with_labels(plan, rows.classes), THREADS, show, notify)
-        model = _recounted(trained.model, dataset, show) if is_sample else trained.model
+        backend = _backend(sample, dataset, show)
+        model, tuned = train(backend, _with_labels(plan, rows.classes), notify, show)
         model = model.noting(
             report={**current_report(model), "command": this_command()},
             columns=asdict(dataset.columns),
@@ -58,7 +55,7 @@ def run_train(
             report = examine(model, test, show)
         show("Saving", 0, None)
         if outputs.out_of_fold is not None:
-            _write_out_of_fold(model, rows, trained.held_out_probabilities, outputs)
+            _write_out_of_fold(model, rows, tuned.held_out_probabilities(), outputs)
         if outputs.model is not None:
             save_model(model, outputs.model)
     if outputs.model is not None:
@@ -66,7 +63,19 @@ def run_train(
     outputs.show(report, test or dataset)
 
 
-def _open_test(path: str, reading: ReadOptions, train: Dataset, show: ShowProgress) -> Dataset:
+def _backend(sample: Sample, dataset: Dataset, show: Progress) -> MemoryBackend:
+    if sample.is_whole:
+        return MemoryBackend(sample.rows, THREADS, show)
+    cut = f", each cut to {LONGEST_IN_SAMPLE:,} characters" if sample.cut_texts else ""
+    notify(
+        f"Tuning on a sample of {len(sample.rows):,} of the {sample.class_rows.sum():,} rows{cut}, "
+        "then counting them all. --tune-rows sets its size."
+    )
+    read = partial(rows_among, sample.rows.classes, dataset, show=show)
+    return StreamBackend(sample, read, THREADS, show, notify)
+
+
+def _open_test(path: str, reading: ReadOptions, train: Dataset, show: Progress) -> Dataset:
     """Read once before tuning, so that a fault in it doesn't cost a whole search.
 
     It has the training file's columns or, failing that, columns that are obvious.
@@ -105,26 +114,7 @@ def _with_labels(plan: Plan, classes: Labels) -> Plan:
     )
 
 
-def _recounted(model: Model, dataset: Dataset, show: ShowProgress) -> Model:
-    """The model tuned on a sample, with the counts of every row."""
-    parts = lessons(dataset, sorted_classes_of(dataset)[1], "Counting every row", show)
-    if reason := model.settings.why_not_additive():
-        notify(f"Holding every row in memory, since {reason}.")
-        whole = list(parts)
-        texts = Texts(tuple(text for lesson in whole for text in lesson.texts.strings()))
-        parts = iter([Lesson(texts, np.concatenate([lesson.labels for lesson in whole]))])
-    counts, seen = count_lessons(model.settings, model.views, parts, len(model.classes), THREADS)
-    baseline = None
-    if model.baseline_counts is not None:
-        untuned = model.settings.untuned()
-        parts = lessons(dataset, sorted_classes_of(dataset)[1], "Counting every row", show)
-        baseline = count_lessons(untuned, {untuned.view}, parts, len(model.classes), THREADS)[0]
-    model = usable(replace(model, counts=counts, seen=seen, baseline_counts=baseline))
-    return model.noting(report=recounted_report(model))
-
-
-def _write_out_of_fold(model: Model, rows: LabelledRows, p: Floats, outputs: Outputs) -> None:
-    assert rows.positions is not None
+def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) -> None:
     with np.errstate(divide="ignore"):
         choice = model.decide(np.log(p))
     predicted = Predictions(choice, p[np.arange(len(p)), choice], np.zeros(0), np.zeros(0), p)

@@ -12,6 +12,7 @@ from guileless.arrays import Floats, Labels
 from guileless.audit.examination import require_two_classes
 from guileless.errors import InputError
 from guileless.features.labels import as_weights, encode_labels, unite_classes
+from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.model import inspection, learning
 from guileless.model.explanation import Explanation, explain
@@ -75,7 +76,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         model = self._model
         if text is None:
             listed = inspection.telling_words(model, _TELLING_WORDS)
-            words = [[each.word for each in words] for words in listed]
+            words = [[each["word"] for each in words] for words in listed]
             return dict(zip(model.classes.tolist(), words, strict=True))
         if not isinstance(text, str):
             raise InputError(f"explain takes one text, got {type(text).__name__}.")
@@ -97,8 +98,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def forget(self, X: Any, y: Any) -> Self:
         """Take learned rows out again. If one was never learned, nothing changes."""
-        model, lesson = self._lesson(self._model, X, y, None)
-        self._fitted = learning.forget(model, [lesson], self._threads)
+        model, rows = self._among_classes(self._model, X, y, None)
+        self._fitted = learning.forget(model, [rows], self._threads)
         return self
 
     def merge(self, *others: "Estimator") -> Self:
@@ -109,9 +110,9 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return self
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
-        model, lesson = self._lesson(self._announced(classes), X, y, sample_weight)
-        is_empty = len(lesson.texts) == 0
-        self._fitted = model if is_empty else learning.learn(model, [lesson], self._threads)
+        model, rows = self._among_classes(self._announced(classes), X, y, sample_weight)
+        is_empty = len(rows) == 0
+        self._fitted = model if is_empty else learning.learn(model, [rows], self._threads)
 
     def _announced(self, classes: Any) -> Model:
         """The model with room for classes that have no rows yet."""
@@ -120,12 +121,18 @@ class Estimator(ClassifierMixin, BaseEstimator):
         named = list(classes) if isinstance(classes, Set) else classes
         return usable(learning.with_classes(self._model, encode_labels(named, len(named))[0])[0])
 
-    @staticmethod
-    def _lesson(model: Model, X: Any, y: Any, sample_weight: Any) -> tuple[Model, learning.Lesson]:
+    def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         texts = Texts(X)
-        classes, labels = encode_labels(y, len(texts))
-        model, place = learning.with_classes(model, classes)
-        return model, learning.Lesson(texts, place[labels], as_weights(sample_weight, len(texts)))
+        return Rows(
+            Inputs(texts), *encode_labels(y, len(texts)), as_weights(sample_weight, len(texts))
+        )
+
+    def _among_classes(
+        self, model: Model, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Model, Rows]:
+        rows = self._rows(X, y, sample_weight)
+        model, place = learning.with_classes(model, rows.classes)
+        return model, rows.recoded(model.classes, place)
 
     def _score(self, metric: str, X: Any, y: Any, sample_weight: Any) -> float:
         model, texts = self._model, Texts(X)

@@ -4,15 +4,11 @@ import os
 import warnings
 from typing import Any
 
-import numpy as np
-
 from guileless.audit.examination import Examination
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator
 from guileless.estimators.fixed import TextNB
 from guileless.estimators.tuned import TextNBCV
-from guileless.features.labels import encode_labels
-from guileless.features.texts import Texts
 from guileless.report.report import Report
 from guileless.storage import load_model
 
@@ -27,10 +23,9 @@ def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
     """The model's report with these test rows in it. The model doesn't change."""
     if not isinstance(model, Estimator):
         raise InputError(f"evaluate takes a TextNB or a TextNBCV, got {type(model).__name__}.")
-    texts = Texts(X)
-    classes, labels = encode_labels(y, len(texts))
+    rows = model._rows(X, y)
     examination = Examination(model._model, model._threads)
-    examination.add(texts, classes.tolist(), labels, np.arange(len(texts)))
+    examination.add(rows)
     return Report(
-        examination.report(classes.tolist(), lambda notice: warnings.warn(notice, Notice, 4))
+        examination.report(rows.classes.tolist(), lambda notice: warnings.warn(notice, Notice, 4))
     )

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,15 +14,13 @@ from guileless.data import as_times
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator
 from guileless.estimators.fixed import TextNB
-from guileless.features.labels import as_column, encode_labels
-from guileless.features.texts import Texts
+from guileless.features.labels import as_column
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.model import Model
 from guileless.model.record import SearchRecord
 from guileless.report.report import Report
-from guileless.training import train
-from guileless.tuning.dataset import LabelledRows, no_progress
-from guileless.tuning.folds import encode_groups
+from guileless.training.memory import MemoryBackend
+from guileless.training.pipeline import train
 from guileless.tuning.metrics import check_metric
 from guileless.tuning.plan import Plan
 
@@ -117,17 +116,15 @@ class TextNBCV(Estimator):
         `groups`, such as authors, are kept on one side of each split. With `times` (numbers,
         dates or strings that spell them) each fold trains on the past.
         """
-        texts = Texts(X)
-        classes, labels = encode_labels(y, len(texts))
-        group_codes = (
-            None if groups is None else encode_groups(as_column(groups, len(texts), "groups"))
-        )
+        rows = self._rows(X, y)
+        if groups is not None:
+            rows = replace(rows, groups=np.fromiter(as_column(groups, len(rows), "groups"), object))
         moments, are_dates = (None, False) if times is None else as_times(times)
         if moments is not None:
-            as_column(moments, len(texts), "times")
+            as_column(moments, len(rows), "times")
         cv = self.cv
         if hasattr(cv, "split") and not isinstance(cv, str):
-            cv = cv.split(np.zeros(len(texts)), classes[labels], groups)
+            cv = cv.split(np.zeros(len(rows)), rows.classes[rows.labels], groups)
         elif cv is None:
             cv = 5
         elif isinstance(cv, str) or not isinstance(cv, Integral | Iterable):
@@ -140,10 +137,10 @@ class TextNBCV(Estimator):
             for smoothing, strength in STRENGTH_OF.items()
             if strength in plan.base and smoothing not in in_use
         ]
-        rows = LabelledRows(texts, classes, labels, group_codes, moments, are_dates)
-        trained = train(rows, plan, self._threads, no_progress, notices.append)
+        rows = replace(rows, times=moments, times_are_dates=are_dates)
+        trained = train(MemoryBackend(rows, self._threads), plan, notices.append)
         self._fitted = trained.model
-        self.oof_proba_: Floats | None = trained.held_out_probabilities
+        self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities()
         for notice in notices:
             warnings.warn(notice, Notice, 2)
         return self
@@ -238,6 +235,7 @@ class TextNBCV(Estimator):
     def _around(cls, model: Model) -> Self:
         assert model.record.search is not None
         arguments: dict[str, Any] = dict(model.record.search["arguments"])
+        arguments.pop("all_members", None)
         grid, base = arguments.pop("grid"), arguments.pop("base")
         if not isinstance(grid, str):
             grid = [{name: [value] for name, value in params.items()} for params in grid]

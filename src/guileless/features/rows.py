@@ -1,7 +1,8 @@
 """Labelled rows: the one type in which files, tables and Spark hand them over."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,28 @@ class Inputs:
         return self.columns[name] if name in self.columns else self.fields[name]
 
     def take(self, rows: Ints) -> "Inputs":
-        return Inputs(
-            self.texts.take(rows),
-            {name: column.take(rows) for name, column in self.columns.items()},
-            {name: column.take(rows) for name, column in self.fields.items()},
-        )
+        return self._changed(lambda name: self.column(name).take(rows))
 
     def part(self, start: int, stop: int) -> "Inputs":
+        return self._changed(lambda name: self.column(name).part(start, stop))
+
+    def cut(self, longest: int) -> "Inputs":
+        """With only the first characters of each text."""
+        return self._changed(
+            lambda name: Texts(tuple(text[:longest] for text in self.column(name).strings()))
+        )
+
+    @staticmethod
+    def joined(parts: Sequence["Inputs"]) -> "Inputs":
+        return parts[0]._changed(
+            lambda name: Texts(tuple(chain(*(part.column(name).strings() for part in parts))))
+        )
+
+    def _changed(self, column: Callable[[str | None], Texts]) -> "Inputs":
         return Inputs(
-            self.texts.part(start, stop),
-            {name: column.part(start, stop) for name, column in self.columns.items()},
-            {name: column.part(start, stop) for name, column in self.fields.items()},
+            column(None),
+            {name: column(name) for name in self.columns},
+            {name: column(name) for name in self.fields},
         )
 
 
@@ -77,3 +89,26 @@ class Rows:
             times=of(self.times),
             places=self.positions[rows],
         )
+
+    def with_weight(self) -> "Rows":
+        """Without the rows that weigh nothing."""
+        return (
+            self
+            if self.weights is None or self.weights.all()
+            else self.take(self.weights.nonzero()[0])
+        )
+
+    def recoded(self, classes: Labels, place: Ids) -> "Rows":
+        """Under other classes, among which class c is number place[c]."""
+        return replace(self, classes=classes, labels=place[self.labels])
+
+    @staticmethod
+    def joined(parts: Sequence["Rows"]) -> "Rows":
+        """Batches of one file, end to end. The last has every class."""
+
+        def of(name: str) -> Any:
+            columns = [getattr(part, name) for part in parts]
+            return None if columns[0] is None else np.concatenate(columns)
+
+        arrays = {name: of(name) for name in ("labels", "weights", "groups", "times", "places")}
+        return replace(parts[-1], inputs=Inputs.joined([part.inputs for part in parts]), **arrays)

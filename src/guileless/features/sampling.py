@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from guileless.arrays import Hashes, Ids, Ints
+from guileless.arrays import Floats, Hashes, Ids, Ints
 
 
 def scramble(values: Hashes, seed: int) -> Hashes:
@@ -13,7 +13,7 @@ def scramble(values: Hashes, seed: int) -> Hashes:
     return mixed ^ mixed >> np.uint64(31)
 
 
-def rank_within(keys: Ints, order: Ints | None = None) -> Ints:
+def rank_within(keys: Ints, order: Ints | Floats | None = None) -> Ints:
     """For each row, how many with the same key come before it, in row order or that of `order`."""
     by_key = np.argsort(keys, kind="stable") if order is None else np.lexsort((order, keys))
     ordered = keys[by_key]

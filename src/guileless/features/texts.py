@@ -33,6 +33,9 @@ class Texts:
             return self._values
         return tuple(text or "" for text in self._values.to_pylist())
 
+    def lengths(self) -> Ints:
+        return np.fromiter(map(len, self.strings()), np.int64, len(self))
+
     def at(self, row: int) -> str:
         text = self._values[row]
         return text if isinstance(self._values, tuple) else text.as_py() or ""

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
-from guileless.arrays import Floats, Ids, Labels
 from guileless.errors import InputError
+from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
-from guileless.features.texts import Texts
 from guileless.members.corpus import Corpus
 from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
@@ -17,34 +14,18 @@ from guileless.members.table import KnownFeatures, no_features_message
 from guileless.model.model import Model
 
 
-def fit(
-    settings: Settings,
-    texts: Texts,
-    classes: Labels,
-    labels: Ids,
-    weights: Floats | None,
-    threads: int,
-) -> Model:
-    if len(texts) == 0:
+def fit(settings: Settings, rows: Rows, threads: int) -> Model:
+    if len(rows) == 0:
         raise InputError("There are no rows to learn from.")
-    counts, seen = count_rows(
-        settings, [settings.view], texts, labels, len(classes), weights, threads
-    )
-    return usable(Model.of_counts(settings, classes, counts, seen))
+    counts, seen = count_rows(settings, [settings.view], rows, threads)
+    return usable(Model.of_counts(settings, rows.classes, counts, seen))
 
 
 def count_rows(
-    settings: Settings,
-    views: Iterable[View],
-    texts: Texts,
-    labels: Ids,
-    classes: int,
-    weights: Floats | None,
-    threads: int,
+    settings: Settings, views: Iterable[View], rows: Rows, threads: int
 ) -> tuple[Counts, SeenRows]:
-    if weights is not None and not weights.all():
-        rows = np.flatnonzero(weights)
-        texts, labels, weights = texts.take(rows), labels[rows], weights[rows]
+    rows = rows.with_weight()
+    weights = rows.weights
     if weights is not None and settings.balance == "undersample" and (weights != 1).any():
         raise InputError(
             "Undersampling keeps or drops whole rows, so it can't even out classes under a "
@@ -53,9 +34,9 @@ def count_rows(
     views = list(views)
     longest = max(view.ngram_range[1] for view in views)
     corpus = Corpus(
-        texts,
-        labels,
-        classes,
+        rows.texts,
+        rows.labels,
+        len(rows.classes),
         settings.tokens,
         longest,
         weights=weights,

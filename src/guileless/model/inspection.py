@@ -1,7 +1,7 @@
 """A model's own tables, in forms that people read."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,7 @@ from guileless.features.weighting import WEIGHTINGS
 from guileless.members.smoothing import log_probabilities, penalty_constant
 from guileless.members.table import KnownFeatures, Table
 from guileless.model.model import Model
-
-
-class TellingWord(NamedTuple):
-    word: str
-    rows: int  # of its class that hold it
-    other_rows: int  # of other classes that hold it
-    lift: float  # how many times more common it is in its class
+from guileless.schema import TellingWord
 
 
 def _table(model: Model) -> Table:
@@ -128,7 +122,12 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
             if len(listed) < per_class and used.isdisjoint(name.split(" ")):
                 used.update(name.split(" "))
                 listed.append(
-                    TellingWord(name, int(own[cell]), int(elsewhere[cell]), float(lift[cell]))
+                    TellingWord(
+                        word=name,
+                        rows=int(own[cell]),
+                        other_rows=int(elsewhere[cell]),
+                        lift=float(lift[cell]),
+                    )
                 )
         result.append(listed)
     return result

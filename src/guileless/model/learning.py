@@ -2,29 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels
+from guileless.arrays import Ids, Labels
 from guileless.errors import InputError
 from guileless.features.characters import is_same_in_every_version
 from guileless.features.labels import unite_classes
-from guileless.features.texts import Texts
+from guileless.features.rows import Rows
 from guileless.members.counts import Counts, add_up
 from guileless.members.seen import MAX_REMEMBERED_ROWS, SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_rows, usable
 from guileless.model.model import Model
-
-
-class Lesson(NamedTuple):
-    """A batch of rows, labelled by position in the model's classes."""
-
-    texts: Texts
-    labels: Ids
-    weights: Floats | None = None
-    rows: Ints | None = None  # positions in the user's file, for messages
 
 
 def require_additive(settings: Settings, action: str) -> None:
@@ -38,35 +28,36 @@ def with_classes(model: Model, classes: Labels) -> tuple[Model, Ids]:
     return (model if len(united) == len(old) else _relabelled(model, united, old)), new
 
 
-def count_lessons(
-    settings: Settings, views: set[View], lessons: Iterable[Lesson], classes: int, threads: int
+def count_batches(
+    settings: Settings, views: set[View], batches: Iterable[Rows], threads: int
 ) -> tuple[Counts, SeenRows]:
     """Count batch by batch, holding one at a time."""
     seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
 
     def parts() -> Iterator[Counts]:
         nonlocal seen
-        for texts, labels, weights, _ in lessons:
-            counts, rows = count_rows(settings, views, texts, labels, classes, weights, threads)
-            seen = seen.plus(rows)
+        for rows in batches:
+            counts, counted = count_rows(settings, views, rows, threads)
+            seen = seen.plus(counted)
             yield counts
 
     return add_up(parts()), seen
 
 
-def learn(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
+def learn(model: Model, batches: Iterable[Rows], threads: int) -> Model:
     require_additive(model.settings, "learn more")
-    counts, seen = count_lessons(model.settings, model.views, lessons, len(model.classes), threads)
+    counts, seen = count_batches(model.settings, model.views, batches, threads)
     return _changed(model, model.counts.plus(counts), model.seen.plus(seen))
 
 
-def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
+def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
     require_additive(model.settings, "forget")
     remaining = model.seen
 
-    def checked() -> Iterator[Lesson]:
+    def checked() -> Iterator[Rows]:
         nonlocal remaining
-        for texts, labels, _, rows in lessons:
+        for rows in batches:
+            texts, labels = rows.texts, rows.labels
             if remaining.token_hashes is None:
                 found = remaining.match(model.tokenizer.fingerprints(texts, threads), labels)
             else:
@@ -74,13 +65,11 @@ def forget(model: Model, lessons: Iterable[Lesson], threads: int) -> Model:
                 found = by_tokens.match(model.tokenizer.token_hashes(texts, threads), labels)
             if (found < 0).any():
                 row = int((found < 0).argmax())
-                raise _never_learned(
-                    model, row if rows is None else int(rows[row]), int(labels[row])
-                )
-            yield Lesson(texts, labels, remaining.take(found).weights)
+                raise _never_learned(model, int(rows.positions[row]), int(labels[row]))
+            yield replace(rows, weights=remaining.take(found).weights)
             remaining = remaining.without(found)
 
-    gone, _ = count_lessons(model.settings, model.views, checked(), len(model.classes), threads)
+    gone, _ = count_batches(model.settings, model.views, checked(), threads)
     counts = model.counts.plus(gone, -1)
     if not counts.class_rows.any():
         raise InputError("That would forget every row, and leave no model.")

@@ -12,10 +12,10 @@ from guileless.members.counts import add_up
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.spark import passes, shards
-from guileless.spark.batches import Batch
 from guileless.spark.folds import Folds
+from guileless.spark.frame import Frame, changed_rows, require_same_rows
 from guileless.spark.parted_counts import PartedCounts, parted_labels
-from guileless.spark.rows import Rows, changed_rows, require_same_rows
+from guileless.spark.slabs import Slab
 
 Tables = dict[Tokenizer, PartedCounts]
 _SEEN = -1  # the key of the sampled rows' fingerprints
@@ -36,7 +36,7 @@ class Budget(NamedTuple):
 
 
 def count(
-    rows: Rows, folds: Folds, settings: Iterable[Settings], budget: Budget
+    rows: Frame, folds: Folds, settings: Iterable[Settings], budget: Budget
 ) -> tuple[Tables, SeenRows]:
     views_of: dict[Tokenizer, list[View]] = defaultdict(list)
     for each in settings:
@@ -44,7 +44,7 @@ def count(
             views_of[each.tokens].append(each.view)
     shard_count, labels_in_all = rows.reducers, len(rows.classes) * folds.parts
 
-    def count_batch(batch: Batch) -> Iterator[tuple[int, Any]]:
+    def count_batch(batch: Slab) -> Iterator[tuple[int, Any]]:
         labels = parted_labels(batch.labels, folds.part_of(batch), folds.parts)
         for number, (tokenizer, views) in enumerate(views_of.items()):
             longest = max(view.ngram_range[1] for view in views)

@@ -11,12 +11,17 @@ from pyspark.sql import DataFrame
 
 from guileless.errors import InputError, Notice
 from guileless.members.settings import DEFAULTS, Settings, check_parameter
+from guileless.model.fitting import usable
+from guileless.model.model import Model
+from guileless.spark.backend import SparkBackend
 from guileless.spark.columns import ColumnNames, require_classic_session, training_columns
-from guileless.spark.counting import Budget
+from guileless.spark.counting import Budget, count
+from guileless.spark.folds import no_folds
+from guileless.spark.frame import inspect_frame
 from guileless.spark.model import TextNBModel, require_built_in_tokenizer
 from guileless.spark.params import PredictionParams, declare, optional_name
 from guileless.spark.persistence import EstimatorReader, EstimatorWriter
-from guileless.spark.training import fit_fixed, tune
+from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
 
 
@@ -81,9 +86,10 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
         frame, budget = training_columns(dataset, names), Budget(get("minDF"), get("maxCells"))
         notices: list[str] = []
         if get("numFolds") == 0:
-            model = fit_fixed(frame, _only_candidate(plan, names), budget, notices.append)
+            model = _fit_fixed(frame, _only_candidate(plan, names), budget)
         else:
-            model = tune(frame, plan, budget, notices)
+            rows = inspect_frame(frame, len(plan.candidates), plan.seed)
+            model = train(SparkBackend(rows, budget), plan, notices.append).model
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         columns = {"label": names.label, "group": names.group, "time": names.time}
@@ -108,6 +114,12 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
         for candidate in plan.candidates:
             _require_countable(candidate.settings, get("minDF"))
         return plan
+
+
+def _fit_fixed(frame: DataFrame, settings: Settings, budget: Budget) -> Model:
+    rows = inspect_frame(frame, 1, settings.random_state)
+    tables, seen = count(rows, no_folds(), [settings], budget)
+    return usable(Model.of_counts(settings, rows.classes, tables[settings.tokens].whole(), seen))
 
 
 def _require_countable(settings: Settings, pruned_below: int) -> None:

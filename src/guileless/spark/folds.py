@@ -12,8 +12,8 @@ from guileless.errors import InputError
 from guileless.features.sampling import scramble
 from guileless.limits import MAX_FOLDS
 from guileless.spark import passes
-from guileless.spark.batches import Batch
-from guileless.spark.rows import Rows, changed_rows
+from guileless.spark.frame import Frame, changed_rows
+from guileless.spark.slabs import Slab
 from guileless.spark.times import find_cuts
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.validation import Scheme, plan_validation
@@ -25,7 +25,7 @@ class Folds:
 
     scheme: Scheme
     trains_on: Mask  # [fold, part]
-    part_of: Callable[[Batch], Ints]
+    part_of: Callable[[Slab], Ints]
 
     def __len__(self) -> int:
         return len(self.trains_on)
@@ -39,7 +39,7 @@ def no_folds() -> Folds:
     return Folds("given", np.zeros((0, 1), bool), _one_part)
 
 
-def plan_folds(rows: Rows, count: int, seed: int, notify: Callable[[str], None]) -> Folds:
+def plan_folds(rows: Frame, count: int, seed: int, notify: Callable[[str], None]) -> Folds:
     if "fold" in rows.frame.columns:
         return _given_folds(rows)
     if "time" in rows.frame.columns:
@@ -47,10 +47,10 @@ def plan_folds(rows: Rows, count: int, seed: int, notify: Callable[[str], None])
     return dealt_folds(rows, count, seed, notify)
 
 
-def dealt_folds(rows: Rows, count: int, seed: int, notify: Callable[[str], None]) -> Folds:
+def dealt_folds(rows: Frame, count: int, seed: int, notify: Callable[[str], None]) -> Folds:
     """Deal the sample as one machine would. It holds every large group; a hash places the rest."""
 
-    def describe(batch: Batch) -> tuple[Any, ...]:
+    def describe(batch: Slab) -> tuple[Any, ...]:
         groups = np.array(batch.groups or [], object)
         return batch.column("luck"), batch.labels, batch.fingerprints, batch.keys, groups
 
@@ -73,7 +73,7 @@ def dealt_folds(rows: Rows, count: int, seed: int, notify: Callable[[str], None]
     return Folds(validation.scheme, ~np.eye(folds, dtype=bool), rule)
 
 
-def _given_folds(rows: Rows) -> Folds:
+def _given_folds(rows: Frame) -> Folds:
     found = [row.fold for row in rows.frame.select("fold").distinct().take(MAX_FOLDS + 1)]
     if None in found:
         raise InputError("foldCol is null in some rows. Give every row a fold.")
@@ -84,7 +84,7 @@ def _given_folds(rows: Rows) -> Folds:
     return Folds("given", ~np.eye(len(found), dtype=bool), rule)
 
 
-def _forward_folds(rows: Rows, count: int, notify: Callable[[str], None]) -> Folds:
+def _forward_folds(rows: Frame, count: int, notify: Callable[[str], None]) -> Folds:
     cuts = find_cuts(rows.frame, count)
     _notify_if_fewer(len(cuts), count, "late times", notify)
     # After the folds' own parts come the early rows, and then those with no time.
@@ -98,23 +98,23 @@ def _notify_if_fewer(found: int, count: int, units: str, notify: Callable[[str],
         notify(f"Too few different {units} for {count} folds, so there are {found}.")
 
 
-def _one_part(batch: Batch) -> Ints:
+def _one_part(batch: Slab) -> Ints:
     return np.zeros(len(batch.table), np.int64)
 
 
-def _part_by_key(dealt: Hashes, part: Ints, parts: int, seed: int, batch: Batch) -> Ints:
+def _part_by_key(dealt: Hashes, part: Ints, parts: int, seed: int, batch: Slab) -> Ints:
     place = np.searchsorted(dealt, batch.keys).clip(max=len(dealt) - 1)
     by_hash = (scramble(batch.keys, seed) % np.uint64(parts)).astype(np.int64)
     return np.where(dealt[place] == batch.keys, part[place], by_hash)
 
 
-def _part_as_given(values: Longs, batch: Batch) -> Ints:
+def _part_as_given(values: Longs, batch: Slab) -> Ints:
     if not np.isin(batch.column("fold"), values).all():
         raise changed_rows()
     return np.searchsorted(values, batch.column("fold"))
 
 
-def _part_by_time(cuts: Floats, batch: Batch) -> Ints:
+def _part_by_time(cuts: Floats, batch: Slab) -> Ints:
     times = batch.column("time")
     block = np.searchsorted(cuts, times, "right") - 1
     return np.select([np.isnan(times), block < 0], [len(cuts) + 1, len(cuts)], block)

@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 
 from guileless.arrays import Labels
 from guileless.errors import InputError
-from guileless.spark.batches import Batch, joined_batches
+from guileless.spark.slabs import Slab, slabs
 
 _SCHEMA = "key long, size long, value binary"
 Parcels = Iterator[pa.RecordBatch]
@@ -33,7 +33,7 @@ class Limit(NamedTuple):
     refusal: str  # with a place for the size found
 
 
-def collect(frame: DataFrame, classes: Labels, work: Callable[[Batch], Any]) -> list[Any]:
+def collect(frame: DataFrame, classes: Labels, work: Callable[[Slab], Any]) -> list[Any]:
     """Each batch's result, in no fixed order. For passes over the sample."""
     mapped = _mapped(frame, classes, lambda batch: [(0, work(batch))])
     return [pickle.loads(row.value) for row in mapped.collect()]
@@ -42,7 +42,7 @@ def collect(frame: DataFrame, classes: Labels, work: Callable[[Batch], Any]) -> 
 def reduce(
     frame: DataFrame,
     classes: Labels,
-    work: Callable[[Batch], Iterable[tuple[int, Any]]],
+    work: Callable[[Slab], Iterable[tuple[int, Any]]],
     combine: Callable[[int, Iterator[Any]], tuple[int, Any]],
     reducers: int,
     limit: Limit,
@@ -88,10 +88,10 @@ def shared(frame: DataFrame, value: Any) -> Iterator[Any]:
 
 
 def _mapped(
-    frame: DataFrame, classes: Labels, work: Callable[[Batch], Iterable[tuple[int, Any]]]
+    frame: DataFrame, classes: Labels, work: Callable[[Slab], Iterable[tuple[int, Any]]]
 ) -> DataFrame:
     def work_on_all(batches: Iterable[pa.RecordBatch]) -> Parcels:
-        for batch in joined_batches(batches, classes):
+        for batch in slabs(batches, classes):
             for key, value in work(batch):
                 yield _parcel(key, 0, value)
 

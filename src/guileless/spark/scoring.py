@@ -8,12 +8,12 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Longs
 from guileless.spark import passes
-from guileless.spark.batches import Batch
-from guileless.spark.rows import Rows, require_same_rows
-from guileless.spark.sweeping import BatchSweep
+from guileless.spark.frame import Frame, require_same_rows
+from guileless.spark.slabs import Slab
+from guileless.spark.sweeping import SlabSweep
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Tallies, score
-from guileless.tuning.penalty import Crossings, PenaltyCurve, score_steps
+from guileless.tuning.penalty import Crossings, RatioScores, score_steps
 from guileless.tuning.search import Ranking, decide
 
 MAX_CROSSINGS = 20_000_000
@@ -45,7 +45,7 @@ class FoldResult:
     sampled: list[SampledDecisions] = field(default_factory=list)
 
 
-def score_folds(rows: Rows, models: Any, candidates: Sequence[Candidate]) -> list[FoldResult]:
+def score_folds(rows: Frame, models: Any, candidates: Sequence[Candidate]) -> list[FoldResult]:
     """`models` is a broadcast of `FoldModels`."""
     limit = passes.Limit(
         MAX_CROSSINGS,
@@ -53,8 +53,8 @@ def score_folds(rows: Rows, models: Any, candidates: Sequence[Candidate]) -> lis
         f"takes {MAX_CROSSINGS:,}. Give a paramGrid that lists ratios in place of 'auto'.",
     )
 
-    def score_batch(batch: Batch) -> Iterator[tuple[int, FoldResult]]:
-        swept = BatchSweep(models.value, batch, candidates)
+    def score_batch(batch: Slab) -> Iterator[tuple[int, FoldResult]]:
+        swept = SlabSweep(models.value, batch, candidates)
         for fold, held in swept.held_out():
             yield fold, _score_fold(batch, swept, fold, held, len(candidates))
 
@@ -79,7 +79,7 @@ def score_folds(rows: Rows, models: Any, candidates: Sequence[Candidate]) -> lis
 
 
 def _score_fold(
-    batch: Batch, swept: BatchSweep, fold: int, held: Ints, candidates: int
+    batch: Slab, swept: SlabSweep, fold: int, held: Ints, candidates: int
 ) -> FoldResult:
     truth, classes = batch.labels[held], len(batch.classes)
     sampled = batch.column("sampled")[held]
@@ -112,7 +112,7 @@ def rank(results: Sequence[FoldResult], candidates: Sequence[Candidate], metric:
                 score_steps(metric, start, *_in_order([each[i] for each in result.changes]))
                 for start, result in zip(tallies, results, strict=True)
             ]
-            curves[i] = PenaltyCurve.of(steps)
+            curves[i] = RatioScores.of(steps)
             ratio, split_scores[i] = curves[i].best()
             resolved[i] = candidate.at_ratio(ratio)
         else:

@@ -8,9 +8,9 @@ import numpy as np
 from guileless.arrays import Ints
 from guileless.features.encoded import Encoded
 from guileless.features.tokenizer import Tokenizer
-from guileless.spark.batches import Batch
 from guileless.spark.counting import Tables
 from guileless.spark.folds import Folds
+from guileless.spark.slabs import Slab
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
 
@@ -23,8 +23,8 @@ class FoldModels:
     tables: Tables
 
 
-class BatchSweep:
-    def __init__(self, models: FoldModels, batch: Batch, candidates: Sequence[Candidate]) -> None:
+class SlabSweep:
+    def __init__(self, models: FoldModels, batch: Slab, candidates: Sequence[Candidate]) -> None:
         self._models, self._batch, self._candidates = models, batch, candidates
         self._teams = grouped(range(len(candidates)), lambda i: candidates[i].settings.tokens)
         self.documents: dict[Tokenizer, Encoded] = {

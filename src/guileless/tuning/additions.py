@@ -1,13 +1,16 @@
 """Calibration, the blend and the decision rule, each kept only where it helps on held-out rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints
 from guileless.model.stack import Stack
 from guileless.predict.scores import best_class, log_softmax
+from guileless.schema import Addition
 from guileless.tuning.calibrator import Calibrator
 from guileless.tuning.decision import FalsePositiveLimit, rule_for_limit, rule_for_metric
 from guileless.tuning.held_out import HeldOut
@@ -21,29 +24,21 @@ class Aim(NamedTuple):
     limit: FalsePositiveLimit | None
 
 
-class Trial(NamedTuple):
-    """How the model did, cross-fitted, with one more addition."""
-
-    step: str
-    score: float
-    log_loss: float
-    kept: bool
-
-
 @dataclass(frozen=True, eq=False)
 class Additions:
-    stack: Stack
+    naive_bayes: Stack
+    stack: Stack | None
     log_p: Floats  # cross-fitted, like `choice`
     choice: Ints
-    trials: list[Trial]
+    trials: list[Addition]  # how the model did, cross-fitted, with each
 
     @property
     def is_blend(self) -> bool:
-        return len(self.stack.shares) > 1
+        return len(self.naive_bayes.shares) > 1
 
 
-def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
-    """Cross-fitting holds out one `part` of the rows at a time."""
+def fit_additions(held: HeldOut, others: Mapping[str, NDArray[np.float32]], aim: Aim) -> Additions:
+    part = held.parts
     # A row whose class its fold never saw is always wrong, and can't inform a probability.
     usable = held.class_weight[held.fold, held.truth] > 0
     can_cross_fit = len(np.unique(part[usable])) > 1
@@ -51,9 +46,10 @@ def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
     def losses(log_p: Floats) -> Floats:
         return -log_p[np.flatnonzero(usable), held.truth[usable]]
 
-    def trial(step: str, log_p: Floats, choice: Ints, kept: bool) -> Trial:
+    def trial(step: Any, log_p: Floats, choice: Ints, kept: bool) -> Addition:
         score = score_predictions(aim.metric, held.truth, choice, log_p.shape[1])
-        return Trial(step, score, float(losses(log_p).sum() / max(1, usable.sum())), kept)
+        log_loss = float(losses(log_p).sum() / max(1, usable.sum()))
+        return Addition(step=step, score=score, log_loss=log_loss, kept=kept)
 
     stack, log_factors, log_p = (
         Stack.uncalibrated(held.winner),
@@ -64,10 +60,10 @@ def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
     trials = [trial("winner", log_p, choice, True)]
 
     if aim.calibrate and can_cross_fit:
-        calibrator = Calibrator(held, part, usable, aim.given_prior)
+        calibrator = Calibrator(held, usable, aim.given_prior)
         # A blend has weights enough to fit noise, so its gain must stand clear of that.
         attempts = [("calibration", calibrator.single, 0), ("blend", calibrator.blend, 2)]
-        for step, attempt, standard_errors in attempts[: 2 if held.members else 1]:
+        for step, attempt, standard_errors in attempts[: 2 if held.blend else 1]:
             tried = attempt()
             gain = losses(log_p) - losses(tried.log_p)
             kept = bool(gain.mean() > standard_errors * gain.std() / np.sqrt(len(gain)))
@@ -83,8 +79,8 @@ def fit_additions(held: HeldOut, part: Ints, aim: Aim) -> Additions:
         bias = np.log(held.class_weight.mean(0) + 1) + stack.offsets
         factors, ruled = rule_for_metric(aim.metric, log_p, held.truth, part, bias)
         with_rule, without = (trial("decision rule", log_p, c, False) for c in (ruled, choice))
-        kept = with_rule.score > without.score and bool(factors.any())
-        trials.append(with_rule._replace(kept=kept))
+        kept = with_rule["score"] > without["score"] and bool(factors.any())
+        trials.append({**with_rule, "kept": kept})
         if kept:
             log_factors, choice = factors, ruled
-    return Additions(replace(stack, log_factors=log_factors), log_p, choice, trials)
+    return Additions(replace(stack, log_factors=log_factors), None, log_p, choice, trials)

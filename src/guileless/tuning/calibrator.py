@@ -30,8 +30,8 @@ class _Tables(NamedTuple):
 
 
 class Calibrator:
-    def __init__(self, held: HeldOut, part: Ints, usable: Mask, given_prior: bool) -> None:
-        self._held, self._part = held, part
+    def __init__(self, held: HeldOut, usable: Mask, given_prior: bool) -> None:
+        self._held, self._part = held, held.parts
         rows = np.flatnonzero(usable)
         self._rows = rows[:: -(-held.winner_evidence.size // _SCORES_TO_FIT_ON)]
         weight = held.class_weight
@@ -69,9 +69,9 @@ class Calibrator:
         # Weightings of unit length have divided by about the root of the length already.
         members = [
             Share(settings, 1, 0 if WEIGHTINGS[settings.weighting].unit_length else 0.5)
-            for settings in self._held.members
+            for settings in self._held.blend
         ]
-        tables = self._scaled(self._held.member_evidence, members)
+        tables = self._scaled(self._held.blend_evidence, members)
         fit = self._fit(tables, self._rows, None)
         log_p = np.empty(tables.values.shape[1:])
         for part in np.unique(self._part):

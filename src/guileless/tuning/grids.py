@@ -13,6 +13,8 @@ from guileless.limits import MAX_CANDIDATES
 from guileless.members.settings import CHOICES, STRENGTH_OF, Settings, check_parameter
 
 Grid = dict[str, list[Any]]
+# Where the exact search for the ratio can't be had.
+LISTED_RATIOS = (1e-12, 1e-9, 1e-6, 1e-3, 0.01, 0.1, 0.3, 1.0)
 _STRENGTHS = set(STRENGTH_OF.values())
 
 
@@ -44,6 +46,11 @@ class Candidate:
         low, high = s.ngram_range
         devices = s.complement + (s.balance != "none") + (s.prior != "empirical")
         return high, high - low, -s.min_df, devices
+
+
+def at_listed_ratios(candidates: Sequence[Candidate]) -> list[Candidate]:
+    listed = [c.at_ratio(ratio) for c in candidates if c.searches_ratio for ratio in LISTED_RATIOS]
+    return [each for each in candidates if not each.searches_ratio] + listed
 
 
 def named_grid(name: str) -> list[Grid]:

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from guileless.arrays import Floats, Ints
 from guileless.members.family import Fold
 from guileless.members.settings import STRENGTH_OF, Settings
-from guileless.tuning.dataset import TrainingSet
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored
+from guileless.tuning.training_set import TrainingSet
+from guileless.tuning.validation import Scheme, Validation, cross_fitting_parts, resampling_units
 
-# (smoothing, complement, strength). The members are fixed, so cross-fitting sees all that is
+# (smoothing, complement, strength). The candidates are fixed, so cross-fitting sees all that is
 # chosen. Weights of either sign on a light and a heavy smoothing cover those between as well.
 _BLENDED = {
     ("additive", False, 0.1),
@@ -23,43 +24,47 @@ _BLENDED = {
     ("interpolated", False, 0.3),
     ("interpolated", False, 0.9),
 }
-MAX_BLEND_SCORES = 150_000_000  # members x rows x classes, at 4 bytes each
+MAX_BLEND_SCORES = 150_000_000  # candidates x rows x classes, at 4 bytes each
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """Rows that were scored by a fold that didn't train on them."""
 
+    scheme: Scheme
     truth: Ints
     fold: Ints
+    units: Ints  # rows with one number aren't independent
+    parts: Ints  # cross-fitting holds out one at a time
+    words: Floats
     known_words: Floats
     winner: Settings
     winner_evidence: Floats  # [row, class]
     winner_bias: Floats  # [fold, class]
     class_weight: Floats  # [fold, class]: the rows each fold counted
-    members: list[Settings]
-    member_evidence: NDArray[np.float32]  # [member, row, class]
+    blend: list[Settings]
+    blend_evidence: NDArray[np.float32]  # [candidate, row, class]
 
     @property
     def winner_scores(self) -> Floats:
         return self.winner_evidence + self.winner_bias[self.fold]
 
 
-def blend_members(winner: Settings, tried: Sequence[Settings], scores: int) -> list[Settings]:
+def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -> list[Settings]:
     """The candidates to blend, each with this many scores; none if they wouldn't fit in memory."""
 
     def counting(s: Settings) -> tuple[Any, ...]:
         return s.tokens, s.undersample_seed, s.min_df, s.ngram_range[0], s.view.adds_up
 
-    members: dict[tuple[Any, ...], Settings] = {}
+    blend: dict[tuple[Any, ...], Settings] = {}
     for each in tried:
         kind = each.smoothing, each.complement, getattr(each, STRENGTH_OF[each.smoothing])
         is_wanted = (
             kind in _BLENDED and each.weighting != "count" and counting(each) == counting(winner)
         )
-        if is_wanted and ((each.view, kind) not in members or each.balance == "reweight"):
-            members[each.view, kind] = replace(each, prior="empirical")
-    return list(members.values()) if 2 <= len(members) <= MAX_BLEND_SCORES // scores else []
+        if is_wanted and ((each.view, kind) not in blend or each.balance == "reweight"):
+            blend[each.view, kind] = replace(each, prior="empirical")
+    return list(blend.values()) if 2 <= len(blend) <= MAX_BLEND_SCORES // scores else []
 
 
 def centred(scored: Scored) -> Floats:
@@ -68,14 +73,14 @@ def centred(scored: Scored) -> Floats:
     return (scored.evidence - scored.evidence[:, present].mean(1, keepdims=True)) * present
 
 
-class MemberScores:
-    """Keeps the members' evidence as sweeps pass by. Every candidate's would take too much room."""
+class BlendScores:
+    """Keeps the blend's evidence as sweeps pass by. Every candidate's would take too much room."""
 
-    def __init__(self, members: list[Settings], folds: Sequence[Fold], classes: int) -> None:
-        self.members = members
+    def __init__(self, blend: list[Settings], folds: Sequence[Fold], classes: int) -> None:
+        self.blend = blend
         self.edges = np.cumsum([0, *(len(fold.test) for fold in folds)])
-        self.evidence = np.empty((len(members), self.edges[-1], classes), np.float32)
-        self._place = {member: place for place, member in enumerate(members)}
+        self.evidence = np.empty((len(blend), self.edges[-1], classes), np.float32)
+        self._place = {each: place for place, each in enumerate(blend)}
 
     def offer(self, fold: int, settings: Settings, scored: Scored) -> None:
         place = self._place.get(replace(settings, prior="empirical"))
@@ -85,26 +90,39 @@ class MemberScores:
 
 def collect_held_out(
     data: TrainingSet,
-    folds: Sequence[Fold],
+    validation: Validation,
     winner: Settings,
-    members: list[Settings],
-    kept: MemberScores,
+    blend: list[Settings],
+    kept: BlendScores,
 ) -> HeldOut:
-    """Score the folds again for the winner, and for the members unless the search kept them."""
-    classes, missing = len(data.classes), [] if kept.members == members else members
-    if kept.members != members:
-        kept = MemberScores(members, folds, classes)
+    """Score the folds again for the winner, and for the blend unless the search kept them."""
+    folds, times = validation.folds, data.rows.times
+    classes, missing = len(data.classes), [] if kept.blend == blend else blend
+    if kept.blend != blend:
+        kept = BlendScores(blend, folds, classes)
     edges = kept.edges
+    tested = np.concatenate([fold.test for fold in folds])
+    fold_of = np.repeat(np.arange(len(folds)), np.diff(edges))
+    units = resampling_units(
+        validation.scheme,
+        data.fingerprints[tested],
+        None if data.groups is None else data.groups[tested],
+        None if times is None else times[tested],
+    )
     held = HeldOut(
-        truth=data.labels[np.concatenate([fold.test for fold in folds])],
-        fold=np.repeat(np.arange(len(folds)), np.diff(edges)),
+        scheme=validation.scheme,
+        truth=data.labels[tested],
+        fold=fold_of,
+        units=units,
+        parts=cross_fitting_parts(tested, fold_of, units),
+        words=data.corpus(winner).encoded.words(winner.ngram_range[0], tested),
         known_words=np.empty(edges[-1]),
         winner=winner,
         winner_evidence=np.empty((edges[-1], classes)),
         winner_bias=np.empty((len(folds), classes)),
         class_weight=np.empty((len(folds), classes)),
-        members=members,
-        member_evidence=kept.evidence,
+        blend=blend,
+        blend_evidence=kept.evidence,
     )
 
     def store(fold: int, candidate: int, scored: Scored) -> None:

@@ -92,7 +92,7 @@ def score_steps(
 
 
 @dataclass(frozen=True)
-class PenaltyCurve:
+class RatioScores:
     """Stretches of log ratio, and each fold's score along each."""
 
     low: Floats
@@ -100,7 +100,7 @@ class PenaltyCurve:
     fold_scores: Floats  # [fold, stretch]
 
     @classmethod
-    def of(cls, folds: Sequence[Steps]) -> "PenaltyCurve":
+    def of(cls, folds: Sequence[Steps]) -> "RatioScores":
         edges = np.unique(np.concatenate([[_LOWEST, 0], *(fold.at for fold in folds)]))
         wide = np.diff(edges) > 10 * TOLERANCE  # narrower ones are rounding
         low, high = np.append(edges[:-1][wide], 0), np.append(edges[1:][wide], 0)

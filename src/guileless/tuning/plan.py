@@ -15,12 +15,10 @@ from guileless.model.record import Arguments, SearchRecord
 from guileless.tuning.additions import Aim
 from guileless.tuning.decision import FalsePositiveLimit
 from guileless.tuning.grids import Candidate, expand
-from guileless.tuning.held_out import blend_members
+from guileless.tuning.held_out import blend_candidates
 from guileless.tuning.metrics import check_metric
 from guileless.tuning.search import Ranking
-from guileless.tuning.validation import (
-    check_fold_count,
-)
+from guileless.tuning.validation import check_fold_count
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,7 @@ class Plan:
     positive: Any = None
     max_false_positives: float | None = None
     seed: int = 0
+    all_members: bool = False  # or Naive Bayes alone
 
     def __post_init__(self) -> None:
         check_metric(self.metric)
@@ -71,6 +70,7 @@ class Plan:
             positive=positive.item() if isinstance(positive, np.generic) else positive,
             max_false_positives=None if rate is None else float(rate),
             random_state=self.seed,
+            all_members=self.all_members,
         )
         return ranking.record(arguments)
 
@@ -94,14 +94,14 @@ class Plan:
         is_given = "empirical" not in priors or not all(isinstance(p, str) for p in priors)
         return Aim(self.metric, self.calibrate, is_given, limit)
 
-    def likely_members(self, scores: int) -> list[Settings]:
-        """`members` before the search: right unless the grid varies how texts are counted."""
+    def likely_blend(self, scores: int) -> list[Settings]:
+        """`blend_for` before the search: right unless the grid varies how texts are counted."""
         tried = [candidate.settings for candidate in self.candidates]
-        return blend_members(tried[0], tried, scores) if self._blends else []
+        return blend_candidates(tried[0], tried, scores) if self._blends else []
 
-    def members(self, ranking: Ranking, scores: int) -> list[Settings]:
+    def blend_for(self, ranking: Ranking, scores: int) -> list[Settings]:
         usable = [ranking.candidates[i].settings for i in sorted(ranking.order)]
-        return blend_members(ranking.winning_settings, usable, scores) if self._blends else []
+        return blend_candidates(ranking.winning_settings, usable, scores) if self._blends else []
 
     @property
     def _blends(self) -> bool:

@@ -15,11 +15,11 @@ from guileless.members.settings import Settings
 from guileless.members.table import no_features_message
 from guileless.model.record import Arguments, SearchRecord
 from guileless.predict.scores import best_class
-from guileless.tuning.dataset import TrainingSet
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Tallies, score_predictions
-from guileless.tuning.penalty import Crossings, PenaltyCurve, find_crossings, score_steps
+from guileless.tuning.penalty import Crossings, RatioScores, find_crossings, score_steps
 from guileless.tuning.sweep import Scored
+from guileless.tuning.training_set import TrainingSet
 
 _TIE = 1e-12
 CURVE_COLUMNS = ("ratio_low", "ratio_high", "score")
@@ -32,7 +32,7 @@ class Ranking:
     metric: str
     candidates: list[Candidate]  # with the ratios that the exact search found
     split_scores: Floats  # [candidate, fold]; NaN for a candidate that knew no feature
-    curves: dict[int, PenaltyCurve]
+    curves: dict[int, RatioScores]
 
     def __post_init__(self) -> None:
         if np.isnan(self.mean).all():
@@ -101,6 +101,12 @@ class Search:
     truth: Ints
     predictions: Ints  # [candidate, row]
     crossings: dict[int, list[Crossings]]
+    classes: int
+
+    def pooled(self, candidate: int, metric: str | None = None) -> float:
+        """Its score on all the held-out rows together."""
+        metric = metric or self.ranking.metric
+        return score_predictions(metric, self.truth, self.predictions[candidate], self.classes)
 
     def predictions_at(self, candidate: int, ratio: float) -> Ints:
         return np.concatenate([fold.predictions(ratio) for fold in self.crossings[candidate]])
@@ -152,14 +158,14 @@ def search(
         ]
     fold_of = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
     ranking = Ranking(metric, resolved, split_scores, curves)
-    return Search(ranking, rows, fold_of, data.labels[rows], predictions, crossings)
+    return Search(ranking, rows, fold_of, data.labels[rows], predictions, crossings, classes)
 
 
 def _curve(
     metric: str, truths: Sequence[Ints], folds: Sequence[Crossings], classes: int
-) -> PenaltyCurve:
+) -> RatioScores:
     steps = [
         score_steps(metric, Tallies.of(truth, f.first, classes), f.at, truth[f.row], f.old, f.new)
         for truth, f in zip(truths, folds, strict=True)
     ]
-    return PenaltyCurve.of(steps)
+    return RatioScores.of(steps)

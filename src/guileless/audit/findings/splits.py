@@ -19,7 +19,7 @@ def _drop(
 
 
 def drift(compared: Comparisons, outlook: Outlook) -> Finding | None:
-    if compared.tuned.validation.scheme != "time":
+    if compared.tuned.held.scheme != "time":
         return None
     if not (scores := _drop(compared.same_size, outlook.winner_score, outlook, _LEAST_DROP)):
         return None
@@ -33,10 +33,10 @@ def drift(compared: Comparisons, outlook: Outlook) -> Finding | None:
 
 
 def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
-    if compared.tuned.data.rows.groups is None:
+    if compared.data.groups is None:
         return None
-    by_groups = compared.tuned.validation.scheme == "groups"
-    apart = outlook.winner_score if by_groups else compared.groups_apart
+    by_groups = compared.tuned.held.scheme == "groups"
+    apart = outlook.winner_score if by_groups else compared.tuned.groups_apart
     if not (scores := _drop(compared.without_leaks, apart, outlook, _LEAST_DROP)):
         return None
     return Finding(
@@ -49,7 +49,7 @@ def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
 
 
 def row_order(compared: Comparisons, outlook: Outlook) -> Finding | None:
-    if compared.tuned.validation.scheme != "shuffled":
+    if compared.tuned.held.scheme != "shuffled":
         return None
     if not (
         scores := _drop(outlook.winner_score, compared.neighbours, outlook, _LEAST_DROP_BY_ORDER)

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 from guileless.arrays import Hashes, Ids, Labels
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
-from guileless.spark.rows import changed_rows
+from guileless.spark.frame import changed_rows
 
 # Each batch costs a walk over the count table, so Arrow's small ones are joined.
 _BYTES_AT_ONCE = 32 << 20
 _SCORES_AT_ONCE = 1 << 22
 
 
-class Batch:
+class Slab:
     def __init__(self, table: pa.Table, classes: Labels) -> None:
         self.table, self.classes = table, classes
 
@@ -60,14 +60,14 @@ def _hash(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little")
 
 
-def joined_batches(batches: Iterable[pa.RecordBatch], classes: Labels) -> Iterator[Batch]:
+def slabs(batches: Iterable[pa.RecordBatch], classes: Labels) -> Iterator[Slab]:
     waiting: list[pa.RecordBatch] = []
     size = rows = 0
     for batch in batches:
         waiting.append(batch)
         size, rows = size + batch.nbytes, rows + batch.num_rows
         if size >= _BYTES_AT_ONCE or rows * len(classes) >= _SCORES_AT_ONCE:
-            yield Batch(pa.Table.from_batches(waiting), classes)
+            yield Slab(pa.Table.from_batches(waiting), classes)
             waiting, size, rows = [], 0, 0
     if rows:
-        yield Batch(pa.Table.from_batches(waiting), classes)
+        yield Slab(pa.Table.from_batches(waiting), classes)

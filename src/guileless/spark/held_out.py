@@ -4,51 +4,44 @@ Its rows are put in order of fold and then of their hash, so the partitions leav
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Ints
 from guileless.errors import InputError
 from guileless.members.settings import Settings
 from guileless.members.smoothing import class_bias
 from guileless.spark import passes
-from guileless.spark.batches import Batch
-from guileless.spark.rows import Rows, require_same_rows
+from guileless.spark.frame import Frame, require_same_rows
 from guileless.spark.scoring import FoldResult
-from guileless.spark.sweeping import BatchSweep
+from guileless.spark.slabs import Slab
+from guileless.spark.sweeping import SlabSweep
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.grids import Candidate
 from guileless.tuning.held_out import HeldOut, centred
 from guileless.tuning.penalty import Crossings
 from guileless.tuning.search import Ranking, Search
-from guileless.tuning.validation import resampling_units
+from guileless.tuning.validation import cross_fitting_parts, resampling_units
 
 
-class Sample(NamedTuple):
-    search: Search
-    held: HeldOut
-    units: Ints
-    words: Floats  # in each row, known or not
-
-
-def sample_size(results: Sequence[FoldResult]) -> int:
+def rows_sampled(results: Sequence[FoldResult]) -> int:
     return sum(len(piece.luck) for result in results for piece in result.sampled)
 
 
 def collect_sample(
-    rows: Rows,
+    rows: Frame,
     models: Any,
     results: Sequence[FoldResult],
     ranking: Ranking,
     members: list[Settings],
-) -> Sample:
+) -> tuple[Search, HeldOut]:
     """Score the sample again under the winner and the blend's members."""
     winner = ranking.winning_settings
     candidates = [Candidate({}, settings) for settings in [*members, winner]]
 
-    def score_batch(batch: Batch) -> list[dict[str, np.ndarray]]:
-        swept = BatchSweep(models.value, batch, candidates)
+    def score_batch(batch: Slab) -> list[dict[str, np.ndarray]]:
+        swept = SlabSweep(models.value, batch, candidates)
         return [_describe(batch, swept, *each, candidates) for each in swept.held_out()]
 
     pieces = [p for each in passes.collect(rows.sample, rows.classes, score_batch) for p in each]
@@ -63,7 +56,13 @@ def collect_sample(
 
     folds, table = models.value.folds, models.value.tables[winner.tokens]
     trained = [table.without_words(parts) for parts in folds.trains_on]
+    groups = encode_groups(found["group"]) if "group" in found else None
+    units = resampling_units(folds.scheme, found["fingerprint"], groups, found.get("time"))
     held = HeldOut(
+        scheme=folds.scheme,
+        units=units,
+        parts=cross_fitting_parts(np.arange(len(order)), found["fold"], units),
+        words=found["words"],
         truth=found["truth"],
         fold=found["fold"],
         known_words=found["known_words"],
@@ -71,16 +70,14 @@ def collect_sample(
         winner_evidence=found["winner"],
         winner_bias=np.array([class_bias(each, rows.classes, winner) for each in trained]),
         class_weight=np.array([each.class_weight for each in trained]),
-        members=members,
-        member_evidence=np.ascontiguousarray(found["members"].swapaxes(0, 1)),
+        blend=members,
+        blend_evidence=np.ascontiguousarray(found["members"].swapaxes(0, 1)),
     )
-    groups = encode_groups(found["group"]) if "group" in found else None
-    units = resampling_units(folds.scheme, found["fingerprint"], groups, found.get("time"))
-    return Sample(_search(results, ranking, held, found["luck"]), held, units, found["words"])
+    return _search(results, ranking, held, found["luck"]), held
 
 
 def _describe(
-    batch: Batch, swept: BatchSweep, fold: int, rows: Ints, candidates: list[Candidate]
+    batch: Slab, swept: SlabSweep, fold: int, rows: Ints, candidates: list[Candidate]
 ) -> dict[str, np.ndarray]:
     winner, members = candidates[-1].settings, len(candidates) - 1
     found = {
@@ -119,7 +116,15 @@ def _search(results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, luck
             predictions[i] = crossings[i][0].predictions(ratio)
         else:
             predictions[i] = np.concatenate(decided)[order]
-    return Search(ranking, np.arange(len(order)), held.fold, held.truth, predictions, crossings)
+    return Search(
+        ranking,
+        np.arange(len(order)),
+        held.fold,
+        held.truth,
+        predictions,
+        crossings,
+        held.class_weight.shape[1],
+    )
 
 
 def _joined(pieces: list[Crossings], order: Ints) -> Crossings:

@@ -1,50 +1,35 @@
 """The training rows, tokenised once for each tokenizer that the candidates use."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from threading import Event
 
-from guileless.arrays import Floats, Hashes, Ids, Ints, Labels
+from guileless.arrays import Hashes, Ints
+from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
-from guileless.features.texts import Texts
 from guileless.members.corpus import Corpus
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
+from guileless.progress import Progress, no_progress
 from guileless.threads import map_on_threads
+from guileless.tuning.folds import encode_groups
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
 
-Progress = Callable[[str, int, int], None]  # a stage's name, steps done, steps in all
-
 _ENTRIES_WORTH_THREADS = 50_000
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """For callers that show none."""
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledRows:
-    texts: Texts
-    classes: Labels
-    labels: Ids
-    groups: Ids | None = None  # -1: none
-    times: Floats | None = None  # NaN: none
-    times_are_dates: bool = False
-    positions: Ints | None = None  # in the user's file, if rows were skipped or sampled
 
 
 class TrainingSet:
     def __init__(
         self,
-        rows: LabelledRows,
+        rows: Rows,
         settings: Sequence[Settings],
         threads: int,
         progress: Progress = no_progress,
     ) -> None:
         self.rows, self.labels, self.classes = rows, rows.labels, rows.classes
+        self.groups = None if rows.groups is None else encode_groups(rows.groups)
         self.progress = progress
         self._corpora = {}
         by_tokenizer = grouped(range(len(settings)), lambda i: settings[i].tokens)

@@ -1,6 +1,5 @@
 """The training rows as the driver knows them: their classes, their number, and a sample."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 
@@ -11,10 +10,8 @@ from guileless.arrays import Labels, Longs
 from guileless.errors import InputError
 from guileless.features.labels import sorted_classes
 from guileless.limits import MAX_CLASSES
+from guileless.training.sample import sample_size
 
-SAMPLE_ROWS = 200_000
-_SAMPLE_SCORES = 4_000_000  # rows x classes
-_SAMPLE_PREDICTIONS = 100_000_000  # rows x candidates
 _MOST_IDENTICAL_ROWS = 1_000
 ROWS_PER_REDUCER = 200_000
 _MOST_REDUCERS = 256
@@ -22,11 +19,12 @@ _NUMPY_TYPES = {"tinyint": "i1", "smallint": "i2", "int": "i4", "float": "f4"}
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Frame:
     frame: DataFrame  # the training columns, `luck` (a hash of them) and `sampled`
     classes: Labels
     class_rows: Longs
     is_sampled: bool  # if not, every row is in the sample
+    notices: list[str]
 
     @property
     def reducers(self) -> int:
@@ -37,7 +35,7 @@ class Rows:
         return self.frame.where("sampled")
 
 
-def survey(frame: DataFrame, candidates: int, seed: int, notify: Callable[[str], None]) -> Rows:
+def inspect_frame(frame: DataFrame, candidates: int, seed: int) -> Frame:
     """`frame` holds the training columns. The JVM does this alone, without reading the texts."""
     optional = [name for name in ("group", "time") if name in frame.columns]
     tallies = [functions.count("*"), *map(functions.count, optional)]
@@ -55,16 +53,17 @@ def survey(frame: DataFrame, candidates: int, seed: int, notify: Callable[[str],
     dtype = _NUMPY_TYPES.get(frame.schema["label"].dataType.simpleString())
     classes = sorted_classes(set(rows_of), np.dtype(dtype) if dtype else None)
     total = sum(rows_of.values())
+    notices = []
     for place, name in enumerate(optional, 2):
         if missing := total - sum(row[place] for row in found):
             fate = "each is a group of its own" if name == "group" else "they are in no fold"
-            notify(f"{missing:,} of {total:,} rows have no {name}; {fate}.")
+            notices.append(f"{missing:,} of {total:,} rows have no {name}; {fate}.")
 
-    wanted = min(SAMPLE_ROWS, _SAMPLE_SCORES // len(classes), _SAMPLE_PREDICTIONS // candidates)
+    wanted = sample_size(len(classes), candidates)
     frame = frame.withColumn("luck", functions.xxhash64(functions.lit(seed), *frame.columns))
     sampled = functions.lit(True) if total <= wanted else _in_sample(frame, wanted / total)
     class_rows = np.array([rows_of[label] for label in classes.tolist()], np.int64)
-    return Rows(frame.withColumn("sampled", sampled), classes, class_rows, total > wanted)
+    return Frame(frame.withColumn("sampled", sampled), classes, class_rows, total > wanted, notices)
 
 
 def _in_sample(frame: DataFrame, share: float) -> Column:

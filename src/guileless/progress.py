@@ -1,0 +1,10 @@
+"""How long work tells its caller what is going on."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float, float | None], None]  # a stage's name, steps done, steps in all
+Notify = Callable[[str], None]
+
+
+def no_progress(stage: str, done: float, total: float | None) -> None:
+    """For callers that show none."""

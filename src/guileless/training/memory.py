@@ -1,0 +1,72 @@
+"""The pipeline's backend for rows that are all in memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from guileless.arrays import Ints, Labels
+from guileless.audit.comparisons import score_groups_apart
+from guileless.errors import InputError
+from guileless.features.rows import Rows
+from guileless.members.counts import Counts
+from guileless.members.family import Family, Validated
+from guileless.members.seen import SeenRows
+from guileless.members.settings import Settings, View
+from guileless.model.fitting import count_corpus
+from guileless.progress import Notify, Progress, no_progress
+from guileless.tuning.held_out import BlendScores, HeldOut, collect_held_out
+from guileless.tuning.plan import Plan
+from guileless.tuning.search import Ranking, Search, search
+from guileless.tuning.training_set import TrainingSet
+from guileless.tuning.tuned import Refits
+from guileless.tuning.validation import plan_validation
+
+
+class MemoryBackend:
+    refits: Refits
+
+    def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:
+        self._rows, self._threads, self._progress = rows, threads, progress
+
+    @property
+    def classes(self) -> Labels:
+        return self._rows.classes
+
+    @property
+    def class_rows(self) -> Ints:
+        return np.bincount(self._rows.labels, minlength=len(self.classes))
+
+    def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
+        rows, classes, total = self._rows, len(self.classes), int(self.class_rows.sum())
+        if total >= 20 and classes > 0.9 * total:
+            raise InputError(
+                f"There are {classes:,} different labels in {total:,} rows. "
+                "Are the texts and the labels swapped?"
+            )
+        settings = [each.settings for each in plan.candidates]
+        data = TrainingSet(rows, settings, self._threads, self._progress)
+        validation = plan_validation(
+            plan.cv, rows.labels, data.fingerprints, data.groups, rows.times, plan.seed, notify
+        )
+        self.refits = Refits(data, validation.folds)
+        scores = sum(len(fold.test) for fold in validation.folds) * classes
+        kept = BlendScores(plan.likely_blend(scores), validation.folds, classes)
+        found = search(data, validation.folds, plan.candidates, plan.metric, watch=kept.offer)
+        winner, blend = found.ranking.winning_settings, plan.blend_for(found.ranking, scores)
+        return found, collect_held_out(data, validation, winner, blend, kept)
+
+    def validate_others(self, plan: Plan, notify: Notify) -> list[Validated]:
+        return []
+
+    def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
+        return score_groups_apart(self.refits.data, ranking, plan.seed)
+
+    def count_tuned(self, settings: Settings) -> Counts:
+        return count_corpus(self.refits.data.corpus(settings), settings, [settings.view])
+
+    def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
+        corpus = self.refits.data.corpus(settings)
+        return count_corpus(corpus, settings, views), corpus.seen()
+
+    def complete(self, family: Family) -> Family:
+        return family

@@ -1,0 +1,111 @@
+"""Search, stack, count every row and audit: the one call behind every front that tunes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from guileless.arrays import Ints, Labels
+from guileless.audit.training_report import training_report
+from guileless.members.counts import Counts
+from guileless.members.family import Family, Validated
+from guileless.members.seen import SeenRows
+from guileless.members.settings import Settings, View
+from guileless.model.fitting import usable
+from guileless.model.model import Model
+from guileless.model.record import Record
+from guileless.progress import Notify, Progress, no_progress
+from guileless.tuning.additions import fit_additions
+from guileless.tuning.held_out import HeldOut
+from guileless.tuning.plan import Plan
+from guileless.tuning.search import Ranking, Search
+from guileless.tuning.tuned import Refits, Tuned
+
+
+class Backend(Protocol):
+    """Where the rows are. It may tune on a sample of them, but it counts them all."""
+
+    @property
+    def classes(self) -> Labels: ...
+
+    @property
+    def class_rows(self) -> Ints: ...
+
+    @property
+    def refits(self) -> Refits | None:
+        """After `cross_validate`: the tuning rows, if the audit can have them in memory."""
+
+    def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
+        """Score every Naive Bayes candidate on every fold."""
+
+    def validate_others(self, plan: Plan, notify: Notify) -> list[Validated]:
+        """The members beside Naive Bayes, on the same folds."""
+
+    def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
+        """The best score on unseen groups; None without groups."""
+
+    def count_tuned(self, settings: Settings) -> Counts:
+        """The counts of the rows that were tuned on."""
+
+    def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
+        """The counts of every row."""
+
+    def complete(self, family: Family) -> Family:
+        """The family, fitted to every row."""
+
+
+class Trained(NamedTuple):
+    model: Model
+    tuned: Tuned
+
+
+def train(
+    backend: Backend, plan: Plan, notify: Notify, progress: Progress = no_progress
+) -> Trained:
+    notices: list[str] = []
+
+    def record(notice: str) -> None:
+        notices.append(notice)
+        notify(notice)
+
+    aim = plan.aim(backend.classes)
+    found, held = backend.cross_validate(plan, record)
+    for notice in found.ranking.skipped():
+        record(notice)
+    others = backend.validate_others(plan, record) if plan.all_members else []
+    progress("Calibrating", 0, None)
+    additions = fit_additions(held, {n: s for o in others for n, s in o.held_out.items()}, aim)
+    kept = additions.stack.weights if additions.stack else {}
+    families = [each.family.only(kept) for each in others if kept.keys() & each.held_out.keys()]
+    del others
+
+    winner, untuned = held.winner, held.winner.untuned()
+    holds_baseline = plan.audit and winner.undersample_seed is None
+    views = [winner.view, *additions.naive_bayes.views] + [untuned.view] * holds_baseline
+    counts, seen = backend.count(winner, views)
+    model = Model(
+        winner,
+        backend.classes,
+        counts,
+        seen,
+        additions.naive_bayes,
+        additions.stack,
+        tuple(map(backend.complete, families)),
+        backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
+        Record(plan.record(found.ranking)),
+    )
+
+    ranking, searcher = found.ranking, found.ranking.best_searcher
+    tuned = Tuned(
+        plan,
+        aim,
+        found,
+        held,
+        additions,
+        usable(model),
+        backend.class_rows,
+        backend.refits,
+        None if searcher is None else backend.count_tuned(ranking.candidates[searcher].settings),
+        backend.score_groups_apart(ranking, plan, record)
+        if plan.audit and held.scheme in ("time", "given")
+        else None,
+    )
+    return Trained(model.noting(report=training_report(tuned, notices)), tuned)

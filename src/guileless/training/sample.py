@@ -1,0 +1,77 @@
+"""The rows to tune on: all there are, or an even sample of more than can be held."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids, Ints, Labels, Mask
+from guileless.features.rows import Rows
+from guileless.features.sampling import rank_within, scramble
+
+TUNE_ROWS = 100_000
+TUNE_CHARACTERS = 40_000_000
+TUNE_SCORES = 16_000_000  # rows x classes
+_TUNE_PREDICTIONS = 100_000_000  # rows x candidates
+# Once the characters run out, a longer text is cut, so that it can't crowd out the others.
+LONGEST_IN_SAMPLE = TUNE_CHARACTERS // 200
+_ROWS_OF_EVERY_CLASS = 5
+
+
+def sample_size(classes: int, candidates: int) -> int:
+    """How many rows' held-out scores one machine should hold."""
+    return min(TUNE_ROWS, TUNE_SCORES // classes, _TUNE_PREDICTIONS // candidates)
+
+
+class Sample(NamedTuple):
+    rows: Rows
+    class_rows: Ints  # of the whole file
+    cut_texts: bool
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.rows) == self.class_rows.sum() and not self.cut_texts
+
+    def recoded(self, classes: Labels, place: Ids) -> "Sample":
+        class_rows = np.bincount(place, self.class_rows, len(classes)).astype(np.int64)
+        return Sample(self.rows.recoded(classes, place), class_rows, self.cut_texts)
+
+
+def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed: int) -> Sample:
+    """Give each row a random rank and keep the lowest, so that one pass draws evenly.
+
+    Rows keep their group and time, so the folds still hold groups apart and run forward. A batch
+    may have more classes than those before it.
+    """
+    kept: list[Rows] = []
+    class_rows, cutoff, cut_texts = np.zeros(0, np.int64), np.inf, False
+    for batch in batches:
+        classes = len(batch.classes)
+        class_rows = np.pad(class_rows, (0, classes - len(class_rows)))
+        class_rows += np.bincount(batch.labels, minlength=classes)
+        limit = size or sample_size(classes, candidates)
+        rows = Rows.joined([*kept, batch.take(_wanted(batch, cutoff, limit, seed).nonzero()[0])])
+
+        rank, lengths = _ranks(rows, seed), rows.texts.lengths()
+        order, room = np.argsort(rank), limit
+        if size is None and (cut_texts or lengths.sum() > TUNE_CHARACTERS):
+            if lengths.max() > LONGEST_IN_SAMPLE:
+                rows, cut_texts = replace(rows, inputs=rows.inputs.cut(LONGEST_IN_SAMPLE)), True
+            spent = np.cumsum(np.minimum(lengths, LONGEST_IN_SAMPLE)[order])
+            room = min(limit, int(np.searchsorted(spent, TUNE_CHARACTERS)))
+        if len(rows) > room:
+            cutoff = min(cutoff, rank[order[room]])
+        kept = [rows.take(_wanted(rows, cutoff, limit, seed).nonzero()[0])]
+    return Sample(kept[0], class_rows, cut_texts)
+
+
+def _ranks(rows: Rows, seed: int) -> Floats:
+    return scramble(rows.positions.astype(np.uint64), seed) / 2.0**64
+
+
+def _wanted(rows: Rows, cutoff: float, limit: int, seed: int) -> Mask:
+    """No class is left out, but the rows spared for that stay too few to skew the sample."""
+    spared = np.clip(limit // (10 * len(rows.classes)), 1, _ROWS_OF_EVERY_CLASS)
+    rank = _ranks(rows, seed)
+    return (rank < cutoff) | (rank_within(rows.labels, rank) < spared)
