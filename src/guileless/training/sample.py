@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels, Mask
+from guileless.arrays import Floats, Ids, Ints, Labels
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 
@@ -51,27 +51,25 @@ def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed
         class_rows = np.pad(class_rows, (0, classes - len(class_rows)))
         class_rows += np.bincount(batch.labels, minlength=classes)
         limit = size or sample_size(classes, candidates)
-        rows = Rows.joined([*kept, batch.take(_wanted(batch, cutoff, limit, seed).nonzero()[0])])
+        chosen = np.flatnonzero(_ranks(batch, limit, seed) < cutoff)
+        rows = Rows.joined([*kept, batch.take(chosen)])
 
-        rank, lengths = _ranks(rows, seed), rows.texts.lengths()
-        order, room = np.argsort(rank), limit
+        rank, lengths = _ranks(rows, limit, seed), rows.texts.lengths()
+        order = np.argsort(rank)
         if size is None and (cut_texts or lengths.sum() > TUNE_CHARACTERS):
             if lengths.max() > LONGEST_IN_SAMPLE:
                 rows, cut_texts = replace(rows, inputs=rows.inputs.cut(LONGEST_IN_SAMPLE)), True
             spent = np.cumsum(np.minimum(lengths, LONGEST_IN_SAMPLE)[order])
-            room = min(limit, int(np.searchsorted(spent, TUNE_CHARACTERS)))
-        if len(rows) > room:
-            cutoff = min(cutoff, rank[order[room]])
-        kept = [rows.take(_wanted(rows, cutoff, limit, seed).nonzero()[0])]
+            limit = min(limit, int(np.searchsorted(spent, TUNE_CHARACTERS)))
+        limit = max(limit, int(np.count_nonzero(rank < 0)))
+        if len(rows) > limit:
+            cutoff = min(cutoff, rank[order[limit]])
+        kept = [rows.take(np.flatnonzero(rank < cutoff))]
     return Sample(kept[0], class_rows, cut_texts)
 
 
-def _ranks(rows: Rows, seed: int) -> Floats:
-    return scramble(rows.positions.astype(np.uint64), seed) / 2.0**64
-
-
-def _wanted(rows: Rows, cutoff: float, limit: int, seed: int) -> Mask:
-    """No class is left out, but the rows spared for that stay too few to skew the sample."""
-    spared = np.clip(limit // (10 * len(rows.classes)), 1, _ROWS_OF_EVERY_CLASS)
-    rank = _ranks(rows, seed)
-    return (rank < cutoff) | (rank_within(rows.labels, rank) < spared)
+def _ranks(rows: Rows, limit: int, seed: int) -> Floats:
+    """A few rows of each class rank below 0: none is left out, yet they can't skew the sample."""
+    rank = scramble(rows.positions.astype(np.uint64), seed) / 2.0**64
+    spared = np.clip(limit // (5 * len(rows.classes)), 1, _ROWS_OF_EVERY_CLASS)
+    return rank - (rank_within(rows.labels, rank) < spared)
