@@ -5,7 +5,7 @@
 #include "cells.h"
 #include "encode.h"
 #include "postings.h"
-#include "python_texts.h"
+#include "python_arrays.h"
 #include "tables.h"
 
 using namespace guileless;
@@ -16,29 +16,6 @@ namespace {
 using PairsInput = nb::ndarray<const int32_t, nb::shape<-1, 2>, nb::c_contig, nb::device::cpu>;
 using ScoresOutput = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using OptionalDoubles = std::optional<Input<double>>;
-
-// Hands the array's memory to NumPy.
-template <class Element, class T>
-nb::object to_numpy(Array<T>&& values, std::initializer_list<size_t> shape) {
-    auto held = std::make_unique<Array<T>>(std::move(values));
-    held->reserve(1);  // NumPy wants an address even for an empty array
-    nb::capsule owner(held.get(), [](void* p) noexcept { delete static_cast<Array<T>*>(p); });
-    return nb::ndarray<nb::numpy, Element>(held.release()->data(), shape, owner).cast();
-}
-
-template <class T>
-nb::object to_numpy(Array<T>&& values) {
-    return to_numpy<T>(std::move(values), {values.size()});
-}
-
-template <class Work>
-auto without_gil(size_t threads, Work work) {
-    nb::gil_scoped_release released;
-    return work(Workers{threads, [] {
-                            nb::gil_scoped_acquire held;
-                            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-                        }});
-}
 
 const double* data_or_null(const OptionalDoubles& array) { return array ? array->data() : nullptr; }
 

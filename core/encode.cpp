@@ -59,7 +59,7 @@ private:
             size_t kept = 0;
             for (const size_t stop = std::min(tokens_.size, next + 64); next < stop; ++next) {
                 const Word& word = run[kept] = tokens_.word(next);
-                fingerprint = mix(fingerprint, word.hash);
+                fingerprint = mix(fingerprint, word.fingerprint());
                 first_asked.expect(word);
                 kept += filter_.keeps(word);
             }
@@ -96,7 +96,7 @@ private:
         uint32_t next = 1;
         for (size_t i = 0; i < n; ++i) {
             const Pair key = keys[next] = key_at(i);
-            size_t at = key.bits() * 0x9E3779B97F4A7C15ull >> (64 - bits);
+            size_t at = key.hash() >> (64 - bits);
             // `&` and no `if`: new and repeated keys take the same, predictable, path.
             while ((slots[at] != 0) & (keys[slots[at]].bits() != key.bits()))
                 at = (at + 1) & ((size_t{1} << bits) - 1);
@@ -266,7 +266,7 @@ Array<uint64_t> fingerprints(const std::vector<Text>& texts, Tokenizer& tokenize
             tokenizer.split(texts[row], tokens);
             uint64_t fingerprint = 0;
             for (size_t i = 0; i < tokens.size; ++i)
-                fingerprint = mix(fingerprint, tokens.word(i).hash);
+                fingerprint = mix(fingerprint, tokens.word(i).fingerprint());
             out[row] = fingerprint;
         }
     });

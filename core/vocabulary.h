@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "keys.h"
 #include "memory.h"
 
 namespace guileless {
@@ -35,18 +36,27 @@ struct Word {
     uint32_t size;
     uint32_t tail;  // bytes 8 to 10, and the size up to 255
     uint64_t head;  // bytes 0 to 7
-    uint64_t hash;
+    uint64_t key;
 
     Word() = default;
-    Word(const char* data, size_t size) : data(data), size(uint32_t(size)) {
+    Word(const char* data, size_t size, const Secret& secret = process_secret)
+        : data(data), size(uint32_t(size)) {
         head = load(data, size);
-        const uint64_t second = load(data + 8, size - std::min<size_t>(size, 8));
-        tail = uint32_t(second & 0xFFFFFF) | uint32_t(std::min<size_t>(size, 255)) << 24;
-        hash = mix(mix(size << 56, head), second);
+        tail = uint32_t(second() & 0xFFFFFF) | uint32_t(std::min<size_t>(size, 255)) << 24;
+        key = secret.join(head, second());
+        for (size_t at = 16; at < size; at += 8) key = secret.join(key, load(data + at, size - at));
+        key = secret.join(key, size);
+    }
+
+    uint64_t fingerprint() const {
+        uint64_t hash = mix(mix(uint64_t{size} << 56, head), second());
         for (size_t at = 16; at < size; at += 8) hash = mix(hash, load(data + at, size - at));
+        return hash;
     }
 
 private:
+    uint64_t second() const { return load(data + 8, size - std::min<size_t>(size, 8)); }
+
     // Up to eight bytes, padded with zeros. The mask avoids a branch on the word's length.
     static uint64_t load(const char* bytes, size_t available) {
         static constexpr uint64_t masks[] = {
@@ -114,7 +124,7 @@ public:
         return {bytes_.data() + begin, size_t(ends_[id]) - begin};
     }
 
-    void expect(const Word& word) const { slots_.expect(word.hash); }
+    void expect(const Word& word) const { slots_.expect(word.key); }
     int32_t find(const Word& word) const { return slots_[place(word)].id; }
 
     int32_t add(const Word& word) {
@@ -141,7 +151,7 @@ private:
     };
 
     size_t place(const Word& word) const {
-        return slots_.place(word.hash, [&](const Slot& slot) {
+        return slots_.place(word.key, [&](const Slot& slot) {
             if ((slot.head != word.head) | (slot.tail != word.tail)) return false;
             return word.size <= Word::inline_bytes || slot.id == unknown ||
                    spelling(slot.id) == std::string_view(word.data, word.size);
@@ -160,7 +170,7 @@ private:
     void reserve(size_t room) {
         slots_.reserve(room, [&](const Slot& slot) {
             const std::string_view word = spelling(slot.id);
-            return Word(word.data(), word.size()).hash;
+            return Word(word.data(), word.size()).key;
         });
     }
 
@@ -173,7 +183,7 @@ private:
 struct Pair {
     int32_t prefix, word;
     uint64_t bits() const { return uint64_t(uint32_t(word)) << 32 | uint32_t(prefix); }
-    uint64_t hash() const { return bits() * 0x9E3779B97F4A7C15ull; }
+    uint64_t hash() const { return process_secret.join(bits(), 0) * 0x9E3779B97F4A7C15ull; }
 };
 
 class Pairs {

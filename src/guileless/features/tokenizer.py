@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 from guileless import _core
 from guileless.arrays import Hashes
@@ -11,6 +11,7 @@ from guileless.features.characters import RULES_VERSION, rules_for, to_utf8
 from guileless.features.encoded import Encoded
 from guileless.features.texts import Texts
 from guileless.features.vocabulary import Vocabulary, word_set
+from guileless.lazy import lazy
 
 Splitter = str | Callable[[str], Iterable[str]]
 
@@ -36,7 +37,7 @@ class Tokenizer:
         rules = self.rules if self.splitter == "words" else 1
         return _scanner("words", True, rules).fingerprints(texts.core, threads)
 
-    @cached_property
+    @lazy
     def stop_tokens(self) -> tuple[str, ...]:
         """The stop words as tokens spell them: "daß" stops "dass". Capitals still stop nothing."""
         if self.splitter != "words" or self.rules == 1:

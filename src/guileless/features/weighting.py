@@ -6,13 +6,13 @@ and scores are linear in x_w, so the core only ever needs the first as a look-up
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats
+from guileless.lazy import lazy
 
 _USUAL_COUNTS = 1024
 
@@ -39,11 +39,11 @@ class Weighting:
         squares = entries.feature_sums(self._squares.by_count(max_count), weight, threads)
         return np.maximum(squares, 1) ** -0.5  # no value or idf is under 1; an empty row has 0
 
-    @cached_property
+    @lazy
     def _squares(self) -> "Weighting":
         return Weighting(lambda count: self.value_of(count) ** 2)
 
-    @cached_property
+    @lazy
     def _usual_values(self) -> Floats:
         return self._values(_USUAL_COUNTS)
 

@@ -1,12 +1,12 @@
 """A hash and the label of each row a model has learned, so that it can recognise them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints, Mask
 from guileless.features.sampling import labelled_hashes, rank_within
+from guileless.lazy import lazy
 
 MAX_REMEMBERED_ROWS = 1_000_000
 
@@ -69,11 +69,11 @@ class SeenRows:
         found = place >= np.searchsorted(sorted_keys, keys)
         return np.where(found, np.append(position, -1)[np.where(found, place, -1)], -1)
 
-    @cached_property
+    @lazy
     def _sorted_texts(self) -> Hashes:
         return np.sort(self.fingerprints)
 
-    @cached_property
+    @lazy
     def _by_key(self) -> tuple[Hashes, Ints]:
         keys = labelled_hashes(self.fingerprints, self.labels)
         order = np.argsort(keys, kind="stable")

@@ -1,7 +1,6 @@
 """From counts to what the formulas need: V, idf, N_cw and N_c."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Mask
 from guileless.features.encoded import Encoded, NgramRange
 from guileless.features.weighting import WEIGHTINGS, smoothed_idf
+from guileless.lazy import lazy
 from guileless.members.counts import Counts
 from guileless.members.settings import Settings, View
 
@@ -26,7 +26,7 @@ class Cells:
     def size(self) -> int:
         return len(self.start) - 1
 
-    @cached_property
+    @lazy
     def feature(self) -> Ints:
         return np.repeat(np.arange(self.size), np.diff(self.start))
 
@@ -43,24 +43,24 @@ class Table:
     smallest_ratio: float  # of all N_cw / N_c above 0
     factor: Floats | None  # as `KnownFeatures.factor`; None if it is 1 throughout
 
-    @cached_property
+    @lazy
     def layout(self) -> _core.Layout:
         return _core.Layout(self.cells.start, self.cells.label, self.factor, len(self.class_total))
 
-    @cached_property
+    @lazy
     def ratio(self) -> Floats:
         return self.count / self.class_total.take(self.cells.label)
 
-    @cached_property
+    @lazy
     def feature_total(self) -> Floats:
         return _core.sum_by_feature(self.cells.start, self.count)
 
-    @cached_property
+    @lazy
     def count_elsewhere(self) -> Floats:
         """For each cell, its word's count in the other classes."""
         return self.feature_total.take(self.cells.feature) - self.count
 
-    @cached_property
+    @lazy
     def lift(self) -> Floats:
         """For each cell, its ratio over its word's share of the whole corpus."""
         return self.ratio / (self.feature_total / self.class_total.sum()).take(self.cells.feature)
@@ -68,7 +68,7 @@ class Table:
     def balanced(self, balance: str) -> "Table":
         return self._reweighted if balance == "reweight" else self
 
-    @cached_property
+    @lazy
     def _reweighted(self) -> "Table":
         """Each class's counts scaled to the mean N_c. No ratio changes."""
         mean = self.class_total[self.class_present].mean()
@@ -137,11 +137,11 @@ class KnownFeatures:
             cells, count, class_total, counts.class_rows > 0, self.size, smallest_ratio, factor
         )
 
-    @cached_property
+    @lazy
     def _known_shortest(self) -> Floats:
         return self.mask[: self._counts.vocabulary.bounds[self._shortest]].astype(float)
 
-    @cached_property
+    @lazy
     def _idf(self) -> Floats:
         idf = smoothed_idf(self._frequency, self._documents)
         idf *= self.mask

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from guileless.arrays import Floats, Ints, Labels
 from guileless.features.encoded import Encoded
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
+from guileless.lazy import lazy
 from guileless.members.counts import Counts
 from guileless.members.family import Family
 from guileless.members.seen import SeenRows
@@ -65,11 +65,11 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    @cached_property
+    @lazy
     def scorer(self) -> Scorer:
         return Scorer(self.counts, self.classes, self.settings, self.naive_bayes)
 
-    @cached_property
+    @lazy
     def tokenizer(self) -> Tokenizer:
         return self.settings.tokens
 
