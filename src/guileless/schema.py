@@ -41,10 +41,23 @@ class PenaltyCurve(TypedDict):
 
 
 class Addition(TypedDict):
-    step: Literal["winner", "calibration", "blend", "decision rule"]
+    step: Literal["winner", "calibration", "blend", "stack", "decision rule"]
     score: float
     log_loss: float
     kept: bool
+
+
+class MemberScore(TypedDict):
+    name: str
+    score: float  # alone
+    earned: float  # how far the stack's score falls without it; 0 unless it is kept
+    weight: float  # its share of the stack's evidence
+    kept: bool
+
+
+class LearningPoint(TypedDict):
+    rows: int  # trained on
+    score: float
 
 
 class Interval(TypedDict):
@@ -58,6 +71,7 @@ class Interval(TypedDict):
 class Forecast(Interval):
     speaks_for: str  # completes "the score to expect on ..."
     unseen_groups: NotRequired[float]  # with times and groups: the winner with groups apart
+    with_repeats: NotRequired[float]  # if new rows repeat old texts as often as the old ones do
 
 
 class Baselines(TypedDict):
@@ -212,7 +226,11 @@ class ReportData(TypedDict):
     candidates: NotRequired[list[CandidateScore]]  # best first
     penalty_curve: NotRequired[PenaltyCurve]
     additions: NotRequired[list[Addition]]
+    members: NotRequired[list[MemberScore]]  # Naive Bayes first
     forecast: NotRequired[Forecast]
+    # Naive Bayes on the held-out rows, trained on ever more of each fold's own.
+    learning_curve: NotRequired[list[LearningPoint]]
+    gain_from_doubling: NotRequired[float]  # the score that twice the rows would likely add
     gap: NotRequired[list[Rung]]
     out_of_fold: NotRequired[Evaluation]
     test: NotRequired[Test]
