@@ -12,7 +12,7 @@ from sklearn.metrics import (
     get_scorer,
     precision_recall_fscore_support,
 )
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
 
 from guileless import TextNB, evaluate
 
@@ -55,13 +55,18 @@ def test_the_untuned_baseline_owes_nothing_to_the_winner(grid):
         assert report[part]["baselines"]["untuned"] == pytest.approx(expected)
 
 
-def test_the_balance_table_equals_refits_of_the_winner():
-    model = fit(*TRAIN, cv=FOLDS)
+@pytest.mark.parametrize("searched", [["none"], ["undersample", "reweight"]])
+def test_each_way_to_balance_stands_at_its_own_best_settings(searched):
+    alphas = [0.01, 0.3, 10]
+    model = fit(*TRAIN, param_grid={"alpha": alphas, "balance": searched}, cv=FOLDS)
     table = model.report_.to_dict()["balance"]
     assert [row["balance"] for row in table] == ["none", "undersample", "reweight"]
     for row in table:
-        refit = TextNB(**model.best_params_, balance=row["balance"])
-        held = cross_val_predict(refit, *TRAIN, cv=FOLDS)
+        refits = [TextNB(alpha=alpha, balance=row["balance"]) for alpha in alphas]
+        best = max(
+            refits, key=lambda m: cross_val_score(m, *TRAIN, cv=FOLDS, scoring="f1_macro").mean()
+        )
+        held = cross_val_predict(best, *TRAIN, cv=FOLDS)
         assert row["accuracy"] == pytest.approx(accuracy_score(TRAIN.labels, held))
         assert row["f1_macro"] == pytest.approx(f1_score(TRAIN.labels, held, average="macro"))
 

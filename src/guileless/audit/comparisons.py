@@ -1,7 +1,7 @@
 """The same rows, validated or trained in other ways. The gap and the findings read these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,6 @@ from guileless.errors import InputError
 from guileless.features.sampling import scramble, undersample
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
-from guileless.schema import Balance, BalanceScores
 from guileless.tuning.folds import (
     folds_of_parts,
     group_keys,
@@ -126,24 +125,6 @@ class Comparisons:
     def untuned(self) -> float | None:
         found = self._search(self.folds, [self._winner.untuned()])
         return None if found is None else found.pooled(0)
-
-    @cached_property
-    def balances(self) -> list[BalanceScores]:
-        """The winner's other settings, on all rows, undersampled and reweighted."""
-        if not self.is_uneven:
-            return []
-        ways: tuple[Balance, ...] = ("none", "undersample", "reweight")
-        settings = [replace(self._winner, balance=way, prior="empirical") for way in ways]
-        found = self._search(self.folds, settings)
-        return [
-            BalanceScores(
-                balance=way,
-                accuracy=found.pooled(i, "accuracy"),
-                f1_macro=found.pooled(i, "f1_macro"),
-            )
-            for i, way in enumerate(ways)
-            if found is not None and i in found.ranking.order
-        ]
 
     @property
     def _seed(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.audit import gap
+from guileless.audit.balance import balance_scores
 from guileless.audit.candidates import candidate_scores, penalty_curve, plain_settings
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings import in_order, predictions, rows, search, splits
@@ -110,8 +111,8 @@ def _add_audit(
     ]
     if compared:
         data = compared.data
-        if compared.balances:
-            report["balance"] = compared.balances
+        if compared.is_uneven and (balance := balance_scores(tuned.search, data, compared.folds)):
+            report["balance"] = balance
         if tuned.held.scheme == "time" and data.rows.times is not None:
             report["time_blocks"] = _time_blocks(compared, data.rows.times)
         findings += [
