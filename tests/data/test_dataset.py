@@ -1,8 +1,12 @@
 import json
+import unicodedata
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from guileless.data import Columns, read
+from guileless.data.cells import compose
 from guileless.errors import InputError, Notice
 
 
@@ -155,3 +159,71 @@ def test_read(write):
 )
 def test_read_without_labels(write, name, content):
     assert read(write(name, content)).to_pydict() == {"text": ["rain", "goal"]}
+
+
+MODEL = {"remembered": Columns(("ask",), "team"), "known": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "flag"),
+    [
+        ("ask,shift", "{text},night {kind}", "--label"),
+        ("ask,category,guess", "{text},night {kind},{kind}", "--label"),
+        ("id,agent,team", "{n},Ann Lee {n},{kind}", "--text"),
+        ("notes,team", "{text},{kind}", "--text"),
+    ],
+)
+def test_a_model_never_gets_a_guessed_column(load, header, row, flag):
+    with pytest.raises(InputError, match=f"is missing.*{flag}"):
+        load("a.csv", tickets(header, row), **MODEL)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("ask,shift,squad", "{text},night {kind},{kind}", Columns(("ask",), "squad")),
+        ("message,category", "{text},new {kind}", Columns(("message",), "category")),
+        ("", "{kind},{text}", Columns(("2",), "1")),
+    ],
+)
+def test_a_model_takes_a_usual_name_or_its_own_classes(load, header, row, expected):
+    assert load("a.csv", tickets(header, row), **MODEL).dataset.columns == expected
+
+
+def test_a_model_without_column_names_follows_its_classes(load):
+    swapped = {"remembered": Columns(("1",), "2"), "known": ["a", "b"]}
+    assert load("a.csv", tickets("", "{kind},{text}"), **swapped).labels[:2] == ["a", "b"]
+
+
+def test_scores_are_not_classes(load):
+    with pytest.raises(InputError, match=r"43 different values.*number to predict"):
+        load("a.json", labelled(*[n / 42 for n in range(43)] * 5))
+    assert "number to predict" in load("a.json", labelled(*[n / 10 for n in range(43)] * 5)).said
+    assert "to predict" not in load("a.json", labelled(*[n / 2 for n in range(11)] * 5)).said
+
+
+def test_a_spreadsheets_error_is_no_label(load):
+    assert load("a.json", labelled("a", "#N/A", "#REF!")).labels == ["a"]
+
+
+def test_rows_without_text_are_counted_and_located(load):
+    content = '{"text": "a", "label": 1}\n\n{"label": 1}\n{"text": " ", "label": 2}\n'
+    assert "no text in 2 rows (lines 3, 4): data rows 2, 3." in load("a.jsonl", content).said
+
+
+def test_skipping_rows_in_any_format(write):
+    path = write("a.jsonl", '{"text": "a"}\n\n{"text": "b"}\n{"text": "c"}\n')
+    with pytest.warns(Notice, match="line 3"):
+        assert read(path, skip_rows=[3])["text"].to_pylist() == ["a", "c"]
+    with pytest.raises(InputError, match="--skip-rows takes"):
+        read(path, skip_rows=[-1])
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(
+    st.text("a\u0301\u0316\u0344\u0f73\u0f71\u0b47\u0b3e\u1100\u1161≠", min_size=40),
+    st.integers(13, 20),
+)
+def test_composing_long_texts_is_nfc(piece, repeats):
+    text = piece * repeats + piece.translate(dict.fromkeys(map(ord, "a\u1100\u1161"))) * repeats
+    assert compose(text) == unicodedata.normalize("NFC", text)

@@ -53,6 +53,7 @@ LIKE_CLEAN = {
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "pzstd": b"\x50\x2a\x4d\x18\4\0\0\0size" + pa.compress(CLEAN.encode(), "zstd", asbytes=True),
 }
 
 
@@ -173,3 +174,95 @@ def test_a_single_column_keeps_empty_texts_and_semicolons(load):
 def test_refusals(load, content, options, message):
     with pytest.raises(InputError, match=message):
         load("a.csv", content, **options)
+
+
+def test_text_that_starts_like_a_picture(load):
+    assert load("a.csv", "BMI,text,label\n21,Un café,a\n").texts == ["Un café"]
+
+
+def test_a_line_past_the_limit_is_refused(load, monkeypatch):
+    monkeypatch.setattr("guileless.data.source.MAX_LINE_CHARACTERS", 100)
+    for name in ("a.csv.gz", "a.txt.gz"):
+        with pytest.raises(InputError, match=r"line 2.*limit of 100"):
+            load(name, gzip.compress(b"text\n" + b"a" * 200), labelled=False)
+
+
+def test_single_quotes_need_the_flag(load):
+    content = "'text';'label'\n'rain; it''s wet';'a'\n'a \"goal\"';'b'\n"
+    with pytest.raises(InputError, match="--quote"):
+        load("a.csv", content)
+    assert load("a.csv", content, quote="'").pairs == [("rain; it's wet", "a"), ('a "goal"', "b")]
+    with pytest.raises(InputError, match=r"line 4.*--quote"):
+        load("a.csv", "text;label\nrain;a\ngoal;b\n'wet; cold';a\n")
+
+
+def test_quotes_can_be_ordinary_characters(load):
+    assert load("a.csv", 'text,label\n"open,a\nshut",b\n', quote="none").texts == ['"open', 'shut"']
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("column", range(4))
+def test_stray_quotes_are_reported_in_any_column(load, column, end):
+    rows = [[f"3{n}", f"words {n}", "ab"[n % 2], f"day {n}"] for n in range(4)]
+    rows[1][column], rows[3][column] = '"' + rows[1][column], rows[3][column] + '"'
+    content = end.join(["id,text,label,when", *map(",".join, rows)])
+    assert "seem to be inside 1 row (line 3)" in load("a.csv", content).said
+
+
+def test_a_letter_with_commas_is_no_stray_quote(load):
+    content = 'id,text,label,when\n1,"Hi, Bob, thanks\nBest, Ann",a,May\n2,rain,b,June\n'
+    assert "stray" not in load("a.csv", content).said
+
+
+def test_a_flag_that_names_a_first_cell_settles_the_header(load):
+    content = "comments\thate\nyou are awful people\thate\nnice day today all\tnone\n"
+    assert load("a.tsv", content, label="hate").labels == ["hate", "none"]
+
+
+ANSWERS = "".join(f"it went wrong {n} times,{'ab'[n % 2]},{n}\n" for n in range(40))
+ANSWER_COLUMNS = {"text": ("Q1",), "label": "Q2"}
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "where"),
+    [
+        (
+            "What went wrong?,Which team?,Age?\n" + ",".join(['"{""ImportId"":""Q""}"'] * 3) + "\n",
+            "",
+            "lines 2, 3",
+        ),
+        ("string,category,int64\n", "", "line 2"),
+        ("[words],[team],(years)\n", "", "line 2"),
+        ("-----,---,---\n", "", "line 2"),
+        ("", "Total,40,780\n", "line 42"),
+        ("", "TOTAL:,,780\n", "line 42"),
+    ],
+)
+def test_rows_about_the_columns_are_skipped(load, above, below, where):
+    found = load("a.csv", "Q1,Q2,Q3\n" + above + ANSWERS + below, **ANSWER_COLUMNS)
+    assert (len(found.texts), found.dataset.classes) == (40, ["a", "b"])
+    assert f"({where})" in found.said
+
+
+def test_an_odd_row_at_an_edge_is_named_with_the_flag_that_drops_it(load):
+    content = (
+        'Q1,Q2,Q3\n"What went\nwrong?",Which team?,Age?\n' + ANSWERS + "All answers,2 teams,\n"
+    )
+    assert "--skip-rows 2,44." in load("a.csv", content, **ANSWER_COLUMNS).said
+    found = load("a.csv", content, skip_rows=frozenset({2, 44, 99}), **ANSWER_COLUMNS)
+    assert (len(found.texts), found.dataset.classes) == (40, ["a", "b"])
+    assert "No row starts at 1 number of --skip-rows (line 99)" in found.said
+
+
+def test_a_text_may_be_the_word_total(load):
+    content = "text,label\n" + "rain,1\ngoal,2\n" * 3 + "total,1\n"
+    assert load("a.csv", content).texts[-1] == "total"
+    assert load("a.csv", content + "Total,9\n", skip_rows=frozenset({0})).texts[-1] == "Total"
+
+
+def test_columns_of_one_name_are_reported(load):
+    content = "Summary,Comment,Comment,label\na,b,c,d\n"
+    assert "not 'Comment (3)'" in load("a.csv", content, text=("Comment",)).said
+    both = load("a.csv", content, text=("Comment", "Comment (3)"))
+    assert both.texts == ["b\nc"]
+    assert "Several" not in both.said

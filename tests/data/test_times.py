@@ -102,3 +102,57 @@ def test_a_later_batch_settles_day_and_month(load, small_batches):
     found = load("a.csv", "text,label,day\n" + rows, time="day")
     assert found.times == [86400 * days for days in (1, 2, 3, 12)]
     assert found.dataset.times_are_dates
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2024/03/25 2:30:05 PM GMT+1", "2024-03-25 13:30:05"),
+        ("2024/03/25 2:30:05 PM UTC-05:30", "2024-03-25 20:00:05"),
+        ("Mon Mar 25 2024 14:30:05 GMT+0100 (Central European Time)", "2024-03-25 13:30:05"),
+        ("2024-03-25 14:30 JST", "2024-03-25 05:30"),
+        ("2024-03-25 14:30 UTC", "2024-03-25 14:30"),
+        ("Mon, 25 Mar 2024 14:30:00 GMT", "2024-03-25 14:30"),
+        ("22/Aug/19 5:18 PM", "2019-08-22 17:18"),
+        ("22AUG19", "2019-08-22"),
+        ("25-Mar-70", "1970-03-25"),
+        ("25/03/70", "1970-03-25"),
+        ("25-Mar-68", "2068-03-25"),
+        ("25/03/68", "2068-03-25"),
+    ],
+)
+def test_zones_and_centuries(text, expected):
+    assert (
+        as_times([text])[0][0]
+        == datetime.fromisoformat(expected + " 00:00" * (":" not in expected) + "Z").timestamp()
+    )
+
+
+def test_an_unclear_zone_is_refused_with_a_way_out():
+    with pytest.raises(InputError, match=r"'IST'.*--date-format"):
+        as_times(["2024-03-25 00:00 IST"])
+    assert as_times(["2024-03-25 00:00 IST"], "%Y-%m-%d %H:%M IST")[0][0] == DAY
+
+
+@pytest.mark.parametrize(
+    "ordered",
+    [
+        ["H5-120-009", "H6-001-001", "H6-001-002"],
+        ["BUG-9", "BUG-10", "BUG-2019"],
+        ["2023Q4", "2024Q1", "2024Q2"],
+    ],
+)
+def test_sortable_ids_give_an_order(load, small_batches, ordered):
+    rows = "".join(f"rain,a,{ordered[i] if i >= 0 else ''}\n" for i in (2, -1, 0, 1))
+    found = load("a.csv", "text,label,key\n" + rows, time="key")
+    np.testing.assert_array_equal(found.times, [2, np.nan, 0, 1])
+    assert "sorted order" in found.said
+    assert not found.dataset.times_are_dates
+
+
+@pytest.mark.parametrize(
+    "values", [["Q4-2023", "Q1-2024"], ["Okt-23", "Dez-23"], ["BUG-1", "soon"], ["WEB-1", "APP-2"]]
+)
+def test_names_that_do_not_sort_by_time_are_refused(values):
+    with pytest.raises(InputError, match="can't read"):
+        as_times(values)

@@ -1,7 +1,6 @@
 """guileless explain."""
 
 import os
-import sys
 from pathlib import Path
 
 from guileless.audit.training_report import class_words
@@ -9,6 +8,7 @@ from guileless.cli.console import counted, notify
 from guileless.cli.results import print_json, print_rich
 from guileless.data import open_writer, refuse_overwriting
 from guileless.data.mail import looks_like_mail, looks_like_mbox, parse_mail
+from guileless.data.source import bare_source
 from guileless.model.explanation import explain
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.report.explanations import render_explanation, render_telling_words
@@ -42,7 +42,8 @@ def run_explain(
 
 def _read_input() -> str:
     """A message gives the text that `predict` scores."""
-    raw = sys.stdin.buffer.read()
-    if looks_like_mail(raw) or looks_like_mbox(raw):
-        return parse_mail(raw).text
-    return raw.decode("utf-8", "replace")
+    source = bare_source("-", notify)
+    if looks_like_mail(source.start) or looks_like_mbox(source.start):
+        with source.open_bytes() as stream:
+            return parse_mail(stream.read()).text
+    return "".join(source.lines())

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from guileless.cli.console import notify
+from guileless.data.source import bare_source
 from guileless.errors import InputError
 from guileless.members.settings import check_parameter
 
@@ -61,7 +63,4 @@ def _value(parameter: str, text: str) -> Any:
 
 
 def _read_words(path: Path) -> list[str]:
-    try:
-        return path.read_text("utf-8-sig").split()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} isn't UTF-8. Save the stop words in that encoding.") from None
+    return "".join(bare_source(path, notify).lines()).split()

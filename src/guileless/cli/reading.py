@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from guileless.data import ReadOptions
+from guileless.data.options import row_numbers
 
 
 def _flag(help: str, metavar: str | None = None, *names: str) -> Any:
@@ -23,13 +24,20 @@ def _flags(
     format: Annotated[
         str | None,
         _flag(
-            "csv, tsv, raw-tsv, json, jsonl, parquet, xlsx, fasttext, lines, eml or mbox.", "NAME"
+            "csv, tsv, raw-tsv, json, jsonl, parquet, xlsx, arff, fasttext, lines, eml or mbox.",
+            "NAME",
         ),
     ] = None,
     delimiter: Annotated[str | None, _flag("The character between fields.", "CHAR")] = None,
+    quote: Annotated[str | None, _flag("The character around fields, or none.", "CHAR")] = None,
     encoding: Annotated[str | None, _flag("Such as utf-8 or cp1252.", "NAME")] = None,
     no_header: Annotated[bool, _flag("The first row is data.", None, "--no-header")] = False,
-    sheet: Annotated[str | None, _flag("The sheet of a workbook.", "NAME")] = None,
+    skip_rows: Annotated[
+        str | None, _flag("Lines or sheet rows to leave out, as your editor numbers them.", "N,...")
+    ] = None,
+    sheet: Annotated[
+        str | None, _flag("The sheet of a workbook, or a JSON file's split.", "NAME")
+    ] = None,
     date_format: Annotated[
         str | None, _flag("day-first, month-first, or a pattern such as %d.%m.%Y.", "FORMAT")
     ] = None,
@@ -46,6 +54,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in shared}
         given |= {"text": tuple(given["text"] or ()), "header": not given.pop("no_header")}
+        given["skip_rows"] = row_numbers(given["skip_rows"])
         given |= {f.name: arguments[f.name] for f in fields(ReadOptions) if f.name in arguments}
         command(reading=ReadOptions(**given), **arguments)
 

@@ -2,14 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from guileless.data.columns import NoLabelsError
 from guileless.data.dataset import Dataset
-from guileless.data.options import ReadOptions
+from guileless.data.options import ReadOptions, row_numbers
 from guileless.data.source import Source
 from guileless.errors import Notice
 
@@ -30,11 +30,14 @@ def read(
     header: bool = True,
     sheet: str | None = None,
     date_format: str | None = None,
+    quote: str | None = None,
+    skip_rows: int | Iterable[int] | None = None,
 ) -> "pa.Table":
     """Read a file or a folder exactly as the commands do.
 
     The arguments are the commands' flags of the same names; `header=False` is `--no-header`.
-    `text` takes one column, or several to be joined by line breaks.
+    `text` takes one column, or several to be joined by line breaks. `skip_rows` are lines or
+    sheet rows, counted from 1.
 
     Returns an Arrow table with the column `text`, `label` if the input has labels, and `group`
     and `time` if they were asked for. Rows without a label are left out. That, and anything else
@@ -51,6 +54,8 @@ def read(
         header=header,
         sheet=sheet,
         date_format=date_format,
+        quote=quote,
+        skip_rows=row_numbers(skip_rows),
     )
     notices: list[str] = []
     source = Source(path, encoding, notices.append)

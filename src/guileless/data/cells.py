@@ -3,18 +3,25 @@
 import json
 import re
 import unicodedata
+from itertools import groupby
 from typing import Any
 
 from guileless.data.table import Column
 
-NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_MANY_MARKS = re.compile(r"[^\w\x00-\u02ff]{32,}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
 def as_list(column: Column) -> list:
     if isinstance(column, list):
         return column
-    return column.to_pylist() if hasattr(column, "to_pylist") else column.tolist()
+    if not hasattr(column, "to_pylist"):
+        return column.tolist()
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError):  # Python's dates hold no nanoseconds and no year 10000.
+        return column.cast("string").to_pylist()
 
 
 def as_text(value: Any) -> str:
@@ -30,9 +37,24 @@ def as_text(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
+def compose(text: str) -> str:
+    """NFC. `unicodedata` orders a run of marks in quadratic time, so long runs are sorted first."""
+    if len(text) > 500:
+        if unicodedata.is_normalized("NFC", text):
+            return text
+        text = _MANY_MARKS.sub(_in_canonical_order, text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _in_canonical_order(found: re.Match[str]) -> str:
+    parts = "".join(unicodedata.normalize("NFD", character) for character in found[0])
+    runs = groupby(parts, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+
+
 def tidy(value: Any) -> str:
     """A cell without padding, its accents composed."""
-    return unicodedata.normalize("NFC", as_text(value)).strip().strip("\ufeff\u200b").strip()
+    return compose(as_text(value)).strip().strip("\ufeff\u200b").strip()
 
 
 def fold(value: Any) -> str:

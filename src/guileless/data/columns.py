@@ -1,10 +1,12 @@
 """Which columns hold the text and the label."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from guileless.data.cells import as_list, fold, tidy
+from guileless.data.labels import plain_key
 from guileless.data.notices import quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
@@ -36,10 +38,21 @@ def choose_columns(
     options: ReadOptions,
     remembered: Columns | None,
     needs_labels: bool,
+    classes: Sequence,
 ) -> Columns:
-    """The user's choice comes first, then the model's, then what is obvious from the data."""
+    """The user's choice comes first, then the model's, then what is obvious from the data.
+
+    `classes` are those of a model that the rows will change or score. Then nothing is guessed.
+    """
     names = list(chunk.columns)
+    known = set(map(plain_key, classes))
+    is_headerless = names == [str(i + 1) for i in range(len(names))]
     remembered = remembered or Columns(())
+    if known and is_headerless and needs_labels and remembered.label in names:
+        # A position is no name: this file may have the same columns in another order.
+        holders = [name for name in names if _profile(name, chunk.columns[name]).holds(known)]
+        if holders and remembered.label not in holders:
+            remembered = Columns(())
 
     def pick(flag: str, given: str | None, preferred: str | None = None) -> str | None:
         if given is not None:
@@ -64,7 +77,13 @@ def choose_columns(
         taken = (*text, *fields, label, group, time)
         return [_profile(name, chunk.columns[name]) for name in names if name not in taken]
 
-    text = text or (_guess_text(source, names, profiles()),)
+    if not text:
+        text = (_guess_text(source, names, profiles()),)
+        wordy = [c for c in profiles() if c.letters and not c.holds(known)]
+        if known and not (
+            _is_called(text[0], _TEXT_NAMES) or (is_headerless and len(wordy) <= needs_labels)
+        ):
+            raise _no_guessing(source, names, "text", remembered.text)
     if not needs_labels:
         return Columns(text, None, group, time, fields)
     if not fixed and not any(_profile(name, chunk.columns[name]).filled for name in text):
@@ -73,14 +92,40 @@ def choose_columns(
         if "label" not in names:
             raise NoLabelsError(
                 f"{source.name} has texts but no labels. Give a table with a label column (see "
-                "--format), or a folder with a subfolder or an mbox file for each class. To learn "
-                "or forget it all as one class, use --label-as."
+                "--format), or a folder with a subfolder or an mbox file for each class. If each "
+                "line starts with its label, add --format fasttext. To learn or forget it all as "
+                "one class, use --label-as."
             )
         label = "label"
     if label in (*text, *fields):
         flag = "--text" if label in text else "--field"
         raise source.error(f"{quote(label)} can't be both {flag} and --label.")
+    if label is None and known:
+        label = _evident_label(profiles(), known)
+        if label is None:
+            raise _no_guessing(source, names, "label", [remembered.label or ""])
     return Columns(text, label or _guess_label(source, names, profiles()), group, time, fields)
+
+
+def _no_guessing(source: Source, names: list[str], role: str, wanted: Sequence[str]) -> InputError:
+    absent = f"the model's {role} column {quote_all(wanted)} is missing, and " * any(wanted)
+    return source.error(
+        f"{absent}it is not certain which column holds the {role}. The columns are "
+        f"{quote_all(names)}. Name one with --{role}, or rename it '{role}'."
+    )
+
+
+def notify_of_namesakes(source: Source, names: list[str], columns: Columns) -> None:
+    """`distinct_names` tells columns of one name apart as `Comment` and `Comment (3)`."""
+    used = {*columns.text, *columns.fields, columns.label, columns.group, columns.time}
+    for name in filter(used.__contains__, names):
+        namesake = re.compile(rf"{re.escape(name)} \([0-9]+\)")
+        if others := [n for n in names if n not in used and namesake.fullmatch(n)]:
+            advice = " To join them, add a --text for each." * (name in columns.text)
+            source.notify(
+                f"Several columns are called {quote(name)}. Used the first, and not "
+                f"{quote_all(others, 5)}.{advice}"
+            )
 
 
 def _find(names: list[str], wanted: str) -> str | None:
@@ -114,19 +159,27 @@ def _remembered(
 class _Profile:
     name: str
     filled: int
-    distinct: int
+    counts: Counter[str]
     letters: float  # Per row.
     spaces: float
     has_dates: bool
 
     @property
     def repeats(self) -> bool:
-        return self.distinct <= self.filled / 2 or self.distinct < self.filled < 20
+        return len(self.counts) <= self.filled / 2 or len(self.counts) < self.filled < 20
+
+    def holds(self, classes: set[str]) -> bool:
+        rows = sum(n for cell, n in self.counts.items() if plain_key(cell) in classes)
+        return rows > 0.9 * self.filled
 
     def is_called(self, usual: set[str]) -> bool:
-        """`review_text` and `ReviewText` are text; `text_id` is not."""
-        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", self.name)
-        return bool(words) and words[-1].lower() in usual
+        return _is_called(self.name, usual)
+
+
+def _is_called(name: str, usual: set[str]) -> bool:
+    """`review_text` and `ReviewText` are text; `text_id` is not."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    return bool(words) and words[-1].lower() in usual
 
 
 def _profile(name: str, column: Column) -> _Profile:
@@ -136,7 +189,7 @@ def _profile(name: str, column: Column) -> _Profile:
     letters = sum(sum(map(str.isalpha, cell)) for cell in cells) / len(sample)
     spaces = sum(cell.count(" ") for cell in cells) / len(sample)
     has_dates = bool(cells) and all(map(DATE.match, cells))
-    return _Profile(name, len(cells), len(set(cells)), letters, spaces, has_dates)
+    return _Profile(name, len(cells), Counter(cells), letters, spaces, has_dates)
 
 
 def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> str:
@@ -158,6 +211,17 @@ def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> st
             "Choose with --text, once for each column."
         )
     return candidates[0].name
+
+
+def _evident_label(columns: list[_Profile], classes: set[str]) -> str | None:
+    named = [c.name for c in columns if c.filled and c.is_called(_LABEL_NAMES)]
+    holding = [c.name for c in columns if c.holds(classes)]
+    candidates = (
+        [c.name for c in columns if fold(c.name) == "label"]
+        or [name for name in named if name in holding]
+        or named + holding
+    )
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> str:

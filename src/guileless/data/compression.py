@@ -12,7 +12,7 @@ _SIGNATURES = {
     ".gz": rb"\x1f\x8b",
     ".bz2": rb"BZh\d(1AY&SY|\x17rE8P)",
     ".xz": rb"\xfd7zXZ",
-    ".zst": rb"\x28\xb5\x2f\xfd",
+    ".zst": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # pzstd starts with a skippable frame.
     ".zstd": rb"\x28\xb5\x2f\xfd",
 }
 

@@ -9,17 +9,19 @@ from itertools import chain
 import numpy as np
 
 from guileless.data.cells import as_list, field_value, tidy, whole
-from guileless.data.columns import choose_columns
+from guileless.data.columns import choose_columns, notify_of_namesakes
 from guileless.data.formats import open_table
 from guileless.data.labels import MISSING, LabelCoder, LabelError
-from guileless.data.notices import Tally, quote, quote_all
+from guileless.data.notices import DataRowTally, quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
-from guileless.data.table import Chunk, Column, Notify
-from guileless.data.texts import composed, first_longer_than, join_texts
+from guileless.data.table import Chunk, Column, Notify, Place
+from guileless.data.texts import blanks, composed, first_longer_than, join_texts
 from guileless.data.times import TimeError, TimeParser, outliers
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
+
+_ROWS_AT_AN_EDGE = 3
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,12 @@ class Dataset:
         needs_labels = labelled and options.label_as is None
         if remembered and not labelled:  # An odd date is no reason to refuse a prediction.
             remembered = replace(remembered, group=None, time=None)
-        expected = [*options.text, options.label, options.group, options.time, *options.fields]
+        expected: list[str | None] = [*options.names]
         if remembered:
             expected += [*remembered.text, remembered.label, *remembered.fields]
-        self._reader = open_table(source, options, list(filter(None, expected)), needs_labels)
+        self._reader = open_table(
+            source, options, list(filter(None, expected)), needs_labels, known_labels
+        )
 
         chunks = self._reader.chunks()
         first = next(chunks, None)
@@ -85,11 +89,18 @@ class Dataset:
             raise source.error("there are no rows.")
         self._first_pass: Iterator[Chunk] | None = chain([first], chunks)
         self.columns = choose_columns(
-            source, first, self._reader.fixed_columns, options, remembered, needs_labels
+            source,
+            first,
+            self._reader.fixed_columns,
+            options,
+            remembered,
+            needs_labels,
+            known_labels if labelled else (),
         )
+        notify_of_namesakes(source, list(first.columns), self.columns)
         self._labels = LabelCoder(known_labels)
         self._rows_counted = 0
-        self._times = TimeParser(options.date_format, self._time_column)
+        self._times = TimeParser(options.date_format, self._time_column, source.notify)
 
     @property
     def classes(self) -> list:
@@ -113,24 +124,29 @@ class Dataset:
 
     def batches(self) -> Iterator[Batch]:
         chunks, self._first_pass = self._first_pass or self._reader.chunks(), None
-        unlabelled, outlying = Tally(self._reader.unit), Tally(self._reader.unit)
+        unlabelled, blank, outlying = (DataRowTally(self._reader.unit) for _ in range(3))
+        edges: dict[int, tuple[Place, int]] = {}
         done = 0
         for chunk in chunks:
             rows = np.arange(done, done + len(chunk.places), dtype=np.int64)
             done += len(rows)
             labels = self._encode_labels(chunk, done) if self._labelled else None
             if labels is not None and (labels == MISSING).any():
-                skipped = np.flatnonzero(labels == MISSING).tolist()
-                unlabelled.add(*(chunk.places[i] for i in skipped))
+                unlabelled.add_rows(np.flatnonzero(labels == MISSING).tolist(), rows, chunk.places)
                 kept = np.flatnonzero(labels != MISSING)
-                chunk, labels, rows = _take(chunk, kept.tolist()), labels[kept], rows[kept]
+                chunk, labels, rows = chunk.take(kept.tolist()), labels[kept], rows[kept]
             if len(rows):
                 parts = {name: composed(chunk.columns[name]) for name in self.columns.text}
+                texts = self._texts(chunk, list(parts.values()))
+                if self._labelled or not self._reader.fixed_columns:
+                    blank.add_rows(blanks(texts), rows, chunk.places)
+                if labels is not None:
+                    _note_edges(edges, rows, chunk.places, labels)
                 yield Batch(
-                    self._texts(chunk, list(parts.values())),
+                    texts,
                     labels,
                     self._groups(chunk),
-                    self._parse_times(chunk, outlying),
+                    self._parse_times(chunk, rows, outlying),
                     rows,
                     chunk.columns,
                     parts if len(parts) > 1 else {},
@@ -143,6 +159,8 @@ class Dataset:
             )
         self._finish_labels()
         unlabelled.report(self._source.notify, "Skipped {} without a label")
+        blank.report(self._source.notify, "Found no text in {}")
+        self._report_lone_labels(edges)
         outlying.report(self._source.notify, "Found {} dated years away from the rest")
 
     def _encode_labels(self, chunk: Chunk, done: int) -> np.ndarray:
@@ -158,12 +176,29 @@ class Dataset:
 
     def _finish_labels(self) -> None:
         try:
+            doubt = self._labels.check_for_scores()
             self._labels.refuse_identifiers()
         except LabelError as error:
             raise self._source.error(str(error), f"column {quote(self.columns.label)}") from None
+        if doubt:
+            self._source.notify(f"In column {quote(self.columns.label)}, {doubt}")
         if merges := list(self._labels.merges()):
             more = f"; and so on for {len(merges) - 5:,} more classes" if len(merges) > 5 else ""
             self._source.notify(f"Read the labels {'; '.join(merges[:5])}{more}.")
+
+    def _report_lone_labels(self, edges: dict[int, tuple[Place, int]]) -> None:
+        """A row of questions, units or totals sits at an edge, and makes a class of its own."""
+        lone = {row: edge for row, edge in edges.items() if self._labels.is_lone(edge[1])}
+        if lone and self._reader.is_grid:
+            places, codes = zip(*lone.values(), strict=True)
+            tally = DataRowTally(self._reader.unit)
+            tally.add_rows(range(len(lone)), np.array(list(lone)), places)
+            tally.report(
+                self._source.notify,
+                "Found {} at the top or bottom with a label that no other row has",
+                advice=f" If {quote_all([self.classes[code] for code in codes])} is a heading, a "
+                f"unit or a total, add --skip-rows {','.join(map(str, places))}.",
+            )
 
     def _texts(self, chunk: Chunk, parts: list[Column]) -> Column:
         texts = join_texts(parts)
@@ -183,7 +218,9 @@ class Dataset:
             return None
         return [tidy(whole(cell)) or None for cell in as_list(chunk.columns[self.columns.group])]
 
-    def _parse_times(self, chunk: Chunk, outlying: Tally) -> np.ndarray | None:
+    def _parse_times(
+        self, chunk: Chunk, rows: np.ndarray, outlying: DataRowTally
+    ) -> np.ndarray | None:
         if self.columns.time is None:
             return None
         try:
@@ -191,7 +228,7 @@ class Dataset:
         except TimeError as error:
             raise self._error(error, self.columns.time, chunk, error.index) from None
         if self.times_are_dates:
-            outlying.add(*(chunk.places[i] for i in outliers(times)))
+            outlying.add_rows(outliers(times).tolist(), rows, chunk.places)
         return times
 
     def _time_column(self) -> Iterator[Column]:
@@ -205,9 +242,9 @@ class Dataset:
         return self._source.error(str(cause), f"{row}column {quote(column)}")
 
 
-def _take(chunk: Chunk, kept: list[int]) -> Chunk:
-    def take(column: Column) -> Column:
-        is_python = isinstance(column, Sequence) or not kept
-        return [column[i] for i in kept] if is_python else column.take(kept)
-
-    return Chunk({name: take(cells) for name, cells in chunk.columns.items()}, take(chunk.places))
+def _note_edges(edges: dict, rows: np.ndarray, places: Sequence[Place], labels: np.ndarray) -> None:
+    """Keep the place and label of the first few rows and the last few so far."""
+    for i in sorted({*range(len(rows))[:_ROWS_AT_AN_EDGE], *range(len(rows))[-_ROWS_AT_AN_EDGE:]}):
+        edges[int(rows[i])] = places[i], int(labels[i])
+    for row in list(edges)[_ROWS_AT_AN_EDGE:-_ROWS_AT_AN_EDGE]:
+        del edges[row]

@@ -3,13 +3,13 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from guileless.data.columns import is_usual_name
-from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layout
+from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layout, without_skipped
 from guileless.data.notices import Tally
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
@@ -19,6 +19,7 @@ from guileless.limits import MAX_TEXT_CHARACTERS
 
 _DELIMITERS = "\t|;,"  # A tie goes to the one that is rarer in text.
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
 
 Dialect = dict[str, Any]
 
@@ -27,39 +28,52 @@ def open_delimited(
     source: Source, format: str, options: ReadOptions, expected: Sequence[str]
 ) -> Reader:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
-    delimiter = (
-        _given_delimiter(options)
-        or (find_delimiter(source.head, "," if format == "csv" else "\t")[0])
-    )
-    dialect: Dialect = {"delimiter": delimiter, "skipinitialspace": _is_padded(source, delimiter)}
-    if format == "raw-tsv" or (
-        delimiter == "\t" and options.format != "csv" and _is_raw(source, dialect)
-    ):
+    head = [line for n, line in enumerate(source.head, 1) if n not in options.skip_rows]
+    quote = _given("--quote", options.quote, {"none": "", "": ""})
+    delimiter = _given("--delimiter", options.delimiter, {"tab": "\t", r"\t": "\t"})
+    delimiter = delimiter or find_delimiter(head, "," if format == "csv" else "\t", quote or '"')[0]
+    dialect: Dialect = {"delimiter": delimiter, "skipinitialspace": _is_padded(head, delimiter)}
+    if delimiter == ('"' if quote is None else quote):
+        raise InputError(f"--delimiter and --quote can't both be {delimiter!r}.")
+    if quote:
+        dialect["quotechar"] = quote
+    elif quote == "" or format == "raw-tsv":
         dialect["quoting"] = csv.QUOTE_NONE
+    else:
+        _refuse_single_quotes(source, head, delimiter)
+        if delimiter == "\t" and options.format != "csv" and _is_raw(source, dialect):
+            dialect["quoting"] = csv.QUOTE_NONE
     sample = list(islice(_parse_head(source, dialect), SAMPLE_ROWS))
-    layout = find_layout(source, sample, "line", options.header, expected)
+    layout = find_layout(source, sample, "line", options, expected)
 
     def chunks() -> Iterator[Chunk]:
         merged = Tally("line")
-        rows = data_rows(source, _parse(source, dialect), layout, "line")
+        rows = _parse(source, dialect)
+        if options.skip_rows:
+            rows = without_skipped(source, rows, options.skip_rows, "line")
+        rows = data_rows(source, rows, layout, "line")
         sized = ((line, row, len("".join(row))) for line, row in rows)
         for chunk in in_chunks(layout.names, sized):
             merged.add(*_swallowed_rows(chunk, delimiter))
             yield chunk
-        merged.report(source.notify, "Check for a stray quote: other rows seem to be inside {}")
+        merged.report(
+            source.notify,
+            "Check for a stray quote: other rows seem to be inside {}",
+            advice=" If quotes are ordinary characters here, add --quote none.",
+        )
 
-    return Reader(chunks, "line")
+    return Reader(chunks, "line", is_grid=True)
 
 
-def find_delimiter(lines: list[str], default: str) -> tuple[str, float]:
+def find_delimiter(lines: list[str], default: str, quote: str = '"') -> tuple[str, float]:
     """The delimiter that splits the most rows alike, and the share of rows that it does."""
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
         return hint[1], 1.0
     if len(lines) > 1 and is_usual_name(lines[0]):  # The header of a single column.
         return default, 0.0
     scores = {}
-    for delimiter in _DELIMITERS:
-        rows = sample_rows(lines, delimiter)
+    for delimiter in _DELIMITERS.replace(quote, ""):
+        rows = sample_rows(lines, delimiter, quote)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if widths:
             share = max(widths.values()) / len(rows)
@@ -71,36 +85,43 @@ def find_delimiter(lines: list[str], default: str) -> tuple[str, float]:
     return (best, scores[best][1]) if best else (default, 0.0)
 
 
-def sample_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+def sample_rows(lines: list[str], delimiter: str, quote: str = '"') -> list[list[str]]:
     """The first rows, read leniently."""
     rows = [line.rstrip("\r\n").split("\t") for line in lines[:200] if not line.isspace()]
     if delimiter == "\t" and len(set(map(len, rows))) == 1:  # Its quotes may be just text.
         return rows
     rows = []
     with suppress(csv.Error):
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
         rows.extend(islice((row for row in reader if "".join(row).strip()), 200))
     return rows
 
 
-def _given_delimiter(options: ReadOptions) -> str | None:
-    delimiter = "\t" if options.delimiter in ("tab", r"\t") else options.delimiter
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise InputError(
-            f"--delimiter takes one character, such as ';', or tab; not {delimiter!r}."
+def _given(flag: str, value: str | None, words: dict[str, str]) -> str | None:
+    if value is None or value in words:
+        return value and words[value]
+    if len(value) != 1 or value in "\r\n":
+        raise InputError(f"{flag} takes one character, or {next(iter(words))}; not {value!r}.")
+    return value
+
+
+def _refuse_single_quotes(source: Source, head: list[str], delimiter: str) -> None:
+    rows = sample_rows(head, delimiter)
+    quoted = sum(
+        any(cell.startswith("'") for cell in row) and any(cell.endswith("'") for cell in row)
+        for row in rows
+    )
+    if quoted > max(len(rows) / 2, 1):
+        raise source.error(
+            'its fields seem to be in single quotes. If so, add --quote "\'". If those are part '
+            "of the text, add --quote '\"' or --quote none."
         )
-    return delimiter
 
 
-def _is_padded(source: Source, delimiter: str) -> bool:
+def _is_padded(head: list[str], delimiter: str) -> bool:
     """Whether rows are typed as `a, "b"`, so that a quote after a space opens a field."""
-    lines = [line.strip() for line in source.head[:50] if delimiter in line.strip()[:-1]]
+    lines = [line.strip() for line in head[:50] if delimiter in line.strip()[:-1]]
     return delimiter != " " and bool(lines) and all(delimiter + " " in line for line in lines)
-
-
-def _parse(source: Source, dialect: Dialect) -> Iterator[NumberedRow]:
-    with source.open_text() as text:
-        yield from _parse_lines(source, text, dialect)
 
 
 def _parse_head(source: Source, dialect: Dialect) -> Iterator[NumberedRow]:
@@ -112,8 +133,8 @@ def _parse_head(source: Source, dialect: Dialect) -> Iterator[NumberedRow]:
             return
 
 
-def _parse_lines(source: Source, lines: Iterable[str], dialect: Dialect) -> Iterator[NumberedRow]:
-    reader = csv.reader(lines, strict=True, **dialect)
+def _parse(source: Source, dialect: Dialect) -> Iterator[NumberedRow]:
+    reader = csv.reader(source.lines(), strict=True, **dialect)
     line = 1
     try:
         if source.head and _EXCEL_HINT.fullmatch(source.head[0]):
@@ -129,14 +150,15 @@ def _parse_lines(source: Source, lines: Iterable[str], dialect: Dialect) -> Iter
             cause = 'a quote opens here and is not closed. Write a quote within a field as "".'
         else:
             cause = 'text follows a closing quote. Write a quote within a field as "".'
-        raise source.error(cause, f"line {line}") from None
+        raise source.error(
+            f"{cause} If no field is quoted, add --quote none.", f"line {line}"
+        ) from None
 
 
 def _is_raw(source: Source, dialect: Dialect) -> bool:
     """Whether quotes in a TSV file are ordinary characters. Only the whole file can tell."""
-    with source.open_text() as text:
-        if not any(line[0] == '"' or '\t"' in line or '\t "' in line for line in text):
-            return True
+    if not any(line[0] == '"' or '\t"' in line or '\t "' in line for line in source.lines()):
+        return True
     quoted_fault, joined_line = _survey(source, dialect)
     if quoted_fault is None and joined_line is None:
         return False
@@ -171,20 +193,30 @@ def _survey(source: Source, dialect: Dialect) -> tuple[int | None, int | None]:
 def _swallowed_rows(chunk: Chunk, delimiter: str) -> list:
     """Rows where two stray quotes may have made one valid field of several rows.
 
-    The sign is a label inside the text, at the edge of a line, just where it sits in other rows.
+    The field's first line then has the cells that would end its row, and its last line those that
+    would start one. Prose has commas too, so the cells must also look like those of their columns.
     """
     columns = list(chunk.columns.values())
     if len(columns) < 2:
         return []
-    firsts, lasts = ({cell for cell in columns[i][:200] if 0 < len(cell) < 40} for i in (0, -1))
+    shapes = [{_shape(cell) for cell in column[:200] if 0 < len(cell) < 40} for column in columns]
     found = set()
-    for column in columns:
-        for i in [i for i, cell in enumerate(column) if "\n" in cell]:
-            top, bottom = column[i].partition("\n")[0].rstrip("\r"), column[i].rpartition("\n")[2]
-            ends_as_row = delimiter in top and top.rpartition(delimiter)[2] in lasts
-            starts_as_row = delimiter in bottom and bottom.partition(delimiter)[0] in firsts
-            if (ends_as_row and column is not columns[-1]) or (
-                starts_as_row and column is not columns[0]
-            ):
-                found.add(i)
+    for at, column in enumerate(columns):
+        after = len(columns) - at - 1
+        for i in [i for i, cell in enumerate(column) if "\n" in cell or "\r" in cell]:
+            lines = column[i].replace("\r\n", "\n").replace("\r", "\n").split("\n")
+            starts, ends = lines[-1].split(delimiter, at), lines[0].rsplit(delimiter, after)
+            if len(starts) + len(ends) > len(columns):
+                cells = [*starts[:-1], "", *ends[1:]]
+                is_alike = any(_shape(c) in s for c, s in zip(cells, shapes, strict=True))
+                is_tight = all(cell and cell[0] != " " for cell in [*starts[1:], *ends[1:]])
+                is_wide = all(
+                    line.count(delimiter) >= len(columns) - 1 for line in lines[1:-1] if line
+                )
+                if is_wide and (is_alike or (is_tight and len(columns) > 2)):
+                    found.add(i)
     return [chunk.places[i] for i in sorted(found)]
+
+
+def _shape(cell: str) -> str:
+    return cell.translate(_DIGITS_AS_ZERO)

@@ -1,23 +1,27 @@
 """Which format an input is in, and the reader for it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from guileless.data.arff import looks_like_arff, open_arff
 from guileless.data.cells import fold
 from guileless.data.columns import is_usual_name
 from guileless.data.delimited import find_delimiter, open_delimited, sample_rows
 from guileless.data.documents import open_folder, open_mail
+from guileless.data.header import report_skipped
 from guileless.data.json_records import open_json
-from guileless.data.lines import FASTTEXT_LABEL, open_fasttext, open_lines
+from guileless.data.lines import FASTTEXT_LABEL, open_fasttext, open_lines, starts_with_labels
 from guileless.data.mail import looks_like_mail, looks_like_mbox
 from guileless.data.options import ReadOptions
+from guileless.data.parts import find_parts, open_parts
 from guileless.data.source import Source
-from guileless.data.table import Reader
+from guileless.data.table import Chunk, Reader
 from guileless.errors import InputError
 
 FORMATS = (
     *("csv", "tsv", "raw-tsv", "json", "jsonl", "parquet", "xlsx"),
-    *("fasttext", "lines", "eml", "mbox"),
+    *("arff", "fasttext", "lines", "eml", "mbox"),
 )
 BY_SUFFIX = {
     **{f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet", "xlsx")},
@@ -26,16 +30,49 @@ BY_SUFFIX = {
 
 
 def open_table(
-    source: Source, options: ReadOptions, expected: Sequence[str], needs_labels: bool
+    source: Source,
+    options: ReadOptions,
+    expected: Sequence[str],
+    needs_labels: bool,
+    classes: Sequence = (),
 ) -> Reader:
-    """`expected` are the column names that the user or the model gave."""
+    """`expected` are the column names that the user or the model gave; `classes` are a model's."""
+    reader = _open(source, options, expected, needs_labels, classes)
+    if not options.skip_rows or reader.is_grid:  # A grid skips them before it looks for a header.
+        return reader
+    if source.path.is_dir():
+        raise source.error("--skip-rows is for one file, not a folder.")
+
+    def chunks() -> Iterator[Chunk]:
+        skipped: set[int] = set()
+        done = 0
+        for chunk in reader.chunks():
+            numbers = [p if isinstance(p, int) else n for n, p in enumerate(chunk.places, done + 1)]
+            done += len(numbers)
+            skipped |= options.skip_rows.intersection(numbers)
+            if kept := [i for i, number in enumerate(numbers) if number not in options.skip_rows]:
+                yield chunk.take(kept)
+        report_skipped(source, skipped, options.skip_rows, reader.unit)
+
+    return replace(reader, chunks=chunks)
+
+
+def _open(
+    source: Source,
+    options: ReadOptions,
+    expected: Sequence[str],
+    needs_labels: bool,
+    classes: Sequence,
+) -> Reader:
     if options.format not in (None, *FORMATS):
         raise InputError(f"Unknown --format {options.format!r}. Choose from {', '.join(FORMATS)}.")
     if source.path.is_dir():
+        if parts := find_parts(source, options.format):
+            return open_parts(source, parts, lambda part: _open(part, options, expected, True, ()))
         return open_folder(source, options.format)
-    format = options.format or _detect(source, options, expected, needs_labels)
-    if options.sheet is not None and format != "xlsx":
-        raise source.error(f"--sheet is for workbooks, but this is read as {format}.")
+    format = options.format or _detect(source, options, expected, needs_labels, classes)
+    if options.sheet is not None and format not in ("xlsx", "json", "jsonl"):
+        raise source.error(f"--sheet is for workbooks and JSON, but this is read as {format}.")
     match format:
         case "parquet":
             from guileless.data.parquet import open_parquet
@@ -46,7 +83,9 @@ def open_table(
 
             return open_spreadsheet(source, options, expected)
         case "json" | "jsonl":
-            return open_json(source, format)
+            return open_json(source, format, options, expected)
+        case "arff":
+            return open_arff(source)
         case "eml" | "mbox":
             return open_mail(source, format)
         case "fasttext":
@@ -57,10 +96,13 @@ def open_table(
 
 
 def _detect(
-    source: Source, options: ReadOptions, expected: Sequence[str], needs_labels: bool
+    source: Source,
+    options: ReadOptions,
+    expected: Sequence[str],
+    needs_labels: bool,
+    classes: Sequence,
 ) -> str:
-    with source.open_bytes() as stream:
-        start = stream.read(8192)
+    start = source.start
     if start.startswith(b"PAR1\x15"):
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -71,15 +113,22 @@ def _detect(
         return "mbox"
     if looks_like_mail(start):
         return "eml"
-    top = "".join(source.head[:20]).lstrip()
-    if FASTTEXT_LABEL.search(top.partition("\n")[0]):
-        return "fasttext"
-    if re.match(r'\{\s*".*\}\s*\n\s*\{', top):
+    with source.open_text() as text:  # JSON may be one line of any length.
+        top = text.read(1 << 20).lstrip()
+    if re.match(r'\{\s*".*\}[^\S\n]*\n\s*\{', top):
         return "jsonl"
     if re.match(r'(\[\s*)?\{\s*"|\[\s*(\[\s*)?"', top):
         return "json"
-    described = options.text or options.label or options.delimiter or not options.header
-    return "tsv" if described or _is_table(source.head, expected, needs_labels) else "lines"
+    if looks_like_arff(source.head):
+        return "arff"
+    if FASTTEXT_LABEL.search(top.partition("\n")[0]):
+        return "fasttext"
+    described = options.text or options.label or options.delimiter or options.quote is not None
+    if described or not options.header:
+        return "tsv"
+    if starts_with_labels(source.head, needs_labels, classes):
+        return "fasttext"
+    return "tsv" if _is_table(source.head, expected, needs_labels) else "lines"
 
 
 def _is_table(lines: list[str], expected: Sequence[str], needs_labels: bool) -> bool:

@@ -1,16 +1,33 @@
 """Where a grid of cells starts, and what its columns are called. For CSV files and sheets."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from guileless.data.cells import NUMBER, fold, tidy
 from guileless.data.columns import DATE, is_usual_name
 from guileless.data.notices import Tally, quote
+from guileless.data.options import ReadOptions
 from guileless.data.source import Source
+from guileless.limits import MAX_COLUMNS
 
 SAMPLE_ROWS = 2000
 _MOST_TITLE_ROWS = 20
+# What exports write under a column's name: a type, a unit in brackets, or a rule.
+_DESCRIPTION = re.compile(
+    r"(n?var)?char(acter)?(\(\w+\))?|str(ing)?|text|u?int(eger|\d\d?)?|bigint|float\d*|double|"
+    r"num(ber|eric)|decimal|bool(ean)?|date(time\S*)?|time(stamp)?|object|categor(y|ical)|factor|"
+    r"nominal|discrete|continuous|meta|class|<[a-z]{3,4}>|\[[^]]{1,12}\]|\([^)]{1,12}\)|:?[-=]{3,}:?"
+)
+_TOTALS = {
+    spell(word) + end
+    for word in ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+}
+
+_OVERRULE = " To choose for yourself, give --skip-rows; 0 skips none."
 
 NumberedRow = tuple[int, list]
 
@@ -21,20 +38,30 @@ class Layout:
     header: list | None
     first_row: int  # The number of the first line or row that may hold data.
     width: int  # Including empty columns at the right, which get no name.
+    # Cells that recur, so that a row with one is data even if it starts "Total". None: all are.
+    values: set[str] | None = None
 
 
 def find_layout(
-    source: Source, sample: list[NumberedRow], unit: str, has_header: bool, expected: Sequence[str]
+    source: Source,
+    sample: list[NumberedRow],
+    unit: str,
+    options: ReadOptions,
+    expected: Sequence[str],
 ) -> Layout:
     """`expected` are the column names that the user or the model gave."""
-    sample = [(number, row) for number, row in sample if _filled(row)]
+    for number, row in sample:
+        if len(row) > MAX_COLUMNS:
+            raise source.error(f"there are over {MAX_COLUMNS:,} columns.", f"{unit} {number}")
+    sample = [(n, row) for n, row in sample if n not in options.skip_rows and _filled(row)]
     if not sample:
         raise source.error("there are no rows.")
     rows = [[fold(cell) for cell in row] for _, row in sample]
     numbers = [number for number, _ in sample]
     names = {fold(name) for name in expected if not name.isdecimal()}
     start = _below_titles(rows, numbers, names)
-    is_header = has_header and _is_header(rows[start], rows[start + 1 :], names)
+    is_named = not (names & set(map(fold, options.names))).isdisjoint(rows[start])
+    is_header = options.header and (is_named or _is_header(rows[start], rows[start + 1 :], names))
     if is_header is None:
         by_position = any(name.isdecimal() for name in expected)
         is_header = _guess_header(source, sample[start], unit, by_position)
@@ -50,7 +77,15 @@ def find_layout(
     # At the right, a column without a name counts only if it is mostly filled.
     extents = sorted(_extent(row[: len(header)]) for row in body) or [0]
     used = max(_extent(rows[start]), extents[len(extents) // 2])
-    return Layout(distinct_names(header[:used]), header, numbers[start] + 1, len(header))
+    layout = Layout(distinct_names(header[:used]), header, numbers[start] + 1, len(header))
+    if options.skip_rows:  # The user has said which rows are not data.
+        return layout
+    counts = Counter(cell for row in body for cell in row if cell)
+    values = {cell for cell, count in counts.items() if count > 2}
+    descriptions = Tally(unit)
+    descriptions.add(*numbers[start + 1 :][: _descriptions(body)])
+    descriptions.report(source.notify, "Skipped {} describing the columns", advice=_OVERRULE)
+    return replace(layout, first_row=numbers[start + descriptions.count] + 1, values=values)
 
 
 def data_rows(
@@ -58,7 +93,7 @@ def data_rows(
 ) -> Iterator[NumberedRow]:
     """The rows that hold data, each with exactly one cell per name."""
     used, header, first_row = len(layout.names), layout.header, layout.first_row
-    repeats, strays = Tally(unit), Tally(unit)
+    repeats, strays, totals = Tally(unit), Tally(unit), Tally(unit)
     for numbered in rows:
         number, row = numbered
         if number < first_row or not row:
@@ -69,6 +104,8 @@ def data_rows(
             continue
         if row == header and used > 1:
             repeats.add(number)
+        elif first in _TOTALS and _is_total(row, layout):
+            totals.add(number)
         elif len(row) == used:
             yield numbered
         elif len(row) > used and not _filled(row[layout.width :]):
@@ -79,11 +116,33 @@ def data_rows(
             raise source.error(
                 f"expected {used} fields but found {len(row)}, in the row that starts "
                 f"{quote(first)}. Put text that holds the delimiter or a line break in double "
-                "quotes, or name the right --delimiter.",
+                "quotes, name the right --delimiter or --quote, or leave it out with "
+                f"--skip-rows {number}.",
                 f"{unit} {number}",
             )
     repeats.report(source.notify, "Skipped {} repeating the header")
+    totals.report(source.notify, "Skipped {} of totals", advice=_OVERRULE)
     strays.report(source.notify, "Ignored cells to the right of the last column in {}")
+
+
+def without_skipped(
+    source: Source, rows: Iterable[NumberedRow], unwanted: frozenset[int], unit: str
+) -> Iterator[NumberedRow]:
+    skipped = set()
+    for numbered in rows:
+        if numbered[0] in unwanted:
+            skipped.add(numbered[0])
+        else:
+            yield numbered
+    report_skipped(source, skipped, unwanted, unit)
+
+
+def report_skipped(source: Source, skipped: set, unwanted: frozenset[int], unit: str) -> None:
+    found, absent = Tally(unit), Tally(unit)
+    found.add(*sorted(skipped))
+    absent.add(*sorted(unwanted - skipped - {0}))
+    found.report(source.notify, "Skipped {} for --skip-rows")
+    absent.report(source.notify, "No row starts at {} of --skip-rows", "number")
 
 
 def distinct_names(header: Sequence) -> list[str]:
@@ -94,6 +153,28 @@ def distinct_names(header: Sequence) -> list[str]:
             name = f"{name} ({position})"
         names[name] = None
     return list(names)
+
+
+def _descriptions(body: list[list[str]]) -> int:
+    """How many rows under the header say more about the columns."""
+    for i, row in enumerate(body[:2]):
+        if row[0].startswith('{"importid"'):  # Qualtrics writes this under a row of questions.
+            return i + 1
+    for i, row in enumerate(body[:3]):
+        cells = [cell for cell in row if cell]
+        is_label = any(_recurs(row, column, body[3:]) for column in range(len(row)))
+        if len(cells) < 2 or not all(map(_DESCRIPTION.fullmatch, cells)) or is_label:
+            return i
+    return 0
+
+
+def _is_total(row: list, layout: Layout) -> bool:
+    if layout.values is None or len(layout.names) < 2:
+        return False
+    cells = [cell for cell in map(fold, row[1:]) if cell]
+    has_gap = len(cells) < len(layout.names) - 1
+    is_numeric = all(re.fullmatch(r"[-+$€£%0-9.,' ]+", cell) for cell in cells)
+    return is_numeric and (has_gap or layout.values.isdisjoint(cells))
 
 
 def _filled(row: Sequence) -> int:

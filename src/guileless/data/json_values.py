@@ -1,4 +1,8 @@
-"""JSON values one at a time, from a top-level array or from lines, without loading the file."""
+"""JSON values one at a time, from a top-level array or from lines, without loading the file.
+
+The standard decoder does the parsing. ijson would refuse the `NaN` that Python writes and a raw tab
+in a string, and json-stream half an emoji: real exports have all three.
+"""
 
 import json
 import re
@@ -7,7 +11,7 @@ from typing import IO, Any
 
 from guileless.data.notices import quote
 from guileless.data.source import Source
-from guileless.limits import MAX_JSON_DEPTH, MAX_TEXT_CHARACTERS
+from guileless.limits import MAX_JSON_DEPTH, MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
 
 _BLOCK = 1 << 20
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
@@ -76,7 +80,13 @@ class _Scanner:
             except RecursionError:
                 raise self.error(_TOO_DEEP) from None
             except json.JSONDecodeError as error:
-                cut_short = "Unterminated" in error.msg or error.pos > len(self._buffer) - 20
+                in_string = "Unterminated" in error.msg
+                if in_string and len(self._buffer) - error.pos >= MAX_LINE_CHARACTERS:
+                    self._advance(error.pos)
+                    raise self.error(
+                        f"a string is over {MAX_LINE_CHARACTERS:,} characters."
+                    ) from None
+                cut_short = in_string or error.pos > len(self._buffer) - 20
                 if not (cut_short and self._read_more()):
                     self._advance(error.pos)
                     raise self.error(f"this is not valid JSON ({error.msg}).") from None

@@ -15,6 +15,9 @@ from guileless.limits import MAX_CLASSES
 MISSING = -1
 # "1.0" is 1, but "007" is not 7 and "1.10" is not 1.1: those are codes and versions.
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:\.0+|,00?)?")
+_FRACTION = re.compile(r"[+-]?([0-9]*)[.,][0-9]+(?:e-[0-9]+)?")
+_SHEET_ERRORS = {"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!", "#null!", "#spill!"}
+_MOST_GRADES = 10  # Ratings in half stars are still classes.
 _ROWS_TO_JUDGE = 20
 _DISTINCT_SHARE = 0.9
 
@@ -59,7 +62,7 @@ class LabelCoder:
         key = plain_key(value)
         # A model made in Python may have both "Spam" and "spam", so an exact match comes first.
         known = self._known_by_spelling.get(str(value), self._known_by_key.get(key))
-        if not key:
+        if not key or (key in _SHEET_ERRORS and known is None):
             return MISSING
         identity = (False, key) if known is None else (True, known)
         if identity not in self._codes:
@@ -97,6 +100,26 @@ class LabelCoder:
             if others and (isinstance(label, str) or len(spellings) > 1):
                 yield f"{quote_all(others, 5)} as {quote(label)}"
 
+    def is_lone(self, code: int) -> bool:
+        """Whether one row has this label, in a column where hardly any other label is so rare."""
+        sizes = [spellings.total() for spellings in self._spellings]
+        is_known = list(self._codes)[code][0]
+        return sizes[code] == 1 and not is_known and sizes.count(1) <= min(4, sum(sizes) // 8)
+
+    def check_for_scores(self) -> str | None:
+        """Refuse labels that are plainly a score. Return a doubt where they could be codes."""
+        new = [key for is_known, key in self._codes if not is_known]
+        fractions = list(filter(None, map(_FRACTION.fullmatch, new)))
+        if len(fractions) <= max(_MOST_GRADES, len(new) / 2):
+            return None
+        doubt = (
+            f"{len(new):,} different values such as {quote(fractions[0][0])} look like a number "
+            "to predict, not classes. Round them into a few bands, or choose another --label."
+        )
+        if all(found[1] in ("", "0") for found in fractions):
+            raise LabelError(doubt)
+        return doubt
+
     def refuse_identifiers(self) -> None:
         rows = sum(spellings.total() for spellings in self._spellings)
         new = sum(not is_known for is_known, _ in self._codes)
@@ -108,6 +131,8 @@ class LabelCoder:
 
 
 def _only_label(value: Any, index: int) -> Any:
+    if isinstance(value, dict) and all(isinstance(v, int | float | None) for v in value.values()):
+        value = [name for name, weight in value.items() if (weight or 0) >= 0.5]  # As spaCy's.
     if isinstance(value, list) and len(value) <= 1:
         value = value[0] if value else None
     if isinstance(value, list | dict):

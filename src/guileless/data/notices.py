@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from guileless.data.table import Notify, Place
 
 _PLACES_SHOWN = 5
@@ -20,13 +22,33 @@ class Tally:
         self.count += len(places)
         self.first += places[: _PLACES_SHOWN - len(self.first)]
 
-    def report(self, notify: Notify, message: str, noun: str = "row") -> None:
+    def report(self, notify: Notify, message: str, noun: str = "row", advice: str = "") -> None:
         """Send `message`, with `{}` standing for "3 rows", if anything was counted."""
         if self.count:
-            where = ", ".join(map(str, self.first)) + (", ..." * (self.count > len(self.first)))
-            unit = self.unit + "s" * (self.count > 1)
             counted = f"{self.count:,} {noun}" + "s" * (self.count > 1)
-            notify(f"{message.replace('{}', counted, 1)} ({unit} {where}).")
+            notify(f"{message.replace('{}', counted, 1)}{self._where()}.{advice}")
+
+    def _where(self) -> str:
+        return f" ({self._listed(self.unit, self.first)})"
+
+    def _listed(self, unit: str, places: Sequence[Place]) -> str:
+        more = ", ..." * (self.count > len(places))
+        return f"{unit}{'s' * (self.count > 1)} {', '.join(map(str, places))}{more}"
+
+
+@dataclass
+class DataRowTally(Tally):
+    """Also gives the numbers that reports and --out-of-fold use: data rows, counted from 1."""
+
+    numbers: list[Place] = field(default_factory=list)
+
+    def add_rows(self, indices: Sequence[int], rows: np.ndarray, places: Sequence[Place]) -> None:
+        self.numbers += [int(rows[i]) + 1 for i in indices[: _PLACES_SHOWN - len(self.numbers)]]
+        self.add(*(places[i] for i in indices))
+
+    def _where(self) -> str:
+        rows = "" if self.numbers == self.first else f": {self._listed('data row', self.numbers)}"
+        return super()._where() + rows
 
 
 def quote(value: object) -> str:

@@ -1,6 +1,13 @@
 """What the user asked for, and the columns that were chosen."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from guileless.errors import InputError
+
+_ROW_RANGE = re.compile(r"\s*([0-9]{1,12})(?:-([0-9]{1,12}))?\s*")
+_LONGEST_RANGE = 100_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,27 @@ class ReadOptions:
     label_as: str | None = None
     header: bool = True
     fields: tuple[str, ...] = ()  # Columns of whole values, such as a product or a sender.
+    quote: str | None = None
+    skip_rows: frozenset[int] = frozenset()  # As an editor or a spreadsheet numbers them.
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that flags name."""
+        return list(filter(None, [*self.text, self.label, self.group, self.time, *self.fields]))
+
+
+def row_numbers(given: str | int | Iterable[int] | None) -> frozenset[int]:
+    """`--skip-rows` as typed, such as "2,3,10-12", or as numbers."""
+    if isinstance(given, str):
+        given = given.split(",")  # type: ignore[assignment]
+    numbers: set[int] = set()
+    for part in given if isinstance(given, Iterable) else [] if given is None else [given]:
+        found = _ROW_RANGE.fullmatch(str(part))
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else ()
+        if not 0 < len(span) <= _LONGEST_RANGE:
+            raise InputError(f"--skip-rows takes numbers such as 2,3 or 1-5, not {part!r}.")
+        numbers.update(span)
+    return frozenset(numbers)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Parquet. Its columns stay in Arrow."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,8 +10,9 @@ from guileless.data.header import distinct_names
 from guileless.data.source import Source
 from guileless.data.table import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, Reader
 
-# The file's own sizes can't say how much text a row holds: repeated values are stored once.
-_ROWS_PER_READ = 1024
+_MOST_ROWS_PER_READ = 256
+_ROWS_TO_MEASURE = 8
+_LONG_VALUE_BYTES = 100
 
 
 def open_parquet(source: Source) -> Reader:
@@ -21,7 +23,7 @@ def open_parquet(source: Source) -> Reader:
         try:
             with pq.ParquetFile(source.path, buffer_size=1 << 20, pre_buffer=False) as file:
                 done = 0
-                for table in _gathered(file.iter_batches(_ROWS_PER_READ, use_threads=False)):
+                for table in _gathered(_batches(file)):
                     table.validate(full=True)  # Nothing before this checks that text is UTF-8.
                     places = range(done + 1, done + len(table) + 1)
                     done += len(table)
@@ -34,11 +36,52 @@ def open_parquet(source: Source) -> Reader:
     return Reader(chunks, "row", progress=lambda: share_read)
 
 
+def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
+    for index in range(file.num_row_groups):
+        group = file.metadata.row_group(index)
+        if not group.num_rows:
+            continue
+        read = partial(file.iter_batches, row_groups=[index], use_threads=False)
+        # The stored size alone won't do: a value that repeats is stored once.
+        first = _plain(next(read(_ROWS_TO_MEASURE)))
+        row_bytes = max(group.total_byte_size / group.num_rows, first.nbytes / len(first), 1)
+        rows = min(max(int(CHUNK_CHARACTERS / row_bytes), 1), _MOST_ROWS_PER_READ)
+        yield from map(_plain, read(rows))
+
+
+def _plain(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Arrow can't pick rows from views, and a dictionary hides the size of its texts."""
+    for i, field in enumerate(batch.schema):
+        plain = _without_views(field.type)
+        if pa.types.is_dictionary(plain):
+            values = batch.column(i).dictionary
+            if values.nbytes > _LONG_VALUE_BYTES * len(values):
+                plain = _without_views(values.type)
+        if plain != field.type:
+            batch = batch.set_column(i, field.with_type(plain), batch.column(i).cast(plain))
+    return batch
+
+
+def _without_views(type: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in type])
+    if pa.types.is_list(type) or pa.types.is_large_list(type):
+        values = _without_views(type.value_type)
+        return type if values == type.value_type else pa.large_list(values)
+    if pa.types.is_string_view(type):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(type) else type
+
+
 def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-    held, size, rows = [], 0, 0
+    held: list[pa.RecordBatch] = []
+    size = rows = 0
     for batch in batches:
+        if held and batch.schema != held[0].schema:
+            yield pa.Table.from_batches(held)
+            held, size, rows = [], 0, 0
         held.append(batch)
-        size += batch.nbytes
+        size += batch.get_total_buffer_size()
         rows += len(batch)
         if size >= CHUNK_CHARACTERS or rows >= CHUNK_ROWS:
             yield pa.Table.from_batches(held)

@@ -10,21 +10,31 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO
 
 from guileless.data import compression
-from guileless.data.encoding import detect_encoding
 from guileless.data.table import Notify
 from guileless.errors import InputError
+from guileless.limits import MAX_LINE_CHARACTERS
 
 _BLOCK = 1 << 20
+_ENCODING_SAMPLE = 1 << 24
 
 
 class Source:
-    def __init__(self, path: str | os.PathLike[str], encoding: str | None, notify: Notify) -> None:
+    """`remedy` is what a user can do about a wrong encoding."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        encoding: str | None,
+        notify: Notify,
+        remedy: str = "name its --encoding, such as cp1252 or utf-8",
+    ) -> None:
+        self._remedy = remedy
         self.path = Path(path)
         self.name = "standard input" if path == "-" else str(path)
         self.suffix = compression.format_suffix(self.path)
@@ -68,7 +78,7 @@ class Source:
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
-        """Lines end at LF, CRLF or CR, and keep their ending."""
+        """Where a user's bytes become text. Lines end at LF, CRLF or CR, and keep their ending."""
         encoding = self._encoding
         try:
             with (
@@ -78,21 +88,31 @@ class Source:
                 yield text
         except UnicodeError:
             raise self.error(
-                f"this is not {encoding.removesuffix('-sig')} text. Name the file's encoding with "
-                "--encoding, such as --encoding cp1252.",
+                f"this is not {encoding.removesuffix('-sig')} text. To read it, {self._remedy}.",
                 f"line {self._first_undecodable_line()}",
             ) from None
+
+    def lines(self) -> Iterator[str]:
+        with self.open_text() as text:
+            # A small compressed file can hold a line that is larger than memory.
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS), ""), 1):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise self.error(
+                        f"the line reaches the limit of {MAX_LINE_CHARACTERS:,} characters.",
+                        f"line {number}",
+                    )
+                yield line
 
     @cached_property
     def _encoding(self) -> str:
         encoding = self.given_encoding
         if encoding is None:
             with self.open_bytes() as stream:
-                encoding = detect_encoding(iter(lambda: stream.read(_BLOCK), b""))
+                encoding = _detect_encoding(stream.read(_ENCODING_SAMPLE))
             if encoding is None:
-                raise self.error("this is not a text file. If it is, name its --encoding.")
+                raise self.error(f"this is not a text file. If it is, {self._remedy}.")
             if not encoding.startswith("utf"):
-                self.notify(f"Read {self.name} as {encoding}. If that is wrong, use --encoding.")
+                self.notify(f"Read {self.name} as {encoding}. If that is wrong, {self._remedy}.")
         # This codec drops a byte-order mark if there is one.
         return "utf-8-sig" if re.fullmatch("(?i)utf[-_]?8", encoding) else encoding
 
@@ -102,15 +122,25 @@ class Source:
             io.TextIOWrapper(stream, self._encoding, "replace") as text,
         ):
             try:
-                return next((n for n, line in enumerate(text, 1) if "\ufffd" in line), 1)
+                lines = iter(partial(text.readline, MAX_LINE_CHARACTERS), "")
+                return next((n for n, line in enumerate(lines, 1) if "\ufffd" in line), 1)
             except UnicodeError:  # UTF-16 refuses to start without a byte-order mark.
                 return 1
 
     @cached_property
     def head(self) -> list[str]:
         """The first megabyte or so of lines, to tell the layout from."""
-        with self.open_text() as text:
-            return text.readlines(_BLOCK)
+        head, size = [], 0
+        for line in self.lines():
+            head.append(line)
+            if (size := size + len(line)) > _BLOCK:
+                break
+        return head
+
+    @cached_property
+    def start(self) -> bytes:
+        with self.open_bytes() as stream:
+            return stream.read(8192)
 
     def progress(self) -> float:
         if self._file is None or self._file.closed:
@@ -121,3 +151,22 @@ class Source:
         return InputError(
             f"{self.name}, {place}: {message}" if place else f"{self.name}: {message}"
         )
+
+
+def _detect_encoding(sample: bytes) -> str | None:
+    if sample.isascii() and 0 not in sample:  # Nothing to detect, and chardet is slow to load.
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(
+        sample,
+        max_bytes=len(sample),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+
+
+def bare_source(path: str | os.PathLike[str], notify: Notify) -> Source:
+    """An input that no --encoding applies to, such as a list of stop words."""
+    return Source(path, None, notify, "save it as UTF-8")

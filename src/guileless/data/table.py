@@ -17,6 +17,13 @@ class Chunk:
     columns: dict[str, Column]
     places: Sequence[Place]  # Where each row is in the input: a line, a row or a file name.
 
+    def take(self, kept: list[int]) -> "Chunk":
+        def take(column: Column) -> Column:
+            is_python = isinstance(column, Sequence) or not kept
+            return [column[i] for i in kept] if is_python else column.take(kept)
+
+        return Chunk({name: take(cells) for name, cells in self.columns.items()}, take(self.places))
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -25,6 +32,9 @@ class Reader:
     # Mail and plain lines have no header: the reader itself names their `text` and `label`.
     fixed_columns: bool = False
     progress: Callable[[], float] | None = None  # Where bytes read are not the measure.
+    is_grid: bool = (
+        False  # A CSV file or a sheet, where rows that aren't data can be among the rest.
+    )
 
 
 def in_chunks(names: Sequence[str], rows: Iterable[tuple[Place, Sequence, int]]) -> Iterator[Chunk]:

@@ -1,11 +1,10 @@
 """The text of each row: its text columns joined, with accents composed."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
 
-from guileless.data.cells import as_list, as_text
+from guileless.data.cells import as_list, as_text, compose
 from guileless.data.table import Column
 
 # Marks and Hangul vowels are what composition joins to the character before.
@@ -17,9 +16,7 @@ def composed(column: Column) -> Column:
     if _is_composed_arrow_text(column):
         return column
     return [
-        None
-        if cell is None
-        else unicodedata.normalize("NFC", cell if type(cell) is str else _text(cell))
+        None if cell is None else compose(cell if type(cell) is str else _text(cell))
         for cell in as_list(column)
     ]
 
@@ -37,6 +34,15 @@ def first_longer_than(texts: Column, limit: int) -> int | None:
     if max(map(len, filter(None, texts)), default=0) <= limit:
         return None
     return next(i for i, text in enumerate(texts) if text and len(text) > limit)
+
+
+def blanks(texts: Column) -> list[int]:
+    if isinstance(texts, list):
+        return [i for i, text in enumerate(texts) if not text or text.isspace()]
+    import pyarrow.compute as pc
+
+    is_blank = pc.or_(pc.utf8_is_space(texts), pc.invert(pc.binary_length(texts).cast("bool")))
+    return pc.indices_nonzero(pc.or_kleene(is_blank, texts.is_null())).to_pylist()
 
 
 def _text(cell: Any) -> str:
