@@ -1,13 +1,43 @@
 """The command line. Results go to standard output; progress and notices to standard error."""
 
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 from guileless.errors import InputError
 from guileless.printable import printable
 
+_SECONDS_TO_CLEAN_UP = 10
 
+
+@contextmanager
+def _cleaning_up_when_stopped() -> Iterator[None]:
+    """Have SIGTERM and SIGHUP unwind the command as Ctrl-C does, which removes temporary files."""
+    is_possible = os.name == "posix" and threading.current_thread() is threading.main_thread()
+    stops = (signal.SIGTERM, signal.SIGHUP) if is_possible else ()
+    handled = [each for each in stops if signal.getsignal(each) == signal.SIG_DFL]  # not by nohup
+
+    def stop(number: int, frame: object) -> NoReturn:
+        for each in handled:  # They often come twice: to the process, then to its group.
+            signal.signal(each, signal.SIG_IGN)
+        signal.alarm(_SECONDS_TO_CLEAN_UP)  # Ends the process even if a full pipe holds it up.
+        sys.exit(128 + number)
+
+    for each in handled:
+        signal.signal(each, stop)
+    try:
+        yield
+    finally:
+        for each in handled:
+            if signal.getsignal(each) is stop:
+                signal.signal(each, signal.SIG_DFL)
+
+
+@_cleaning_up_when_stopped()
 def main() -> None:
     from guileless.cli.app import app
 

@@ -8,6 +8,7 @@ from guileless.cli.console import counted, notify
 from guileless.cli.results import print_json, print_rich
 from guileless.data import open_writer, refuse_overwriting
 from guileless.data.mail import looks_like_mail, looks_like_mbox, parse_mail
+from guileless.data.output import check_output
 from guileless.data.source import bare_source
 from guileless.model.explanation import explain
 from guileless.model.inspection import penalty_k, ratio_table
@@ -19,6 +20,7 @@ def run_explain(
     model_path: Path, text: str | None, table: Path | None, as_json: bool, escape_formulas: bool
 ) -> None:
     refuse_overwriting(table, [model_path])
+    check_output(table)
     model = load_model(model_path)
     if table is not None:
         ratios = ratio_table(model)

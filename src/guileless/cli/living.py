@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from guileless.atomic import check_writable
 from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.inputs import (
     THREADS,
@@ -29,6 +30,7 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
         before = load_model(model_path)
         learning.require_additive(before.settings, "learn more")
         model, parts = _read(before, path, reading, show)
+        remembers_all = _rows(model) <= len(model.seen)
         unmatched, seen, relabelled = model.seen, 0, 0
 
         def screened() -> Iterator[Rows]:
@@ -41,6 +43,12 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
                 seen += int(np.count_nonzero(found >= 0))
                 is_other = model.seen.times_learned(hashes, rows.labels) == 0
                 relabelled += int(np.count_nonzero(is_other & model.seen.has_text(hashes)))
+                if skip_seen and not remembers_all and (found < 0).any():
+                    raise InputError(
+                        "--skip-seen can't tell which rows are new: the model remembers only "
+                        f"{len(model.seen):,} of its {counted(_rows(model))}. Nothing was learned. "
+                        "Give only new rows, without --skip-seen."
+                    )
                 yield rows.take(np.flatnonzero(found < 0)) if skip_seen else rows
 
         after = learning.learn(model, screened(), THREADS)
@@ -49,9 +57,8 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
             save_model(after, model_path)
     again = "and left out" if skip_seen else "and count again; --skip-seen leaves them out"
     print(
-        f"Learned {counted(added)}. {seen:,} had been learned before"
-        + f" {again}" * (seen > 0)
-        + "."
+        f"Learned {counted(added)}. {'' if remembers_all else 'At least '}{seen:,} had been "
+        "learned before" + f" {again}" * (seen > 0) + "."
     )
     if relabelled:
         notify(
@@ -78,6 +85,7 @@ def run_merge(paths: list[Path], output: Path) -> None:
         raise InputError("merge takes two models or more.")
     refuse_overwriting(output, paths)
     refuse_replacing_data(output)
+    check_writable(output)
     model = load_model(paths[0])
     for path in paths[1:]:
         other = load_model(path)

@@ -12,6 +12,7 @@ from guileless.arrays import Floats, with_nulls
 from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.data import ReadOptions, open_writer, refuse_overwriting
+from guileless.data.output import check_output, check_room
 from guileless.errors import InputError
 from guileless.features.texts import Texts
 from guileless.model.model import Model, Predictions
@@ -33,10 +34,12 @@ def run_predict(
     if not 0 <= min_confidence <= 1:
         raise InputError(f"--min-confidence must be from 0 to 1, got {min_confidence:g}.")
     refuse_overwriting(output, [model_path, path])
+    check_output(output, as_json)
     model = load_model(model_path)
     if path == "-" and sys.stdin.isatty():
         notify("Type one text a line, then Ctrl-D.")
     dataset = open_for(model, path, reading, labelled=False)
+    check_room(output, lambda: sum(map(len, dataset.batches())))
     stride = _PROBABILITIES_AT_ONCE // len(model.classes) if probabilities else sys.maxsize
     names: list[str] = []
     seen = 0

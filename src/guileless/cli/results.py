@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from guileless.atomic import check_writable
+from guileless.atomic import STANDARD_OUTPUT, check_writable, descriptor_named
 from guileless.cli.console import notify
 from guileless.cli.inputs import texts_at
 from guileless.data import Dataset, refuse_overwriting
@@ -61,6 +61,8 @@ class Outputs:
 
 def refuse_replacing_data(model: Path) -> None:
     """An easy slip, since `predict -o` takes such a name."""
+    if descriptor_named(model) == STANDARD_OUTPUT:
+        raise InputError("Won't write a model to standard output, among the results. Name a file.")
     if model.is_file() and format_suffix(model) in BY_SUFFIX:
         raise InputError(f"Won't replace the data file {model} with a model. Try a .model name.")
 

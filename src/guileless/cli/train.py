@@ -15,7 +15,7 @@ from guileless.cli.predict import prediction_columns
 from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
-from guileless.data.output import output_format
+from guileless.data.output import check_output, check_room
 from guileless.features.rows import Rows
 from guileless.model.model import Model, Predictions
 from guileless.progress import Progress
@@ -35,14 +35,14 @@ def run_train(
     tune_rows: int | None,
     outputs: Outputs,
 ) -> None:
-    if outputs.out_of_fold is not None:
-        output_format(outputs.out_of_fold, False)
+    check_output(outputs.out_of_fold)
     dataset = open_dataset(path, reading, labelled=True, notify=notify)
     with progress_bar() as show:
         read = labelled_rows(dataset, "Reading", show)
         sample = draw_sample(read, tune_rows, len(plan.candidates), plan.seed)
         sample = sample.recoded(*sorted_classes_of(dataset))
         rows = sample.rows
+        check_room(outputs.out_of_fold, lambda: len(rows.texts))
         test = None if test_path is None else _open_test(test_path, reading, dataset, show)
         backend = _backend(sample, dataset, show)
         model, tuned = train(backend, _with_labels(plan, rows.classes), notify, show)

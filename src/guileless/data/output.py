@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from guileless.atomic import replacing
+from guileless.atomic import STANDARD_OUTPUT, check_writable, descriptor_named, replacing
 from guileless.data import compression
 from guileless.data.formats import BY_SUFFIX
 from guileless.data.table import Column, Notify
@@ -30,7 +30,7 @@ def open_writer(
     path: AnyPath | None, *, json_lines: bool = False, escape_formulas: bool = True, notify: Notify
 ) -> Iterator[Writer]:
     """Write to standard output, or to a file that appears only when it is complete."""
-    if path is None or path == "-":
+    if path is None or descriptor_named(path) == STANDARD_OUTPUT:
         with _text_writer(_print, "jsonl" if json_lines else "csv", escape_formulas) as writer:
             yield writer
         return
@@ -56,10 +56,26 @@ def open_writer(
                 yield writer
 
 
+def check_output(path: Path | None, json_lines: bool = False) -> None:
+    """Refuse before the work a name that `open_writer` would refuse after it."""
+    if path is not None:
+        check_writable(path)
+        output_format(path, json_lines)
+
+
+def check_room(path: Path | None, count_rows: Callable[[], int]) -> None:
+    """Refuse before the work more rows than the format holds. Only a sheet needs them counted."""
+    if path is not None and output_format(path, False) == "xlsx":
+        from guileless.data.xlsx_writer import require_room
+
+        require_room(count_rows())
+
+
 def refuse_overwriting(output: AnyPath | None, inputs: Iterable[AnyPath | None]) -> None:
     """Refuse an output that is one of the inputs, by any name, or lies in an input folder."""
-    if output is None or output == "-":
+    if output is None:
         return
+    output = "/dev/stdout" if os.fspath(output) == "-" else output
     target = Path(os.path.realpath(output))
     for given in inputs:
         if given is None:

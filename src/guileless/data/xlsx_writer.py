@@ -3,12 +3,14 @@
 import math
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
 
 from guileless.data.cells import as_list, as_text
 from guileless.data.notices import Tally
@@ -21,13 +23,32 @@ _MAX_CELL_UNITS = 32_767  # Of UTF-16.
 _MAX_EXACT_NUMBER = 10**15
 
 
+def require_room(rows: int, columns: int = 1) -> None:
+    """For this many rows below the header."""
+    if rows >= _MAX_ROWS or columns > _MAX_COLUMNS:
+        raise InputError(
+            f"A sheet holds at most {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns. "
+            "Write to .csv or .parquet."
+        )
+
+
 @contextmanager
 def xlsx_writer(path: Path, notify: Notify) -> Iterator["_SheetWriter"]:
     with tempfile.TemporaryDirectory(prefix="guileless-") as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        with Workbook(path, options) as book:
-            writer = _SheetWriter(book)
+        # Zipped in memory: after a failed write to a file, XlsxWriter's archive would try again
+        # when collected, and print a traceback.
+        book = Workbook(zipped := BytesIO(), options)
+        writer = _SheetWriter(book)
+        try:
             yield writer
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # The OSError, from one of its scratch files.
+        finally:
+            with suppress(OSError):  # Windows can't remove the scratch file while it is open.
+                book.worksheets()[0].row_data_fh.close()
+    path.write_bytes(zipped.getbuffer())
     writer.shortened.report(
         notify, f"Cut {{}} to the {_MAX_CELL_UNITS:,} characters that xlsx can hold", "cell"
     )
@@ -45,11 +66,7 @@ class _SheetWriter:
         rows = list(zip(*map(as_list, columns.values()), strict=True))
         if self._row == 0:
             rows.insert(0, tuple(columns))
-        if self._row + len(rows) > _MAX_ROWS or len(columns) > _MAX_COLUMNS:
-            raise InputError(
-                f"A sheet holds at most {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns. "
-                "Write to .csv or .parquet."
-            )
+        require_room(self._row + len(rows) - 1, len(columns))
         for row in rows:
             for column, value in enumerate(row):
                 self._write_cell(column, value)

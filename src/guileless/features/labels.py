@@ -23,12 +23,20 @@ def as_column(values: Any, rows: int, name: str) -> list[Any]:
         array = np.asarray(values)
         if array.shape not in ((array.size,), (array.size, 1)):
             raise InputError(f"{name} must be one column, got shape {array.shape}.")
-        column = array.ravel().tolist()
+        column = _with_nulls(values) or array.ravel().tolist()
     else:
         column = list(values)
     if len(column) != rows:
         raise InputError(f"There are {rows:,} texts but {len(column):,} values in {name}.")
     return column
+
+
+def _with_nulls(values: Any) -> list[Any] | None:
+    """The values, if the column marks gaps that `np.asarray` would fill with other rows' values."""
+    if np.ma.is_masked(values):
+        return values.ravel().tolist()
+    column = values.column(0) if hasattr(values, "num_columns") else values
+    return column.to_pylist() if hasattr(column, "to_pylist") and column.null_count else None
 
 
 def encode_labels(y: Any, rows: int) -> tuple[Labels, Ids]:

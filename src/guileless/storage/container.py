@@ -8,7 +8,7 @@ from typing import Any
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from guileless.atomic import replacing
+from guileless.atomic import locked, replacing
 from guileless.errors import InputError
 
 FORMAT_VERSION = 1
@@ -31,7 +31,7 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
     content = safetensors.numpy.save(arrays, metadata)
     stamp = _STAMP.search(content, 0, _STAMP_WITHIN)
     assert stamp is not None
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with locked(path), replacing(path) as temporary, temporary.open("wb") as file:
         file.write(content[: stamp.start(2)] + _checksum(content, stamp))
         file.write(memoryview(content)[stamp.end(2) :])
 

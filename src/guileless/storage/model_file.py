@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -53,16 +52,6 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         return usable(_rebuild(arrays))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise damaged(path, str(error).rstrip(".")) from error
-
-
-def locked(path: str | os.PathLike[str]) -> AbstractContextManager[Any]:
-    """Hold this from loading a model to saving it, so that two changes at once both land."""
-    from filelock import FileLock
-
-    target = Path(os.path.realpath(path))
-    if not target.is_file():
-        raise InputError(f"Can't read the model {path}: there is no such file.")
-    return FileLock(target.with_name(f".{target.name}.lock"))
 
 
 def _describe(model: Model) -> dict[str, Any]:
