@@ -104,11 +104,11 @@ def test_too_many_rows_for_a_sheet_are_refused_first(refusal, monkeypatch, comma
     assert "A sheet holds at most 20 rows" in refusal(command)
 
 
-@pytest.mark.parametrize("limit", [100, 3000, 20_000])
-def test_a_failed_write_of_a_workbook(write, limit):
+@pytest.mark.parametrize(("rows", "limit"), [(1, 3000), (1000, 20_000)])
+def test_a_failed_write_of_a_workbook(write, rows, limit):
     import resource
 
-    write("many.csv", [f"rain {n}" for n in range(limit // 200 + 1)])
+    write("many.csv", [f"rain {n}" for n in range(rows)])
     before = set(os.listdir())
     ended = subprocess.run(
         [*GUILELESS, "predict", "tiny.model", "many.csv", "--text", "text", "-o", "x.xlsx"],

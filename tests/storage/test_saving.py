@@ -25,7 +25,7 @@ def paths(tmp_path):
 def test_a_kill_at_any_point(paths):
     """Forked children kill themselves just before and just after each call to the system."""
     script = """
-        import itertools, os, pathlib, signal, sys
+        import filelock, itertools, os, pathlib, signal, sys
         from guileless.storage import load_model, save_model
 
         target, source = map(pathlib.Path, sys.argv[1:])

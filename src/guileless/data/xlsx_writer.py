@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from io import BytesIO
 from pathlib import Path
+from traceback import clear_frames
 from typing import Any
 
 from xlsxwriter import Workbook
@@ -36,15 +37,17 @@ def require_room(rows: int, columns: int = 1) -> None:
 def xlsx_writer(path: Path, notify: Notify) -> Iterator["_SheetWriter"]:
     with tempfile.TemporaryDirectory(prefix="guileless-") as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        # Zipped in memory: after a failed write to a file, XlsxWriter's archive would try again
-        # when collected, and print a traceback.
+        # After a failure XlsxWriter leaves its archive open, to finish itself when collected.
+        # On a full disk that would print a traceback, so the archive is built in memory.
         book = Workbook(zipped := BytesIO(), options)
         writer = _SheetWriter(book)
         try:
             yield writer
             book.close()
         except FileCreateError as error:
-            raise error.args[0] from None  # The OSError, from one of its scratch files.
+            cause = error.args[0]  # The OSError, from one of its scratch files.
+            clear_frames(cause.__traceback__)  # Collect the archive while its buffer is open.
+            raise cause from None
         finally:
             with suppress(OSError):  # Windows can't remove the scratch file while it is open.
                 book.worksheets()[0].row_data_fh.close()
