@@ -7,9 +7,10 @@ from guileless.audit.training_report import class_words
 from guileless.cli.console import counted, notify
 from guileless.cli.results import print_json, print_rich
 from guileless.data import open_writer, refuse_overwriting
-from guileless.data.mail import looks_like_mail, looks_like_mbox, parse_mail
+from guileless.data.mailboxes import looks_like_mbox
 from guileless.data.output import check_output
 from guileless.data.source import bare_source
+from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.explanation import explain
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.report.explanations import render_explanation, render_telling_words

@@ -62,7 +62,9 @@ def choose_columns(
     text = tuple(dict.fromkeys(_require(source, names, "--text", name) for name in options.text))
     group = pick("--group", options.group, remembered.group)
     time = pick("--time", options.time, remembered.time)
-    label = pick("--label", options.label, None if fixed else remembered.label)
+    # Of mail's columns, only a header such as X-Gmail-Labels is surely the one that a model means.
+    is_meant = not fixed or "-" in (remembered.label or "")
+    label = pick("--label", options.label, remembered.label if is_meant else None)
     fields = tuple(dict.fromkeys(_require(source, names, "--field", n) for n in options.fields))
     fields = fields or _remembered(source, names, remembered.fields, "--field")
     if not text:
@@ -93,8 +95,9 @@ def choose_columns(
             raise NoLabelsError(
                 f"{source.name} has texts but no labels. Give a table with a label column (see "
                 "--format), or a folder with a subfolder or an mbox file for each class. If each "
-                "line starts with its label, add --format fasttext. To learn or forget it all as "
-                "one class, use --label-as."
+                "line starts with its label, add --format fasttext; if each file is a class with a "
+                "text a line, --format lines. To learn or forget it all as one class,"
+                " use --label-as."
             )
         label = "label"
     if label in (*text, *fields):

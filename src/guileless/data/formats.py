@@ -8,16 +8,17 @@ from guileless.data.arff import looks_like_arff, open_arff
 from guileless.data.cells import fold
 from guileless.data.columns import is_usual_name
 from guileless.data.delimited import find_delimiter, open_delimited, sample_rows
-from guileless.data.documents import open_folder, open_mail
+from guileless.data.file_rows import open_folder, open_mail
 from guileless.data.header import report_skipped
 from guileless.data.json_records import open_json
 from guileless.data.lines import FASTTEXT_LABEL, open_fasttext, open_lines, starts_with_labels
-from guileless.data.mail import looks_like_mail, looks_like_mbox
+from guileless.data.mailboxes import looks_like_mbox
 from guileless.data.options import ReadOptions
 from guileless.data.parts import find_parts, open_parts
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader
 from guileless.errors import InputError
+from guileless.mail import looks_like_mail
 
 FORMATS = (
     *("csv", "tsv", "raw-tsv", "json", "jsonl", "parquet", "xlsx"),
@@ -26,6 +27,7 @@ FORMATS = (
 BY_SUFFIX = {
     **{f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet", "xlsx")},
     **{".tab": "tsv", ".ndjson": "jsonl", ".pq": "parquet", ".eml": "eml", ".mbox": "mbox"},
+    ".emlx": "eml",
 }
 
 
@@ -69,7 +71,7 @@ def _open(
     if source.path.is_dir():
         if parts := find_parts(source, options.format):
             return open_parts(source, parts, lambda part: _open(part, options, expected, True, ()))
-        return open_folder(source, options.format)
+        return open_folder(source, options.format, expected)
     format = options.format or _detect(source, options, expected, needs_labels, classes)
     if options.sheet is not None and format not in ("xlsx", "json", "jsonl"):
         raise source.error(f"--sheet is for workbooks and JSON, but this is read as {format}.")
@@ -87,7 +89,7 @@ def _open(
         case "arff":
             return open_arff(source)
         case "eml" | "mbox":
-            return open_mail(source, format)
+            return open_mail(source, format, expected)
         case "fasttext":
             return open_fasttext(source, needs_labels)
         case "lines":

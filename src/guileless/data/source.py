@@ -17,6 +17,7 @@ from typing import IO
 
 from guileless.data import compression
 from guileless.data.table import Notify
+from guileless.encoding import detect_encoding
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS
 
@@ -108,7 +109,7 @@ class Source:
         encoding = self.given_encoding
         if encoding is None:
             with self.open_bytes() as stream:
-                encoding = _detect_encoding(stream.read(_ENCODING_SAMPLE))
+                encoding = detect_encoding(stream.read(_ENCODING_SAMPLE))
             if encoding is None:
                 raise self.error(f"this is not a text file. If it is, {self._remedy}.")
             if not encoding.startswith("utf"):
@@ -151,20 +152,6 @@ class Source:
         return InputError(
             f"{self.name}, {place}: {message}" if place else f"{self.name}: {message}"
         )
-
-
-def _detect_encoding(sample: bytes) -> str | None:
-    if sample.isascii() and 0 not in sample:  # Nothing to detect, and chardet is slow to load.
-        return "utf-8"
-    import chardet
-
-    return chardet.detect(
-        sample,
-        max_bytes=len(sample),
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        compat_names=False,
-    )["encoding"]
 
 
 def bare_source(path: str | os.PathLike[str], notify: Notify) -> Source:
