@@ -246,6 +246,8 @@ void bind_postings(nb::module_& m) {
 
 }  // namespace
 
+void bind_prediction(nb::module_& m);
+
 NB_MODULE(_core, m) {
     nb::set_leak_warnings(false);  // cached tokenizers outlive the module on purpose
     bind_vocabulary(m);
@@ -253,4 +255,5 @@ NB_MODULE(_core, m) {
     bind_tables(m);
     bind_rows(m);
     bind_postings(m);
+    bind_prediction(m);
 }

@@ -28,6 +28,9 @@ struct Secret {
     uint64_t join(uint64_t a, uint64_t b) const { return fold(a ^ first, b ^ second); }
     uint64_t key(uint64_t a, uint64_t b) const { return fold(join(a, b), 0x9E3779B97F4A7C15ull); }
 
+    // So that a character n-gram and a word of the same letters differ.
+    Secret for_grams() const { return {second, first}; }
+
     static Secret random() {
         std::random_device source;
         std::uniform_int_distribution<uint64_t> any;

@@ -34,12 +34,6 @@ struct Texts {
         }
     }
 
-private:
-    void add(Text text) {
-        views.push_back(text);
-        longest = std::max(longest, text.size);
-    }
-
     static Text view_of(PyObject* item) {
         if (PyBytes_CheckExact(item))
             return {PyBytes_AS_STRING(item), size_t(PyBytes_GET_SIZE(item)), Text::tokens};
@@ -51,6 +45,12 @@ private:
                 width == 1   ? Text::ucs1
                 : width == 2 ? Text::ucs2
                              : Text::ucs4};
+    }
+
+private:
+    void add(Text text) {
+        views.push_back(text);
+        longest = std::max(longest, text.size);
     }
 
     nb::object strings_;

@@ -11,7 +11,7 @@ import guileless
 from guileless import errors, schema
 from guileless.audit import findings
 from guileless.cli.app import app
-from guileless.model.explanation import Explanation, WordPush
+from guileless.predict.explanation import Explanation, WordPush
 from guileless.report.report import Report
 
 
@@ -36,7 +36,11 @@ def surface():
     for owner in (guileless.TextNB, guileless.TextNBCV, Report, Explanation):
         yield from members(owner)
     for record in (Explanation, WordPush):
-        yield from (f"{record.__name__}.{field.name}" for field in dataclasses.fields(record))
+        yield from (
+            f"{record.__name__}.{field.name}"
+            for field in dataclasses.fields(record)
+            if field.name[0] != "_"
+        )
     for error in (errors.InputError, errors.Notice):
         yield f"errors.{error.__name__}({error.__base__.__name__})"
     for name, command in typer.main.get_command(app).commands.items():

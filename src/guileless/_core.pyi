@@ -1,6 +1,6 @@
 """The compiled core. Its headers in core/ say what each call computes."""
 
-from typing import Protocol, overload
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,3 +86,31 @@ class Postings:
     def scores(
         self, by_count: _Floats, scale: _Floats | None, layout: Layout, weights: list[Weights]
     ) -> _Floats: ...
+
+MAX_SLOTS: int
+
+def feature_keys(
+    words: Words, ngrams: list[Pairs], secret: tuple[int, int], are_grams: bool, /
+) -> _Hashes: ...
+def pack(
+    keys: _Hashes, blocks: list[Any], slots: int, weight_bytes: int, compact: bool, /
+) -> tuple[_Bytes, _Bytes, int]: ...
+def unpack(table: Any, /) -> tuple[_Hashes, _Ids, _Ids, NDArray[np.float32]]: ...
+def check_table(table: Any, /) -> None: ...
+
+class Kernel:
+    def __init__(self, formula: Any, scannings: tuple[Any, ...], use_vectors: bool, /) -> None: ...
+    def answer(
+        self,
+        columns: list[Texts],
+        addend: _Floats | None,
+        threads: int,
+        confidence: bool = False,
+        logits: bool = False,
+        probabilities: bool = False,
+    ) -> tuple[_Longs, _Floats, _Floats, _Floats, _Floats, _Floats]: ...
+    def choose_one(self, text: str, /) -> int: ...
+    def probabilities_of_one(self, text: str, /) -> _Floats: ...
+    def parts(
+        self, columns: list[Texts], table: int, slots: list[int], /
+    ) -> tuple[_Ids, _Ids, _Ids, NDArray[np.bool_], _Floats, _Floats]: ...

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guileless.data import Columns, read
-from guileless.data.cells import compose
 from guileless.errors import InputError, Notice
+from guileless.features.cells import compose
 
 
 def tickets(header, row):

@@ -46,7 +46,7 @@ class Examination:
         """Each batch may have more classes than the one before."""
         model, texts = self._model, rows.texts
         truth = self._numbers(rows.classes.tolist(), rows.labels)
-        predicted = model.predict(texts, self._threads)
+        predicted = model.predict(rows.inputs, self._threads)
         choice = predicted.choice
         judged = Judged(truth, choice, predicted.confidence, predicted.known_words, predicted.words)
         self._outcomes.add(judged, rows, np.arange(len(rows)))

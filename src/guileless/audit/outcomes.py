@@ -9,8 +9,8 @@ import numpy as np
 from guileless.arrays import Floats, Ints
 from guileless.audit.confusion import confused_pairs, per_class
 from guileless.features.rows import Inputs, Rows
-from guileless.model.explanation import explain
 from guileless.model.model import Model
+from guileless.predict.explanation import explain
 from guileless.schema import (
     Answering,
     Baselines,
@@ -138,8 +138,8 @@ class Outcomes:
 
 def _mistake(model: Model, labels: list[Any], error: _Error) -> Mistake:
     between = (error.choice, error.truth) if error.truth < len(model.classes) else None
-    pushes = explain(model, error.inputs.texts.at(0), between).words
-    words = [each.word for each in pushes if each.push > 0][:_DECIDING_WORDS]
+    pushes = explain(model.predictor, error.inputs, between).words
+    words = list(dict.fromkeys(each.word for each in pushes if each.push > 0))[:_DECIDING_WORDS]
     return Mistake(
         row=error.row + 1,
         label=labels[error.truth],

@@ -11,7 +11,6 @@ from guileless.data.mailboxes import looks_like_mbox
 from guileless.data.output import check_output
 from guileless.data.source import bare_source
 from guileless.mail import looks_like_mail, parse_mail
-from guileless.model.explanation import explain
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.report.explanations import render_explanation, render_telling_words
 from guileless.storage import load_model
@@ -35,7 +34,7 @@ def run_explain(
         if as_json:
             return print_json({"telling_words": words})
         return print_rich(render_telling_words, words)
-    explanation = explain(model, _read_input() if text == "-" else text)
+    explanation = model.predictor.explain(_read_input() if text == "-" else text)
     if os.path.isfile(text):
         notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
     if as_json:

@@ -10,12 +10,12 @@ import numpy as np
 
 from guileless.arrays import Floats, with_nulls
 from guileless.cli.console import counted, notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, open_for
+from guileless.cli.inputs import THREADS, batches, inputs_of, open_for
 from guileless.data import ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
 from guileless.errors import InputError
-from guileless.features.texts import Texts
-from guileless.model.model import Model, Predictions
+from guileless.model.model import Model
+from guileless.predict.scorer import Predictions
 from guileless.storage import load_model
 
 _PROBABILITIES_AT_ONCE = 1 << 21
@@ -50,12 +50,13 @@ def run_predict(
         progress_bar(output is not None) as show,
     ):
         for batch in batches(dataset, "Predicting", show):
-            texts = Texts(batch.texts)
+            inputs = inputs_of(batch)
+            texts = inputs.texts
             seen += int(model.seen.has_text(model.tokenizer.fingerprints(texts, THREADS)).sum())
             for start in range(0, len(texts), stride):
                 stop = min(start + stride, len(texts))
                 predicted = model.predict(
-                    texts.part(start, stop), THREADS, probabilities=probabilities
+                    inputs.part(start, stop), THREADS, probabilities=probabilities
                 )
                 added = prediction_columns(model, predicted, min_confidence)
                 names = names or _unused_names(added, batch.columns)

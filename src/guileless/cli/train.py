@@ -17,7 +17,8 @@ from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
 from guileless.data.output import check_output, check_room
 from guileless.features.rows import Rows
-from guileless.model.model import Model, Predictions
+from guileless.model.model import Model
+from guileless.predict.scorer import Predictions
 from guileless.progress import Progress
 from guileless.storage import save_model
 from guileless.training.memory import MemoryBackend

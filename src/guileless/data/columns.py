@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from guileless.data.cells import as_list, fold, tidy
 from guileless.data.labels import plain_key
 from guileless.data.notices import quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column
 from guileless.errors import InputError
+from guileless.features.cells import as_list, fold, tidy
 
 _TEXT_NAMES = {
     *("text", "body", "comment", "content", "description", "document", "message", "review"),

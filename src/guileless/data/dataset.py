@@ -8,7 +8,6 @@ from itertools import chain
 
 import numpy as np
 
-from guileless.data.cells import as_list, field_value, tidy, whole
 from guileless.data.columns import choose_columns, notify_of_namesakes
 from guileless.data.formats import open_table
 from guileless.data.labels import MISSING, LabelCoder, LabelError
@@ -16,9 +15,10 @@ from guileless.data.notices import DataRowTally, quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column, Notify, Place
-from guileless.data.texts import blanks, composed, first_longer_than, join_texts
 from guileless.data.times import TimeError, TimeParser, outliers
 from guileless.errors import InputError
+from guileless.features.cells import as_list, field_value, tidy, whole
+from guileless.features.joining import blanks, composed, first_longer_than, join_texts
 from guileless.limits import MAX_TEXT_CHARACTERS
 
 _ROWS_AT_AN_EDGE = 3

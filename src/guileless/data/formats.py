@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from guileless.data.arff import looks_like_arff, open_arff
-from guileless.data.cells import fold
 from guileless.data.columns import is_usual_name
 from guileless.data.delimited import find_delimiter, open_delimited, sample_rows
 from guileless.data.file_rows import open_folder, open_mail
@@ -18,6 +17,7 @@ from guileless.data.parts import find_parts, open_parts
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader
 from guileless.errors import InputError
+from guileless.features.cells import fold
 from guileless.mail import looks_like_mail
 
 FORMATS = (

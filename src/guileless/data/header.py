@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from guileless.data.cells import NUMBER, fold, tidy
 from guileless.data.columns import DATE, is_usual_name
 from guileless.data.notices import Tally, quote
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
+from guileless.features.cells import NUMBER, fold, tidy
 from guileless.limits import MAX_COLUMNS
 
 SAMPLE_ROWS = 2000

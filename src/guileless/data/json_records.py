@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from guileless.data.cells import as_text, fold
 from guileless.data.columns import is_usual_name
 from guileless.data.header import distinct_names
 from guileless.data.json_values import json_values
@@ -13,6 +12,7 @@ from guileless.data.notices import quote, quote_all
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader, in_chunks
+from guileless.features.cells import as_text, fold
 
 # With more fields than this, the rare ones share a column, or each would cost a cell in every row.
 _MANY_FIELDS = 200

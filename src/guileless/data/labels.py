@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from guileless.data.cells import fold, tidy, whole
 from guileless.data.notices import quote, quote_all
 from guileless.errors import InputError
+from guileless.features.cells import fold, tidy, whole
 from guileless.limits import MAX_CLASSES
 
 MISSING = -1

@@ -7,10 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from guileless.data.cells import as_list, as_text
 from guileless.data.notices import quote
 from guileless.data.table import Column
 from guileless.errors import InputError
+from guileless.features.cells import as_list, as_text
 
 
 @contextmanager

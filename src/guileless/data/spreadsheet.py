@@ -10,13 +10,13 @@ from zipfile import BadZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from guileless.data.cells import fold, whole
 from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layout, without_skipped
 from guileless.data.notices import quote, quote_all
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader, in_chunks
 from guileless.data.xlsx_cells import as_displayed
+from guileless.features.cells import fold, whole
 
 _UNIT = "sheet row"
 

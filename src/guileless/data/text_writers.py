@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from guileless.data.cells import NUMBER, as_list, as_text
 from guileless.data.table import Column
+from guileless.features.cells import NUMBER, as_list, as_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

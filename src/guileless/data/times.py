@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from guileless.data.cells import NUMBER, as_list, as_text, whole
 from guileless.data.notices import quote
 from guileless.data.table import Notify
 from guileless.errors import InputError, Notice
+from guileless.features.cells import NUMBER, as_list, as_text, whole
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEAR = 365.25 * 86400

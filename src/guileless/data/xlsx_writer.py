@@ -13,10 +13,10 @@ from typing import Any
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from guileless.data.cells import as_list, as_text
 from guileless.data.notices import Tally
 from guileless.data.table import Column, Notify
 from guileless.errors import InputError
+from guileless.features.cells import as_list, as_text
 
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384

@@ -15,9 +15,9 @@ from guileless.features.labels import as_weights, encode_labels, unite_classes
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.model import inspection, learning
-from guileless.model.explanation import Explanation, explain
 from guileless.model.fitting import usable
 from guileless.model.model import Model
+from guileless.predict.explanation import Explanation
 from guileless.predict.scores import log_softmax
 from guileless.storage import save_model
 from guileless.threads import thread_count
@@ -78,9 +78,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             listed = inspection.telling_words(model, _TELLING_WORDS)
             words = [[each["word"] for each in words] for words in listed]
             return dict(zip(model.classes.tolist(), words, strict=True))
-        if not isinstance(text, str):
-            raise InputError(f"explain takes one text, got {type(text).__name__}.")
-        return explain(model, text)
+        return model.predictor.explain(text)
 
     def ratio_table(self) -> Any:
         """The ratios N_cw / N_c, also known as the feature density matrix, as an Arrow table.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from guileless import _core
 from guileless.arrays import Hashes
@@ -22,6 +23,14 @@ def _scanner(name: str, lowercase: bool, rules: int) -> _core.Tokenizer:
 
 
 _stop_word_set = lru_cache(maxsize=16)(word_set)
+
+
+class Scanning(NamedTuple):
+    """A tokenizer as the core takes it."""
+
+    scanner: _core.Tokenizer
+    stop_words: _core.Words | None
+    drops_single_characters: bool
 
 
 @dataclass(frozen=True)
@@ -57,16 +66,15 @@ class Tokenizer:
         return (self.splitter, self.lowercase) == ("words", True)
 
     def token_hashes(self, texts: Texts, threads: int) -> Hashes:
-        scanner, prepared = self._prepare(texts)
-        return scanner.fingerprints(prepared, threads)
+        return self.scanning().scanner.fingerprints(self.prepare(texts), threads)
 
     def encode(self, texts: Texts, vocabulary: Vocabulary, threads: int) -> Encoded:
         return self._encode(texts, vocabulary, False, threads)[0]
 
     def split(self, text: str) -> list[str]:
         """The tokens that count, in order."""
-        scanner, texts = self._prepare(Texts((text,)))
-        tokens = (token.decode("utf-8", "surrogatepass") for token in scanner.split(texts, 0))
+        split = self.scanning().scanner.split(self.prepare(Texts((text,))), 0)
+        tokens = (token.decode("utf-8", "surrogatepass") for token in split)
         shortest = 2 if self.splitter == "sklearn" else 1
         stop_words = set(self.stop_tokens)
         return [token for token in tokens if len(token) >= shortest and token not in stop_words]
@@ -74,11 +82,11 @@ class Tokenizer:
     def _encode(
         self, texts: Texts, vocabulary: Vocabulary, learn: bool, threads: int
     ) -> tuple[Encoded, Hashes]:
-        scanner, prepared = self._prepare(texts)
+        scanner, stop_words, drops_single_characters = self.scanning()
         start, feature, count, hashes, max_count = scanner.encode(
-            prepared,
-            _stop_word_set(self.stop_tokens) if self.stop_words else None,
-            self.splitter == "sklearn",
+            self.prepare(texts),
+            stop_words,
+            drops_single_characters,
             vocabulary.words,
             vocabulary.ngrams,
             learn,
@@ -86,13 +94,20 @@ class Tokenizer:
         )
         return Encoded(start, feature, count, max_count, vocabulary.longest), hashes
 
-    def _prepare(self, texts: Texts) -> tuple[_core.Tokenizer, _core.Texts]:
-        if isinstance(self.splitter, str):
-            return _scanner(self.splitter, self.lowercase, self.rules), texts.core
-        split = [self.splitter(t.lower() if self.lowercase else t) for t in texts.strings()]
-        return _scanner("whitespace", False, self.rules), _core.Texts(
-            tuple(map(_join_tokens, split))
+    def scanning(self) -> Scanning:
+        name = self.splitter if isinstance(self.splitter, str) else "whitespace"
+        return Scanning(
+            _scanner(name, self.lowercase and not callable(self.splitter), self.rules),
+            _stop_word_set(self.stop_tokens) if self.stop_words else None,
+            self.splitter == "sklearn",
         )
+
+    def prepare(self, texts: Texts) -> _core.Texts:
+        """What the scanner reads: the texts, or the tokens that a callable makes of them."""
+        if isinstance(self.splitter, str):
+            return texts.core
+        split = [self.splitter(t.lower() if self.lowercase else t) for t in texts.strings()]
+        return _core.Texts(tuple(map(_join_tokens, split)))
 
 
 def _join_tokens(tokens: Iterable[str]) -> bytes:

@@ -15,11 +15,16 @@ from guileless.arrays import Floats
 from guileless.lazy import lazy
 
 _USUAL_COUNTS = 1024
+_VALUES: dict[str, Callable[[Floats], Floats]] = {
+    "count": lambda count: count,
+    "binary": np.ones_like,
+    "log": lambda count: 1 + np.log(count),
+}
 
 
 @dataclass(frozen=True)
 class Weighting:
-    value_of: Callable[[Floats], Floats]
+    value: Literal["count", "binary", "log"]
     uses_idf: bool = False
     # "known": unit length after the idf, over known features, as in TfidfTransformer.
     # "all": unit length before the idf, over every feature, so no other row affects it.
@@ -36,27 +41,23 @@ class Weighting:
         if self.unit_length is None:
             return None
         weight = factor**2 if self.unit_length == "known" and factor is not None else None
-        squares = entries.feature_sums(self._squares.by_count(max_count), weight, threads)
+        squares = entries.feature_sums(self.by_count(max_count) ** 2, weight, threads)
         return np.maximum(squares, 1) ** -0.5  # no value or idf is under 1; an empty row has 0
-
-    @lazy
-    def _squares(self) -> "Weighting":
-        return Weighting(lambda count: self.value_of(count) ** 2)
 
     @lazy
     def _usual_values(self) -> Floats:
         return self._values(_USUAL_COUNTS)
 
     def _values(self, max_count: int) -> Floats:
-        return np.concatenate([[0], self.value_of(np.arange(1.0, max_count + 1))])
+        return np.concatenate([[0], _VALUES[self.value](np.arange(1.0, max_count + 1))])
 
 
 WEIGHTINGS = {
-    "count": Weighting(lambda count: count),
-    "binary": Weighting(np.ones_like),
-    "tf": Weighting(lambda count: count, unit_length="known"),
-    "tfidf": Weighting(lambda count: count, uses_idf=True, unit_length="known"),
-    "log-tfidf": Weighting(lambda count: 1 + np.log(count), uses_idf=True, unit_length="all"),
+    "count": Weighting("count"),
+    "binary": Weighting("binary"),
+    "tf": Weighting("count", unit_length="known"),
+    "tfidf": Weighting("count", uses_idf=True, unit_length="known"),
+    "log-tfidf": Weighting("log", uses_idf=True, unit_length="all"),
 }
 
 

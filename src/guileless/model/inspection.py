@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ints
+from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
-from guileless.features.weighting import WEIGHTINGS
-from guileless.members.smoothing import log_probabilities, penalty_constant
+from guileless.members.naive_bayes import naive_bayes_terms
+from guileless.members.smoothing import class_bias, log_probabilities, penalty_constant
 from guileless.members.table import KnownFeatures, Table
 from guileless.model.model import Model
+from guileless.predict.packing import pack
+from guileless.predict.scorer import Scorer
+from guileless.predict.terms import Formula
 from guileless.schema import TellingWord
 
 
@@ -49,19 +53,9 @@ def dense_log_probabilities(model: Model) -> Floats:
 
 def joint_log_probabilities(model: Model, texts: Texts, threads: int) -> Floats:
     """An uncalibrated model's scores, with the term that predictions leave out."""
-    scorer, (term,) = model.scorer, model.scorer.terms
-    encoded = model.tokenizer.encode(texts, scorer.vocabulary, threads)
-    logits = scorer.logits(encoded, threads)
-    per_feature = log_probabilities(_table(model), model.settings).per_feature
-    if per_feature is None:
-        return logits
-    entries, max_count = encoded.entries(term.view.ngram_range), encoded.max_count
-    weight = per_feature() if term.factor is None else per_feature() * term.factor
-    shared = entries.feature_sums(
-        WEIGHTINGS[term.view.weighting].by_count(max_count), weight, threads
-    )
-    scale = term.row_scale(entries, max_count, None, threads)
-    return logits + (shared if scale is None else shared * scale)[:, None]
+    terms, known = naive_bayes_terms(model.counts, model.naive_bayes.shares, whole=True)
+    bias = class_bias(model.counts, model.classes, model.settings)
+    return Scorer(pack(Formula(terms, bias, known))).logits(Inputs(texts), threads, None)
 
 
 def ratio_table(model: Model) -> dict[str, Any]:

@@ -1,13 +1,11 @@
 """A fitted model: what is saved, and what predicts."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from functools import partial
+from typing import Any
 
 from guileless.arrays import Floats, Ints, Labels
-from guileless.features.encoded import Encoded
+from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
@@ -15,22 +13,14 @@ from guileless.members.counts import Counts
 from guileless.members.family import Family
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
+from guileless.model.formula import formula_of
 from guileless.model.record import Record
-from guileless.model.scorer import Scorer
 from guileless.model.stack import Stack
-from guileless.predict.scores import best_class, log_softmax
-
-# Texts are scored a part at a time, which bounds the memory in use.
-_ROWS_AT_ONCE = 1 << 14
-_SCORES_AT_ONCE = 1 << 22
-
-
-class Predictions(NamedTuple):
-    choice: Ints
-    confidence: Floats  # the chosen class's probability
-    known_words: Floats
-    words: Floats
-    probabilities: Floats  # empty unless asked for
+from guileless.predict.packing import pack
+from guileless.predict.predictor import Predictor
+from guileless.predict.scorer import Predictions
+from guileless.predict.scores import best_class
+from guileless.predict.terms import Formula
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +56,14 @@ class Model:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @lazy
-    def scorer(self) -> Scorer:
-        return Scorer(self.counts, self.classes, self.settings, self.naive_bayes)
+    def predictor(self) -> Predictor:
+        # Not a method of this model, which would make a cycle and keep its counts in memory.
+        alone = partial(formula_of, self.naive_bayes, self.classes, self.counts)
+        about = {"columns": self.record.columns}
+        return Predictor(self.classes, pack(self.formula()), lambda: pack(alone()), about)
+
+    def formula(self) -> Formula:
+        return formula_of(self.shipped, self.classes, self.counts, self.families)
 
     @lazy
     def tokenizer(self) -> Tokenizer:
@@ -99,37 +95,21 @@ class Model:
             return None
         return Model.of_counts(settings, self.classes, counts, self.seen)
 
-    def logits(self, texts: Texts, threads: int) -> Floats:
-        parts = self._encode_in_parts(texts, threads)
-        return _joined([self.scorer.logits(part, threads) for part in parts])
+    def logits(self, inputs: Inputs | Texts, threads: int) -> Floats:
+        return self.predictor.logits(_inputs(inputs), threads)
 
-    def choose(self, texts: Texts, threads: int) -> Ints:
-        parts = self._encode_in_parts(texts, threads)
-        return _joined([self.decide(self.scorer.logits(part, threads)) for part in parts])
+    def choose(self, inputs: Inputs | Texts, threads: int) -> Ints:
+        return self.predictor.choose(_inputs(inputs), threads)
 
-    def predict(self, texts: Texts, threads: int, *, probabilities: bool = False) -> Predictions:
-        parts = []
-        for encoded in self._encode_in_parts(texts, threads):
-            logits = self.scorer.logits(encoded, threads)
-            known_words = self.scorer.known.count_in(encoded, None, threads)
-            choice, p = self.decide(logits), np.exp(log_softmax(logits))
-            confidence = p[np.arange(len(p)), choice]
-            words = encoded.words(self.settings.ngram_range[0])
-            parts.append(
-                (choice, confidence, known_words, words, p if probabilities else np.empty(0))
-            )
-        return Predictions(*map(_joined, zip(*parts, strict=True)))
+    def predict(
+        self, inputs: Inputs | Texts, threads: int, *, probabilities: bool = False
+    ) -> Predictions:
+        return self.predictor.answer(_inputs(inputs), threads, probabilities=probabilities)
 
     def decide(self, logits: Floats) -> Ints:
         log_factors = self.shipped.log_factors
         return best_class(logits if log_factors is None else logits + log_factors)
 
-    def _encode_in_parts(self, texts: Texts, threads: int) -> Iterator[Encoded]:
-        stride = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(self.classes))
-        for start in range(0, len(texts) or 1, stride):
-            part = texts.part(start, start + stride)
-            yield self.tokenizer.encode(part, self.scorer.vocabulary, threads)
 
-
-def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def _inputs(given: Inputs | Texts) -> Inputs:
+    return Inputs(given) if isinstance(given, Texts) else given

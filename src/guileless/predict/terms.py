@@ -5,15 +5,17 @@
 
     scale = weight / length / known_words ** power
 
-A softmax turns the logits into probabilities. The class with the highest logit + log_factor wins.
+A softmax turns the logits into probabilities, and the class with the highest logit + log_factor
+wins. With the sigmoid head each class stands alone, and is given where that sum is above 0.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ids
+from guileless.arrays import Floats, Ids, Mask
 from guileless.features.encoded import NgramRange
 from guileless.features.spaces import FeatureSpace
 from guileless.features.vocabulary import Vocabulary
@@ -60,3 +62,24 @@ class Term:
     power: float = 0
     weight: float = 1
     spelling: Spelling | None = None  # only for single words; replaces `length.unknown`
+    uses_penalty: bool = False  # an empty cell is scored by the penalty K, which explanations say
+
+
+class KnownWords(NamedTuple):
+    """known_words counts a row's n-grams of this length that are in the mask, repeats included."""
+
+    space: FeatureSpace
+    length: int = 1
+    mask: Mask | None = None  # None: the whole vocabulary
+
+
+Head = Literal["softmax", "sigmoid"]
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    terms: Sequence[Term]
+    bias: Floats
+    known: KnownWords
+    log_factors: Floats | None = None  # the decision rule; None: 0
+    head: Head = "softmax"

@@ -2,7 +2,7 @@
 
 from rich.console import Group, RenderableType
 
-from guileless.model.explanation import Explanation, WordPush
+from guileless.predict.explanation import Explanation
 from guileless.report.terminal import grid, text
 from guileless.schema import ClassWords
 
@@ -10,26 +10,10 @@ _WORDS = 20
 
 
 def render_explanation(explanation: Explanation, width: int) -> RenderableType:
-    def note(word: WordPush) -> str:
-        return "scored by the penalty" * word.penalised + "unknown" * (not word.known)
-
-    # An unknown pair of known words is no news, so only unknown words are listed.
-    words = [word for word in explanation.words if word.known or " " not in word.word]
-    rows = [
-        (f"{word.push:+.3f}", word.word + f" (x{word.count})" * (word.count > 1), note(word))
-        for word in words[:_WORDS]
-    ]
-    if rest := words[_WORDS:]:
-        unknown = sum(not word.known for word in rest)
-        total = sum(word.push for word in rest)
-        rows.append(
-            (f"{total:+.3f}", f"({len(rest):,} more)", f"{unknown:,} unknown" * (unknown > 0))
-        )
-    rows.append((f"{explanation.prior:+.3f}", "(the prior)", ""))
-    rows.append((f"{explanation.margin:+.3f}", "(the margin)", ""))
+    rows = [(f"{push:+.3f}", what, note) for push, what, note in explanation._lines(_WORDS)]
+    rival = "its absence" if explanation.runner_up is None else explanation.runner_up
     heading = text(explanation.prediction, "bold") + text(
-        f", with confidence {explanation.confidence:.3f}. "
-        f"Pushes in log odds, over {explanation.runner_up}:",
+        f", with confidence {explanation.confidence:.3f}. Pushes in log odds, over {rival}:",
         "not bold",
     )
     return Group(heading, grid(rows, "rlw"))

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from guileless.data.cells import as_list, as_text, compose
-from guileless.data.table import Column
+from guileless.features.cells import as_list, as_text, compose
 
 # Marks and Hangul vowels are what composition joins to the character before.
 _COMPOSABLE = r"[\p{M}\x{1161}-\x{11C2}]"
 _FIRST_COMPOSABLE_BYTE = 0xCC
 
 
-def composed(column: Column) -> Column:
+def composed(column: Any) -> Any:
     if _is_composed_arrow_text(column):
         return column
     return [
@@ -21,13 +20,13 @@ def composed(column: Column) -> Column:
     ]
 
 
-def join_texts(parts: list[Column]) -> Column:
+def join_texts(parts: list[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
     return ["\n".join(filter(None, row)) for row in zip(*map(as_list, parts), strict=True)]
 
 
-def first_longer_than(texts: Column, limit: int) -> int | None:
+def first_longer_than(texts: Any, limit: int) -> int | None:
     if not isinstance(texts, list) and texts.nbytes <= limit:
         return None
     texts = as_list(texts)
@@ -36,7 +35,7 @@ def first_longer_than(texts: Column, limit: int) -> int | None:
     return next(i for i, text in enumerate(texts) if text and len(text) > limit)
 
 
-def blanks(texts: Column) -> list[int]:
+def blanks(texts: Any) -> list[int]:
     if isinstance(texts, list):
         return [i for i, text in enumerate(texts) if not text or text.isspace()]
     import pyarrow.compute as pc
@@ -50,7 +49,7 @@ def _text(cell: Any) -> str:
     return " ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
 
 
-def _is_composed_arrow_text(column: Column) -> bool:
+def _is_composed_arrow_text(column: Any) -> bool:
     if isinstance(column, list) or str(column.type) not in ("string", "large_string"):
         return False
     buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)

@@ -6,14 +6,12 @@ import unicodedata
 from itertools import groupby
 from typing import Any
 
-from guileless.data.table import Column
-
 NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MANY_MARKS = re.compile(r"[^\w\x00-\u02ff]{32,}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
-def as_list(column: Column) -> list:
+def as_list(column: Any) -> list:
     if isinstance(column, list):
         return column
     if not hasattr(column, "to_pylist"):

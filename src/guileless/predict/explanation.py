@@ -1,0 +1,223 @@
+"""Why a row got its class."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from guileless import _core
+from guileless.arrays import Floats
+from guileless.errors import InputError
+from guileless.features.rows import Inputs
+from guileless.predict.scorer import Scorer
+from guileless.predict.scores import best_class, log_softmax, sigmoid
+
+if TYPE_CHECKING:
+    from guileless.predict.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class WordPush:
+    """One word, n-gram or field's value. `push` is in log odds: above 0 favours the prediction."""
+
+    word: str
+    count: int
+    push: float  # with that of its character n-grams, so an unknown word can have one
+    known: bool
+    penalised: bool  # one of the two classes never saw it, and scored it with the penalty K
+    column: str | None = None  # None unless the model reads several
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`prior` plus the words' pushes is `margin`, the lead in log odds that decided.
+
+    `prior` is all that doesn't depend on the text: the prior, and a tuned model's offsets and
+    decision rule. `threshold` is the rule's part of it: how far ahead in log odds the prediction
+    had to be, which is below 0 where it may win from behind. `words` starts with the strongest
+    push either way.
+    """
+
+    prediction: Any
+    runner_up: Any
+    confidence: float
+    margin: float
+    prior: float
+    words: list[WordPush]
+    threshold: float = 0.0
+    # For the notebook: each column's tokens in order.
+    _tokens: dict[str | None, list[str]] = field(default_factory=dict, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """It has `threshold` only under a decision rule, and `column` only with several."""
+        plain = asdict(self)
+        del plain["_tokens"]
+        if not self.threshold:
+            del plain["threshold"]
+        if all(word.column is None for word in self.words):
+            for word in plain["words"]:
+                del word["column"]
+        return plain
+
+    def _lines(self, most: int) -> list[tuple[float, str, str]]:
+        """(push, what, note), for people. All but the last add up to the last, the margin."""
+        # An unknown pair of known words is no news, so only unknown words are listed.
+        words = [word for word in self.words if word.known or word.push or " " not in word.word]
+        lines = [
+            (
+                word.push,
+                ("" if word.column is None else f"{word.column}: ")
+                + word.word
+                + f" (x{word.count})" * (word.count > 1),
+                "scored by the penalty" * word.penalised
+                + ("unknown, scored by its letters" if word.push else "unknown") * (not word.known),
+            )
+            for word in words[:most]
+        ]
+        if rest := words[most:]:
+            unknown = sum(not word.known for word in rest)
+            note = f"{unknown:,} unknown" * (unknown > 0)
+            lines.append((sum(word.push for word in rest), f"({len(rest):,} more)", note))
+        lines.append((self.prior + self.threshold, "(the prior)", ""))
+        if self.threshold:
+            rival = "its absence" if self.runner_up is None else self.runner_up
+            odds = np.exp(min(self.threshold, 700))
+            note = f"{self.prediction} needs {odds:.3g} times the probability of {rival}"
+            lines.append((-self.threshold, "(the threshold)", note))
+        return [*lines, (self.margin, "(the margin)", "")]
+
+    def _repr_html_(self) -> str:
+        from guileless.predict.notebook import explanation_html
+
+        return explanation_html(self, self._tokens)
+
+
+def explain(
+    predictor: "Predictor", row: Inputs, between: tuple[int, int | None] | None = None
+) -> Explanation:
+    """The winner against the runner-up, or the two classes given.
+
+    Under the sigmoid head a label has no rival: it is weighed against its own absence.
+    """
+    scorer, labels = predictor.scorer_for(row), predictor.classes.tolist()
+    formula, columns = scorer.formula, scorer.prepare(row)
+    bias, rule = np.array(formula.bias), np.array(formula.log_factors)
+    is_softmax = formula.head == "softmax"
+    if is_softmax and np.isfinite(bias).sum() < 2:
+        raise InputError(f"The model knows only the class {labels[int(bias.argmax())]!r}.")
+    logits = scorer.kernel.answer(columns, None, 1, logits=True)[4][0]
+    winner, rival = between or _top_two(logits + rule, is_softmax)
+
+    def lead(per_class: Any) -> float:
+        return float(per_class[winner] - (0 if rival is None else per_class[rival]))
+
+    apart = dict(row.columns)
+    if row.fields and not apart:
+        apart = {(predictor.about.get("columns") or {}).get("text", ["text"])[0]: row.texts}
+    pushes: list[WordPush] = []
+    shown: dict[str | None, list[str]] = {}
+    for t, table in enumerate(formula.tables):
+        split = table.tokenizer.split
+        tokens = {table.column: split(row.column(table.column).at(0))}
+        found = _pushes(scorer, columns, t, tokens[table.column], winner, rival)
+        if table.column is None and apart:
+            tokens = {name: split(column.at(0)) for name, column in apart.items()}
+            found = _credited_to_columns(found, tokens)
+        pushes += found
+        shown |= {name: words for name, words in tokens.items() if name not in shown}
+    probabilities = np.exp(log_softmax(logits)) if is_softmax else sigmoid(logits)
+    return Explanation(
+        labels[winner],
+        None if rival is None else labels[rival],
+        float(probabilities[winner]),
+        lead(logits + rule),
+        lead(bias + rule),
+        sorted(_added_up(pushes), key=lambda word: -abs(word.push)),
+        0.0 - lead(rule),
+        shown,
+    )
+
+
+def _top_two(scores: Floats, has_rival: bool) -> tuple[int, int | None]:
+    winner = int(best_class(scores))
+    others = np.where(np.arange(len(scores)) == winner, -np.inf, scores)
+    return winner, int(best_class(others)) if has_rival else None
+
+
+def _pushes(
+    scorer: Scorer,
+    columns: list[_core.Texts],
+    t: int,
+    tokens: list[str],
+    winner: int,
+    rival: int | None,
+) -> list[WordPush]:
+    """With the row's scales held, the lead is linear in a table's sums, so in its features."""
+    table = scorer.formula.tables[t]
+    sides = [(winner, 1)] if rival is None else [(winner, 1), (rival, -1)]
+    slots: list[int] = []
+    gains: list[tuple[int, float]] = []  # for each of those slots: its channel, and its worth
+    penalty_cells = []
+    for i, channel in enumerate(table.channels):
+        for label, sign in sides:
+            penalty_cells += [len(slots)] * channel.uses_penalty
+            slots.append(channel.cells + label)
+            gains.append((i, sign))
+        for slot, per_class in channel.spreads:
+            slots.append(slot)
+            gains.append((i, sum(sign * per_class[label] for label, sign in sides)))
+    start, length, count, known, sums, scales = scorer.kernel.parts(columns, t, slots)
+    push = sums @ np.array([scales[i] * gain for i, gain in gains], float)
+    penalised = np.zeros(len(push), bool)
+    if penalty_cells:
+        is_empty = (sums[:, penalty_cells] == 0).reshape(
+            len(push), -1 if len(push) else 0, len(sides)
+        )
+        penalised = known & is_empty.all(axis=1).any(axis=1)
+    names = [
+        " ".join(tokens[i : i + n]) for i, n in zip(start.tolist(), length.tolist(), strict=True)
+    ]
+    parts = zip(
+        names, count.tolist(), push.tolist(), known.tolist(), penalised.tolist(), strict=True
+    )
+    return [WordPush(*part, table.column) for part in parts]
+
+
+def _credited_to_columns(
+    pushes: list[WordPush], tokens: dict[str | None, list[str]]
+) -> list[WordPush]:
+    """Shares each push in the joined text among the columns, by how often each has the words.
+
+    An n-gram that runs from one column into the next goes to the one it starts in.
+    """
+    joined = [token for column in tokens.values() for token in column]
+    homes = [name for name, column in tokens.items() for _ in column]
+    places: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for length in {push.word.count(" ") + 1 for push in pushes}:
+        for i in range(len(joined) - length + 1):
+            places[" ".join(joined[i : i + length])][homes[i]] += 1
+    credited = []
+    for push in pushes:
+        if push.word not in places:
+            credited.append(push)
+            continue
+        total = places[push.word].total()
+        credited += [
+            replace(push, column=name, count=count, push=push.push * count / total)
+            for name, count in places[push.word].items()
+        ]
+    return credited
+
+
+def _added_up(pushes: list[WordPush]) -> list[WordPush]:
+    """One for each word and column, whichever tables it came from."""
+    total: dict[tuple[str, str | None], WordPush] = {}
+    for push in pushes:
+        other = total.get((push.word, push.column))
+        total[push.word, push.column] = (
+            push
+            if other is None
+            else replace(other, push=other.push + push.push, known=other.known or push.known)
+        )
+    return list(total.values())

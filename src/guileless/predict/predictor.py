@@ -1,0 +1,148 @@
+"""What prediction needs and no more. Every front predicts through it."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from guileless.arrays import Floats, Ints, Labels
+from guileless.errors import InputError, Notice
+from guileless.features.frames import as_inputs
+from guileless.features.rows import Inputs
+from guileless.lazy import lazy
+from guileless.limits import MAX_TEXT_CHARACTERS
+from guileless.predict.scorer import Predictions, Scorer
+from guileless.predict.tables import PackedFormula
+from guileless.threads import thread_count
+
+if TYPE_CHECKING:
+    from guileless.predict.explanation import Explanation
+
+
+class Predictor:
+    """A model that only predicts. It never changes, so threads and forks can share it.
+
+    `X` is a list of texts, or a table (pandas, Polars, Arrow, or a dict of columns) that has the
+    model's columns.
+    """
+
+    def __init__(
+        self,
+        classes: Labels,
+        formula: PackedFormula,
+        fallback: Callable[[], PackedFormula] | None = None,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`fallback` reads the joined text alone. `about` is plain data for the fronts."""
+        self._classes, self._scorer, self._make_fallback = classes, Scorer(formula), fallback
+        self._about = about or {}
+        reads_any_string = all(
+            table.column is None and isinstance(table.tokenizer.splitter, str)
+            for table in formula.tables
+        )
+        # For one text, building columns and arrays would take longer than the work.
+        self._direct = self._scorer.kernel if reads_any_string and self.head == "softmax" else None
+
+    @property
+    def classes(self) -> Labels:
+        """The labels, sorted, in the order of `predict_proba`'s columns."""
+        return self._classes.copy()
+
+    def predict(self, X: Any) -> Any:
+        """An array with a label for each row; with several labels a row, a list of lists."""
+        if self._direct and _is_one_text(X):
+            choice = self._direct.choose_one(X[0])
+            return self._classes[choice : choice + 1].copy()
+        chosen = self.choose(self.inputs_of(X), thread_count(-1))
+        if self.head == "sigmoid":
+            return [self._classes[row].tolist() for row in chosen]
+        return self._classes[chosen]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities, of shape (rows, classes)."""
+        if self._direct and _is_one_text(X):
+            return self._direct.probabilities_of_one(X[0])
+        return self.answer(self.inputs_of(X), thread_count(-1), probabilities=True).probabilities
+
+    def explain(self, text: Any) -> "Explanation":
+        """Each word's push towards the prediction, for a text or one row of a table."""
+        from guileless.predict.explanation import explain
+
+        return explain(self, self.one_row(text))
+
+    # The rest is for the package's own use.
+
+    @property
+    def about(self) -> Mapping[str, Any]:
+        return self._about
+
+    @property
+    def head(self) -> str:
+        return self._scorer.formula.head
+
+    def inputs_of(self, X: Any) -> Inputs:
+        columns = self._about.get("columns") or {}
+        return as_inputs(X, columns.get("text"), columns.get("fields", ()))
+
+    def one_row(self, row: Any) -> Inputs:
+        """A text, a dict of single values, or a table of one row."""
+        if isinstance(row, Mapping):
+            inputs = self.inputs_of({name: [value] for name, value in row.items()})
+        elif isinstance(row, str) or hasattr(row, "columns"):
+            inputs = self.inputs_of([row] if isinstance(row, str) else row)
+        else:
+            raise InputError(f"explain takes one text, got {type(row).__name__}.")
+        if len(inputs) != 1:
+            raise InputError(f"explain takes one row, got {len(inputs):,}.")
+        return inputs
+
+    def logits(self, inputs: Inputs, threads: int, addend: Floats | None = None) -> Floats:
+        """[row, class]. Under a softmax they may lack a term that is the same for every class."""
+        return self.scorer_for(inputs).logits(inputs, threads, addend)
+
+    def choose(self, inputs: Inputs, threads: int, addend: Floats | None = None) -> Ints:
+        return self.scorer_for(inputs).choose(inputs, threads, addend)
+
+    def answer(
+        self,
+        inputs: Inputs,
+        threads: int,
+        addend: Floats | None = None,
+        *,
+        probabilities: bool = False,
+    ) -> Predictions:
+        return self.scorer_for(inputs).answer(inputs, threads, addend, probabilities)
+
+    def scorer_for(self, inputs: Inputs) -> Scorer:
+        missing = [c for c in self._scorer.columns if c not in {*inputs.columns, *inputs.fields}]
+        if not missing:
+            return self._scorer
+        names = ", ".join(map(repr, missing))
+        if inputs.columns or inputs.fields or self._fallback is None:
+            raise InputError(f"The model also reads {names}. Give it a table with those columns.")
+        warnings.warn(
+            f"The model also reads {names}, but was given bare texts, so its Naive Bayes part "
+            "answers alone. For its full accuracy, give it a table with those columns.",
+            Notice,
+            stacklevel=4,
+        )
+        return self._fallback
+
+    @lazy
+    def _fallback(self) -> Scorer | None:
+        return None if self._make_fallback is None else Scorer(self._make_fallback())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fallback = self._fallback and self._fallback.formula
+        return _rebuilt, (self._classes, self._scorer.formula, fallback, self._about)
+
+
+def _rebuilt(
+    classes: Labels, formula: PackedFormula, fallback: PackedFormula | None, about: Any
+) -> Predictor:
+    return Predictor(classes, formula, None if fallback is None else lambda: fallback, about)
+
+
+def _is_one_text(X: Any) -> bool:
+    return (
+        type(X) is list and len(X) == 1 and type(X[0]) is str and len(X[0]) <= MAX_TEXT_CHARACTERS
+    )
