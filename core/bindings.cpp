@@ -246,6 +246,7 @@ void bind_postings(nb::module_& m) {
 
 }  // namespace
 
+void bind_linear(nb::module_& m);
 void bind_prediction(nb::module_& m);
 
 NB_MODULE(_core, m) {
@@ -255,5 +256,6 @@ NB_MODULE(_core, m) {
     bind_tables(m);
     bind_rows(m);
     bind_postings(m);
+    bind_linear(m);
     bind_prediction(m);
 }

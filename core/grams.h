@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "sparse.h"
 #include "vocabulary.h"
 
 namespace guileless {
@@ -29,5 +30,23 @@ private:
     std::string padded_;
     std::vector<size_t> starts_;
 };
+
+// [word, n-gram], a matrix of ones. New n-grams join `grams`.
+inline Sparse cut_words(const Words& words, Words& grams) {
+    Sparse out{0, Array<int64_t>(words.size() + 1, 0), {}, {}};
+    GramCutter cutter;
+    std::vector<Word> pending;  // so that each one's slot has arrived when it is looked up
+    for (size_t id = 0; id < words.size(); ++id) {
+        pending.clear();
+        cutter.cut(words.spelling(id), [&](const Word& gram) {
+            grams.expect(gram);
+            pending.push_back(gram);
+        });
+        for (const Word& gram : pending) out.index.push_back(grams.add(gram));
+        out.start[id + 1] = int64_t(out.index.size());
+    }
+    out.columns = grams.size();
+    return out;
+}
 
 }  // namespace guileless

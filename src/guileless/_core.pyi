@@ -80,6 +80,41 @@ class Entries:
         threads: int,
     ) -> None: ...
 
+_Singles = NDArray[np.float32]
+_Matrix = tuple[_Longs, _Ids, _Singles | None, int]
+
+FEW_LANES: int
+MANY_LANES: int
+
+class Matrix:
+    def __init__(
+        self, start: _Longs, index: _Ids, value: _Singles | None, columns: int
+    ) -> None: ...
+    def transposed(self) -> _Matrix: ...
+    def renumbered(self, new_column: _Ids, columns: int, /) -> _Matrix: ...
+    def product(self, right: Matrix, threads: int, /) -> _Matrix: ...
+    def squared_lengths(self, parts: Matrix | None, gain: _Singles, threads: int) -> _Singles: ...
+    def column_kinds(self) -> _Ids: ...
+
+def cut_words(words: Words, grams: Words, /) -> _Matrix: ...
+def descend(
+    matrix: Matrix,
+    parts: Matrix | None,
+    scale: _Singles,
+    gain: _Singles,
+    squares: _Singles | None,
+    first_prunable: int,
+    cost: _Singles,
+    own: _Singles,
+    base: _Singles | None,
+    bias_gain: float,
+    order: _Ids,
+    may_use_avx2: bool = ...,
+) -> tuple[_Singles, _Singles]: ...
+def squared_ratios(
+    matrix: Matrix, cost: _Singles, log_of: _Singles, offset: _Singles, /
+) -> _Singles: ...
+
 class Postings:
     def __init__(self, rows: Entries, keep: NDArray[np.bool_], /) -> None: ...
     def used(self) -> _Ids: ...

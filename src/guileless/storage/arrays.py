@@ -34,13 +34,19 @@ def _stored_views(views: Any) -> list[View]:
     return sorted(view for view in views if view.weighting != "binary")
 
 
-def counts_to_arrays(counts: Counts, prefix: str) -> Arrays:
-    counts = counts.tidied(sort=True)
-    utf8, word_ends, ngrams = counts.vocabulary.to_arrays()
-    arrays = {
+def vocabulary_to_arrays(vocabulary: Vocabulary) -> Arrays:
+    utf8, word_ends, ngrams = vocabulary.to_arrays()
+    return {
         "word_bytes": utf8,
         "word_sizes": np.diff(word_ends, prepend=0),
         **{f"ngrams_{length}": pairs.ravel() for length, pairs in enumerate(ngrams, 2)},
+    }
+
+
+def counts_to_arrays(counts: Counts, prefix: str) -> Arrays:
+    counts = counts.tidied(sort=True)
+    arrays = {
+        **vocabulary_to_arrays(counts.vocabulary),
         "feature_cells": np.diff(counts.cell_start),
         "cell_class": counts.cell_label,
         "cell_documents": counts.documents,
@@ -68,16 +74,19 @@ class CheckedArrays:
     def __contains__(self, name: str) -> bool:
         return self._prefix + name in self._arrays
 
+    def within(self, prefix: str) -> "CheckedArrays":
+        return CheckedArrays(self._arrays, self._prefix + prefix)
+
     def whole(
         self, name: str, size: int | None, low: int, high: int, dtype: type = np.int32
     ) -> NDArray[Any]:
-        return self._checked(name, size, low, high, "u").astype(dtype, copy=False)
+        return self.checked(name, size, low, high, "u").astype(dtype, copy=False)
 
     def real(self, name: str, size: int, low: float = 0) -> NDArray[np.float64]:
-        return self._checked(name, size, low, 1e150, "uf").astype(np.float64, copy=False)
+        return self.checked(name, size, low, 1e150, "uf").astype(np.float64, copy=False)
 
     def counts(self, views: list[View], classes: int) -> Counts:
-        vocabulary = self._vocabulary()
+        vocabulary = self.vocabulary()
         sizes = self.whole("feature_cells", len(vocabulary), 1, classes)
         cells = int(sizes.sum(dtype=np.int64))
         require(cells <= _LARGEST_ID, "there are too many cells")
@@ -115,7 +124,7 @@ class CheckedArrays:
         labels = self.whole("seen_class", len(hashes), 0, classes - 1)
         return SeenRows(hashes, labels, weights, tokens)
 
-    def _vocabulary(self) -> Vocabulary:
+    def vocabulary(self) -> Vocabulary:
         utf8 = self.whole("word_bytes", None, 0, 255, np.uint8)
         sizes = self.whole("word_sizes", None, 1, _LARGEST_ID, np.int64)
         ends = np.cumsum(sizes)
@@ -136,7 +145,7 @@ class CheckedArrays:
         require(len(vocabulary) == len(sizes) + sum(map(len, ngrams)), "a feature is listed twice")
         return vocabulary
 
-    def _checked(
+    def checked(
         self, name: str, size: int | None, low: float, high: float, kinds: str
     ) -> NDArray[Any]:
         require(name in self, f"{name} is missing")

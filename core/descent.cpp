@@ -1,0 +1,343 @@
+#include "descent.h"
+
+#include <cmath>
+#include <cstring>
+
+#ifdef __GNUC__
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
+
+namespace guileless {
+namespace {
+
+// Left to themselves, compilers vectorise the loop over a row's entries instead of the lanes.
+#ifdef __GNUC__
+typedef float Eight __attribute__((vector_size(32), aligned(4), may_alias));
+#else
+struct Eight {
+    float lane[8];
+    Eight operator*(const Eight& other) const {
+        Eight out;
+        for (int i = 0; i < 8; ++i) out.lane[i] = lane[i] * other.lane[i];
+        return out;
+    }
+    Eight operator*(float x) const { return *this * Eight{{x, x, x, x, x, x, x, x}}; }
+    void operator+=(const Eight& other) {
+        for (int i = 0; i < 8; ++i) lane[i] += other.lane[i];
+    }
+};
+#endif
+
+template <size_t N>
+struct Lanes {
+    Eight part[N / 8];
+
+    ALWAYS_INLINE float& operator[](size_t lane) { return reinterpret_cast<float*>(part)[lane]; }
+    ALWAYS_INLINE float operator[](size_t lane) const {
+        return reinterpret_cast<const float*>(part)[lane];
+    }
+    ALWAYS_INLINE void add(const Lanes& other) {
+        for (size_t i = 0; i < N / 8; ++i) part[i] += other.part[i];
+    }
+    ALWAYS_INLINE void add(const Lanes& other, float times) {
+        for (size_t i = 0; i < N / 8; ++i) part[i] += other.part[i] * times;
+    }
+    ALWAYS_INLINE void add(const Lanes& other, const Lanes& gain, float times) {
+        for (size_t i = 0; i < N / 8; ++i) part[i] += other.part[i] * gain.part[i] * times;
+    }
+};
+
+template <size_t N>
+Array<Lanes<N>> zeros(size_t size) {
+    Array<Lanes<N>> out(size + 1);
+    std::memset(static_cast<void*>(out.data()), 0, out.size() * sizeof(Lanes<N>));
+    return out;
+}
+
+template <size_t N>
+class Descent {
+    using Vector = Lanes<N>;
+
+public:
+    Descent(const Design& design, const Problems& problems)
+        : design_(design),
+          problems_(problems),
+          matrix_(design.matrix),
+          rows_(matrix_.rows),
+          weights_(zeros<N>(design.parts ? design.parts->columns : matrix_.columns)),
+          lane_gain_(reinterpret_cast<const Vector*>(design.gain)) {
+        for (size_t row = 0; row < rows_.size(); ++row) {
+            Row& state = rows_[row];
+            state = Row{};
+            for (size_t lane = 0; lane < N; ++lane) {
+                const size_t at = lane * rows_.size() + row;
+                state.cost[lane] = problems.cost[at];
+                state.own[lane] = problems.own[at];
+                state.base[lane] = problems.base ? problems.base[at] : 0;
+                state.trains |= uint16_t((state.cost[lane] != 0) << lane);
+            }
+        }
+    }
+
+    ALWAYS_INLINE Solution solve() {
+        for (size_t step = 0; step < problems_.steps; ++step) {
+            if (step + 1 < problems_.steps) expect(problems_.order[step + 1]);
+            visit(problems_.order[step]);
+        }
+        if (design_.parts) fold_parts();
+        prune();
+        const size_t rows = rows_.size();
+        Solution out{Array<float>(N * rows), Array<float>(N * rows)};
+        for (size_t row = 0; row < rows; ++row) {
+            Vector score = rows_[row].base;
+            if (rows_[row].trains != (1 << N) - 1) {
+                score.add(dot(entries_of(matrix_, row), weights_.data()), design_.scale[row]);
+                score.add(bias_);
+            }
+            for (size_t lane = 0; lane < N; ++lane) {
+                out.dual[lane * rows + row] = rows_[row].dual[lane];
+                out.score[lane * rows + row] = score[lane];
+            }
+        }
+        return out;
+    }
+
+private:
+    struct Row {
+        Vector cost, own, base, dual, square;
+        uint16_t trains;  // a bit for each lane
+        bool is_measured;
+    };
+
+    struct Span {
+        const int32_t* index;
+        const float* value;  // null: ones
+        size_t size;
+    };
+
+    static ALWAYS_INLINE Span entries_of(const SparseView& matrix, size_t row) {
+        const int64_t first = matrix.start[row];
+        return {matrix.index + first, matrix.value ? matrix.value + first : nullptr,
+                size_t(matrix.start[row + 1] - first)};
+    }
+
+    ALWAYS_INLINE void expect(size_t row) const {
+        for (size_t at = 0; at < sizeof(Row); at += 64)
+            prefetch(reinterpret_cast<const char*>(&rows_[row]) + at);
+        const Span entries = entries_of(matrix_, row);
+        prefetch(entries.index);
+        prefetch(entries.value);
+    }
+
+    // A row of matrix x parts, with a part listed once for each time it occurs.
+    ALWAYS_INLINE Span expanded(const Span& row) {
+        const SparseView& parts = *design_.parts;
+        size_t size = 0;
+        for (size_t e = 0; e < row.size; ++e) {
+            const Span word = entries_of(parts, row.index[e]);
+            prefetch(word.index);
+            size += word.size;
+        }
+        constexpr size_t stride = 16;
+        if (index_.size() < size + stride) {
+            index_.resize(size + stride);
+            value_.resize(size + stride);
+        }
+        const int32_t* const parts_end = parts.index + parts.entries();
+        for (size_t e = 0, at = 0; e < row.size; ++e) {
+            const Span word = entries_of(parts, row.index[e]);
+            const float value = row.value ? row.value[e] : 1;
+            // Whole strides overshoot, and the next word covers it: an exact end is mispredicted.
+            for (size_t done = 0; done < word.size; done += stride) {
+                const int32_t* const from = word.index + done;
+                if (size_t(parts_end - from) >= stride)
+                    std::memcpy(&index_[at + done], from, stride * sizeof(int32_t));
+                else
+                    std::copy(from, parts_end, &index_[at + done]);
+                std::fill_n(&value_[at + done], stride, value);
+            }
+            at += word.size;
+        }
+        return {index_.data(), value_.data(), size};
+    }
+
+    // Two sums, so that an addition needn't wait for the one before.
+    static ALWAYS_INLINE Vector dot(const Span& row, const Vector* table) {
+        Vector even{}, odd{};
+        size_t e = 0;
+        if (row.value)
+            for (; e + 1 < row.size; e += 2) {
+                even.add(table[row.index[e]], row.value[e]);
+                odd.add(table[row.index[e + 1]], row.value[e + 1]);
+            }
+        else
+            for (; e + 1 < row.size; e += 2) {
+                even.add(table[row.index[e]]);
+                odd.add(table[row.index[e + 1]]);
+            }
+        if (e < row.size) even.add(table[row.index[e]], row.value ? row.value[e] : 1);
+        even.add(odd);
+        return even;
+    }
+
+    ALWAYS_INLINE void measure(size_t row, const Span& entries) {
+        Vector square{};
+        if (design_.gain_by_lane)
+            for (size_t e = 0; e < entries.size; ++e) {
+                const float value = entries.value ? entries.value[e] : 1;
+                square.add(lane_gain_[entries.index[e]], value * value);
+            }
+        Row& state = rows_[row];
+        const float shared = design_.gain_by_lane ? 0 : design_.squares[row];
+        const float scale = design_.scale[row] * design_.scale[row];
+        for (size_t lane = 0; lane < N; ++lane) {
+            state.own[lane] *= scale;
+            state.square[lane] =
+                (square[lane] + shared) * scale + state.own[lane] + problems_.bias_gain;
+        }
+        state.is_measured = true;
+    }
+
+    // The best dual for one row, given the others':
+    //     dual -= (score - side + dual / 2C) / (square + 1 / 2C), but never past 0.
+    // Multiplied through by 2C, a row that is held out keeps its 0 with no branch.
+    ALWAYS_INLINE void visit(size_t row) {
+        Row& state = rows_[row];
+        if (!state.trains) return;
+        Span entries = entries_of(matrix_, row);
+        if (design_.parts) entries = expanded(entries);
+        if (!state.is_measured) measure(row, entries);
+        Vector score = state.base, change;
+        score.add(dot(entries, weights_.data()), design_.scale[row]);
+        score.add(bias_);
+        int changed = 0;
+        for (size_t lane = 0; lane < N; ++lane) {
+            const float side = std::copysign(1.0f, state.cost[lane]), dual = state.dual[lane];
+            const float twice = 2 * std::fabs(state.cost[lane]);
+            const float slope = twice * (score[lane] + state.own[lane] * dual - side) + dual;
+            const float alpha = side * (dual - slope / (twice * state.square[lane] + 1));
+            state.dual[lane] = side * 0.5f * (alpha + std::fabs(alpha));
+            change[lane] = state.dual[lane] - dual;
+            changed |= change[lane] != 0;
+        }
+        if (!changed) return;
+        bias_.add(change, problems_.bias_gain);
+        Vector scaled{};
+        scaled.add(change, design_.scale[row]);
+        spread(entries, scaled);
+    }
+
+    ALWAYS_INLINE void spread(const Span row, const Vector change) {
+        Vector* const weights = weights_.data();
+        const float* const gain = design_.gain;
+        const Vector* const lane_gain = lane_gain_;
+        if (design_.gain_by_lane)
+            for (size_t e = 0; e < row.size; ++e)
+                weights[row.index[e]].add(change, lane_gain[row.index[e]],
+                                          row.value ? row.value[e] : 1);
+        else
+            for (size_t e = 0; e < row.size; ++e)
+                weights[row.index[e]].add(change,
+                                          gain[row.index[e]] * (row.value ? row.value[e] : 1));
+    }
+
+    // From weights for the parts to weights for the matrix's own columns.
+    ALWAYS_INLINE void fold_parts() {
+        Array<Vector> folded(matrix_.columns);
+        for (size_t column = 0; column < matrix_.columns; ++column)
+            folded[column] = dot(entries_of(*design_.parts, column), weights_.data());
+        weights_ = std::move(folded);
+    }
+
+    ALWAYS_INLINE void prune() {
+        if (design_.first_prunable >= matrix_.columns) return;
+        struct Seen {
+            uint16_t once, twice;
+        };
+        Array<Seen> seen(matrix_.columns, Seen{0, 0});
+        for (size_t row = 0; row < rows_.size(); ++row) {
+            const Span entries = entries_of(matrix_, row);
+            const uint16_t trains = rows_[row].trains;
+            for (size_t e = 0; e < entries.size; ++e) {
+                Seen& column = seen[entries.index[e]];
+                column.twice |= column.once & trains;
+                column.once |= trains;
+            }
+        }
+        for (size_t column = design_.first_prunable; column < matrix_.columns; ++column)
+            for (size_t lane = 0; lane < N; ++lane)
+                weights_[column][lane] *= float(seen[column].twice >> lane & 1);
+    }
+
+    const Design& design_;
+    const Problems& problems_;
+    const SparseView& matrix_;
+    Array<Row> rows_;
+    Array<Vector> weights_;  // with the gain multiplied in
+    const Vector* lane_gain_;
+    Vector bias_{};
+    std::vector<int32_t> index_;
+    std::vector<float> value_;
+};
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define HAS_AVX2_PATH
+template <size_t N>
+__attribute__((target("avx2"))) Solution solve_with_avx2(Descent<N>& descent) {
+    return descent.solve();
+}
+#endif
+
+template <size_t N>
+Solution solve(const Design& design, const Problems& problems, [[maybe_unused]] bool may_use_avx2) {
+    Descent<N> descent(design, problems);
+#ifdef HAS_AVX2_PATH
+    if (may_use_avx2 && __builtin_cpu_supports("avx2")) return solve_with_avx2(descent);
+#endif
+    return descent.solve();
+}
+
+template <size_t N>
+Array<float> ratios(const SparseView& matrix, const float* cost, const float* log_of,
+                    const float* offset) {
+    struct Sides {
+        uint32_t rows[2 * N];  // the positive ones of each lane, then the negative ones
+    };
+    Array<Sides> counts(matrix.columns, Sides{});
+    for (size_t row = 0; row < matrix.rows; ++row) {
+        Sides sides;
+        for (size_t lane = 0; lane < N; ++lane) {
+            sides.rows[lane] = cost[lane * matrix.rows + row] > 0;
+            sides.rows[N + lane] = cost[lane * matrix.rows + row] < 0;
+        }
+        for (int64_t e = matrix.start[row]; e < matrix.start[row + 1]; ++e) {
+            Sides& column = counts[matrix.index[e]];
+            for (size_t i = 0; i < 2 * N; ++i) column.rows[i] += sides.rows[i];
+        }
+    }
+    Array<float> out(matrix.columns * N);
+    for (size_t column = 0; column < matrix.columns; ++column)
+        for (size_t lane = 0; lane < N; ++lane) {
+            const uint32_t* const rows = counts[column].rows;
+            const float ratio = log_of[rows[lane]] - log_of[rows[N + lane]] - offset[lane];
+            out[column * N + lane] = ratio * ratio;
+        }
+    return out;
+}
+
+}  // namespace
+
+Solution descend(const Design& design, const Problems& problems, bool may_use_avx2) {
+    return problems.lanes == few_lanes ? solve<few_lanes>(design, problems, may_use_avx2)
+                                       : solve<many_lanes>(design, problems, may_use_avx2);
+}
+
+Array<float> squared_ratios(const SparseView& matrix, size_t lanes, const float* cost,
+                            const float* log_of, const float* offset) {
+    return lanes == few_lanes ? ratios<few_lanes>(matrix, cost, log_of, offset)
+                              : ratios<many_lanes>(matrix, cost, log_of, offset);
+}
+
+}  // namespace guileless

@@ -1,0 +1,147 @@
+"""Deals out one member's problems, a target on a fold each, to the lanes of core/descent.h."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from guileless import _core
+from guileless.arrays import Floats, Hashes, Ids, Ints, Singles
+from guileless.features.sampling import rank_within, scramble
+from guileless.features.sparse import Sparse
+from guileless.lazy import lazy
+from guileless.members.family import Fold
+from guileless.members.linear.targets import Answers, Balance, Questions
+
+# Descent has its accuracy after three passes. Small problems get more, which cost them little.
+_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 12
+_ENTRIES_TO_SPEND = 1_000_000
+
+
+class Design(NamedTuple):
+    """As `Design` in the core, but for the gains, which may depend on the lanes."""
+
+    matrix: Sparse
+    parts: Sparse | None
+    scale: Singles
+    squares: Singles | None
+    first_prunable: int
+    # From the lanes' costs and targets: `gain` and `own`.
+    gains: Callable[[Singles, Ints], tuple[Singles, Singles]]
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What all the members are to learn from some rows."""
+
+    questions: Questions
+    answers: Answers
+    balance: Balance
+    keys: Hashes
+    folds: Sequence[Fold] = ()
+    seed: int = 0
+    eagerness: float = 1  # multiplies each member's C
+
+    @lazy
+    def yes_rows(self) -> Sparse:
+        return self.answers.yes.transposed()
+
+    @lazy
+    def edges(self) -> Ints:
+        """Of each fold's rows among the held-out ones."""
+        return np.cumsum([0, *(len(fold.test) for fold in self.folds)])
+
+    def order(self, epochs: int) -> Ids:
+        """A new shuffle for each pass, by the rows' content and not by their places."""
+        distinct = self.keys + rank_within(self.keys).astype(np.uint64)
+        seeds = range(self.seed * epochs, (self.seed + 1) * epochs)
+        return np.concatenate([np.argsort(scramble(distinct, s)) for s in seeds]).astype(np.int32)
+
+    def weights_in(self, fold: int) -> Floats:
+        """Around 1, and 0 for a row that the fold doesn't train on."""
+        weights = self.answers.weights
+        uses = np.bincount(self.folds[fold].train, minlength=len(weights))
+        return uses * weights * (uses @ (weights > 0) / (uses @ weights or 1))
+
+    def costs(self, targets: Ints, folds: Ints) -> Singles:
+        """[lane, row], negative for the rows that say no. The fold after the last is every row."""
+        lanes = _core.FEW_LANES if len(targets) <= _core.FEW_LANES else _core.MANY_LANES
+        cost = np.zeros((lanes, len(self.keys)), np.float32)
+        for fold in np.unique(folds).tolist():
+            is_whole = fold == len(self.folds)
+            weights = self.answers.weights if is_whole else self.weights_in(fold)
+            for lane in np.flatnonzero(folds == fold):
+                target = targets[lane]
+                rows = self.yes_rows.part(target, target + 1).index
+                if is_whole:
+                    yes, no = self.balance.yes[target], self.balance.no[target]
+                else:
+                    weight = weights[rows].sum(keepdims=True)
+                    (yes,), (no,), _ = Balance.of(weight, weights.sum(), self.questions)
+                cost[lane] = weights * -no
+                cost[lane, rows] = weights[rows] * yes
+        return cost
+
+
+class Fitting(Protocol):
+    """A member's work on a lesson. Its steps may run at once, in any order."""
+
+    steps: int
+    bytes_of_step: int
+    held_out: Singles  # [held-out row, class]
+    scale: Singles  # for each row
+
+    def run(self, step: int) -> None: ...
+
+    def duals(self) -> Sparse:
+        """[row, column of the sums], once every step has run."""
+
+
+class Descent:
+    def __init__(self, design: Design, cost: float, lesson: Lesson, base: Singles | None) -> None:
+        """`base` is [row, target]: the scores to improve on. They keep the bias they have."""
+        self._design, self._lesson, self._base = design, lesson, base
+        self._cost = np.float32(cost * lesson.eagerness)
+        targets, matrix = lesson.questions.targets, design.matrix
+        # A row matters to one target in all its folds or in none, so those share a step, and a
+        # step passes over most rows without a change.
+        self._lanes = np.arange(targets * (len(lesson.folds) + 1))
+        self.steps = -(-len(self._lanes) // _core.MANY_LANES)
+        columns = matrix.columns + (0 if design.parts is None else design.parts.columns)
+        self.bytes_of_step = 4 * _core.MANY_LANES * (3 * columns + 10 * len(matrix))
+        self.held_out = np.zeros((lesson.edges[-1], lesson.questions.classes), np.float32)
+        self.scale = design.scale
+        self._duals = [Sparse.empty(0, len(matrix))] * self.steps
+        epochs = _ENTRIES_TO_SPEND // max(1, len(matrix.index))
+        self._order = lesson.order(min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS))
+
+    def run(self, step: int) -> None:
+        design, lesson = self._design, self._lesson
+        lanes = self._lanes[step * _core.MANY_LANES :][: _core.MANY_LANES]
+        targets, folds = np.divmod(lanes, len(lesson.folds) + 1)
+        cost = lesson.costs(targets, folds) * self._cost
+        padded = np.resize(targets, len(cost))
+        gain, own = design.gains(cost, padded)
+        duals, scores = _core.descend(
+            design.matrix.core,
+            None if design.parts is None else design.parts.core,
+            design.scale,
+            gain,
+            design.squares,
+            design.first_prunable,
+            cost,
+            own,
+            None if self._base is None else np.ascontiguousarray(self._base[:, padded].T),
+            float(self._base is None),
+            self._order,
+        )
+        is_whole = folds == len(lesson.folds)
+        self._duals[step] = Sparse.of_dense(duals[np.flatnonzero(is_whole)])
+        for lane in np.flatnonzero(~is_whole):
+            fold, label = folds[lane], targets[lane] + lesson.questions.unasked
+            rows = slice(lesson.edges[fold], lesson.edges[fold + 1])
+            self.held_out[rows, label] = scores[lane, lesson.folds[fold].test]
+
+    def duals(self) -> Sparse:
+        return Sparse.stacked(self._duals).transposed()

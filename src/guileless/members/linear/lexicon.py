@@ -1,0 +1,176 @@
+"""A space's features, and how many rows have each."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless import _core
+from guileless.arrays import Floats, Ids, Ints, Mask, Singles
+from guileless.features.encoded import Encoded
+from guileless.features.spaces import FeatureSpace
+from guileless.features.sparse import Sparse
+from guileless.features.vocabulary import Vocabulary
+from guileless.features.weighting import WEIGHTINGS
+from guileless.lazy import lazy
+from guileless.members.linear.targets import Answers
+
+# In a large corpus, bigrams that one row has are most of the features and next to none of the
+# evidence. Past this many they are left out.
+_MOST_LONE_BIGRAMS = 100_000
+
+
+class Room(NamedTuple):
+    words: int
+    features: int
+
+
+class Batch(NamedTuple):
+    """Rows in a lexicon's features."""
+
+    matrix: Sparse  # [row, feature]: 1 + log(count)
+    sizes: Singles  # how many features each row has, in the lexicon or not
+    squares: Singles  # and the sum of their squared values
+    first_prunable: int  # features from here on were admitted only if two rows had them
+
+
+class Grams(NamedTuple):
+    vocabulary: Vocabulary
+    of_words: Sparse  # [word, character n-gram]
+    idf: Singles
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    space: FeatureSpace
+    rows: int
+    # Rows come in lessons, numbered from 0. A feature knows nothing of those before its own.
+    first_lesson: Ids
+    holders: Ids  # the rows that have each feature
+    yes_holders: Sparse | None  # [feature, target]: the same, of the rows that say yes
+
+    @classmethod
+    def empty(cls, space: FeatureSpace, targets: int | None) -> "Lexicon":
+        """`targets` is None if nothing needs `yes_holders`."""
+        vocabulary, none = Vocabulary.empty(min(2, space.vocabulary.longest)), np.empty(0, np.int32)
+        yes = None if targets is None else Sparse.empty(0, targets)
+        return cls(replace(space, vocabulary=vocabulary), 0, none, none, yes)
+
+    def __len__(self) -> int:
+        return len(self.holders)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lexicon, (self.space, self.rows, self.first_lesson, self.holders, self.yes_holders)
+
+    @property
+    def words(self) -> int:
+        return self.space.vocabulary.bounds[1]
+
+    def idf(self, holders: Any) -> Singles:
+        """scikit-learn's. An unknown feature counts as if its row were the only one to have it."""
+        return (np.log((1 + self.rows) / (1 + np.maximum(holders, 1))) + 1).astype(np.float32)
+
+    @lazy
+    def grams(self) -> Grams:
+        """Derived from the words, so an n-gram goes with the last word that has it."""
+        grams = _core.Words()
+        of_words = Sparse(*_core.cut_words(self.space.vocabulary.words, grams))
+        # The rows that have an n-gram, as if words fell into rows independently.
+        absent = np.log1p(-self.holders[: self.words] / (self.rows + 1))
+        none = of_words.scaled(absent).column_sums()
+        return Grams(Vocabulary(grams, []), of_words, self.idf(-np.expm1(none) * self.rows))
+
+    def selected(self, keep: Mask, *, sort: bool = False) -> tuple["Lexicon", Ints]:
+        """The features to keep, and their former ids."""
+        vocabulary, former = self.space.vocabulary.select(keep, sort=sort)
+        return self._moved(vocabulary, former), former
+
+    def only_words(self) -> "Lexicon":
+        return self._moved(self.space.vocabulary.up_to(1), np.arange(self.words))
+
+    def widened(
+        self, theirs: Vocabulary, encoded: Encoded, weights: Floats, lesson: int, room: Room | None
+    ) -> tuple["Lexicon", Ints, Batch]:
+        """With these rows' features, as yet uncounted. Also gives former ids, -1 for the new."""
+        ours, rows = self.space.vocabulary, _as_matrix(encoded, len(theirs))
+        theirs = theirs.up_to(ours.longest)
+        united, our_ids, their_ids = (
+            theirs,
+            np.empty(0, np.int32),
+            np.arange(len(theirs), dtype=np.int32),
+        )
+        if len(ours):
+            united, our_ids, their_ids = ours.union(theirs)
+        counted = rows if weights.all() else rows.take(np.flatnonzero(weights))
+        holders, former = np.zeros(len(united), np.int32), np.full(len(united), -1)
+        holders[their_ids] = counted.ones.column_sums()[: len(theirs)]
+        former[our_ids] = np.arange(len(ours))
+
+        keep, is_pruned = _admitted(holders, former >= 0, united.bounds[1], room)
+        vocabulary = united if keep.all() else united.select(keep)[0]
+        new_ids = np.full(rows.columns, -1, np.int32)
+        new_ids[: len(theirs)] = np.where(keep, np.cumsum(keep) - 1, -1)[their_ids]
+        former = former[keep]
+
+        entries = encoded.entries((1, ours.longest))
+        values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count)
+        batch = Batch(
+            rows.renumbered(new_ids, len(vocabulary)),
+            np.subtract(*encoded.spans((1, ours.longest))[::-1]).astype(np.float32),
+            entries.feature_sums(values**2, None, 1).astype(np.float32),
+            vocabulary.bounds[1] if is_pruned else len(vocabulary),
+        )
+        return self._moved(vocabulary, former, lesson), former, batch
+
+    def counted(self, by_feature: Sparse, answers: Answers, sign: int, threads: int) -> "Lexicon":
+        """With these rows, or if `sign` is -1 without. `by_feature` is [feature, row]."""
+        signs = sign * (answers.weights > 0).astype(np.float32)
+        holders: Any = sign * by_feature.sizes
+        if not signs.all():
+            holders = by_feature.ones.times(Sparse.of_dense(signs[:, None]), threads).dense()[:, 0]
+        yes = self.yes_holders
+        if yes is not None:
+            yes = yes.plus(by_feature.ones.times(answers.yes.scaled(signs), threads), threads)
+        rows = self.rows + sign * int(np.count_nonzero(signs))
+        return replace(
+            self, rows=rows, holders=self.holders + holders.astype(np.int32), yes_holders=yes
+        )
+
+    def as_taught(self, encoded: Encoded, lessons: Ints) -> Sparse:
+        """[row, feature]: of rows in these features, what their lessons let in."""
+        matrix = _as_matrix(encoded, len(self))
+        matrix = matrix.where(matrix.index >= 0)
+        return matrix.where(self.first_lesson[matrix.index] <= np.repeat(lessons, matrix.sizes))
+
+    def _moved(self, vocabulary: Vocabulary, former: Ints, lesson: int = 0) -> "Lexicon":
+        return Lexicon(
+            replace(self.space, vocabulary=vocabulary),
+            self.rows,
+            np.append(self.first_lesson, np.int32(lesson))[former],
+            np.append(self.holders, np.int32(0))[former],
+            None if self.yes_holders is None else self.yes_holders.take(former),
+        )
+
+
+def _as_matrix(encoded: Encoded, features: int) -> Sparse:
+    values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count).astype(np.float32)
+    start = np.ascontiguousarray(encoded.start[:: encoded.longest])
+    return Sparse(start, encoded.feature, values[encoded.occurrences], features)
+
+
+def _admitted(holders: Ids, is_known: Mask, words: int, room: Room | None) -> tuple[Mask, bool]:
+    """The features to keep, and whether lone bigrams are left out. The commonest come first."""
+    new = np.where(is_known, 0, holders)
+    is_pruned = bool(np.count_nonzero(new[words:] == 1) > _MOST_LONE_BIGRAMS)
+    word_bar, bigram_bar = 0, int(is_pruned)
+    if room is not None:
+        bar = _bar(new, room.features - np.count_nonzero(is_known))
+        word_bar = max(bar, _bar(new[:words], room.words - np.count_nonzero(is_known[:words])))
+        bigram_bar = max(bigram_bar, word_bar)  # so that a bigram's words are there too
+    return is_known | np.append(new[:words] > word_bar, new[words:] > bigram_bar), is_pruned
+
+
+def _bar(counts: Ids, most: Any) -> int:
+    """The lowest number that at most this many counts exceed."""
+    most = max(0, int(most))
+    return 0 if most >= len(counts) else int(np.partition(counts, -most - 1)[-most - 1])

@@ -1,0 +1,73 @@
+"""A field's member: how far a value moves each target's log odds.
+
+With one feature a row, counting gives what descent would only approach, and one more row of a
+common value barely moves it.
+"""
+
+import numpy as np
+
+from guileless.arrays import Floats, Singles
+from guileless.features.sparse import Sparse
+from guileless.members.linear.descent import Fitting, Lesson
+from guileless.members.linear.lexicon import Batch, Lexicon
+from guileless.members.linear.recipes import Recipe, cells_of
+from guileless.members.linear.targets import Questions
+from guileless.predict.terms import Term
+
+_PRIOR_ROWS = 10.0  # each value starts with this many, shared out as the whole field's are
+
+
+class FieldOdds(Recipe):
+    """Its sums are the weight of each target's yes rows, and last that of all rows."""
+
+    name = "field"
+
+    def shape(self, lexicon: Lexicon, questions: Questions) -> tuple[int, int]:
+        return len(lexicon), questions.targets + 1
+
+    def fitting(
+        self,
+        lexicon: Lexicon,
+        batch: Batch,
+        lesson: Lesson,
+        earlier: tuple[Sparse, Floats] | None,
+        threads: int,
+    ) -> Fitting:
+        return _Counting(batch.matrix, lesson)
+
+    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
+        odds = Sparse.of_dense(_log_odds_ratios(sums, sums))
+        return Term(lexicon.space, (1, 1), "binary", cells_of(odds, questions))
+
+
+class _Counting:
+    def __init__(self, matrix: Sparse, lesson: Lesson) -> None:
+        self._matrix, self._by_value, self._lesson = matrix, matrix.transposed(), lesson
+        yes = lesson.yes_rows
+        self._tallies = Sparse.stacked(
+            [yes, Sparse.of_dense(np.ones((1, yes.columns)))]
+        ).transposed()
+        self.steps = len(lesson.folds)
+        self.bytes_of_step = 32 * len(matrix) * len(yes)
+        self.held_out = np.zeros((lesson.edges[-1], lesson.questions.classes), np.float32)
+        self.scale = np.ones(len(matrix), np.float32)
+
+    def run(self, step: int) -> None:
+        lesson = self._lesson
+        sums = self._by_value.times(self._tallies.scaled(lesson.weights_in(step)), 1)
+        of_rows = self._matrix.take(lesson.folds[step].test).times(sums, 1)
+        rows = slice(lesson.edges[step], lesson.edges[step + 1])
+        self.held_out[rows, lesson.questions.unasked :] = _log_odds_ratios(of_rows, sums)
+
+    def duals(self) -> Sparse:
+        return self._tallies.scaled(self._lesson.answers.weights / self._lesson.balance.unit)
+
+
+def _log_odds_ratios(counts: Sparse, whole: Sparse) -> Singles:
+    """0 for a value with no rows."""
+    totals, table = np.maximum(whole.column_sums(), 0), counts.dense()
+    share = np.minimum(totals[:-1] + 1, totals[-1] + 1) / (totals[-1] + 2)
+    # Forgetting may leave a count a rounding below 0.
+    yes, no = np.maximum(table[:, :-1], 0), np.maximum(table[:, -1:] - table[:, :-1], 0)
+    odds = np.log1p(yes / (_PRIOR_ROWS * share)) - np.log1p(no / (_PRIOR_ROWS * (1 - share)))
+    return odds.astype(np.float32)

@@ -1,0 +1,246 @@
+"""What each member makes of a row, for descent and for prediction.
+
+A member's sums are [feature, target]: over the training rows, value x dual / length. Its weights
+are those sums times a gain that comes from the lexicon's counts, such as the squared idf.
+
+The idf and the vocabulary take no account of labels, and the folds share those of all the rows.
+Whatever does take account of labels, such as NBSVM's ratios, comes from a fold's own rows.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from guileless import _core
+from guileless.arrays import Floats, Ints, Singles
+from guileless.features.sparse import Sparse
+from guileless.members.linear.descent import Descent, Design, Fitting, Lesson
+from guileless.members.linear.lexicon import Batch, Lexicon
+from guileless.members.linear.targets import Questions
+from guileless.predict.terms import CellWeights, Length, Spelling, Term
+
+
+class Recipe(ABC):
+    name: ClassVar[str]
+    reads_bigrams: ClassVar[bool] = False
+    counts_labels: ClassVar[bool] = False  # whether it needs the lexicon's `yes_holders`
+    has_bias: ClassVar[bool] = False
+
+    def shape(self, lexicon: Lexicon, questions: Questions) -> tuple[int, int]:
+        """Of its sums."""
+        return len(lexicon) if self.reads_bigrams else lexicon.words, questions.targets
+
+    def values(self, matrix: Sparse) -> Sparse:
+        return matrix
+
+    @abstractmethod
+    def fitting(
+        self,
+        lexicon: Lexicon,
+        batch: Batch,
+        lesson: Lesson,
+        earlier: tuple[Sparse, Floats] | None,
+        threads: int,
+    ) -> Fitting:
+        """The lexicon has counted the batch. `earlier` are the sums and the bias so far."""
+
+    @abstractmethod
+    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term: ...
+
+
+class Svm(Recipe):
+    cost: ClassVar[float]  # C
+    has_bias = True
+
+    @abstractmethod
+    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design: ...
+
+    @abstractmethod
+    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse: ...
+
+    def fitting(
+        self,
+        lexicon: Lexicon,
+        batch: Batch,
+        lesson: Lesson,
+        earlier: tuple[Sparse, Floats] | None,
+        threads: int,
+    ) -> Fitting:
+        design, base = self.design(lexicon, batch, bool(lesson.folds), threads), None
+        if earlier is not None:
+            sums, bias = earlier
+            base = design.matrix.times(self.weights(lexicon, sums, threads), threads).dense()
+            base *= design.scale[:, None]
+            base += bias
+        return Descent(design, self.cost, lesson, base)
+
+
+class WordSvm(Svm):
+    """Words and bigrams: (1 + log(count)) x idf, at unit length."""
+
+    name, cost, reads_bigrams = "word SVM", 0.5, True
+
+    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design:
+        gain, matrix = lexicon.idf(lexicon.holders) ** 2, batch.matrix
+        squares = matrix.squared_lengths(gain, threads)
+        known = matrix.squared_lengths(np.ones_like(gain), threads)
+        own = np.maximum(batch.squares - known, 0) * lexicon.idf(0) ** 2
+        return Design(
+            matrix,
+            None,
+            _unit_scale(squares + own),
+            squares,
+            batch.first_prunable,
+            lambda cost, _: (gain, np.tile(own, (len(cost), 1))),
+        )
+
+    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
+        return sums.scaled(lexicon.idf(lexicon.holders) ** 2)
+
+    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
+        length = Length(lexicon.idf(lexicon.holders) ** 2, float(lexicon.idf(0) ** 2))
+        cells = cells_of(self.weights(lexicon, sums, 1), questions)
+        return Term(
+            lexicon.space, (1, lexicon.space.vocabulary.longest), "log", cells, length=length
+        )
+
+
+class CharacterSvm(Svm):
+    """The sum over a row's words of (1 + log(count)) x the idf of each of the word's n-grams.
+
+    The length is taken as if no two words shared an n-gram. All is then a sum over words, so a
+    known word needs no cutting to predict, and no row's n-grams are ever stored.
+    """
+
+    name, cost = "character SVM", 0.5
+
+    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design:
+        ids = np.arange(len(lexicon), dtype=np.int32)
+        matrix = batch.matrix.renumbered(np.where(ids < lexicon.words, ids, -1), lexicon.words)
+        _, of_words, idf = lexicon.grams
+        lengths = matrix.squared_lengths(of_words.squared_lengths(idf**2, threads), threads)
+        # N-grams that the same words have move as one, and most belong to a single word.
+        kind = of_words.core.column_kinds()
+        gain = np.bincount(kind, idf**2).astype(np.float32)
+        is_first = np.diff(np.maximum.accumulate(kind), prepend=-1) > 0
+        parts = of_words.renumbered(np.where(is_first, kind, -1), len(gain))
+        return Design(
+            matrix,
+            parts,
+            _unit_scale(lengths),
+            matrix.squared_lengths(gain, threads, parts),
+            lexicon.words,
+            lambda cost, _: (gain, np.zeros_like(cost)),
+        )
+
+    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
+        return lexicon.grams.of_words.times(self._gram_weights(lexicon, sums, threads), threads)
+
+    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
+        grams, of_words, idf = lexicon.grams
+        weights = self._gram_weights(lexicon, sums, 1)
+        of_grams = Length(idf**2, float(lexicon.idf(0) ** 2))
+        # A term's arrays cover its whole vocabulary, bigrams and all.
+        padded = of_words.padded(len(lexicon))
+        return Term(
+            lexicon.space,
+            (1, 1),
+            "log",
+            cells_of(padded.times(weights, 1), questions),
+            length=Length(padded.squared_lengths(idf**2, 1), 0),
+            spelling=Spelling(grams, cells_of(weights, questions), of_grams),
+        )
+
+    def _gram_weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
+        _, of_words, idf = lexicon.grams
+        return of_words.transposed().scaled(idf**2).times(sums, threads)
+
+
+class NbSvm(Svm):
+    """Present words and bigrams, times their log-count ratio (Wang and Manning, 2012).
+
+    The length is the root of their number, so that every class shares it.
+    """
+
+    name, cost, reads_bigrams, counts_labels = "NBSVM", 1.0, True, True
+    smoothing = 1.0
+
+    def values(self, matrix: Sparse) -> Sparse:
+        return matrix.ones
+
+    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design:
+        matrix = batch.matrix.ones
+        known = matrix.sizes.astype(np.float32)
+        log_of = self._log(np.arange(len(matrix) + 2))
+
+        def of_folds(cost: Singles, _: Ints) -> tuple[Singles, Singles]:
+            yes, no = (np.where(side, known, 0).sum(1, float) for side in (cost > 0, cost < 0))
+            offset = self._offset(yes, no, lexicon)
+            return _core.squared_ratios(matrix.core, cost, log_of, offset), own(cost, offset)
+
+        def of_lexicon(cost: Singles, targets: Ints) -> tuple[Singles, Singles]:
+            yes = by_target.take(targets).transposed().dense()
+            offset = offsets[targets]
+            return self._gain(yes, lexicon.holders[:, None], offset), own(cost, offset)
+
+        def own(cost: Singles, offset: Singles) -> Singles:
+            ratio = np.sign(cost) * (log_of[1] - log_of[0]) - offset[:, None]
+            return ratio**2 * (batch.sizes - known)
+
+        if not has_folds:
+            by_target, offsets = self._yes_holders(lexicon).transposed(), self._offsets(lexicon)
+        gains = of_folds if has_folds else of_lexicon
+        return Design(matrix, None, _unit_scale(batch.sizes), None, batch.first_prunable, gains)
+
+    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
+        yes_holders, offsets = self._yes_holders(lexicon), self._offsets(lexicon)
+        weights = sums.values.copy()
+        stride = max(1, (1 << 19) // sums.columns)
+        for first in range(0, len(sums), stride):
+            part = sums.part(first, first + stride)
+            rows = np.repeat(np.arange(len(part)), part.sizes)
+            yes = yes_holders.part(first, first + stride).dense()[rows, part.index]
+            gain = self._gain(yes, lexicon.holders[first:][rows], offsets[part.index])
+            weights[sums.start[first] :][: len(gain)] *= gain
+        return replace(sums, value=weights)
+
+    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
+        cells = cells_of(self.weights(lexicon, sums, 1), questions)
+        return Term(
+            lexicon.space,
+            (1, lexicon.space.vocabulary.longest),
+            "binary",
+            cells,
+            length=Length(None, 1),
+        )
+
+    def _log(self, rows: Any) -> Singles:
+        return np.log(np.add(rows, self.smoothing, dtype=np.float32))
+
+    def _gain(self, yes: Singles, holders: Ints, offset: Singles) -> Singles:
+        no = holders.astype(np.float32) - yes
+        return (self._log(yes) - self._log(no) - offset) ** 2
+
+    def _offset(self, yes: Floats, no: Floats, lexicon: Lexicon) -> Singles:
+        """Of the two sides' smoothed totals."""
+        added = self.smoothing * max(1, len(lexicon))
+        return np.log((yes + added) / (no + added)).astype(np.float32)
+
+    def _offsets(self, lexicon: Lexicon) -> Singles:
+        yes = self._yes_holders(lexicon).column_sums()
+        return self._offset(yes, lexicon.holders.sum(dtype=float) - yes, lexicon)
+
+    def _yes_holders(self, lexicon: Lexicon) -> Sparse:
+        assert lexicon.yes_holders is not None
+        return lexicon.yes_holders
+
+
+def cells_of(weights: Sparse, questions: Questions) -> CellWeights:
+    labels = weights.index + np.int32(1) if questions.unasked else weights.index
+    return CellWeights(weights.start.astype(np.int32), labels, weights.values)
+
+
+def _unit_scale(squares: Singles) -> Singles:
+    return np.reciprocal(np.sqrt(np.where(squares > 0, squares, np.float32(1))))

@@ -1,0 +1,178 @@
+"""Learning, forgetting, refitting and saving the linear members."""
+
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from linear_reference import all_scores, made_up_rows, names_in, rows_of, validated
+
+from guileless.errors import InputError
+from guileless.features.rows import Rows
+from guileless.features.shuffling import ShuffledRows
+from guileless.members.linear import family as family_module
+from guileless.members.linear import lexicon
+from guileless.storage.arrays import CheckedArrays
+from guileless.storage.linear import linear_from_arrays, linear_to_arrays
+
+NEW = np.arange(160, 240)
+
+
+def reloaded(family):
+    description, arrays = linear_to_arrays(family, "linear_")
+    description = json.loads(json.dumps(description))
+    return linear_from_arrays(description, CheckedArrays(arrays, "linear_"), 3)
+
+
+def features(family):
+    terms = [family.member(name).terms[0] for name in family.names]
+    tables = [t.space.vocabulary for t in terms] + [t.spelling.grams for t in terms if t.spelling]
+    return [set(names_in(table)) for table in tables]
+
+
+def accuracies(family, rows):
+    return (all_scores(family, rows.inputs).argmax(2) == rows.labels).mean(1)
+
+
+@pytest.mark.parametrize("most_lone_bigrams", [0, 10**6])
+def test_forgetting_what_was_learned_restores_the_scores(rows, monkeypatch, most_lone_bigrams):
+    monkeypatch.setattr(lexicon, "_MOST_LONE_BIGRAMS", most_lone_bigrams)
+    family = validated(rows.take(np.arange(160))).family
+    weighted = replace(rows, weights=np.linspace(0.5, 3, 240))
+    more = family.learned(weighted.take(NEW[:50]), 1).learned(weighted.take(NEW[50:]), 2)
+    before = all_scores(family, rows.inputs)
+    assert (np.abs(all_scores(more, rows.inputs) - before).max((1, 2)) > 0.05).all()
+    after = reloaded(more).forgotten(rows.take(NEW[::2]), 1).forgotten(rows.take(NEW[1::2]), 1)
+    np.testing.assert_allclose(all_scores(after, rows.inputs), before, atol=1e-5)
+    assert features(after) == features(family)
+
+
+def test_a_row_takes_nothing_from_a_bigram_that_came_after_it(rows, monkeypatch):
+    monkeypatch.setattr(lexicon, "_MOST_LONE_BIGRAMS", 50)
+    first, copy = rows.take(np.arange(160)), rows.take(np.arange(1))
+    other = replace(copy, labels=(copy.labels + 1) % 3)
+    family = validated(first).family
+    one_way = family.learned(other, 1).forgotten(copy, 1).forgotten(other, 1)
+    expected = all_scores(family.forgotten(copy, 1), rows.inputs)
+    np.testing.assert_allclose(all_scores(one_way, rows.inputs), expected, atol=1e-5)
+
+
+def test_forgetting_a_training_row_removes_what_only_it_had():
+    rows = rows_of(["good film", "bad film", "good zqxjk", "bad plot"], [0, 1, 0, 1], 2)
+    family = validated(rows).family
+    assert all(any("qx" in name for name in table) for table in features(family))
+    less = family.forgotten(rows.take(np.array([2])), 1)
+    assert not any("qx" in name for table in features(less) for name in table)
+    assert "good" in features(less)[0]
+
+
+def test_forgetting_every_row_leaves_nothing(rows, family):
+    empty = family.forgotten(rows.take(np.arange(160)), 1)
+    assert not any(features(empty))
+    np.testing.assert_allclose(all_scores(empty, rows.inputs), 0, atol=1e-5)
+
+
+def test_an_unknown_row_is_refused(rows, family):
+    with pytest.raises(InputError, match="Row 161 was never learned"):
+        family.forgotten(rows.take(NEW), 1)
+    row = rows.take(np.array([0]))
+    edited = replace(row.inputs, fields=dict.fromkeys(row.inputs.fields, row.texts))
+    with pytest.raises(InputError, match="with this 'tier'"):
+        family.forgotten(replace(row, inputs=edited), 1)
+
+
+def test_one_correction_sticks_and_barely_moves_a_field(rows, family):
+    for place in (0, 1, 200, 201):
+        row = rows.take(np.array([place]))
+        row = replace(row, labels=(row.labels + 1) % 3)
+        before, after = (all_scores(f, row.inputs)[:, 0] for f in (family, family.learned(row, 1)))
+        assert (after[:5].argmax(1) == row.labels).all()
+        assert np.abs(after[5:] - before[5:]).max() < 0.5
+
+
+def test_learning_the_rest_is_nearly_training_on_all():
+    rows, test = made_up_rows(1000, 3), made_up_rows(1000, 3, seed=1)
+    part = validated(rows.take(np.arange(600))).family
+    learned = accuracies(part.learned(rows.take(np.arange(600, 1000)), 1), test)
+    assert learned.mean() > accuracies(part, test).mean()
+    assert learned.mean() > accuracies(validated(rows).family, test).mean() - 0.015
+
+
+def in_batches(rows):
+    places = np.arange(len(rows))
+    return lambda: (rows.take(places[first : first + 500]) for first in places[::500])
+
+
+def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
+    monkeypatch.setattr(family_module, "MAX_REMEMBERED_ROWS", 1000)
+    monkeypatch.setattr(family_module, "_ROOM_OF_STREAM", lexicon.Room(1000, 5000))
+    rows, test = made_up_rows(3000, 3), made_up_rows(500, 3, seed=1)
+    sample = validated(rows.take(np.arange(300))).family
+    rows = rows.take(np.argsort(rows.labels))
+    whole = sample.refitted(in_batches(rows), 2)
+    assert (accuracies(whole, test) > accuracies(sample, test) + 0.02).all()
+    assert len(features(whole)[0]) <= 5000
+    assert reloaded(whole).forgotten(rows.take(np.arange(2000, 3000)), 1).names == sample.names
+    with pytest.raises(InputError, match="older than the 1,000 rows"):
+        whole.forgotten(rows.take(np.array([1999])), 1)
+
+
+def test_shuffled_blocks_hold_each_row_once(rows):
+    rows = replace(rows, weights=np.arange(240.0))
+    with ShuffledRows(rows.take(part) for part in np.array_split(np.arange(240), 3)) as shuffled:
+        blocks = list(shuffled.blocks(60))
+    joined = Rows.joined(blocks)
+    restored = joined.take(np.argsort(joined.positions))
+    assert len(blocks) == 4
+    assert np.array_equal(restored.labels, rows.labels)
+    assert np.array_equal(restored.weights, rows.weights)
+    for name in (None, "title", "price"):
+        assert restored.inputs.column(name).strings() == rows.inputs.column(name).strings()
+
+
+def test_each_member_lives_on_alone(rows, family):
+    new = rows.take(NEW)
+    together = all_scores(family.learned(new, 1), new.inputs)
+    for name, expected in zip(family.names, together, strict=True):
+        alone = reloaded(family.only([name])).learned(new, 1)
+        assert alone.names == (name,)
+        np.testing.assert_allclose(all_scores(alone, new.inputs)[0], expected, atol=1e-5)
+    assert not any(" " in name for name in features(family.only(["character SVM"]))[0])
+
+
+def test_pickles_and_files_keep_the_scores(rows, family):
+    expected = all_scores(family, rows.inputs)
+    assert np.array_equal(all_scores(pickle.loads(pickle.dumps(family)), rows.inputs), expected)
+    loaded = reloaded(family)
+    np.testing.assert_allclose(all_scores(loaded, rows.inputs), expected, atol=1e-6)
+    vocabulary = loaded.panels[0].space.vocabulary
+    words = names_in(vocabulary)[: vocabulary.bounds[1]]
+    assert words == sorted(words)
+
+
+def test_damaged_arrays_are_refused_or_harmless(rows, family):
+    description, arrays = linear_to_arrays(family.learned(rows.take(NEW[:5]), 1), "")
+    some, refused = rows.take(NEW[5:8]), 0
+    for name, values in arrays.items():
+        largest = np.nan if values.dtype.kind == "f" else np.iinfo(values.dtype).max
+        for damaged in (values[1:], np.append(values[1:], largest).astype(values.dtype)):
+            try:
+                loaded = linear_from_arrays(description, CheckedArrays(arrays | {name: damaged}), 3)
+            except ValueError:
+                refused += 1
+            else:
+                assert np.isfinite(all_scores(loaded.learned(some, 1), some.inputs)).all()
+    assert refused > 1.6 * len(arrays)
+
+
+@pytest.mark.parametrize("wrong", [-1, 1.5, "x", [[]], {}, 2**70])
+def test_a_damaged_description_is_refused(family, wrong):
+    description, arrays = linear_to_arrays(family, "")
+    last = description["panels"][-1]
+    changes = [{key: wrong} for key in ("tokenizer", "unasked", "panels")]
+    panels = [last | {key: wrong} for key in last if (key, wrong) != ("column", "x")]
+    changes += [{"panels": [*description["panels"][:-1], panel]} for panel in panels]
+    for change in changes:
+        with pytest.raises(ValueError):  # noqa: PT011
+            linear_from_arrays(description | change, CheckedArrays(arrays), 3)
