@@ -298,7 +298,7 @@ double Kernel::scale(const Channel& channel, const Sums& sums, const Scratch& sc
         double squared = length->slot ? sums.of_slot[*length->slot] : 0;
         for (size_t n = length->shortest; n <= length->longest; ++n)
             squared += length->each * sums.of_all[n][size_t(length->value)];
-        if (squared > 0) scale = 1 / std::sqrt(squared);
+        if (squared > 1e-100) scale = 1 / std::sqrt(squared);
     }
     const double known_words = scratch.sums[known_.table].of_slot[known_.slot];
     return channel.power && known_words > 1 ? scale * std::pow(known_words, -channel.power) : scale;

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 from typing import get_type_hints, is_typeddict
 
@@ -31,8 +32,11 @@ def members(owner):
 
 
 def surface():
-    for name in guileless.__all__:
+    for name in set(guileless.__all__) - {"Predictor"}:
         yield name + signature(getattr(guileless, name))
+    # Users get one from `load`. Its other members serve the fronts.
+    public = r"Predictor\.(load|classes|predict|predict_proba|explain)\b"
+    yield from (member for member in members(guileless.Predictor) if re.match(public, member))
     for owner in (guileless.TextNB, guileless.TextNBCV, Report, Explanation):
         yield from members(owner)
     for record in (Explanation, WordPush):

@@ -7,3 +7,13 @@ class InputError(ValueError):
 
 class Notice(UserWarning):
     """Something about the data that doesn't stop the job, such as rows without a time."""
+
+
+def require(condition: object, fault: str) -> None:
+    """For the checks of a model file, whose reader turns the fault into `damaged`."""
+    if not condition:
+        raise ValueError(fault)
+
+
+def damaged(path: object, cause: object) -> InputError:
+    return InputError(f"The model {path} is damaged: {cause}. Restore a copy, or train again.")

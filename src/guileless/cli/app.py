@@ -221,6 +221,22 @@ def merge(
 
 
 @app.command()
+def freeze(
+    model: ModelFile,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="Where to write the frozen model.")
+    ],
+    max_mb: Annotated[
+        float | None, Option(metavar="N", help="Prune and round it to fit N million bytes.")
+    ] = None,
+) -> None:
+    """Write only what predict and explain need, in a file that opens at once."""
+    from guileless.cli.freeze import run_freeze
+
+    run_freeze(model, output, max_mb)
+
+
+@app.command()
 def demo(output: SaveModel = None, report: ReportFile = None, json: Json = False) -> None:
     """Guess the party from a paragraph of a State of the Union address."""
     from guileless.cli.demo import run_demo

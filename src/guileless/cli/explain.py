@@ -12,6 +12,7 @@ from guileless.data.output import check_output
 from guileless.data.source import bare_source
 from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.inspection import penalty_k, ratio_table
+from guileless.predict.predictor import Predictor
 from guileless.report.explanations import render_explanation, render_telling_words
 from guileless.storage import load_model
 
@@ -21,6 +22,21 @@ def run_explain(
 ) -> None:
     refuse_overwriting(table, [model_path])
     check_output(table)
+    if text is None or table is not None:
+        _explain_counts(model_path, table, escape_formulas, text is None, as_json)
+    if text is None:
+        return None
+    explanation = Predictor.load(model_path).explain(_read_input() if text == "-" else text)
+    if os.path.isfile(text):
+        notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
+    if as_json:
+        return print_json(explanation.to_dict())
+    print_rich(render_explanation, explanation)
+
+
+def _explain_counts(
+    model_path: Path, table: Path | None, escape_formulas: bool, list_words: bool, as_json: bool
+) -> None:
     model = load_model(model_path)
     if table is not None:
         ratios = ratio_table(model)
@@ -29,17 +45,11 @@ def run_explain(
         k = penalty_k(model)
         others = "" if k is None else f" Every other pair scores K = {k:.6g}."
         notify(f"Wrote {counted(len(ratios['word']), 'ratio')} to {table}.{others}")
-    if text is None:
+    if list_words:
         words = class_words(model)
         if as_json:
             return print_json({"telling_words": words})
-        return print_rich(render_telling_words, words)
-    explanation = model.predictor.explain(_read_input() if text == "-" else text)
-    if os.path.isfile(text):
-        notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
-    if as_json:
-        return print_json(explanation.to_dict())
-    print_rich(render_explanation, explanation)
+        print_rich(render_telling_words, words)
 
 
 def _read_input() -> str:

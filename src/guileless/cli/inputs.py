@@ -1,7 +1,8 @@
 """Data files as the rows that a model takes."""
 
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,17 +12,33 @@ from guileless.data import Batch, Columns, Dataset, ReadOptions, open_dataset
 from guileless.features.labels import encode_labels
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
-from guileless.model.model import Model
+from guileless.predict.frozen import is_frozen
+from guileless.predict.predictor import Predictor
 from guileless.progress import Progress
 from guileless.threads import thread_count
+
+if TYPE_CHECKING:
+    from guileless.model.model import Model
 
 THREADS = thread_count(-1)
 
 
-def open_for(model: Model, path: str, reading: ReadOptions, *, labelled: bool) -> Dataset:
+def load_either(path: Path) -> tuple[Predictor, "Model | None"]:
+    """A file's predictor and, unless it is frozen, the full model."""
+    if is_frozen(path):
+        return Predictor.load(path), None
+    from guileless.storage import load_model
+
+    model = load_model(path)
+    return model.predictor, model
+
+
+def open_for(
+    model: "Model | Predictor", path: str, reading: ReadOptions, *, labelled: bool
+) -> Dataset:
     """Open a file with the columns and the spelling of labels that the model knows."""
     remembered = None
-    if columns := model.record.columns:
+    if columns := model.about.get("columns"):
         fields = tuple(columns.get("fields", ()))
         remembered = Columns(tuple(columns["text"]), columns["label"], fields=fields)
     labels: list[Any] = model.classes.tolist()

@@ -8,15 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, with_nulls
+from guileless.arrays import Floats, Labels, with_nulls
 from guileless.cli.console import counted, notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, inputs_of, open_for
+from guileless.cli.inputs import THREADS, batches, inputs_of, load_either, open_for
 from guileless.data import ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
 from guileless.errors import InputError
-from guileless.model.model import Model
 from guileless.predict.scorer import Predictions
-from guileless.storage import load_model
 
 _PROBABILITIES_AT_ONCE = 1 << 21
 
@@ -35,12 +33,12 @@ def run_predict(
         raise InputError(f"--min-confidence must be from 0 to 1, got {min_confidence:g}.")
     refuse_overwriting(output, [model_path, path])
     check_output(output, as_json)
-    model = load_model(model_path)
+    predictor, model = load_either(model_path)
     if path == "-" and sys.stdin.isatty():
         notify("Type one text a line, then Ctrl-D.")
-    dataset = open_for(model, path, reading, labelled=False)
+    dataset = open_for(predictor, path, reading, labelled=False)
     check_room(output, lambda: sum(map(len, dataset.batches())))
-    stride = _PROBABILITIES_AT_ONCE // len(model.classes) if probabilities else sys.maxsize
+    stride = _PROBABILITIES_AT_ONCE // len(predictor.classes) if probabilities else sys.maxsize
     names: list[str] = []
     seen = 0
     with (
@@ -52,13 +50,14 @@ def run_predict(
         for batch in batches(dataset, "Predicting", show):
             inputs = inputs_of(batch)
             texts = inputs.texts
-            seen += int(model.seen.has_text(model.tokenizer.fingerprints(texts, THREADS)).sum())
+            if model is not None:
+                seen += int(model.seen.has_text(model.tokenizer.fingerprints(texts, THREADS)).sum())
             for start in range(0, len(texts), stride):
                 stop = min(start + stride, len(texts))
-                predicted = model.predict(
+                predicted = predictor.answer(
                     inputs.part(start, stop), THREADS, probabilities=probabilities
                 )
-                added = prediction_columns(model, predicted, min_confidence)
+                added = prediction_columns(predictor.classes, predicted, min_confidence)
                 names = names or _unused_names(added, batch.columns)
                 own = {name: column[start:stop] for name, column in batch.columns.items()}
                 writer.write(own | dict(zip(names, added.values(), strict=True)))
@@ -70,10 +69,10 @@ def run_predict(
 
 
 def prediction_columns(
-    model: Model, predicted: Predictions, min_confidence: float
+    classes: Labels, predicted: Predictions, min_confidence: float
 ) -> dict[str, Any]:
     declined = ~(predicted.confidence >= min_confidence)
-    labels: Any = model.classes[predicted.choice]
+    labels: Any = classes[predicted.choice]
     if labels.dtype.kind not in "biuf":
         labels = labels.astype(object)
         labels[declined] = None
@@ -84,7 +83,7 @@ def prediction_columns(
     if predicted.known_words.size:
         columns["known_words"] = predicted.known_words.astype(np.int64)
     if predicted.probabilities.size:
-        for label, p in zip(model.classes.tolist(), predicted.probabilities.T, strict=True):
+        for label, p in zip(classes.tolist(), predicted.probabilities.T, strict=True):
             columns[f"p_{label}"] = _cells(p)
     return columns
 

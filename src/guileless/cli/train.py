@@ -120,7 +120,7 @@ def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) ->
         choice = model.decide(np.log(p))
     predicted = Predictions(choice, p[np.arange(len(p)), choice], np.zeros(0), np.zeros(0), p)
     columns = {"row": rows.positions + 1, "label": model.classes[rows.labels].tolist()}
-    columns |= prediction_columns(model, predicted, 0)
+    columns |= prediction_columns(model.classes, predicted, 0)
     with open_writer(
         outputs.out_of_fold, escape_formulas=outputs.escape_formulas, notify=notify
     ) as writer:

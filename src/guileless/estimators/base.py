@@ -16,6 +16,7 @@ from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.model import inspection, learning
 from guileless.model.fitting import usable
+from guileless.model.freezing import freeze
 from guileless.model.model import Model
 from guileless.predict.explanation import Explanation
 from guileless.predict.scores import log_softmax
@@ -93,6 +94,10 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `guileless.load` and the commands. A crash leaves the old file."""
         save_model(self._model, path)
+
+    def freeze(self, path: str | os.PathLike[str], max_mb: float | None = None) -> None:
+        """Write only what `Predictor` needs. `max_mb` prunes to a size, and warns of the cost."""
+        freeze(self._model, path, max_mb)
 
     def forget(self, X: Any, y: Any) -> Self:
         """Take learned rows out again. If one was never learned, nothing changes."""

@@ -1,5 +1,6 @@
 """Labels to class numbers and back, keeping their type."""
 
+import re
 from collections.abc import Iterable, Mapping, Set
 from numbers import Real
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Labels
-from guileless.errors import InputError
+from guileless.errors import InputError, require
 from guileless.features.texts import is_missing
 from guileless.limits import MAX_CLASSES
+
+_PLAIN_TYPES = (str, int, float, bool)
 
 
 def as_column(values: Any, rows: int, name: str) -> list[Any]:
@@ -72,7 +75,7 @@ def sorted_classes(distinct: set[Any], dtype: np.dtype[Any] | None = None) -> La
         kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
         raise InputError(f"The labels mix {kinds}. Give them all one type.") from None
     # NumPy would turn a subclass, such as an enum, into its base type.
-    if all(type(c) in (str, int, float, bool) or isinstance(c, np.generic) for c in ordered):
+    if all(type(c) in _PLAIN_TYPES or isinstance(c, np.generic) for c in ordered):
         classes = np.array(ordered, dtype)
         if classes.tolist() == ordered:  # NumPy's strings lose trailing NULs, its floats digits
             return classes
@@ -102,3 +105,21 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
     if not any(column):
         raise InputError("sample_weight is zero for every row, which leaves nothing to learn.")
     return np.array(column, np.float64)
+
+
+def classes_to_json(classes: Labels) -> dict[str, Any]:
+    labels, kind = classes.tolist(), classes.dtype.kind
+    # NumPy lists the finest times as integers, so look at those before they are converted.
+    if odd := [c for c in (classes if kind in "mM" else labels) if not isinstance(c, _PLAIN_TYPES)]:
+        raise InputError(
+            f"A model file can hold labels that are strings, numbers or booleans, not {odd[0]!r}."
+        )
+    return {"classes": labels, "class_type": kind if kind in "UT" else classes.dtype.str[1:]}
+
+
+def classes_from_json(labels: list[Any], kind: str) -> Labels:
+    require(re.fullmatch(r"U|T|O|b1|[iuf][1248]", kind), "its labels have an unknown type")
+    require(labels and all(type(label) in _PLAIN_TYPES for label in labels), "a label is odd")
+    classes = sorted_classes(set(labels), None if kind == "U" else np.dtype(kind))
+    require(classes.tolist() == labels, "its labels are out of order")
+    return classes

@@ -59,8 +59,19 @@ class Model:
     def predictor(self) -> Predictor:
         # Not a method of this model, which would make a cycle and keep its counts in memory.
         alone = partial(formula_of, self.naive_bayes, self.classes, self.counts)
-        about = {"columns": self.record.columns}
-        return Predictor(self.classes, pack(self.formula()), lambda: pack(alone()), about)
+        return Predictor(self.classes, pack(self.formula()), lambda: pack(alone()), self.about)
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """What a predictor keeps of the record."""
+        report = self.record.report
+        forecast = report and report.get("forecast")
+        return {
+            "columns": self.record.columns,
+            "metric": report and report["metric"],
+            "forecast": forecast,
+            "changed_since_tuning": self.record.changed_since_tuning,
+        }
 
     def formula(self) -> Formula:
         return formula_of(self.shipped, self.classes, self.counts, self.families)

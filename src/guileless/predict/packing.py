@@ -68,9 +68,25 @@ def pack(formula: Formula, *, to_freeze: bool = False) -> PackedFormula:
     secret = int.from_bytes(os.urandom(8)), int.from_bytes(os.urandom(8))
     factors = np.zeros(classes) if formula.log_factors is None else formula.log_factors
     tables = [layout.packed(secret, 8 if is_wide else 4) for layout in layouts]
+    if to_freeze:
+        tables = [repacked(table, *_core.unpack(table)) for table in tables]
     return PackedFormula(
-        secret, tables, known_slot, formula.bias.tolist(), factors.tolist(), formula.head
+        secret,
+        tables,
+        known_slot,
+        list(map(float, formula.bias)),
+        list(map(float, factors)),
+        formula.head,
     )
+
+
+def repacked(
+    table: ColumnTable, keys: Hashes, start: Ids, slot: Ids, weight: NDArray[np.float32]
+) -> ColumnTable:
+    """With these features, in this order. That of a vocabulary would retrace the training texts."""
+    block = Block(0, 0, len(keys), weight, start, slot)
+    index, records, homes = _core.pack(keys, [block], len(table.values), table.weight_bytes, True)
+    return table._replace(index_bytes=index, record_bytes=records, homes=homes)
 
 
 class _Layout:

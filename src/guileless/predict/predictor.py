@@ -1,5 +1,6 @@
 """What prediction needs and no more. Every front predicts through it."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from guileless.features.frames import as_inputs
 from guileless.features.rows import Inputs
 from guileless.lazy import lazy
 from guileless.limits import MAX_TEXT_CHARACTERS
+from guileless.predict.frozen import Frozen, is_frozen, read_frozen
 from guileless.predict.scorer import Predictions, Scorer
 from guileless.predict.tables import PackedFormula
 from guileless.threads import thread_count
@@ -42,6 +44,15 @@ class Predictor:
         # For one text, building columns and arrays would take longer than the work.
         self._direct = self._scorer.kernel if reads_any_string and self.head == "softmax" else None
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Predictor":
+        """Open a model or a frozen one. The file is checked, and runs no code."""
+        if is_frozen(path):
+            return cls.of_frozen(read_frozen(path))
+        from guileless.storage import load_model
+
+        return load_model(path).predictor
+
     @property
     def classes(self) -> Labels:
         """The labels, sorted, in the order of `predict_proba`'s columns."""
@@ -70,6 +81,11 @@ class Predictor:
         return explain(self, self.one_row(text))
 
     # The rest is for the package's own use.
+
+    @classmethod
+    def of_frozen(cls, frozen: Frozen) -> "Predictor":
+        classes, (formula, *others), about = frozen
+        return cls(classes, formula, (lambda: others[0]) if others else None, about)
 
     @property
     def about(self) -> Mapping[str, Any]:
@@ -132,14 +148,8 @@ class Predictor:
         return None if self._make_fallback is None else Scorer(self._make_fallback())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fallback = self._fallback and self._fallback.formula
-        return _rebuilt, (self._classes, self._scorer.formula, fallback, self._about)
-
-
-def _rebuilt(
-    classes: Labels, formula: PackedFormula, fallback: PackedFormula | None, about: Any
-) -> Predictor:
-    return Predictor(classes, formula, None if fallback is None else lambda: fallback, about)
+        formulas = [scorer.formula for scorer in (self._scorer, self._fallback) if scorer]
+        return Predictor.of_frozen, (Frozen(self._classes, formulas, dict(self._about)),)
 
 
 def _is_one_text(X: Any) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from guileless.errors import require
 from guileless.features.vocabulary import Vocabulary, VocabularyArrays
 from guileless.limits import MAX_NGRAM_LENGTH
 from guileless.members.counts import Counts, starts_of
@@ -14,11 +15,6 @@ from guileless.storage.container import Arrays
 
 _LARGEST_COUNT = 2**53
 _LARGEST_ID = 2**31 - 2
-
-
-def require(condition: object, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from guileless.atomic import locked, replacing
-from guileless.errors import InputError
+from guileless.errors import InputError, damaged
 
 FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]
@@ -57,7 +57,3 @@ def read_arrays(path: Path) -> Arrays:
         return safetensors.numpy.load(content)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise damaged(path, "its arrays can't be read") from error
-
-
-def damaged(path: Path, cause: object) -> InputError:
-    return InputError(f"The model {path} is damaged: {cause}. Restore a copy, or train again.")

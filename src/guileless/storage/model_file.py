@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,16 +9,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from guileless.arrays import Labels
-from guileless.errors import InputError
+from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
-from guileless.features.labels import sorted_classes
+from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.record import Record, SearchRecord
 from guileless.model.stack import Share, Stack
-from guileless.storage.arrays import CheckedArrays, counts_to_arrays, require, seen_to_arrays
-from guileless.storage.container import Arrays, damaged, read_arrays, write_arrays
+from guileless.predict.frozen import is_frozen
+from guileless.storage.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
+from guileless.storage.container import Arrays, read_arrays, write_arrays
 from guileless.storage.description import (
     Description,
     StoredCalibration,
@@ -31,7 +30,6 @@ from guileless.storage.description import (
 )
 from guileless.tuning.metrics import METRICS
 
-_LABEL_TYPES = (str, int, float, bool)
 _BASELINE = "baseline_"
 
 
@@ -47,6 +45,11 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     path = Path(path)
+    if is_frozen(path):
+        raise InputError(
+            f"{path} is a frozen model, which only predicts and explains a text (in Python, with "
+            "Predictor.load). This needs the full model that it was made from."
+        )
     arrays = read_arrays(path)
     try:
         return usable(_rebuild(arrays))
@@ -55,21 +58,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _describe(model: Model) -> dict[str, Any]:
-    labels = model.classes.tolist()
-    kind = model.classes.dtype.kind
-    # NumPy lists the finest times as integers, so look at those before they are converted.
-    if odd := [
-        c for c in (model.classes if kind in "mM" else labels) if not isinstance(c, _LABEL_TYPES)
-    ]:
-        raise InputError(
-            f"A model file can hold labels that are strings, numbers or booleans, not {odd[0]!r}."
-        )
     settings = params_to_json(model.settings.to_params())
     record = model.record
     return {
         "tokenizer_rules": model.settings.rules,
-        "classes": labels,
-        "class_type": kind if kind in "UT" else model.classes.dtype.str[1:],
+        **classes_to_json(model.classes),
         "settings": settings,
         "views": [view._asdict() for view in sorted(model.counts.sums)],
         "calibration": _describe_calibration(model.naive_bayes, settings),
@@ -105,7 +98,7 @@ def _rebuild(raw: Arrays) -> Model:
     require(1 <= stored["tokenizer_rules"] <= RULES_VERSION, "it names unknown tokenizer rules")
     for part in (stored["search"], stored["report"]):
         require(part is None or part["metric"] in METRICS, "it names an unknown metric")
-    classes = _classes(stored)
+    classes = classes_from_json(stored["classes"], stored["class_type"])
     settings = settings_from_json(stored["settings"])
     views = [settings_from_json(view).view for view in stored["views"]]
     baseline = None
@@ -124,15 +117,6 @@ def _rebuild(raw: Arrays) -> Model:
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
     return model.under_rules(stored["tokenizer_rules"])
-
-
-def _classes(stored: Description) -> Labels:
-    labels, kind = stored["classes"], stored["class_type"]
-    require(re.fullmatch(r"U|T|O|b1|[iuf][1248]", kind), "its labels have an unknown type")
-    require(labels and all(type(label) in _LABEL_TYPES for label in labels), "a label is odd")
-    classes = sorted_classes(set(labels), None if kind == "U" else np.dtype(kind))
-    require(classes.tolist() == labels, "its labels are out of order")
-    return classes
 
 
 def _stack(stored: StoredCalibration | None, whole: Description, arrays: CheckedArrays) -> Stack:
