@@ -227,3 +227,8 @@ def test_skipping_rows_in_any_format(write):
 def test_composing_long_texts_is_nfc(piece, repeats):
     text = piece * repeats + piece.translate(dict.fromkeys(map(ord, "a\u1100\u1161"))) * repeats
     assert compose(text) == unicodedata.normalize("NFC", text)
+
+
+@pytest.mark.parametrize("other", ["food.", "ｆｏｏｄ"])
+def test_labels_that_look_alike_are_reported(load, other):
+    assert f"'food', '{other}' look alike" in load("a.json", labelled("food", other)).said

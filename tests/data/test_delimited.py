@@ -266,3 +266,8 @@ def test_columns_of_one_name_are_reported(load):
     both = load("a.csv", content, text=("Comment", "Comment (3)"))
     assert both.texts == ["b\nc"]
     assert "Several" not in both.said
+
+
+def test_backslashes_escape_only_where_nothing_else_reads(load):
+    assert load("a.csv", 'text,label\n"a \\"goal\\", yes",b\n').texts == ['a "goal", yes']
+    assert load("a.csv", 'text,label\n"in C:\\temp\\",b\n').texts == ["in C:\\temp\\"]

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from guileless.data import Columns
 from guileless.errors import InputError
@@ -390,3 +392,37 @@ def test_arff(load):
     for line, message in [("'open,pos", "expected 2 values"), ("{0 a, 1 pos}", "sparse")]:
         with pytest.raises(InputError, match=f"line 11: {message}"):
             load("a.arff", ARFF + line)
+
+
+def test_a_model_takes_no_first_word_on_a_guess(load):
+    lines = ["weather in Oslo", "sport on TV"] * 5
+    assert (
+        load("a.txt", "\n".join(lines), labelled=False, known=["weather", "sport"]).texts == lines
+    )
+    with pytest.raises(InputError, match="no labels"):
+        load("a.txt", "FREE prize\nWIN now\n" * 5, known=["spam", "ham"])
+
+
+def test_a_broken_json_line_can_be_skipped(load):
+    content = '# export\n{"text": "rain", "label": 1}\n{"text": "cut sho'
+    assert load("a.jsonl", content, skip_rows=frozenset({1, 3})).pairs == [("rain", 1)]
+
+
+KEYS = st.sampled_from(["text", "label", "train", "test", "data", "columns", "0", "a.b", "a", ""])
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 2) | st.floats() | KEYS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=12,
+)
+
+
+@settings(
+    max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+@given(ANY_JSON, st.sampled_from(["a.json", "a.jsonl"]), st.sampled_from([None, "train"]))
+def test_any_json_is_read_or_refused(load, document, name, sheet):
+    try:
+        found = load(name, json.dumps(document), sheet=sheet)
+    except InputError:
+        return
+    assert len(found.texts) == len(found.labels) > 0

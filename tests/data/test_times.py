@@ -156,3 +156,8 @@ def test_sortable_ids_give_an_order(load, small_batches, ordered):
 def test_names_that_do_not_sort_by_time_are_refused(values):
     with pytest.raises(InputError, match="can't read"):
         as_times(values)
+
+
+def test_dates_that_lost_their_format_are_reported(load):
+    found = load("a.csv", "text,label,day\nrain,a,45352\n", time="day")
+    assert (found.times, "as plain numbers" in found.said) == ([45352], True)

@@ -15,7 +15,7 @@ from guileless.data.notices import DataRowTally, quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column, Notify, Place
-from guileless.data.times import TimeError, TimeParser, outliers
+from guileless.data.times import TimeError, TimeParser, look_like_day_counts, outliers
 from guileless.errors import InputError
 from guileless.features.cells import as_list, field_value, tidy, whole
 from guileless.features.joining import blanks, composed, first_longer_than, join_texts
@@ -182,6 +182,8 @@ class Dataset:
             raise self._source.error(str(error), f"column {quote(self.columns.label)}") from None
         if doubt:
             self._source.notify(f"In column {quote(self.columns.label)}, {doubt}")
+        for group in self._labels.lookalikes()[:5]:
+            self._source.notify(f"The labels {quote_all(group, 5)} look alike, but stay apart.")
         if merges := list(self._labels.merges()):
             more = f"; and so on for {len(merges) - 5:,} more classes" if len(merges) > 5 else ""
             self._source.notify(f"Read the labels {'; '.join(merges[:5])}{more}.")
@@ -229,6 +231,11 @@ class Dataset:
             raise self._error(error, self.columns.time, chunk, error.index) from None
         if self.times_are_dates:
             outlying.add_rows(outliers(times).tolist(), rows, chunk.places)
+        elif self._reader.is_grid and look_like_day_counts(times):
+            self._source.notify(
+                f"Took {quote(self.columns.time)} as plain numbers. If they are a spreadsheet's "
+                "dates, their order is the same."
+            )
         return times
 
     def _time_column(self) -> Iterator[Column]:

@@ -43,6 +43,9 @@ def open_delimited(
         _refuse_single_quotes(source, head, delimiter)
         if delimiter == "\t" and options.format != "csv" and _is_raw(source, dialect):
             dialect["quoting"] = csv.QUOTE_NONE
+    if "quoting" not in dialect and _escapes_with_backslash(source, head, dialect):
+        dialect["escapechar"] = "\\"
+        source.notify("Took a backslash to escape the character after it, as Spark writes CSV.")
     sample = list(islice(_parse_head(source, dialect), SAMPLE_ROWS))
     layout = find_layout(source, sample, "line", options, expected)
 
@@ -116,6 +119,14 @@ def _refuse_single_quotes(source: Source, head: list[str], delimiter: str) -> No
             'its fields seem to be in single quotes. If so, add --quote "\'". If those are part '
             "of the text, add --quote '\"' or --quote none."
         )
+
+
+def _escapes_with_backslash(source: Source, head: list[str], dialect: Dialect) -> bool:
+    """Whether the file can be read only if a backslash keeps a quote from ending its field."""
+    if not any("\\" + dialect.get("quotechar", '"') in line for line in head):
+        return False
+    escaped = {**dialect, "escapechar": "\\"}
+    return _survey(source, dialect)[0] is not None and _survey(source, escaped)[0] is None
 
 
 def _is_padded(head: list[str], delimiter: str) -> bool:

@@ -74,7 +74,7 @@ def _is_one_array(source: Source, options: ReadOptions) -> bool:
 def _records(
     source: Source, format: str, options: ReadOptions, is_name: IsName
 ) -> Iterator[tuple[int, dict, int]]:
-    values = json_values(source, as_lines=format == "jsonl")
+    values = json_values(source, format == "jsonl", options.skip_rows if format == "jsonl" else ())
     first = list(islice(values, 2))
     is_document = len(first) == 1 and (format == "json" or options.sheet is not None)
     document = first[0][1] if is_document else None

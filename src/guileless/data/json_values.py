@@ -6,7 +6,7 @@ in a string, and json-stream half an emoji: real exports have all three.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import IO, Any
 
 from guileless.data.notices import quote
@@ -19,13 +19,15 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} levels deep."
 
 
-def json_values(source: Source, as_lines: bool) -> Iterator[tuple[int, Any, int]]:
-    """Yield (line, value, size in characters)."""
+def json_values(
+    source: Source, as_lines: bool, unwanted: Container[int] = ()
+) -> Iterator[tuple[int, Any, int]]:
+    """Yield (line, value, size in characters). Unwanted lines may be broken, so come as {}."""
     with source.open_text() as text:
         scanner = _Scanner(source, text)
         if as_lines or not scanner.take("["):
             while scanner.peek():
-                yield scanner.value()
+                yield scanner.skip_line() if scanner.line in unwanted else scanner.value()
             return
         while not scanner.take("]"):
             yield scanner.value()
@@ -38,7 +40,7 @@ def json_values(source: Source, as_lines: bool) -> Iterator[tuple[int, Any, int]
 class _Scanner:
     def __init__(self, source: Source, text: IO[str]) -> None:
         self._source, self._text = source, text
-        self._buffer, self._at, self._line = "", 0, 1
+        self._buffer, self._at, self.line = "", 0, 1
         # Not strict, so that a raw tab or line break inside a string is taken as it is.
         self._decode = json.JSONDecoder(strict=False, object_pairs_hook=self._object).raw_decode
 
@@ -59,7 +61,7 @@ class _Scanner:
     def value(self) -> tuple[int, Any, int]:
         self.peek()
         value, end = self._decode_next()
-        start, line = self._at, self._line
+        start, line = self._at, self.line
         brackets = self._buffer.count("[", start, end) + self._buffer.count("{", start, end)
         if brackets > MAX_JSON_DEPTH and isinstance(value, list | dict) and _is_too_deep(value):
             raise self.error(_TOO_DEEP)
@@ -70,8 +72,14 @@ class _Scanner:
         self._advance(end)
         return line, value, end - start
 
+    def skip_line(self) -> tuple[int, dict, int]:
+        while (end := self._buffer.find("\n", self._at)) < 0 and self._read_more():
+            pass
+        self._advance(len(self._buffer) if end < 0 else end)
+        return self.line, {}, 0
+
     def error(self, message: str) -> Exception:
-        return self._source.error(message, f"line {self._line}")
+        return self._source.error(message, f"line {self.line}")
 
     def _decode_next(self) -> tuple[Any, int]:
         while True:
@@ -94,7 +102,7 @@ class _Scanner:
                 raise self.error(f"{error}.") from None
 
     def _advance(self, position: int) -> None:
-        self._line += self._buffer.count("\n", self._at, position)
+        self.line += self._buffer.count("\n", self._at, position)
         self._at = position
 
     def _read_more(self) -> bool:

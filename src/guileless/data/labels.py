@@ -1,6 +1,7 @@
 """Labels as small codes, with the different spellings of a class brought together."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -99,6 +100,16 @@ class LabelCoder:
             # A CSV file can only spell a model's True or 1.0 as text; that is no news.
             if others and (isinstance(label, str) or len(spellings) > 1):
                 yield f"{quote_all(others, 5)} as {quote(label)}"
+
+    def lookalikes(self) -> list[list]:
+        """Classes that differ only by a full stop or by the width of their letters."""
+        alike: dict[str, list] = {}
+        for label in dict.fromkeys([*self._known, *self.classes]):
+            key = unicodedata.normalize("NFKC", fold(label)[:200]).rstrip(".")
+            alike.setdefault(key, []).append(label)
+        return [
+            group for group in alike.values() if len(group) > 1 and group[-1] not in self._known
+        ]
 
     def is_lone(self, code: int) -> bool:
         """Whether one row has this label, in a column where hardly any other label is so rare."""

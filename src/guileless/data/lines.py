@@ -15,7 +15,6 @@ _SEPARATOR = re.compile(r"[,;|]")
 _CODE = re.compile(
     r"[A-Za-z]+[:_][\w:]+|[A-Z]{2,}|[+-]?[0-9]{1,2}|spam|ham|pos|neg|neutral|(posi|nega)tive"
 )
-_LINES_TO_JUDGE = 5
 
 
 def open_lines(source: Source) -> Reader:
@@ -33,12 +32,14 @@ def starts_with_labels(lines: list[str], needs_labels: bool, classes: Sequence) 
     if not rows or any(rest.startswith((",", ";", "|")) for _, _, rest in rows):
         return False
     words = [word for word, _, rest in rows if rest.strip()]
-    known = set(map(plain_key, classes))
-    has_colons = all(":" in word for word in words)
-    if sum(plain_key(word) in known for word in words) > 0.9 * len(rows):
-        return needs_labels or has_colons or len(rows) >= _LINES_TO_JUDGE
     are_codes = sum(bool(_CODE.fullmatch(word)) for word in words) > 0.98 * len(rows)
-    return needs_labels and are_codes and (has_colons or 1 < len(set(words)) <= len(rows) / 2)
+    recur = all(":" in word for word in words) or 1 < len(set(words)) <= len(rows) / 2
+    if not classes:
+        return needs_labels and are_codes and recur
+    known = set(map(plain_key, classes))
+    are_classes = sum(plain_key(word) in known for word in words) > 0.9 * len(rows)
+    # A text to classify may well start with a class's name, as "weather in Oslo" does.
+    return are_classes and (needs_labels or (are_codes and recur))
 
 
 def open_fasttext(source: Source, labelled: bool) -> Reader:

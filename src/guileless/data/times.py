@@ -66,6 +66,12 @@ def _warn(notice: str) -> None:
     warnings.warn(notice, Notice, stacklevel=2)
 
 
+def look_like_day_counts(times: np.ndarray) -> bool:
+    """A spreadsheet counts days from 1900, and shows the count if a date loses its format."""
+    known = times[~np.isnan(times)]
+    return bool(len(known) and known.min() > 32_000 and known.max() < 55_000)
+
+
 def outliers(times: np.ndarray) -> np.ndarray:
     """Indices of dates that lie years away from the bulk."""
     known = times[~np.isnan(times)]
