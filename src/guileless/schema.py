@@ -20,6 +20,7 @@ class CrossValidation(TypedDict):
     score: float
     folds: int
     scheme: Literal["shuffled", "groups", "time", "given"]
+    own_grid: NotRequired[bool]  # the user spelled the search out
 
 
 class CandidateScore(TypedDict):
@@ -237,5 +238,6 @@ class ReportData(TypedDict):
     balance: NotRequired[list[BalanceScores]]
     time_blocks: NotRequired[list[TimeBlock]]
     telling_words: NotRequired[list[ClassWords]]
+    set_aside: NotRequired[int]  # rows of the file that `--hold-out` kept from training
     metric: str
     command: NotRequired[str]

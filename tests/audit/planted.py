@@ -112,6 +112,18 @@ def drifting(seed):
     return Case(texts, labels, {"times": np.arange(1200) // 100})
 
 
+def lone_group(seed):
+    texts, labels = draw(Source(seed, (1, 1, 1)), 300)
+    return Case(texts, labels, {"groups": np.where(labels == 2, 99, np.arange(300) % 20)})
+
+
+def early_class(seed):
+    """In time order: 300 rows of one class, then 700 of the other."""
+    texts, labels = draw(Source(seed), 2000)
+    rows = np.append(np.flatnonzero(labels == 1)[:300], np.flatnonzero(labels == 0)[:700])
+    return Case(*take(texts, labels, rows), {"times": np.arange(1000)})
+
+
 def undeclared_groups(seed):
     return grouped(seed)._replace(columns={})
 

@@ -4,13 +4,19 @@ import re
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from audit import planted
 from audit.planted import findings, report, report_on
 
 from guileless.audit.findings import CODES
+from guileless.audit.findings.fields import giveaway_field
+from guileless.features.rows import Inputs, Rows
+from guileless.features.texts import Texts
 
 PLANTS = [
+    ("one-group-class", planted.lone_group),
+    ("untested-class", planted.early_class),
     ("no-skill", planted.unrelated_labels),
     ("giveaway-word", planted.leftover_header),
     ("row-order", planted.undeclared_groups),
@@ -34,7 +40,7 @@ ABOUT_THE_GRID = {"tie", "grid-edge"}
 
 def test_every_finding_is_planted_and_documented():
     page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
-    assert tuple(dict(PLANTS)) == CODES
+    assert set(CODES) - set(dict(PLANTS)) == {"giveaway-field"}  # which has tests of its own
     assert tuple(re.findall(r"^## `(.+)`$", page, re.MULTILINE)) == CODES
 
 
@@ -47,6 +53,8 @@ def test_it_fires_where_its_fault_is_planted(code, plant, seed):
 @pytest.mark.parametrize(
     ("code", "plant", "expected"),
     [
+        ("one-group-class", planted.lone_group, {"labels": [2]}),
+        ("untested-class", planted.early_class, {"labels": [1], "rows": 300}),
         ("giveaway-word", planted.leftover_header, {"words": ["xspam"], "labels": [1]}),
         ("test-overlap", planted.overlapping, {"rows": 50, "other_label": 0}),
         ("sink-class", planted.sink, {"label": 2}),
@@ -99,3 +107,41 @@ def test_a_language_that_the_tokenizer_cannot_split_needs_no_test_set():
     texts, labels = planted.draw(planted.Source(0), 100)
     case = planted.Case([text.replace(" ", "") for text in texts], labels)
     assert findings(report_on(case))["unknown-words"]["evidence"]["share"] == 1
+
+
+@pytest.mark.parametrize("plant", [planted.lone_group, planted.early_class])
+def test_a_class_that_could_not_be_tested_is_named_once_and_the_columns_are_not_blamed(plant):
+    found = findings(report(plant, 0))
+    assert len(found.keys() & {"one-group-class", "untested-class"}) == 1
+    assert not any("columns" in each["advice"] for each in found.values())
+
+
+def fields_that_give_away(labels, **fields):
+    columns = {name: Texts(list(map(str, cells))) for name, cells in fields.items()}
+    classes = np.unique(labels)
+    rows = Rows(Inputs(Texts(["text"] * len(labels)), fields=columns), classes, labels)
+    finding = giveaway_field(rows, classes.tolist())
+    return set(finding["evidence"]["fields"]) if finding else set()
+
+
+@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.95, 0.05), (0.4, 0.3, 0.2, 0.1)])
+def test_only_a_field_that_gives_the_label_away_is_named(shares):
+    random = np.random.default_rng(0)
+    labels, rows = random.choice(len(shares), 2000, p=shares), np.arange(2000)
+
+    def agreeing(share):
+        return np.where(random.random(2000) < share, labels, (labels + 1) % len(shares))
+
+    leaks = {
+        "renamed": [f"queue {label}" for label in agreeing(0.999)],
+        "filled_in_later": np.where(labels == 1, "refunded", ""),
+    }
+    harmless = {
+        "hint": agreeing(0.8),
+        "number": rows,
+        "id": [f"T-{row}" for row in rows],
+        "thread": [f"T-{label}-{row // 3}" for row, label in enumerate(labels)],
+        "constant": ["x"] * 2000,
+        "blank": [""] * 2000,
+    }
+    assert fields_that_give_away(labels, **leaks, **harmless) == set(leaks)

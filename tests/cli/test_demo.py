@@ -1,6 +1,7 @@
 """`guileless demo`."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ def test_the_demo_has_real_skill_and_credits_its_source(run):
         > max(test["baselines"]["class_share"], test["baselines"]["largest_class"]) + 0.1
     )
     assert "The American Presidency Project" in result.err
+    assert tempfile.gettempdir() not in result.err
     assert load("party.model").classes_.tolist() == test["confusion"]["labels"]
     assert "Republican" in Path("party.html").read_text("utf-8")
 

@@ -10,7 +10,7 @@ from guileless.audit import gap
 from guileless.audit.balance import balance_scores
 from guileless.audit.candidates import candidate_scores, penalty_curve, plain_settings
 from guileless.audit.comparisons import Comparisons
-from guileless.audit.findings import in_order, predictions, rows, search, splits
+from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import Outlook, look_ahead
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
 from guileless.model.inspection import telling_words
@@ -76,6 +76,7 @@ def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
         score=float(ranking.mean[ranking.winner]),
         folds=ranking.split_scores.shape[1],
         scheme=tuned.held.scheme,
+        own_grid=tuned.plan.grid != "default" or bool(tuned.plan.overrides),
     )
     compared = Comparisons(tuned, *tuned.refits) if tuned.refits else None
     outlook = look_ahead(tuned, compared.growth if compared else 0) if tuned.plan.audit else None
@@ -94,35 +95,17 @@ def _add_audit(
     report: ReportData, tuned: Tuned, compared: Comparisons | None, outlook: Outlook
 ) -> None:
     """Without `compared`, it leaves out what needs refits or row numbers."""
-    ranking, labels = tuned.search.ranking, tuned.model.classes.tolist()
     report["forecast"] = outlook.forecast
     held = report["out_of_fold"] = _out_of_fold(tuned, compared)
     report["gap"] = gap.ladder(report["metric"], gap.steps_to_forecast(tuned, compared, outlook))
     report["telling_words"] = class_words(tuned.model)
-    findings = [
-        rows.imbalance(labels, tuned.class_rows),
-        rows.rare_class(labels, tuned.class_rows),
-        rows.giveaway_word(tuned.model.counts, labels),
-        search.tie(ranking, outlook.noise),
-        search.grid_edge(ranking, outlook.noise),
-        predictions.no_skill(outlook.forecast, held),
-        predictions.sink_class(held, "held-out"),
-        predictions.unknown_words(held, None),
-    ]
+    report["findings"] = training_findings(tuned, compared, outlook, held)
     if compared:
         data = compared.data
         if compared.is_uneven and (balance := balance_scores(tuned.search, data, compared.folds)):
             report["balance"] = balance
         if tuned.held.scheme == "time" and data.rows.times is not None:
             report["time_blocks"] = _time_blocks(compared, data.rows.times)
-        findings += [
-            rows.duplicates(compared.copies, len(data.labels)) if compared.has_copies else None,
-            rows.conflicting_labels(data.fingerprints, data.labels, data.rows.positions),
-            splits.drift(compared, outlook),
-            splits.group_leak(compared, outlook),
-            splits.row_order(compared, outlook),
-        ]
-    report["findings"] = in_order(findings)
 
 
 def _out_of_fold(tuned: Tuned, compared: Comparisons | None) -> Evaluation:

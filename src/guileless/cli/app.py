@@ -27,6 +27,9 @@ NoExcerpts = Annotated[
 NoEscape = Annotated[
     bool, Option("--no-escape", help="Leave text that starts like a formula as it is in CSV.")
 ]
+Details = Annotated[
+    bool, Option("--details", help="Print the full report: the gap, the search and every class.")
+]
 LabelAs = Annotated[str | None, Option(metavar="LABEL", help="Give every row this label.")]
 
 
@@ -52,6 +55,10 @@ def train(
     data: DataFile,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Rows to score once, after tuning.")
+    ] = None,
+    hold_out: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Set this share of the rows aside to test on, such as 0.2."),
     ] = None,
     group: Annotated[
         str | None, Option(metavar="COL", help="Keep each group on one side of a split.")
@@ -95,6 +102,7 @@ def train(
         int | None,
         Option(metavar="N", min=10, help="Tune on about this many rows, then count all."),
     ] = None,
+    details: Details = False,
     json: Json = False,
 ) -> None:
     """Tune a model, and say what score to expect on new data."""
@@ -113,9 +121,18 @@ def train(
         max_false_positives=max_false_positives,
         seed=seed,
     )
-    outputs = Outputs(json, report, not no_excerpts, output, out_of_fold, not no_escape)
+    outputs = Outputs(
+        json,
+        report,
+        not no_excerpts,
+        output,
+        out_of_fold,
+        not no_escape,
+        details,
+        bool(grid or settings),
+    )
     outputs.check([data, test, *word_files(settings or [])])
-    run_train(data, test, reading, plan, tune_rows, outputs)
+    run_train(data, test, reading, plan, tune_rows, outputs, hold_out)
 
 
 @app.command()
@@ -151,13 +168,14 @@ def evaluate(
     data: DataFile,
     report: ReportFile = None,
     no_excerpts: NoExcerpts = False,
+    details: Details = False,
     json: Json = False,
 ) -> None:
     """Score a saved model on labelled rows, and explain the gap to its forecast."""
     from guileless.cli.evaluate import run_evaluate
     from guileless.cli.results import Outputs
 
-    run_evaluate(model, data, reading, Outputs(json, report, not no_excerpts))
+    run_evaluate(model, data, reading, Outputs(json, report, not no_excerpts, details=details))
 
 
 @app.command()
@@ -237,9 +255,14 @@ def freeze(
 
 
 @app.command()
-def demo(output: SaveModel = None, report: ReportFile = None, json: Json = False) -> None:
+def demo(
+    output: SaveModel = None,
+    report: ReportFile = None,
+    details: Details = False,
+    json: Json = False,
+) -> None:
     """Guess the party from a paragraph of a State of the Union address."""
     from guileless.cli.demo import run_demo
     from guileless.cli.results import Outputs
 
-    run_demo(Outputs(json, report, model=output))
+    run_demo(Outputs(json, report, model=output, details=details))

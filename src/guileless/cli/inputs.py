@@ -89,9 +89,9 @@ def labelled_rows(dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows
 
 
 def rows_among(classes: Labels, dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows]:
-    """After a whole pass, another: under these classes, which include the file's."""
+    """After a whole pass, another: under these classes. The label of any other is -1."""
     number = {label: place for place, label in enumerate(classes.tolist())}
-    place = np.array([number[label] for label in dataset.classes], np.int32)
+    place = np.array([number.get(label, -1) for label in dataset.classes], np.int32)
     return (rows.recoded(classes, place) for rows in labelled_rows(dataset, stage, show))
 
 

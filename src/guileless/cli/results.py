@@ -30,6 +30,8 @@ class Outputs:
     model: Path | None = None
     out_of_fold: Path | None = None
     escape_formulas: bool = True
+    details: bool = False
+    shows_search: bool = False  # since flags spelled it out
 
     def check(self, inputs: Iterable[str | Path | None]) -> None:
         """Refuse now what would fail, or do harm, after the work is done."""
@@ -45,8 +47,8 @@ class Outputs:
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("Two outputs have the same name. Give each its own.")
 
-    def show(self, data: ReportData, scored: Dataset) -> None:
-        """`scored` holds the rows that the page's errors come from."""
+    def show(self, data: ReportData, scored: Dataset, model: Path | None) -> None:
+        """`scored` holds the rows that the page's errors come from; `model` is where it lies."""
         if self.report is not None:
             texts = texts_at(scored, mistaken_rows(data)) if self.excerpts else None
             save_report(data, self.report, texts)
@@ -56,7 +58,15 @@ class Outputs:
         else:
             from guileless.report.terminal import render
 
-            print_rich(render, data)
+            depth = "details" if self.details else "search" if self.shows_search else "plain"
+            print_rich(render, data, depth, self._next_steps(model))
+
+    def _next_steps(self, model: Path | None) -> list[str]:
+        use = "Add -o my.model to keep the model, then: guileless predict my.model NEW_DATA"
+        if model is not None:
+            use = shlex.join(["guileless", "predict", str(model), "NEW_DATA"])
+        page = "" if self.report else ", or --report report.html for it as a page"
+        return [use, f"Add --details for the full report{page}."]
 
 
 def refuse_replacing_data(model: Path) -> None:

@@ -1,15 +1,16 @@
 """guileless train."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report
-from guileless.cli.console import notify, progress_bar
+from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.evaluate import examine
+from guileless.cli.hold_out import NO_SPLIT, Split, check_share, choose_split
 from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
 from guileless.cli.predict import prediction_columns
 from guileless.cli.results import Outputs, this_command
@@ -27,6 +28,11 @@ from guileless.training.sample import LONGEST_IN_SAMPLE, Sample, draw_sample
 from guileless.training.stream import StreamBackend
 from guileless.tuning.plan import Plan
 
+_NO_BLEND = (
+    "No blend was tried: it needs the default grid's own smoothings, which --set has replaced. "
+    "The model is the winner alone."
+)
+
 
 def run_train(
     path: str,
@@ -35,36 +41,59 @@ def run_train(
     plan: Plan,
     tune_rows: int | None,
     outputs: Outputs,
+    hold_out: float | None = None,
 ) -> None:
+    check_share(hold_out, test_path)
     check_output(outputs.out_of_fold)
     dataset = open_dataset(path, reading, labelled=True, notify=notify)
     with progress_bar() as show:
-        read = labelled_rows(dataset, "Reading", show)
+        split = NO_SPLIT
+        if hold_out is not None:
+            tokenizer = plan.candidates[0].settings.tokens
+            read = labelled_rows(dataset, "Splitting", show)
+            split = choose_split(read, hold_out, tokenizer, plan.seed)
+        read = split.training(labelled_rows(dataset, "Reading", show))
         sample = draw_sample(read, tune_rows, len(plan.candidates), plan.seed)
-        sample = sample.recoded(*sorted_classes_of(dataset))
+        sample = _with_sorted_classes(sample, dataset)
         rows = sample.rows
         check_room(outputs.out_of_fold, lambda: len(rows.texts))
         test = None if test_path is None else _open_test(test_path, reading, dataset, show)
-        backend = _backend(sample, dataset, show)
+        backend = _backend(sample, dataset, split, show)
         model, tuned = train(backend, _with_labels(plan, rows.classes), notify, show)
-        model = model.noting(
-            report={**current_report(model), "command": this_command()},
-            columns=asdict(dataset.columns),
-        )
         report = current_report(model)
+        report["command"] = this_command()
+        if plan.overrides and plan.blends and not tuned.held.blend:
+            notify(_NO_BLEND)
+            report["notices"] = [*report["notices"], _NO_BLEND]
+        model = model.noting(report=report, columns=asdict(dataset.columns))
         if test is not None:
-            report = examine(model, test, show)
+            report = examine(model, labelled_rows(test, "Testing", show), test)
+        elif hold_out is not None:
+            report = examine(model, split.test(labelled_rows(dataset, "Testing", show)), dataset)
+            aside = report["set_aside"] = report["test"]["rows"]
+            model = model.noting(report={**current_report(model), "set_aside": aside})
+            notify(f"Set aside {counted(aside, 'test row')}, {split.how}.")
         show("Saving", 0, None)
         if outputs.out_of_fold is not None:
             _write_out_of_fold(model, rows, tuned.held_out_probabilities(), outputs)
         if outputs.model is not None:
             save_model(model, outputs.model)
     if outputs.model is not None:
-        notify(f"Saved the model to {outputs.model}.")
-    outputs.show(report, test or dataset)
+        without = " It was trained without the test rows." if hold_out else ""
+        notify(f"Saved the model to {outputs.model}.{without}")
+    outputs.show(report, test or dataset, outputs.model)
 
 
-def _backend(sample: Sample, dataset: Dataset, show: Progress) -> MemoryBackend:
+def _with_sorted_classes(sample: Sample, dataset: Dataset) -> Sample:
+    """After a whole pass. A class whose rows were all set aside is left out."""
+    classes, place = sorted_classes_of(dataset)
+    place = place[: len(sample.class_rows)]
+    present = np.unique(place[sample.class_rows > 0])
+    among_present = np.searchsorted(present, place).clip(max=len(present) - 1)
+    return sample.recoded(classes[present], among_present.astype(np.int32))
+
+
+def _backend(sample: Sample, dataset: Dataset, split: Split, show: Progress) -> MemoryBackend:
     if sample.is_whole:
         return MemoryBackend(sample.rows, THREADS, show)
     cut = f", each cut to {LONGEST_IN_SAMPLE:,} characters" if sample.cut_texts else ""
@@ -72,7 +101,10 @@ def _backend(sample: Sample, dataset: Dataset, show: Progress) -> MemoryBackend:
         f"Tuning on a sample of {len(sample.rows):,} of the {sample.class_rows.sum():,} rows{cut}, "
         "then counting them all. --tune-rows sets its size."
     )
-    read = partial(rows_among, sample.rows.classes, dataset, show=show)
+
+    def read(stage: str) -> Iterator[Rows]:
+        return split.training(rows_among(sample.rows.classes, dataset, stage, show))
+
     return StreamBackend(sample, read, THREADS, show, notify)
 
 
@@ -88,7 +120,11 @@ def _open_test(path: str, reading: ReadOptions, train: Dataset, show: Progress) 
         remembered=replace(train.columns, group=None, time=None),
         known_labels=train.classes,
         notify=notify,
+        names_columns=False,
     )
+    is_alike = (test.columns.text, test.columns.label) == (train.columns.text, train.columns.label)
+    if not is_alike and (choice := test.describe_choice()):
+        notify(choice)
     read_through(test, show)
     return test
 

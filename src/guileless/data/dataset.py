@@ -48,6 +48,7 @@ def open_dataset(
     remembered: Columns | None = None,
     known_labels: Sequence = (),
     notify: Notify,
+    names_columns: bool = True,
 ) -> "Dataset":
     """Open a file, a folder or standard input ("-"), and choose its columns.
 
@@ -56,7 +57,7 @@ def open_dataset(
     """
     source = Source(path, options.encoding, cache(notify))
     dataset = Dataset(source, options, labelled, remembered, known_labels)
-    if choice := dataset.describe_choice():
+    if names_columns and (choice := dataset.describe_choice()):
         notify(choice)
     return dataset
 

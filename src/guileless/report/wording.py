@@ -1,9 +1,10 @@
 """Words that the terminal and the page share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
+from guileless.schema import Finding, Forecast, ReportData
 
 METRIC_NAMES = {
     "f1_macro": "macro-F1",
@@ -11,6 +12,19 @@ METRIC_NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "f1_weighted": "weighted F1",
     "matthews_corrcoef": "Matthews correlation",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "neg_log_loss": "negative log loss",
+}
+METRIC_HINTS = {
+    "f1_macro": "Macro-F1 runs from 0 to 1, and small classes count as much as large ones.",
+    "accuracy": "Accuracy is the share of rows that get the right label, from 0 to 1.",
+    "balanced_accuracy": "Balanced accuracy is the share found of each class, averaged: 0 to 1.",
+    "f1_weighted": "Weighted F1 runs from 0 to 1, and large classes count for more.",
+    "matthews_corrcoef": "Matthews correlation is 1 when every label is right, and 0 for guessing.",
+    "f1": "F1 runs from 0 to 1: how well the positive class is found without false alarms.",
+    "roc_auc": "ROC AUC is how often a class's row is ranked above another's. The best is 1.",
+    "neg_log_loss": "Negative log loss judges the confidences. The nearer to 0, the better.",
 }
 BASELINE_NAMES = {
     "untuned": "untuned Naive Bayes",
@@ -34,6 +48,21 @@ STALE = (
     "The model has learned or forgotten rows since it was tuned. "
     "Its forecast and calibration date from before."
 )
+WITH_REPEATS = "if new rows repeat old texts as often as these do"
+ABOUT_THE_GRID = ("grid-edge", "tie")
+
+_MEMBER_NAMES = {"naive_bayes": "Naive Bayes"}
+_NEEDS_NO_ACTION = ("imbalance", "duplicates", "tie")
+_UNDERMINES_THE_FORECAST = (
+    "one-group-class",
+    "untested-class",
+    "giveaway-field",
+    "giveaway-word",
+    "row-order",
+)
+_FEW_CONFLICTS = 0.005  # of the rows; settling them couldn't move a score that matters
+_WORTH_MORE_LABELS = 0.005
+_WORTH_EXPLAINING = 0.01
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:
@@ -43,4 +72,115 @@ def describe_settings(settings: Mapping[str, Any]) -> str:
         spell(name, value)
         for name, value in settings.items()
         if name in shown or (name not in ("smoothing", "random_state") and value != DEFAULTS[name])
+    )
+
+
+def is_warning(finding: Finding, data: ReportData) -> bool:
+    """Whether the reader has something to do about it."""
+    if finding["code"] == "conflicting-labels":
+        return bool(finding["evidence"]["rows"] >= _FEW_CONFLICTS * data["data"]["tuned_rows"])
+    if finding["code"] == "grid-edge":
+        return "cv" in data and data["cv"].get("own_grid", False)
+    return finding["code"] not in _NEEDS_NO_ACTION
+
+
+def warnings(data: ReportData) -> list[Finding]:
+    return [finding for finding in data["findings"] if is_warning(finding, data)]
+
+
+def is_doubtful(data: ReportData) -> bool:
+    return any(finding["code"] in _UNDERMINES_THE_FORECAST for finding in data["findings"])
+
+
+def speaks_for(forecast: Forecast) -> str:
+    rows = forecast["speaks_for"]
+    return f"unseen texts, in {rows}" if "with_repeats" in forecast else rows
+
+
+def training_rows(data: ReportData) -> str:
+    size = data["data"]
+    line = f"{size['rows']:,} rows in {len(size['classes']):,} classes"
+    if size["tuned_rows"] < size["rows"] and not data["changed_since_tuning"]:
+        line += f", tuned on {size['tuned_rows']:,}"
+    if "set_aside" in data:
+        line += f"; trained without the {data['set_aside']:,} set aside"
+    return f"{line}."
+
+
+def more_labels(data: ReportData) -> str:
+    if "gain_from_doubling" not in data:
+        return ""
+    if (gain := data["gain_from_doubling"]) < _WORTH_MORE_LABELS:
+        return "More labelled rows would add little."
+    return f"Twice the labelled rows would add about {gain:.2f}."
+
+
+def filter_rates(data: ReportData) -> Iterator[str]:
+    for evaluation, where in ((data.get("out_of_fold"), "Forecast"), (data.get("test"), "Test")):
+        if evaluation and (rates := evaluation.get("false_positives")):
+            line = (
+                f"{where}: {rates['missed']:.1%} of {rates['positive']!r} gets through, with "
+                f"{rates['rate']:.2%} false positives (limit {rates['limit']:.2%})."
+            )
+            if rates["negatives"] < rates["negatives_needed"]:
+                line += (
+                    f" Too few rows to support that rate: {rates['negatives']:,} others, "
+                    f"where it takes {rates['negatives_needed']:,}."
+                )
+            yield line
+
+
+def member_name(name: str) -> str:
+    return _MEMBER_NAMES.get(name, name)
+
+
+def kept_steps(data: ReportData) -> list[str]:
+    return [each["step"] for each in data.get("additions", []) if each["kept"]]
+
+
+def members_added(data: ReportData) -> str:
+    """Both scores are from the same held-out rows."""
+    if len(members := data.get("members", [])) < 2:
+        return ""
+    alone = f"Naive Bayes alone scores {members[0]['score']:.3f}"
+    stacked = [each for each in data.get("additions", []) if each["step"] == "stack"]
+    others = sum(each["kept"] for each in members[1:])
+    if not others or not stacked:
+        return f"{alone}. Other models added nothing, so it works alone."
+    gain = [each for each in data["additions"] if each["kept"]][-1]["score"] - members[0]["score"]
+    who = "1 other model beside it adds" if others == 1 else f"{others} other models beside it add"
+    if gain < 0.0005:
+        return f"{alone}; {who} better confidences, but no score."
+    return f"{alone}; {who} {gain:.3f}."
+
+
+def shipped_model(data: ReportData) -> str:
+    """What is saved, which is seldom the winning candidate alone."""
+    steps = kept_steps(data)
+    if "stack" in steps:
+        names = [member_name(each["name"]) for each in data.get("members", []) if each["kept"]]
+        model = f"A stack of {', '.join(names) or 'several models'}"
+    elif "blend" in steps:
+        model = "A blend of Naive Bayes candidates"
+    elif len(steps) > 1:
+        model = "The winner" + ", calibrated" * ("calibration" in steps)
+    else:
+        return "Naive Bayes with the winning settings, and nothing added."
+    return (
+        f"{model}{', with a decision rule' * ('decision rule' in steps)}. The winning settings "
+        "alone give another model: to get this one, repeat the same training on the same rows."
+    )
+
+
+def why_two_scores(data: ReportData) -> str:
+    """Where the list of candidates and the gap give the winner scores far apart."""
+    if "cv" not in data or not data.get("additions"):
+        return ""
+    pooled = data["additions"][0]["score"]
+    if abs(pooled - data["cv"]["score"]) < _WORTH_EXPLAINING:
+        return ""
+    return (
+        f"The winner's {data['cv']['score']:.3f} is a mean over the folds. On all their rows "
+        f"together, as in the gap, it scores {pooled:.3f}. The folds differ in their classes, and "
+        "a rare class counts only in those that hold it."
     )

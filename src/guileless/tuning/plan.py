@@ -97,12 +97,12 @@ class Plan:
     def likely_blend(self, scores: int) -> list[Settings]:
         """`blend_for` before the search: right unless the grid varies how texts are counted."""
         tried = [candidate.settings for candidate in self.candidates]
-        return blend_candidates(tried[0], tried, scores) if self._blends else []
+        return blend_candidates(tried[0], tried, scores) if self.blends else []
 
     def blend_for(self, ranking: Ranking, scores: int) -> list[Settings]:
         usable = [ranking.candidates[i].settings for i in sorted(ranking.order)]
-        return blend_candidates(ranking.winning_settings, usable, scores) if self._blends else []
+        return blend_candidates(ranking.winning_settings, usable, scores) if self.blends else []
 
     @property
-    def _blends(self) -> bool:
+    def blends(self) -> bool:
         return self.blend and self.calibrate and self.grid == "default"

@@ -6,7 +6,10 @@ from guileless.schema import Finding
 
 # Most important first: those that make the numbers untrustworthy lead.
 CODES = (
+    "one-group-class",
+    "untested-class",
     "no-skill",
+    "giveaway-field",
     "giveaway-word",
     "row-order",
     "test-overlap",

@@ -8,7 +8,7 @@ from guileless.schema import Data, Evaluation, Finding, Forecast, Test
 _LEAST_OVERLAP = 0.005  # of the test rows; fewer can't move a score that matters
 
 
-def no_skill(forecast: Forecast, held: Evaluation) -> Finding | None:
+def no_skill(forecast: Forecast, held: Evaluation, has_untested: bool) -> Finding | None:
     baselines = held["baselines"]
     guessing = max(baselines["largest_class"], baselines["class_share"], baselines["uniform"])
     if forecast["low"] > guessing:
@@ -17,7 +17,9 @@ def no_skill(forecast: Forecast, held: Evaluation) -> Finding | None:
         code="no-skill",
         message=f"The model isn't clearly better than guessing, which scores {guessing:.3f}: "
         f"the forecast runs from {forecast['low']:.3f} to {forecast['high']:.3f}.",
-        advice="Check that the text and label columns are the right ones, or label more rows.",
+        advice="The classes that couldn't be tested may be the cause. See to them first."
+        if has_untested
+        else "Check that the text and label columns are the right ones, or label more rows.",
         evidence={"guessing": guessing, "low": forecast["low"]},
     )
 
@@ -35,9 +37,7 @@ def sink_class(evaluation: Evaluation, where: str) -> Finding | None:
         code="sink-class",
         message=f"{scores['label']!r} is predicted too often: {scores['predicted']:,} times for "
         f"{scores['rows']:,} {where} rows. It collects {share:.0%} of all errors.",
-        advice="It is the model's answer when unsure, so those errors don't show that the classes "
-        "are alike. --min-confidence withholds such answers; scoring by "
-        "balanced_accuracy spreads them.",
+        advice="It is the model's answer when unsure. --min-confidence withholds such answers.",
         evidence={"label": scores["label"], "share_of_errors": share},
     )
 
@@ -49,7 +49,7 @@ def unknown_words(evaluation: Evaluation, usual_share: float | None) -> Finding 
     has_risen = usual_share is not None and share > max(usual_share + 0.05, 1.5 * usual_share)
     if not has_risen and share < 0.5 and blank < 0.1:
         return None
-    usual = "" if usual_share is None else f", against {usual_share:.0%} in held-out training rows"
+    usual = "" if usual_share is None else f", against {usual_share:.0%} in training"
     return Finding(
         code="unknown-words",
         message=f"{share:.0%} of the words are new to the model{usual}; "
@@ -93,7 +93,6 @@ def class_mix_shift(data: Data, test: Test) -> Finding | None:
         code="class-mix-shift",
         message=f"The test set has another class mix: {labels[most]!r} is {after[most]:.1%} of it, "
         f"against {before[most]:.1%} in training.",
-        advice="Most scores move with the mix; balanced accuracy doesn't. If the new mix will "
-        "last, give it as the prior.",
+        advice="Most scores move with the mix. If the new one will last, train on rows like it.",
         evidence={"distance": distance, "label": labels[most]},
     )

@@ -49,8 +49,7 @@ def duplicates(copies: int, rows: int) -> Finding:
     return Finding(
         code="duplicates",
         message=f"{copies:,} of {rows:,} rows are copies of another row's text.",
-        advice="Shuffled folds of your own would score too high. Drop the copies if new data "
-        "won't repeat itself.",
+        advice="The forecast allows for them, but a random split of your own would score too high.",
         evidence={"copies": copies, "rows": rows},
     )
 

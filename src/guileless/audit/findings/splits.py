@@ -26,7 +26,7 @@ def drift(compared: Comparisons, outlook: Outlook) -> Finding | None:
     return Finding(
         code="drift",
         message=f"The text changes over time: later rows score {scores['split']:.3f}, against "
-        f"{scores['shuffled']:.3f} for shuffled folds of the same size.",
+        f"{scores['shuffled']:.3f} when old and new are mixed.",
         advice="The forecast allows for the next period only. Keep the model learning new rows.",
         evidence=scores,
     )
@@ -42,7 +42,7 @@ def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
     return Finding(
         code="group-leak",
         message=f"The model partly recognises groups, not classes: it scores {scores['split']:.3f} "
-        f"on unseen groups, against {scores['shuffled']:.3f} when they are shuffled.",
+        f"on unseen groups, against {scores['shuffled']:.3f} on known ones.",
         advice="Expect the lower score on new groups. More groups help more than more rows do.",
         evidence=scores,
     )
@@ -58,7 +58,7 @@ def row_order(compared: Comparisons, outlook: Outlook) -> Finding | None:
     return Finding(
         code="row-order",
         message=f"The rows' order matters: runs of neighbouring rows score {scores['split']:.3f}, "
-        f"against {scores['shuffled']:.3f} shuffled. The forecast is probably too high.",
+        f"against {scores['shuffled']:.3f} when mixed. The forecast is probably too high.",
         advice="Say what orders them with --time or --group (times= or groups= in Python).",
         evidence=scores,
     )

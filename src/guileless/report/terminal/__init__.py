@@ -1,0 +1,48 @@
+"""The report in a terminal, at one of three depths."""
+
+from collections.abc import Iterable, Sequence
+from io import StringIO
+from typing import Literal
+
+from rich.console import Console, Group, RenderableType
+from rich.text import Text
+
+from guileless.report.terminal.classes import classes_in_full
+from guileless.report.terminal.details import findings_in_full, gap_ladder, scores_in_full
+from guileless.report.terminal.fitting import fitted
+from guileless.report.terminal.layout import grid, text
+from guileless.report.terminal.plain import plain_lines
+from guileless.report.terminal.search import candidates_tried, members_earnings
+from guileless.schema import ReportData
+
+__all__ = ["Depth", "as_plain_text", "grid", "render", "text"]
+
+Depth = Literal["plain", "search", "details"]  # "search": plain, then the grid that was asked for
+
+
+def as_plain_text(data: ReportData) -> str:
+    depth: Depth = "search" if "cv" in data and data["cv"].get("own_grid") else "plain"
+    next_steps = ['The report\'s .save("report.html") writes all of it as a page.']
+    console = Console(file=StringIO(), width=100, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(render(data, depth, next_steps, console.width))
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def render(data: ReportData, depth: Depth, next_steps: Sequence[str], width: int) -> RenderableType:
+    sections: list[Iterable[RenderableType]]
+    if depth == "details":
+        sections = [
+            scores_in_full(data),
+            findings_in_full(data),
+            gap_ladder(data),
+            members_earnings(data),
+        ]
+    else:
+        sections = [[fitted(plain_lines(data, next_steps), width)]]
+    if depth != "plain":
+        sections += [candidates_tried(data), classes_in_full(data, width)]
+    parts: list[RenderableType] = []
+    for section in map(list, sections):
+        parts += [Text(), *section] if parts and section else section
+    return Group(*parts)

@@ -1,0 +1,69 @@
+"""Each class's scores, and what is mistaken for what."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from guileless.report import wording
+from guileless.report.tables import shown_evaluation
+from guileless.report.terminal.layout import grid, heading, text
+from guileless.schema import ReportData
+
+_CLASSES_WITH_MATRIX = 10
+_LISTED = 5
+_MATRIX_COLUMN = 6
+
+
+def classes_in_full(data: ReportData, width: int) -> Iterator[RenderableType]:
+    evaluation = shown_evaluation(data)
+    if evaluation is None:
+        return
+    where = "test rows" if "test" in data else "held-out rows"
+    classes, counts = evaluation["per_class"], evaluation["confusion"]["counts"]
+    header = ["", "rows", "precision", "recall", "F1"]
+    rows = [
+        [
+            each["label"],
+            f"{each['rows']:,}",
+            *(f"{value:.2f}" for value in (each["precision"], each["recall"], each["f1"])),
+        ]
+        for each in classes
+    ]
+    heads = [str(each["label"])[:_MATRIX_COLUMN] for each in classes]
+    matrix = [[*row, *line] for row, line in zip(rows, counts[:_CLASSES_WITH_MATRIX], strict=False)]
+    needed = sum(
+        1 + max(len(str(cell)) for cell in cells)
+        for cells in zip(header + heads, *matrix, strict=True)
+    )
+    if len(classes) <= _CLASSES_WITH_MATRIX and needed <= width:
+        yield heading(f"Classes on {where}", "confusion: true class by row, predicted by column")
+        yield grid(matrix, "l" + "r" * (4 + len(classes)), header + heads)
+    else:
+        weakest = sorted(
+            (i for i, c in enumerate(classes) if c["rows"]), key=lambda i: classes[i]["f1"]
+        )
+        shown = weakest if len(weakest) <= _CLASSES_WITH_MATRIX else weakest[:_LISTED]
+        yield heading(f"The weakest {len(shown)} of {len(classes):,} classes on {where}")
+        yield grid([rows[i] for i in shown], "lrrrr", header)
+    pairs = [
+        (
+            f"{pair['rows']:,}",
+            f"{pair['label']} taken for {pair['taken_for']} ({pair['share']:.0%} of its rows); "
+            f"{wording.PAIR_KINDS[pair['kind']]}",
+        )
+        for pair in evaluation["confused_pairs"][
+            : 2 if len(classes) <= _CLASSES_WITH_MATRIX else _LISTED
+        ]
+    ]
+    if pairs:
+        yield grid(pairs, "rw")
+    averaged = evaluation["averaged_labels"]
+    if len(averaged) != sum(each["rows"] > 0 for each in classes) or len(averaged) != len(classes):
+        listed = (
+            ", ".join(map(str, averaged))
+            if len(averaged) <= _CLASSES_WITH_MATRIX
+            else f"{len(averaged):,} labels"
+        )
+        yield text(
+            f"Macro-F1 averages the labels that are true or predicted at least once: {listed}."
+        )

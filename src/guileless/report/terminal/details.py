@@ -1,0 +1,112 @@
+"""The scores, the findings and the gap, for a reader who knows the terms."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from guileless.report import wording
+from guileless.report.terminal.layout import grid, heading, text
+from guileless.schema import Evaluation, Interval, ReportData
+
+
+def _interval(metric: str, value: Interval) -> Text:
+    score = text(f"{wording.METRIC_NAMES.get(metric, metric)} {value['score']:.3f}", "bold")
+    return score + text(f" (90% interval {value['low']:.3f} to {value['high']:.3f})", "not bold")
+
+
+def scores_in_full(data: ReportData) -> Iterator[RenderableType]:
+    rows: list[tuple[Any, Any]] = []
+    if forecast := data.get("forecast"):
+        line = _interval(data["metric"], forecast) + text(
+            f" on {wording.speaks_for(forecast)}", "not bold"
+        )
+        rows.append((text("Forecast", "bold"), line))
+        if "with_repeats" in forecast:
+            rows.append(("", f"{forecast['with_repeats']:.3f} {wording.WITH_REPEATS}"))
+        if "unseen_groups" in forecast:
+            rows.append(("", f"{forecast['unseen_groups']:.3f} on unseen groups, uncalibrated"))
+    if test := data.get("test"):
+        other = "f1_macro" if data["metric"] == "accuracy" else "accuracy"
+        also = f"{wording.METRIC_NAMES[other]} {test['intervals'][other]['score']:.3f}"
+        line = _interval(data["metric"], test) + text(f", {also}: the score to report", "not bold")
+        rows.append((text("Test", "bold"), line))
+    for name, evaluation in (("held out", data.get("out_of_fold")), ("test", test)):
+        if evaluation:
+            scores: dict[str, Any] = dict(evaluation["baselines"])
+            listed = [
+                f"{n} {scores[k]:.3f}" for k, n in _SHORT_BASELINES.items() if scores[k] is not None
+            ]
+            rows.append(
+                (
+                    "Baselines" if name == "held out" or not forecast else "",
+                    f"{name}: {', '.join(listed)}",
+                )
+            )
+    if held := data.get("out_of_fold"):
+        rows.append(("Answering", _answering(held)))
+    rows += [("Filter", line) for line in wording.filter_rates(data)]
+    rows.append(
+        ("Data", wording.training_rows(data) + (f" {test['rows']:,} test rows." if test else ""))
+    )
+    if curve := data.get("learning_curve"):
+        points = ", ".join(f"{point['score']:.3f} from {point['rows']:,}" for point in curve)
+        rows.append(("Learning", f"Naive Bayes scores {points} rows. {wording.more_labels(data)}"))
+    if data["changed_since_tuning"]:
+        rows.append((text("Note", "yellow"), wording.STALE))
+    yield grid(rows, "lw")
+
+
+_SHORT_BASELINES = {
+    "untuned": "untuned NB",
+    "largest_class": "largest class",
+    "class_share": "by share",
+    "uniform": "uniform",
+}
+
+
+def _answering(held: Evaluation) -> str:
+    return "held out: " + "; ".join(
+        f"{p['accuracy']:.1%} right on "
+        + (
+            f"{p['answered']:.0%} at confidence {p['min_confidence']:g}"
+            if p["min_confidence"]
+            else "all rows"
+        )
+        for p in held["answering"]
+        if p["min_confidence"] in (0, 0.7, 0.9)
+    )
+
+
+def findings_in_full(data: ReportData) -> Iterator[RenderableType]:
+    """Those about the grid stand with its candidates."""
+    rows = []
+    for finding in data["findings"]:
+        if finding["code"] in wording.ABOUT_THE_GRID:
+            continue
+        if wording.is_warning(finding, data):
+            advice = text(f" {finding['advice']}", "dim")
+            rows.append((text(finding["code"], "yellow"), text(finding["message"]) + advice))
+        else:
+            rows.append((text(finding["code"], "dim"), text(finding["message"])))
+    if rows:
+        yield grid(rows, "lw")
+
+
+def gap_ladder(data: ReportData) -> Iterator[RenderableType]:
+    if "gap" not in data:
+        return
+    yield heading("The gap", "a step's size depends on this order")
+    rows = [
+        (
+            f"{rung['score']:.3f}",
+            "" if rung["change"] is None else f"{rung['change']:+.3f}",
+            rung["title"],
+        )
+        for rung in data["gap"]
+    ]
+    yield grid(rows, "rrw")
+    explained = sorted(data["gap"], key=lambda rung: -abs(rung["change"] or 0))
+    if sentences := [rung["sentence"] for rung in explained if rung["sentence"]]:
+        yield text(" ".join(sentences))
