@@ -108,6 +108,33 @@ def long_texts_in_parquet(folder, scale):
     return ["predict", "model", "in.parquet", "-o", "out.parquet"]
 
 
+@case()
+def combining_marks(folder, scale):
+    (folder / "in.txt").write_text("a" + "\u0301\u0323" * 100_000 * scale, "utf-8")
+    return ["predict", "model", "in.txt", "-o", "out.csv"]
+
+
+def html_mail(folder, html):
+    (folder / "in.eml").write_text(f"Subject: rain\nContent-Type: text/html\n\n{html}")
+    return ["predict", "model", "in.eml", "-o", "out.csv"]
+
+
+@case()
+def an_unclosed_tag_in_mail(folder, scale):
+    return html_mail(folder, "<a " * 30_000 * scale)
+
+
+@case()
+def stray_end_tags_in_mail(folder, scale):
+    return html_mail(folder, "<b>" * 30_000 * scale + "</i>" * 30_000 * scale)
+
+
+@case(status=2)
+def too_many_rows_for_a_sheet(folder, scale):
+    (folder / "in.csv").write_text("text\n" + "rain\n" * 1_100_000 * scale)
+    return ["predict", "model", "in.csv", "-o", "out.xlsx"]
+
+
 def run(folder, arguments):
     costs = folder / "costs"
     command = [sys.executable, "-c", COMMAND, costs, *map(str, arguments)]

@@ -20,3 +20,10 @@ def with_nulls(numbers: Floats) -> list[Any]:
     cells = numbers.astype(object)
     cells[np.isnan(numbers)] = None
     return cells.tolist()
+
+
+def without_arrow_scalars(values: Any) -> Any:
+    """scikit-learn 1.6 takes rows of an Arrow column one by one, which gives a list of scalars."""
+    if isinstance(values, list) and values and hasattr(values[0], "as_py"):
+        return [value.as_py() if hasattr(value, "as_py") else value for value in values]
+    return values

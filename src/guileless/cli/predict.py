@@ -37,7 +37,7 @@ def run_predict(
     if path == "-" and sys.stdin.isatty():
         notify("Type one text a line, then Ctrl-D.")
     dataset = open_for(predictor, path, reading, labelled=False)
-    check_room(output, lambda: sum(map(len, dataset.batches())))
+    check_room(output, map(len, dataset.batches()))
     stride = _PROBABILITIES_AT_ONCE // len(predictor.classes) if probabilities else sys.maxsize
     names: list[str] = []
     seen = 0

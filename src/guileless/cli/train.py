@@ -56,7 +56,7 @@ def run_train(
         sample = draw_sample(read, tune_rows, len(plan.candidates), plan.seed)
         sample = _with_sorted_classes(sample, dataset)
         rows = sample.rows
-        check_room(outputs.out_of_fold, lambda: len(rows.texts))
+        check_room(outputs.out_of_fold, [len(rows.texts)])
         test = None if test_path is None else _open_test(test_path, reading, dataset, show)
         backend = _backend(sample, dataset, split, show)
         model, tuned = train(backend, _with_labels(plan, rows.classes), notify, show)

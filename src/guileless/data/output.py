@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
@@ -63,12 +64,13 @@ def check_output(path: Path | None, json_lines: bool = False) -> None:
         output_format(path, json_lines)
 
 
-def check_room(path: Path | None, count_rows: Callable[[], int]) -> None:
+def check_room(path: Path | None, batch_sizes: Iterable[int]) -> None:
     """Refuse before the work more rows than the format holds. Only a sheet needs them counted."""
     if path is not None and output_format(path, False) == "xlsx":
         from guileless.data.xlsx_writer import require_room
 
-        require_room(count_rows())
+        for rows in accumulate(batch_sizes):
+            require_room(rows)
 
 
 def refuse_overwriting(output: AnyPath | None, inputs: Iterable[AnyPath | None]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from guileless.arrays import without_arrow_scalars
 from guileless.data.notices import quote
 from guileless.data.table import Notify
 from guileless.errors import InputError, Notice
@@ -53,6 +54,7 @@ def as_times(values: Any, date_format: str | None = None) -> tuple[np.ndarray, b
         raise InputError(f"times must have one value for each row, not be {quote(values)}.")
     if getattr(values, "ndim", 1) != 1:
         raise InputError(f"times must be one column, but has the shape {np.shape(values)}.")
+    values = without_arrow_scalars(values)
     parser = TimeParser(date_format, lambda: [values], _warn, "Convert the column to dates first.")
     if not hasattr(values, "__len__"):
         values = list(values)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -82,6 +82,9 @@ class TextNBCV(Estimator):
     >>> model.best_params_
     {'alpha': 1.0, 'ngram_range': (1, 1), 'weighting': 'count'}
     """
+
+    # Under metadata routing, groups reach `fit` unasked, as they reach a splitter that uses them.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Labels
+from guileless.arrays import Floats, Ids, Labels, without_arrow_scalars
 from guileless.errors import InputError, require
 from guileless.features.texts import is_missing
 from guileless.limits import MAX_CLASSES
@@ -31,7 +31,7 @@ def as_column(values: Any, rows: int, name: str) -> list[Any]:
         column = list(values)
     if len(column) != rows:
         raise InputError(f"There are {rows:,} texts but {len(column):,} values in {name}.")
-    return column
+    return without_arrow_scalars(column)
 
 
 def _with_nulls(values: Any) -> list[Any] | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from guileless import _core
-from guileless.arrays import Ints
+from guileless.arrays import Ints, without_arrow_scalars
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
 
@@ -63,7 +63,7 @@ class Texts:
 def _as_column(values: Any) -> Any:
     """A tuple, or one Arrow array of large strings."""
     if type(values) is list:
-        return tuple(values)
+        return tuple(without_arrow_scalars(values))
     if isinstance(values, str | bytes):
         raise InputError("Expected a list of texts, got a single string. Put it in a list: [text].")
     if isinstance(values, Mapping | Set) or not isinstance(values, Iterable):
