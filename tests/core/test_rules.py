@@ -3,8 +3,8 @@
 import gc
 import unicodedata
 import weakref
-from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from checks import counts_of
@@ -12,22 +12,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference import tokens, tokens_of_version_1
 
-from guileless import TextNB, _core, load
+from guileless import Predictor, TextNB, _core, load
 from guileless.errors import InputError
 from guileless.features.characters import rules_for
-from guileless.features.labels import encode_labels
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.settings import Settings
-from guileless.model.fitting import fit
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1-tuned.model"
 SCOTLAND = "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in "gbsct\x7f")
 
 
 def of_version_1(texts, labels, **params):
-    settings = replace(Settings.from_params(params), rules=1)
-    return TextNB._around(fit(settings, Texts(texts), *encode_labels(labels, len(texts)), None, 1))
+    with patch.object(Settings, "from_params", lambda _: Settings(**params, rules=1)):
+        return TextNB(**params).fit(texts, labels)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +121,11 @@ def test_a_harmless_merge_across_versions_equals_one_fit(tokenizer, text):
     assert counts_of(merged) == counts_of(whole)
     assert merged.predict(["Straße"]).tolist() == ["b"]
     assert merged._model.seen.fingerprints.tolist() == whole._model.seen.fingerprints.tolist()
+
+
+def test_a_frozen_model_keeps_its_rules(tmp_path):
+    of_version_1(["Maß", "mass"], ["old", "new"]).freeze(tmp_path / "m")
+    assert list(Predictor.load(tmp_path / "m").predict(["Maß", "mass"])) == ["old", "new"]
 
 
 def test_the_core_owns_its_rules():
