@@ -91,6 +91,9 @@ def train(
         float | None,
         Option(metavar="RATE", help="The share of other rows that may get that label."),
     ] = None,
+    precision: Annotated[
+        float | None, Option(metavar="P", help="Answer only where it is right this often.")
+    ] = None,
     output: SaveModel = None,
     report: ReportFile = None,
     no_excerpts: NoExcerpts = False,
@@ -120,6 +123,7 @@ def train(
         positive=positive,
         max_false_positives=max_false_positives,
         seed=seed,
+        precision=precision,
     )
     outputs = Outputs(
         json,
@@ -148,6 +152,16 @@ def predict(
     min_confidence: Annotated[
         float, Option(metavar="P", help="Leave the prediction empty below this confidence.")
     ] = 0,
+    min_familiarity: Annotated[
+        float | None,
+        Option(metavar="P", help="Leave it empty for a text less familiar than this. Try 0.05."),
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="K", min=1, help="Add the K likeliest classes as suggestions.")
+    ] = None,
+    pick: Annotated[
+        int | None, Option(metavar="N", help="Write only the N rows most worth labelling.")
+    ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add a column for each class.")
     ] = False,
@@ -155,9 +169,11 @@ def predict(
     json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
 ) -> None:
     """Write each row with its prediction, confidence and number of known words."""
+    from guileless.cli.answers import Asked
     from guileless.cli.predict import run_predict
 
-    run_predict(model, data, reading, output, min_confidence, probabilities, json, not no_escape)
+    asked = Asked(min_confidence, min_familiarity, top or 0, probabilities)
+    run_predict(model, data, reading, output, asked, pick, json, not no_escape)
 
 
 @app.command()

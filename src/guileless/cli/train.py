@@ -8,11 +8,11 @@ import numpy as np
 
 from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report
+from guileless.cli.answers import prediction_columns
 from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.evaluate import examine
 from guileless.cli.hold_out import NO_SPLIT, Split, check_share, choose_split
 from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
-from guileless.cli.predict import prediction_columns
 from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
@@ -156,7 +156,7 @@ def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) ->
         choice = model.decide(np.log(p))
     predicted = Predictions(choice, p[np.arange(len(p)), choice], np.zeros(0), np.zeros(0), p)
     columns = {"row": rows.positions + 1, "label": model.classes[rows.labels].tolist()}
-    columns |= prediction_columns(model.classes, predicted, 0)
+    columns |= prediction_columns(model.classes, predicted, np.isnan(predicted.confidence))
     with open_writer(
         outputs.out_of_fold, escape_formulas=outputs.escape_formulas, notify=notify
     ) as writer:

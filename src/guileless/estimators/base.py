@@ -1,6 +1,7 @@
 """What `TextNB` and `TextNBCV` share: everything that a fitted model can do."""
 
 import os
+import warnings
 from collections.abc import Set
 from typing import Any, Self, overload
 
@@ -8,9 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from guileless.arrays import Floats, Labels
+from guileless.arrays import Floats, Ints, Labels
 from guileless.audit.examination import require_two_classes
-from guileless.errors import InputError
+from guileless.errors import InputError, Notice
 from guileless.features.labels import as_weights, encode_labels, unite_classes
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
@@ -19,6 +20,7 @@ from guileless.model.fitting import usable
 from guileless.model.freezing import freeze
 from guileless.model.model import Model
 from guileless.predict.explanation import Explanation
+from guileless.predict.picking import Picker
 from guileless.predict.scores import log_softmax
 from guileless.storage import save_model
 from guileless.threads import thread_count
@@ -56,8 +58,13 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return self._model.classes
 
     def predict(self, X: Any) -> Labels:
-        """One label for each text. A missing text counts as an empty one."""
+        """One label for each text. A missing text counts as an empty one.
+
+        A model that was trained for a precision gives None where it isn't sure enough.
+        """
         model = self._model
+        if model.predictor.about.get("routing"):
+            return model.predictor.labels_or_none(model.predictor.inputs_of(X), self._threads)
         return model.classes[model.choose(Texts(X), self._threads)]
 
     def predict_log_proba(self, X: Any) -> Floats:
@@ -80,6 +87,15 @@ class Estimator(ClassifierMixin, BaseEstimator):
             words = [[each["word"] for each in words] for words in listed]
             return dict(zip(model.classes.tolist(), words, strict=True))
         return model.predictor.explain(text)
+
+    def pick(self, X: Any, n: int) -> Ints:
+        """The positions of the n texts most worth labelling: unsure, and unlike each other.
+
+        Empty texts, copies and texts that were learned are never picked.
+        """
+        picker = Picker(self._model.predictor, n, self._threads, self._model.has_learned)
+        picker.add(self._model.predictor.inputs_of(X))
+        return picker.chosen(lambda notice: warnings.warn(notice, Notice, 4))
 
     def ratio_table(self) -> Any:
         """The ratios N_cw / N_c, also known as the feature density matrix, as an Arrow table.

@@ -162,6 +162,11 @@ class TextNBCV(Estimator):
         """The metric that `scoring` names."""
         return self._score(check_metric(self.scoring), X, y, sample_weight)
 
+    def familiarity(self, X: Any) -> Floats:
+        """For each text, the share of held-out training rows that looked less familiar."""
+        predictor = self._model.predictor
+        return predictor.familiarity_in_parts(predictor.inputs_of(X), self._threads)
+
     @property
     def report_(self) -> Report:
         return Report(current_report(self._model))

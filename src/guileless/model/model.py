@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
-from guileless.arrays import Floats, Ints, Labels
+from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
@@ -64,14 +64,19 @@ class Model:
     @property
     def about(self) -> dict[str, Any]:
         """What a predictor keeps of the record."""
-        report = self.record.report
+        report, summary = self.record.report, self.record.summary
         forecast = report and report.get("forecast")
         return {
             "columns": self.record.columns,
             "metric": report and report["metric"],
             "forecast": forecast,
             "changed_since_tuning": self.record.changed_since_tuning,
+            "routing": summary and summary["routing"],
+            "familiarity": summary and summary["familiarity"],
         }
+
+    def has_learned(self, texts: Texts, threads: int) -> Mask:
+        return self.seen.has_text(self.tokenizer.fingerprints(texts, threads))
 
     def formula(self) -> Formula:
         return formula_of(self.shipped, self.classes, self.counts, self.families)

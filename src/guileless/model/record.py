@@ -5,6 +5,8 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 
+from guileless.predict.familiarity import Familiarity
+from guileless.predict.routing import Routing
 from guileless.schema import ReportData
 
 Params = dict[str, Any]
@@ -44,9 +46,33 @@ class ColumnRecord(TypedDict):
     fields: NotRequired[tuple[str, ...]]
 
 
+_Portion = Annotated[float, Meta(ge=0, le=1)]
+_Size = Annotated[float, Meta(ge=0, le=1e100)]
+
+
+class ShareRecord(TypedDict):
+    """How class shares were misjudged on held-out rows. tuning/shares.py has the method."""
+
+    labels: list[str | int | float | bool]
+    mix: list[Annotated[float, Meta(ge=1e-12, le=1)]]  # each class's mean probability
+    error: list[_Portion]  # how far that lay from a fold's true share, beyond chance
+    rows: Annotated[int, Meta(ge=1, le=2**53)]
+    # The mean of n rows departs from `mix` by row_departure / n + period_departure.
+    row_departure: _Size
+    period_departure: _Size
+    strength: _Portion
+
+
+class HeldOutSummary(TypedDict):
+    routing: Routing | None
+    familiarity: Familiarity | None
+    shares: ShareRecord | None
+
+
 @dataclass(frozen=True)
 class Record:
     search: SearchRecord | None = None
     report: ReportData | None = None
     columns: ColumnRecord | None = None
     changed_since_tuning: bool = False
+    summary: HeldOutSummary | None = None

@@ -18,6 +18,8 @@ from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.values import ValueSplitter
+from guileless.predict.familiarity import check_familiarity
+from guileless.predict.routing import check_routing
 from guileless.predict.scorer import Scorer
 from guileless.predict.tables import Channel, ChannelLength, ColumnTable, KnownSlot, PackedFormula
 
@@ -144,6 +146,10 @@ def _rebuild(text: bytes, arrays: _Bytes) -> Frozen:
         lists = names["text"], names.get("fields", [])
         are_names = all(type(each) is list and _are(str, each) for each in lists)
         require(are_names and _are(str | None, [names["label"]]), "a column has an odd name")
+    if about.get("routing") is not None:
+        check_routing(about["routing"])
+    if about.get("familiarity") is not None:
+        check_familiarity(about["familiarity"])
     return Frozen(classes, formulas, about)
 
 

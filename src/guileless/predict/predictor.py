@@ -2,8 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels
 from guileless.errors import InputError, Notice
@@ -11,13 +13,17 @@ from guileless.features.frames import as_inputs
 from guileless.features.rows import Inputs
 from guileless.lazy import lazy
 from guileless.limits import MAX_TEXT_CHARACTERS
+from guileless.predict.familiarity import familiarity_of, lead_of
 from guileless.predict.frozen import Frozen, is_frozen, read_frozen
+from guileless.predict.routing import Routed, class_thresholds, is_answered
 from guileless.predict.scorer import Predictions, Scorer
 from guileless.predict.tables import PackedFormula
 from guileless.threads import thread_count
 
 if TYPE_CHECKING:
     from guileless.predict.explanation import Explanation
+
+_SCORES_AT_ONCE = 1 << 21
 
 
 class Predictor:
@@ -37,6 +43,8 @@ class Predictor:
         """`fallback` reads the joined text alone. `about` is plain data for the fronts."""
         self._classes, self._scorer, self._make_fallback = classes, Scorer(formula), fallback
         self._about = about or {}
+        routing = self._about.get("routing")
+        self._thresholds = None if routing is None else class_thresholds(routing, classes)
         reads_any_string = all(
             table.column is None and isinstance(table.tokenizer.splitter, str)
             for table in formula.tables
@@ -59,7 +67,12 @@ class Predictor:
         return self._classes.copy()
 
     def predict(self, X: Any) -> Any:
-        """An array with a label for each row; with several labels a row, a list of lists."""
+        """An array with a label for each row; with several labels a row, a list of lists.
+
+        A model that was trained for a precision gives None where it isn't sure enough.
+        """
+        if self._thresholds is not None:
+            return self.labels_or_none(self.inputs_of(X), thread_count(-1))
         if self._direct and _is_one_text(X):
             choice = self._direct.choose_one(X[0])
             return self._classes[choice : choice + 1].copy()
@@ -73,6 +86,10 @@ class Predictor:
         if self._direct and _is_one_text(X):
             return self._direct.probabilities_of_one(X[0])
         return self.answer(self.inputs_of(X), thread_count(-1), probabilities=True).probabilities
+
+    def familiarity(self, X: Any) -> Floats:
+        """For each row, the share of held-out training rows that looked less familiar."""
+        return self.familiarity_in_parts(self.inputs_of(X), thread_count(-1))
 
     def explain(self, text: Any) -> "Explanation":
         """Each word's push towards the prediction, for a text or one row of a table."""
@@ -127,6 +144,63 @@ class Predictor:
         probabilities: bool = False,
     ) -> Predictions:
         return self.scorer_for(inputs).answer(inputs, threads, addend, probabilities)
+
+    def route(
+        self,
+        inputs: Inputs,
+        threads: int,
+        addend: Floats | None = None,
+        *,
+        min_confidence: float = 0,
+        min_familiarity: float | None = None,
+        probabilities: bool = False,
+    ) -> Routed:
+        """`answer`, and which rows the model's own rule or these limits withhold.
+
+        Familiarity is measured if it has a limit, even 0. That takes room for every row's scores.
+        """
+        if min_familiarity is not None:
+            self.require_familiarity()
+        predicted = self.scorer_for(inputs).answer(
+            inputs, threads, addend, probabilities, min_familiarity is not None
+        )
+        choice, confidence, known_words = predicted[:3]
+        withheld, familiarity = confidence < min_confidence, None
+        if self._thresholds is not None:
+            withheld |= ~is_answered(self._thresholds, choice, confidence, known_words)
+        if min_familiarity is not None and predicted.logits is not None:
+            scale, lead = self._about["familiarity"], lead_of(predicted.logits)
+            familiarity = familiarity_of(scale, lead, known_words, predicted.words)
+            withheld |= familiarity < min_familiarity
+        return Routed(predicted, withheld, familiarity)
+
+    def labels_or_none(self, inputs: Inputs, threads: int) -> Labels:
+        routed = self.route(inputs, threads)
+        labels = self._classes[routed.predicted.choice].astype(object)
+        labels[routed.withheld] = None
+        return labels
+
+    def require_familiarity(self) -> None:
+        if self.head == "sigmoid":
+            raise InputError(
+                "Familiarity asks how far a text's one best class stands out, so a model with "
+                "several labels a row has none. known_words shows texts that it can't read."
+            )
+        if self._about.get("familiarity") is None:
+            raise InputError(
+                "Familiarity is measured against held-out rows, and this model kept none: it has "
+                "fixed settings, or is from guileless 0.1.0. Train it again, with tuning."
+            )
+
+    def familiarity_in_parts(self, inputs: Inputs, threads: int) -> Floats:
+        parts = [self.route(part, threads, min_familiarity=0) for part in self.parts_of(inputs)]
+        return np.concatenate([np.asarray(part.familiarity) for part in parts])
+
+    def parts_of(self, inputs: Inputs) -> Iterator[Inputs]:
+        """Runs of rows few enough to hold a score of each for every class."""
+        stride = _SCORES_AT_ONCE // len(self._classes)
+        for start in range(0, len(inputs) or 1, stride):
+            yield inputs.part(start, min(start + stride, len(inputs)))
 
     def scorer_for(self, inputs: Inputs) -> Scorer:
         missing = [c for c in self._scorer.columns if c not in {*inputs.columns, *inputs.fields}]

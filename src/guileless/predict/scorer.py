@@ -19,6 +19,7 @@ class Predictions(NamedTuple):
     known_words: Floats
     words: Floats
     probabilities: Floats  # empty unless asked for
+    logits: Floats | None = None  # if asked for
 
 
 class Scorer:
@@ -46,7 +47,12 @@ class Scorer:
         return self.kernel.answer(self.prepare(inputs), addend, threads)[0]
 
     def answer(
-        self, inputs: Inputs, threads: int, addend: Floats | None, probabilities: bool
+        self,
+        inputs: Inputs,
+        threads: int,
+        addend: Floats | None,
+        probabilities: bool,
+        keep_logits: bool = False,
     ) -> Predictions:
         is_softmax = self.formula.head == "softmax"
         choice: Ints | Mask
@@ -55,12 +61,17 @@ class Scorer:
             addend,
             threads,
             confidence=is_softmax,
-            logits=not is_softmax,
+            logits=keep_logits or not is_softmax,
             probabilities=is_softmax and probabilities,
         )
         if not is_softmax:
             choice = logits + self.formula.log_factors > 0
             confidence = p = sigmoid(logits)
         return Predictions(
-            np.asarray(choice), confidence, known_words, words, p if probabilities else np.empty(0)
+            np.asarray(choice),
+            confidence,
+            known_words,
+            words,
+            p if probabilities else np.empty(0),
+            logits if keep_logits else None,
         )

@@ -1,13 +1,13 @@
 """Everything in a model that isn't an array, as JSON."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 
 from guileless.errors import InputError
 from guileless.members.settings import Settings, check_parameter
-from guileless.model.record import ColumnRecord, Finite, Params, SearchRecord
+from guileless.model.record import ColumnRecord, Finite, HeldOutSummary, Params, SearchRecord
 from guileless.schema import ReportData
 
 
@@ -33,6 +33,7 @@ class Description(TypedDict):
     report: ReportData | None
     columns: ColumnRecord | None
     changed_since_tuning: bool
+    summary: NotRequired[HeldOutSummary | None]
 
 
 def params_to_json(params: Params) -> Params:

@@ -14,9 +14,11 @@ from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.model.fitting import usable
 from guileless.model.model import Model
-from guileless.model.record import Record, SearchRecord
+from guileless.model.record import HeldOutSummary, Record, SearchRecord
 from guileless.model.stack import Share, Stack
+from guileless.predict.familiarity import check_familiarity
 from guileless.predict.frozen import is_frozen
+from guileless.predict.routing import check_routing
 from guileless.storage.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
 from guileless.storage.container import Arrays, read_arrays, write_arrays
 from guileless.storage.description import (
@@ -70,6 +72,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "report": record.report,
         "columns": record.columns,
         "changed_since_tuning": record.changed_since_tuning,
+        "summary": record.summary,
     }
 
 
@@ -112,7 +115,11 @@ def _rebuild(raw: Arrays) -> Model:
         _stack(stored["calibration"], stored, CheckedArrays(raw, "class_")),
         baseline_counts=baseline,
         record=Record(
-            _search(stored), stored["report"], stored["columns"], stored["changed_since_tuning"]
+            _search(stored),
+            stored["report"],
+            stored["columns"],
+            stored["changed_since_tuning"],
+            _summary(stored),
         ),
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
@@ -144,3 +151,15 @@ def _search(stored: Description) -> SearchRecord | None:
         is_whole and scores.size and 0 <= search["winner"] < candidates, "its search is incomplete"
     )
     return convert_search(search, params_from_json)
+
+
+def _summary(stored: Description) -> HeldOutSummary | None:
+    summary = stored.get("summary")
+    if summary and (shares := summary["shares"]):
+        sizes = len(set(shares["labels"])), len(shares["mix"]), len(shares["error"])
+        require(set(sizes) == {len(shares["labels"])}, "its class shares are incomplete")
+    if summary and summary["familiarity"]:
+        check_familiarity(summary["familiarity"])
+    if summary and summary["routing"]:
+        check_routing(summary["routing"])
+    return summary

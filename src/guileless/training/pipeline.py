@@ -17,6 +17,7 @@ from guileless.tuning.additions import fit_additions
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
+from guileless.tuning.summary import summarise
 from guileless.tuning.tuned import Refits, Tuned
 
 
@@ -90,7 +91,9 @@ def train(
         additions.stack,
         tuple(map(backend.complete, families)),
         backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
-        Record(plan.record(found.ranking)),
+        Record(
+            plan.record(found.ranking), summary=summarise(held, additions, backend.classes, plan)
+        ),
     )
 
     ranking, searcher = found.ranking, found.ranking.best_searcher

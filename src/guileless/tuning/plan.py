@@ -35,6 +35,7 @@ class Plan:
     max_false_positives: float | None = None
     seed: int = 0
     all_members: bool = False  # or Naive Bayes alone
+    precision: float | None = None  # answer only where right this often
 
     def __post_init__(self) -> None:
         check_metric(self.metric)
@@ -43,6 +44,11 @@ class Plan:
         if isinstance(self.cv, Integral):
             check_fold_count(int(self.cv))
         assert self.candidates  # a bad grid is refused before any data is read
+        wanted = self.precision
+        if wanted is not None and not (isinstance(wanted, Real) and 0 < wanted < 1):
+            raise InputError(
+                f"The precision is a share between 0 and 1, such as 0.95, got {wanted!r}."
+            )
         rate = self.max_false_positives
         if (self.positive is None) != (rate is None):
             raise InputError(

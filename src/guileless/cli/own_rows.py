@@ -1,0 +1,46 @@
+"""Some rows of a user's file, as the file has them."""
+
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Ints
+from guileless.cli.inputs import inputs_of
+from guileless.data import Dataset
+from guileless.features.cells import as_list
+from guileless.features.rows import Inputs
+
+
+class OwnRows(NamedTuple):
+    columns: dict[str, Any]
+    inputs: Inputs
+
+
+def own_rows_at(dataset: Dataset, rows: Ints) -> tuple[OwnRows, Ints]:
+    """These data rows in this order, by another pass, and their numbers in the user's editor."""
+    columns: list[dict[str, Any]] = []
+    inputs, numbers = [], []
+    for batch in dataset.batches():
+        wanted = np.flatnonzero(np.isin(batch.rows, rows))
+        if len(wanted) or not columns:
+            columns.append({name: _taken(cells, wanted) for name, cells in batch.columns.items()})
+            inputs.append(inputs_of(batch).take(wanted))
+            numbers.append(batch.editor_rows[wanted])
+    order = np.searchsorted(np.sort(rows), rows)
+    own = {name: _taken(_joined([part[name] for part in columns]), order) for name in columns[0]}
+    return OwnRows(own, Inputs.joined(inputs).take(order)), np.concatenate(numbers)[order]
+
+
+def _taken(cells: Any, rows: Ints) -> Any:
+    return cells.take(rows) if hasattr(cells, "take") else [cells[i] for i in rows.tolist()]
+
+
+def _joined(parts: list[Any]) -> Any:
+    """Arrow columns stay so, and keep their type."""
+    types = {getattr(part, "type", None) for part in parts}
+    if None in types or len(types) > 1:
+        return list(chain.from_iterable(map(as_list, parts)))
+    import pyarrow as pa
+
+    return pa.chunked_array(parts).combine_chunks()
