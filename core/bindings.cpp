@@ -248,6 +248,7 @@ void bind_postings(nb::module_& m) {
 
 void bind_linear(nb::module_& m);
 void bind_prediction(nb::module_& m);
+void bind_softmax(nb::module_& m);
 
 NB_MODULE(_core, m) {
     nb::set_leak_warnings(false);  // cached tokenizers outlive the module on purpose
@@ -255,6 +256,7 @@ NB_MODULE(_core, m) {
     bind_encoding(m);
     bind_tables(m);
     bind_rows(m);
+    bind_softmax(m);
     bind_postings(m);
     bind_linear(m);
     bind_prediction(m);

@@ -44,3 +44,15 @@ def bulk(rows, seed=0):
     labels = rng.choices("abc", k=rows)
     own = {"a": words[:9000], "b": words[1500:10500], "c": words[3000:]}
     return Corpus([" ".join(rng.choices(own[label], k=55)) for label in labels], labels)
+
+
+def inflected(rows=400, seed=0):
+    """`topics` with an ending on each word, so that many are new but their spelling tells."""
+    rng = random.Random(seed)
+    texts, labels = topics(rows, seed, words=60, signal=0.4)
+
+    def spelled(word):
+        stem = "".join(random.Random(word).choices("bdfgklmnprstv", k=5))
+        return stem + "".join(rng.choices("aeiouy", k=2))
+
+    return Corpus([" ".join(map(spelled, text.split())) for text in texts], labels)

@@ -37,7 +37,8 @@ def surface():
     # Users get one from `load`. Its other members serve the fronts.
     public = r"Predictor\.(load|classes|predict|predict_proba|explain)\b"
     yield from (member for member in members(guileless.Predictor) if re.match(public, member))
-    for owner in (guileless.TextNB, guileless.TextNBCV, Report, Explanation):
+    estimators = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
+    for owner in (*estimators, Report, Explanation):
         yield from members(owner)
     for record in (Explanation, WordPush):
         yield from (

@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from guileless.data import read
     from guileless.estimators.fixed import TextNB
     from guileless.estimators.functions import evaluate, load
+    from guileless.estimators.stacked import TextClassifier
     from guileless.estimators.tuned import TextNBCV
     from guileless.predict.predictor import Predictor
 
 __version__ = "0.1.0"
-__all__ = ["Predictor", "TextNB", "TextNBCV", "evaluate", "load", "read"]
+__all__ = ["Predictor", "TextClassifier", "TextNB", "TextNBCV", "evaluate", "load", "read"]
 
 # Importing scikit-learn takes seconds, so each name is loaded when it is first used.
 _HOMES = {
     "Predictor": "predict.predictor",
+    "TextClassifier": "estimators.stacked",
     "TextNB": "estimators.fixed",
     "TextNBCV": "estimators.tuned",
     "evaluate": "estimators.functions",

@@ -149,3 +149,24 @@ class Kernel:
     def parts(
         self, columns: list[Texts], table: int, slots: list[int], /
     ) -> tuple[_Ids, _Ids, _Ids, NDArray[np.bool_], _Floats, _Floats]: ...
+
+class Logits:
+    def __init__(
+        self,
+        scores: list[NDArray[np.float32]],
+        scale: list[_Floats],
+        weight: _Floats,
+        offset: _Floats,
+        base: _Floats,
+        fold: _Ids,
+        /,
+    ) -> None: ...
+    def log_probabilities(self, rows: _Longs, threads: int, /) -> _Floats: ...
+    def loss_and_derivatives(
+        self,
+        rows: _Longs,
+        truth: _Ids,
+        importance: _Floats | None,
+        with_offsets: bool,
+        threads: int,
+    ) -> _Floats: ...

@@ -14,6 +14,14 @@ Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 Labels = NDArray[Any]
 
+_SCORES_AT_ONCE = 1 << 21
+
+
+def in_runs(rows: int, classes: int) -> list[slice]:
+    """The rows in runs whose scores take little memory, however many classes there are."""
+    stride = max(1, _SCORES_AT_ONCE // classes)
+    return [slice(start, start + stride) for start in range(0, rows or 1, stride)]
+
 
 def with_nulls(numbers: Floats) -> list[Any]:
     """As nested lists, with None in place of NaN."""

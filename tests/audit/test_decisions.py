@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from audit.planted import draw, fit
 from corpora import topics
+from scipy.stats import binom
 from simulated import Source
 from sklearn.metrics import balanced_accuracy_score
 
 from guileless import evaluate
+from guileless.tuning.decision import errors_allowed
 
 
 def test_the_rule_serves_the_metric_on_fresh_rows():
@@ -23,15 +25,33 @@ def test_the_rule_serves_the_metric_on_fresh_rows():
 
 @pytest.mark.parametrize("calibrate", [True, False])
 @pytest.mark.parametrize("shares", [(1, 1), (2, 2, 1)])
-def test_the_limit_holds_on_fresh_rows_and_is_used_up(shares, calibrate):
+def test_the_limit_holds_on_fresh_rows_with_little_to_spare(shares, calibrate):
     rates = []
     for seed in range(6):
         source = Source(seed, shares, length=15)
         model = fit(*draw(source, 1500), positive=1, max_false_positives=0.02, calibrate=calibrate)
         texts, labels = draw(source, 3000)
         rates.append(np.mean(model.predict(texts)[labels != 1] == 1))
-    # Each threshold rests on about 800 rows, so the mean of six has a standard error of 0.0025.
-    assert np.mean(rates) == pytest.approx(0.02, abs=0.0075)
+    assert sum(rate <= 0.02 for rate in rates) >= 5
+    assert np.mean(rates) > 0.007
+
+
+@pytest.mark.parametrize(("rows", "rate"), [(1000, 0.01), (231, 0.01), (50, 0.01), (5000, 0.2)])
+def test_the_errors_allowed_are_the_most_that_give_90_percent_confidence(rows, rate):
+    allowed = errors_allowed(rows, rate)
+    assert binom.cdf(allowed + 1, rows, rate) > 0.1
+    assert binom.cdf(allowed, rows, rate) <= 0.1 or (allowed, rows) == (0, 50)
+
+
+@pytest.mark.parametrize("shares", [(1, 1), (1, 6), (6, 1)])
+def test_a_limit_only_ever_tightens_the_rule(shares):
+    source = Source(0, shares, signal=0.8)
+    train, (texts, _) = draw(source, 800), draw(source, 2000)
+    free = fit(*train).predict(texts) == 1
+    for rate in (0.5, 0.1, 0.01):
+        limited = fit(*train, positive=1, max_false_positives=rate).predict(texts) == 1
+        assert not (limited & ~free).any()
+    assert limited.sum() < free.sum()
 
 
 def test_the_report_says_what_gets_through():
@@ -52,7 +72,7 @@ def test_the_report_says_when_rows_are_too_few_for_the_limit():
         str(fit(texts, labels, positive=1, max_false_positives=0.001).report_).split()
     )
     others = np.sum(labels == 0)
-    assert f"Too few rows to support that rate: {others} others, where it takes 3,000" in printed
+    assert f"Too few rows to support that rate: {others} others, where it takes 2,302" in printed
 
 
 def test_the_answering_table_matches_min_confidence(command):

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from guileless.tuning.softmax import Fit, fit_softmax
+from guileless.tuning.softmax import Evidence, Fit, Softmax
 
 
 def problem(count, classes, signal, rows=200):
@@ -16,6 +16,13 @@ def problem(count, classes, signal, rows=200):
     tables = shared + 0.3 * random.standard_normal((count, rows, classes))
     base = np.tile(np.log(random.dirichlet([5] * classes)), (rows, 1))
     return tables / tables.std((1, 2), keepdims=True), base, truth
+
+
+def fit_softmax(tables, base, truth, with_offsets, start=None, weights=None, threads=1):
+    rows = np.arange(len(truth), dtype=np.int32)
+    softmax = Softmax(base, rows, truth.astype(np.int32), weights, with_offsets, threads)
+    evidence = [Evidence(table.astype(np.float32), np.ones(len(rows)), 1) for table in tables]
+    return softmax.fit(evidence, rows, start)
 
 
 def loss(weights, offsets, tables, base, truth):
@@ -41,9 +48,25 @@ def test_it_finds_the_minimum(count, classes, signal, with_offsets):
     assert np.append(fit.weights, fit.offsets) == pytest.approx(slow.x, abs=0.02)
 
 
-def test_a_bad_start_and_single_precision_reach_the_same_minimum():
+def test_a_bad_start_reaches_the_same_minimum():
     tables, base, truth = problem(3, 4, 1)
     expected = fit_softmax(tables, base, truth, with_offsets=True)
-    start = Fit(np.array([30.0, -20, 5]), np.array([9.0, -9, 0, 0]), 0)
-    fit = fit_softmax(tables.astype(np.float32), base, truth, with_offsets=True, start=start)
+    start = Fit(np.array([30.0, -20, 5]), np.array([9.0, -9, 0, 0]), 0, None)
+    fit = fit_softmax(tables, base, truth, with_offsets=True, start=start)
     assert fit.loss == pytest.approx(expected.loss, abs=0.005)
+
+
+def test_a_weight_of_two_is_the_row_twice():
+    tables, base, truth = problem(3, 4, 1)
+    times = np.arange(200) % 3 + 1
+    rows = np.repeat(np.arange(200), times)
+    weighted = fit_softmax(tables, base, truth, True, weights=times.astype(float))
+    repeated = fit_softmax(tables[:, rows], base[rows], truth[rows], True)
+    assert weighted.weights == pytest.approx(repeated.weights, abs=0.01)
+    assert weighted.loss == pytest.approx(repeated.loss, abs=0.01)
+
+
+def test_threads_change_no_bit():
+    data = problem(5, 30, 2, rows=3000)
+    one, three = (fit_softmax(*data, True, threads=threads) for threads in (1, 3))
+    assert (one.weights.tolist(), one.loss) == (three.weights.tolist(), three.loss)

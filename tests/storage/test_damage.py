@@ -65,7 +65,7 @@ def signed(content):
 
 
 def packed(arrays):
-    return signed(safetensors.numpy.save(arrays, {"guileless": f"format 1, sha256 {'0' * 64}"}))
+    return signed(safetensors.numpy.save(arrays, {"guileless": f"format 2, sha256 {'0' * 64}"}))
 
 
 def with_a_byte_changed(content, rng):
@@ -178,8 +178,8 @@ def test_values_that_would_fail_only_later(originals, open_bytes, pattern, odd, 
 
 
 def test_a_newer_format_asks_for_an_upgrade(originals, open_bytes):
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        open_bytes(signed(originals[0].replace(b"format 1,", b"format 2,", 1)))
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+        open_bytes(signed(originals[0].replace(b"format 2,", b"format 3,", 1)))
 
 
 @pytest.mark.parametrize(

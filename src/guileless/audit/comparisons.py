@@ -11,6 +11,7 @@ from guileless.errors import InputError
 from guileless.features.sampling import scramble, undersample
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
+from guileless.schema import LearningPoint
 from guileless.tuning.folds import (
     folds_of_parts,
     group_keys,
@@ -19,6 +20,7 @@ from guileless.tuning.folds import (
     stratified_parts,
 )
 from guileless.tuning.grids import Candidate
+from guileless.tuning.metrics import Metric
 from guileless.tuning.search import Ranking, Search, search
 from guileless.tuning.training_set import TrainingSet
 from guileless.tuning.tuned import Tuned
@@ -29,6 +31,7 @@ FOLDS = 5
 # Of a wide grid, other folds try only the best candidates that share the winner's counts.
 _WHOLE_GRID = 16
 _LEADERS = 4
+_CURVE_SHARES = (0.25, 0.5)
 
 
 def shortlist(ranking: Ranking) -> list[Settings]:
@@ -100,26 +103,22 @@ class Comparisons:
         return self._best(neighbour_folds(self.data.labels, FOLDS))
 
     @cached_property
-    def growth(self) -> float:
-        """What the final model may gain from having more rows than the folds had.
-
-        The winner is scored again on half of each fold's training rows, and its gain from that
-        doubling is carried on.
-        """
-        data, folds = self.data, self.folds
+    def learning_curve(self) -> list[LearningPoint]:
+        """The winner on the same held-out rows, from ever more of each fold's training rows."""
+        data, found = self.data, self.tuned.search
         keys = data.fingerprints
         if self.tuned.held.scheme == "groups" and data.groups is not None:
             keys = group_keys(data.groups, keys)
-        stays = scramble(keys, self._seed + 1) % np.uint64(2) == 0
-        halved = self._search(
-            [Fold(train[stays[train]], test) for train, test in folds], [self._winner]
-        )
-        if halved is None:
-            return 0
-        found = self.tuned.search
-        gain = found.pooled(found.ranking.winner) - halved.pooled(0)
-        doublings = np.log2(len(keys) / np.mean([len(train) for train, _ in folds]))
-        return max(0.0, gain) * float(np.clip(doublings, 0, 1))
+        luck = scramble(keys, self._seed + 1) / 2.0**64
+        scores = {}
+        for share in (*_CURVE_SHARES, 1):
+            folds = [Fold(train[luck[train] <= share], test) for train, test in self.folds]
+            size = round(sum(len(train) for train, _ in folds) / len(folds))
+            if share == 1:
+                scores[size] = found.pooled(found.ranking.winner)
+            elif smaller := self._search(folds, [self._winner]):
+                scores[size] = smaller.pooled(0)
+        return [LearningPoint(rows=rows, score=score) for rows, score in scores.items()]
 
     @cached_property
     def untuned(self) -> float | None:
@@ -138,7 +137,7 @@ class Comparisons:
         return _best_score(self.data, folds, self.tuned.search.ranking)
 
     def _search(self, folds: Sequence[Fold], settings: Sequence[Settings]) -> Search | None:
-        return _search(self.data, folds, settings, self.tuned.plan.metric)
+        return _search(self.data, folds, settings, self.tuned.aim.metric)
 
 
 def score_groups_apart(data: TrainingSet, ranking: Ranking, seed: int) -> float | None:
@@ -158,7 +157,7 @@ def _best_score(data: TrainingSet, folds: Sequence[Fold], ranking: Ranking) -> f
 
 
 def _search(
-    data: TrainingSet, folds: Sequence[Fold], settings: Sequence[Settings], metric: str
+    data: TrainingSet, folds: Sequence[Fold], settings: Sequence[Settings], metric: Metric
 ) -> Search | None:
     if any(len(fold.train) == 0 for fold in folds):
         return None

@@ -7,16 +7,15 @@ import numpy as np
 
 from guileless.arrays import Ids, Ints
 from guileless.audit import gap
-from guileless.audit.bootstrap import interval_of_confusion
 from guileless.audit.findings import in_order, predictions
 from guileless.audit.findings.rows import listing
-from guileless.audit.outcomes import Judged, Outcomes, PairCounts, false_positives
+from guileless.audit.outcomes import Judged, Marks, Outcomes, false_positives
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
-from guileless.features.rows import Rows
+from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
-from guileless.schema import Interval, Overlap, ReportData, Test
-from guileless.tuning.metrics import Tallies, score
+from guileless.schema import Overlap, ReportData, Test
+from guileless.tuning.metrics import Answers, Metric
 
 _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")
 
@@ -27,17 +26,40 @@ def require_two_classes(model: Model) -> None:
         raise InputError(f"A score needs two classes, but the model knows only {known[0]!r}.")
 
 
+def metric_of(model: Model) -> Metric:
+    """The one that it was tuned for."""
+    if (search := model.record.search) is None:
+        return Metric("f1_macro")
+    return Metric.for_classes(search["metric"], model.classes, search["arguments"]["positive"])
+
+
+def answers_of(
+    model: Model,
+    inputs: Inputs,
+    truth: Ints,
+    metric: Metric,
+    threads: int,
+    choice: Ints | None = None,
+) -> Answers:
+    """`choice` is the model's, if that is known already."""
+    if not metric.needs_probabilities:
+        return Answers(model.choose(inputs, threads) if choice is None else choice)
+    logits = model.logits(inputs, threads)
+    return Answers(model.decide(logits), metric.values(logits, truth))
+
+
 class Examination:
     """Takes the test rows batch by batch."""
 
     def __init__(self, model: Model, threads: int) -> None:
         require_two_classes(model)
         self._model, self._untuned, self._threads = model, model.untuned(), threads
-        self._outcomes, self._untuned_pairs, self._unseen_pairs = (
+        self._outcomes, self._untuned_marks, self._unseen_marks = (
             Outcomes(),
-            PairCounts(),
-            PairCounts(),
+            Marks(),
+            Marks(),
         )
+        self._metric = metric_of(model)
         self._number_of = {label: c for c, label in enumerate(model.classes.tolist())}
         self._strangers: dict[int, int] = {}  # the test set's own code for a label the model lacks
         self._seen = self._seen_otherwise = 0
@@ -47,14 +69,20 @@ class Examination:
         model, texts = self._model, rows.texts
         truth = self._numbers(rows.classes.tolist(), rows.labels)
         predicted = model.predict(rows.inputs, self._threads)
-        choice = predicted.choice
-        judged = Judged(truth, choice, predicted.confidence, predicted.known_words, predicted.words)
+        answers = answers_of(
+            model, rows.inputs, truth, self._metric, self._threads, predicted.choice
+        )
+        judged = Judged(
+            truth, answers, predicted.confidence, predicted.known_words, predicted.words
+        )
         self._outcomes.add(judged, rows, np.arange(len(rows)))
         if self._untuned is not None:
-            self._untuned_pairs.add(truth, self._untuned.choose(texts, self._threads))
+            self._untuned_marks.add(
+                truth, answers_of(self._untuned, Inputs(texts), truth, self._metric, self._threads)
+            )
         hashes = model.tokenizer.fingerprints(texts, self._threads)
         seen = model.seen.has_text(hashes)
-        self._unseen_pairs.add(truth[~seen], choice[~seen])
+        self._unseen_marks.add(truth[~seen], answers.take(np.flatnonzero(~seen)))
         self._seen += int(seen.sum())
         self._seen_otherwise += int((seen & (model.seen.times_learned(hashes, truth) == 0)).sum())
 
@@ -72,8 +100,8 @@ class Examination:
         held = report.get("out_of_fold")
         if held and "forecast" in report:
             steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]
-            closing = gap.steps_to_test(report["metric"], report["forecast"]["score"], held, test)
-            report["gap"] = gap.ladder(report["metric"], [*steps, *closing])
+            closing = gap.steps_to_test(self._metric, report["forecast"]["score"], held, test)
+            report["gap"] = gap.ladder(self._metric, [*steps, *closing])
         limit = held.get("false_positives") if held else None
         if limit and limit["positive"] in self._number_of:
             test["false_positives"] = false_positives(test, limit["positive"], limit["limit"])
@@ -99,32 +127,22 @@ class Examination:
         return numbers[labels]
 
     def _test(self, report: ReportData, labels: list[Any]) -> Test:
-        metric, confusion = report["metric"], self._outcomes.pairs.matrix(len(labels))
-        self._refuse_unscorable(confusion.sum(1), labels)
-
-        def score_of(pairs: PairCounts) -> float | None:
-            matrix = pairs.matrix(len(labels))
-            return float(score(metric, Tallies.of_confusion(matrix))) if matrix.any() else None
-
-        def interval(name: str) -> Interval:
-            low, high = interval_of_confusion(name, confusion)
-            return Interval(
-                score=float(score(name, Tallies.of_confusion(confusion))), low=low, high=high
-            )
-
+        metric, marks, classes = self._metric, self._outcomes.marks, len(labels)
+        self._refuse_unscorable(marks.confusion(classes).sum(1), labels)
         class_rows = np.array(list(report["data"]["classes"].values()))
-        untuned = score_of(self._untuned_pairs)
+        untuned = self._untuned_marks.score_if_any(metric, classes)
         evaluation = self._outcomes.evaluation(metric, self._model, labels, class_rows, untuned)
-        intervals = {name: interval(name) for name in dict.fromkeys([*_WITH_INTERVALS, metric])}
+        wanted = {name: Metric(name) for name in _WITH_INTERVALS} | {metric.name: metric}
+        intervals = {name: marks.interval(each, classes) for name, each in wanted.items()}
         return Test(
             **evaluation,
-            low=intervals[metric]["low"],
-            high=intervals[metric]["high"],
+            low=intervals[metric.name]["low"],
+            high=intervals[metric.name]["high"],
             intervals=intervals,
             overlap=Overlap(
                 rows=self._seen,
                 other_label=self._seen_otherwise,
-                score_without=score_of(self._unseen_pairs),
+                score_without=self._unseen_marks.score_if_any(metric, classes),
             ),
         )
 

@@ -1,21 +1,26 @@
-"""The score to expect on new data, and which candidates can't be told from the winner."""
+"""The score to expect on new data, and which candidates can't be told from the winner.
+
+forecast = the cross-fitted score - the winner's luck + the gain from training on every row
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints
-from guileless.audit.bootstrap import Bootstrap, bounded, winners_luck
-from guileless.schema import Forecast
-from guileless.tuning.metrics import score_predictions
-from guileless.tuning.penalty import LOWEST_RATIO
-from guileless.tuning.search import Search
+from guileless.arrays import Floats
+from guileless.audit.comparisons import Comparisons
+from guileless.schema import Forecast, LearningPoint
+from guileless.tuning.bootstrap import Bootstrap, winners_luck
+from guileless.tuning.metrics import Answers
+from guileless.tuning.penalty import LOWEST_RATIO, Crossings
 from guileless.tuning.tuned import Tuned
 
 _RATIO_GRID = np.geomspace(LOWEST_RATIO, 1, 25)
 # A candidate this many standard errors behind the winner never wins a sample.
 _HOPELESS = 8
+# Each doubling of the rows gains about this share of what the one before it did.
+_DIMINISHING = 0.8
 
 _SPEAKS_FOR = {
     "shuffled": "new rows from the same source and period",
@@ -29,54 +34,100 @@ class Outlook(NamedTuple):
     forecast: Forecast
     winner_score: float  # pooled over the folds
     luck: float
+    growth: float  # from the final model's extra rows
+    gain_from_doubling: float  # those rows again
     standard_error: float  # of the winner's score
     # For the candidates near the winner: the standard error of their difference from it.
     noise: dict[int, float]
 
 
-def look_ahead(tuned: Tuned, growth: float) -> Outlook:
-    """`growth` is what the final model may gain from having more rows than the folds had."""
-    search, additions, classes = tuned.search, tuned.additions, tuned.search.classes
-    metric, winner = search.ranking.metric, search.ranking.winner
-    bootstrap = Bootstrap(metric, search.truth, tuned.held.units, classes, tuned.plan.seed)
+def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
+    search, additions, metric = tuned.search, tuned.additions, tuned.aim.metric
+    bootstrap = Bootstrap(search.judge, tuned.held.units, tuned.plan.seed)
+    winner_score = search.pooled(search.ranking.winner)
+    luck, standard_error, noise = _luck(tuned, bootstrap)
 
-    def pooled(prediction: Ints) -> float:
-        return score_predictions(metric, search.truth, prediction, classes)
+    held_out = additions.score - luck * additions.winner_share
+    curve = compared.learning_curve if compared else []
+    total = float(tuned.class_rows.sum())
+    growth, doubled = (
+        metric.clipped(held_out + _growth(curve, rows, luck)) - metric.clipped(held_out)
+        for rows in (total, 2 * total)
+    )
+    expected = metric.clipped(held_out) + growth
+    # The growth is itself an extrapolation, good to about half its size.
+    margin = float(np.hypot(bootstrap.margin(additions.answers), growth / 2))
+    low, high = _allowing_for_untested(tuned, expected - margin, expected + margin)
 
-    winner_score = pooled(search.predictions[winner])
-    winner_samples = bootstrap.scores(search.predictions[winner])
-    standard_error = float(winner_samples[0].std())
-    contenders: list[tuple[Floats, Floats]] = []
-    noise = {}
-    for i in search.ranking.order:
-        if pooled(search.predictions[i]) < winner_score - _HOPELESS * standard_error:
-            continue
-        samples = bootstrap.scores(search.predictions[i])
-        noise[i] = float((winner_samples[0] - samples[0]).std())
-        # A searched ratio was picked on these same rows, so each sample picks its own.
-        contenders += (
-            map(bootstrap.scores, _at_each_ratio(search, i)) if i in search.crossings else [samples]
-        )
-    luck = winners_luck(contenders, winner_samples)
-
-    # A blend's members are fixed and its weights cross-fitted, so it owes nothing to the winner.
-    expected = pooled(additions.choice) - (0 if additions.is_blend else luck)
-    expected = bounded(metric, expected, 0)[0]
-    low, high = bounded(metric, expected, bootstrap.margin(additions.choice))
-    speaks_for = _SPEAKS_FOR[tuned.held.scheme]
     forecast = Forecast(
-        score=expected, low=low, high=min(1.0, high + growth), speaks_for=speaks_for
+        score=expected, low=low, high=high, speaks_for=_SPEAKS_FOR[tuned.held.scheme]
     )
     if tuned.held.scheme == "time" and tuned.groups_apart is not None:
         forecast["unseen_groups"] = tuned.groups_apart
         forecast["speaks_for"] += ", from known and new groups alike"
-    return Outlook(forecast, winner_score, luck, standard_error, noise)
+    if compared and tuned.held.scheme == "shuffled" and compared.has_copies:
+        forecast["with_repeats"] = _with_repeats(tuned, compared, expected, winner_score)
+    return Outlook(forecast, winner_score, luck, growth, doubled - growth, standard_error, noise)
 
 
-def _at_each_ratio(search: Search, candidate: int) -> Iterator[Ints]:
+def _luck(tuned: Tuned, bootstrap: Bootstrap) -> tuple[float, float, dict[int, float]]:
+    search, winner = tuned.search, tuned.search.ranking.winner
+    winner_samples = bootstrap.scores(search.answers[winner])
+    standard_error = float(winner_samples[0].std())
+    hopeless = search.pooled(winner) - _HOPELESS * standard_error
+    contenders: list[tuple[Floats, Floats]] = []
+    noise = {}
+    for i in search.ranking.order:
+        if search.pooled(i) < hopeless:
+            continue
+        samples = bootstrap.scores(search.answers[i])
+        noise[i] = float((winner_samples[0] - samples[0]).std())
+        # A searched ratio was picked on these same rows, so each sample picks its own.
+        searched = search.crossings.get(i)
+        contenders += map(bootstrap.scores, _at_each_ratio(searched)) if searched else [samples]
+    return winners_luck(contenders, winner_samples), standard_error, noise
+
+
+def _at_each_ratio(crossings: Crossings) -> Iterator[Answers]:
     previous = None
     for ratio in _RATIO_GRID:
-        prediction = search.predictions_at(candidate, float(ratio))
+        prediction = crossings.predictions(float(ratio))
         if previous is None or (prediction != previous).any():
-            yield prediction
+            yield Answers(prediction)
         previous = prediction
+
+
+def _growth(curve: list[LearningPoint], rows: float, luck: float) -> float:
+    """The learning curve, carried on from the folds' size to this many rows."""
+    if len(curve) < 2:
+        return 0
+    first, last = curve[0], curve[-1]
+
+    def reached(size: float) -> float:
+        return 1 - _DIMINISHING ** float(np.log2(size / last["rows"]))
+
+    # The last point is the winner's own, with its luck.
+    gain = max(0.0, last["score"] - luck - first["score"])
+    return gain * max(0.0, reached(rows)) / -reached(first["rows"])
+
+
+def _allowing_for_untested(tuned: Tuned, low: float, high: float) -> tuple[float, float]:
+    """A class that no fold validated could score anything."""
+    metric, rows = tuned.aim.metric, tuned.class_rows
+    untested = np.bincount(tuned.held.truth, minlength=len(rows)) == 0
+    by_class = metric.name in ("f1_macro", "balanced_accuracy")
+    unknown = float(untested.mean() if by_class else rows[untested].sum() / rows.sum())
+    if metric.name != "neg_log_loss":
+        is_blind = untested.any() and metric.name in ("f1", "roc_auc")
+        unknown = 1 if is_blind else unknown
+        low, high = min(low, low * (1 - unknown)), high + unknown * (1 - high)
+    return metric.clipped(low), metric.clipped(high)
+
+
+def _with_repeats(tuned: Tuned, compared: Comparisons, expected: float, winner: float) -> float:
+    """Repeats spare the shipped model the same share of its errors as they spare the winner."""
+    metric = tuned.aim.metric
+    best, shuffled = metric.clipped(np.inf), compared.shuffled
+    if shuffled is None or winner >= best:
+        return expected
+    return metric.clipped(best - (best - expected) * (best - shuffled) / (best - winner))

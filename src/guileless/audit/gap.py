@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from guileless.arrays import Floats
-from guileless.audit.bootstrap import bounded
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.forecast import Outlook
-from guileless.schema import Addition, Evaluation, Rung
-from guileless.tuning.metrics import Tallies, score, share
+from guileless.schema import Evaluation, Rung
+from guileless.tuning.additions import Additions
+from guileless.tuning.metrics import Metric, Tallies, share
 from guileless.tuning.tuned import Tuned
 
 Step = tuple[str, float | None]
@@ -31,7 +31,9 @@ _STEPS = {
     "groups": ("Groups kept apart", "Validating on groups that the model hasn't seen"),
     "given-folds": ("Your own folds", "Using your folds instead of shuffled ones"),
     "luck": ("Less the winner's luck", "Removing the luck of picking the best of many candidates"),
-    "calibrated": ("Calibrated: the forecast", "Calibration, with any blend and decision rule,"),
+    "calibrated": ("Calibrated", "Calibration, with any blend and decision rule,"),
+    "stack": ("With the other members", "Stacking the other members on Naive Bayes"),
+    "more-rows": ("Trained on every row", "Training on every row, where a fold had only some,"),
     "test-mix": ("At the test set's class mix", "The test set's different class mix"),
     "test": ("Test score (the rest is unexplained)", "What remains unexplained, chance included,"),
 }
@@ -44,7 +46,7 @@ def steps_to_forecast(tuned: Tuned, compared: Comparisons | None, outlook: Outlo
     scheme = tuned.held.scheme
     own_folds: Step = (_STEP_OF_SCHEME[scheme], outlook.winner_score)
     if compared is None:
-        return [own_folds, *_closing_steps(outlook, tuned.additions.trials)]
+        return [own_folds, *_closing_steps(outlook, tuned.additions)]
     first = "shuffled" if compared.undersampled is None else "class-mix"
     steps: list[Step] = [("undersampled", compared.undersampled)]
     if scheme == "shuffled" and not compared.has_copies:
@@ -58,20 +60,26 @@ def steps_to_forecast(tuned: Tuned, compared: Comparisons | None, outlook: Outlo
         if scheme == "time":
             steps.append(("less-data", compared.same_size))
         steps.append(own_folds)
-    return steps + _closing_steps(outlook, tuned.additions.trials)
+    return steps + _closing_steps(outlook, tuned.additions)
 
 
-def _closing_steps(outlook: Outlook, trials: Sequence[Addition]) -> list[Step]:
-    has_additions = any(trial["kept"] for trial in trials[1:])
-    if not has_additions:
-        return [("luck", outlook.forecast["score"])]
-    return [
-        ("luck", outlook.winner_score - outlook.luck),
-        ("calibrated", outlook.forecast["score"]),
-    ]
+def _closing_steps(outlook: Outlook, additions: Additions) -> list[Step]:
+    held_out = outlook.forecast["score"] - outlook.growth
+    steps: list[Step] = [("luck", outlook.winner_score - outlook.luck)]
+    if additions.stack is not None:
+        is_blend = len(additions.naive_bayes.shares) > 1
+        alone = additions.members[0]["score"] - (0 if is_blend else outlook.luck)
+        steps += [("calibrated", alone), ("stack", held_out)]
+    elif abs(held_out - (outlook.winner_score - outlook.luck)) > 1e-9:
+        steps.append(("calibrated", held_out))
+    if outlook.growth:
+        steps.append(("more-rows", held_out))
+    return [*steps[:-1], (steps[-1][0], outlook.forecast["score"])]
 
 
-def steps_to_test(metric: str, forecast: float, held: Evaluation, test: Evaluation) -> list[Step]:
+def steps_to_test(
+    metric: Metric, forecast: float, held: Evaluation, test: Evaluation
+) -> list[Step]:
     """Give the held-out rows the test set's class mix, keeping each class's own errors."""
     confusion = np.array(held["confusion"]["counts"], float)
     test_rows = {each["label"]: each["rows"] for each in test["per_class"]}
@@ -80,20 +88,22 @@ def steps_to_test(metric: str, forecast: float, held: Evaluation, test: Evaluati
     )
     remixed = share(confusion, confusion.sum(1, keepdims=True)) * wanted[:, None]
     steps: list[Step] = []
-    if remixed.any():
-        change = float(score(metric, Tallies.of_confusion(remixed))) - held["score"]
+    if remixed.any() and not metric.needs_probabilities:
+        change = float(metric.of(Tallies.of_confusion(remixed))) - held["score"]
         steps.append(("test-mix", forecast + change))
     return [*steps, ("test", test["score"])]
 
 
-def ladder(metric: str, steps: Sequence[Step]) -> list[Rung]:
+def ladder(metric: Metric, steps: Sequence[Step]) -> list[Rung]:
     # On a handful of rows, a score less an estimated step can leave the metric's range.
-    measured = [(step, bounded(metric, value, 0)[0]) for step, value in steps if value is not None]
+    measured = [(step, metric.clipped(value)) for step, value in steps if value is not None]
     changes = np.diff([value for _, value in measured], prepend=np.nan)
     largest = 1 + np.argsort(-np.abs(changes[1:]), kind="stable")[:_SENTENCES]
+    last_forecast = [step for step, _ in measured if not step.startswith("test")][-1]
     rungs = []
     for i, (step, value) in enumerate(measured):
         title, subject = _STEPS[step]
+        title += ": the forecast" * (step == last_forecast)
         change, sentence = (float(changes[i]) if i else None), None
         if change is not None and i in largest and abs(change) >= _WORTH_A_SENTENCE:
             sentence = f"{subject} {'adds' if change > 0 else 'costs'} {abs(change):.3f}."

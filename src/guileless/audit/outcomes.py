@@ -1,7 +1,7 @@
 """Predictions against the truth, gathered batch by batch in memory that doesn't grow with them."""
 
 from collections import Counter
-from math import ceil
+from math import ceil, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +17,13 @@ from guileless.schema import (
     Confusion,
     Evaluation,
     FalsePositives,
+    Interval,
     Mistake,
     ReliabilityBin,
 )
-from guileless.tuning.metrics import Tallies, score, share
+from guileless.tuning.bootstrap import interval_of_answers, interval_of_confusion
+from guileless.tuning.decision import CONFIDENCE
+from guileless.tuning.metrics import LEAST_LOG_PROBABILITY, Answers, Judge, Metric, Tallies, share
 
 _BINS = 300
 _RELIABILITY_BINS = 15
@@ -33,7 +36,7 @@ class Judged(NamedTuple):
     """A batch of predictions. Classes are numbers."""
 
     truth: Ints
-    choice: Ints
+    answers: Answers
     confidence: Floats
     known_words: Floats
     words: Floats
@@ -47,34 +50,59 @@ class _Error(NamedTuple):
     inputs: Inputs
 
 
-class PairCounts:
-    """A confusion matrix whose classes aren't all known until the end."""
+class Marks:
+    """What a score needs of the rows so far, though their classes aren't known until the end."""
 
     def __init__(self) -> None:
-        self._counts: Counter[int] = Counter()
+        self._pairs: Counter[int] = Counter()
+        # Only under a metric of probabilities, which needs every row's.
+        self._truth: list[Ints] = []
+        self._answers: list[Answers] = []
 
-    def add(self, truth: Ints, choice: Ints) -> None:
-        pairs, counts = np.unique(truth.astype(np.int64) << 32 | choice, return_counts=True)
-        self._counts.update(dict(zip(pairs.tolist(), counts.tolist(), strict=True)))
+    def add(self, truth: Ints, answers: Answers) -> None:
+        pairs, counts = np.unique(truth.astype(np.int64) << 32 | answers.choice, return_counts=True)
+        self._pairs.update(dict(zip(pairs.tolist(), counts.tolist(), strict=True)))
+        if answers.value is not None:
+            self._truth.append(truth)
+            self._answers.append(answers)
 
-    def matrix(self, classes: int) -> Ints:
+    def confusion(self, classes: int) -> Ints:
         confusion = np.zeros((classes, classes), np.int64)
-        for pair, count in self._counts.items():
+        for pair, count in self._pairs.items():
             confusion[divmod(pair, 1 << 32)] = count
         return confusion
+
+    def score(self, metric: Metric, classes: int) -> float:
+        if metric.needs_probabilities:
+            return self._judge(metric, classes).score(Answers.joined(self._answers))
+        return float(metric.of(Tallies.of_confusion(self.confusion(classes))))
+
+    def score_if_any(self, metric: Metric, classes: int) -> float | None:
+        return self.score(metric, classes) if self._pairs else None
+
+    def interval(self, metric: Metric, classes: int) -> Interval:
+        if metric.needs_probabilities:
+            judge, answers = self._judge(metric, classes), Answers.joined(self._answers)
+            low, high = interval_of_answers(judge, answers)
+        else:
+            low, high = interval_of_confusion(metric, self.confusion(classes))
+        return Interval(score=self.score(metric, classes), low=low, high=high)
+
+    def _judge(self, metric: Metric, classes: int) -> Judge:
+        return Judge(metric, np.concatenate(self._truth), classes)
 
 
 class Outcomes:
     def __init__(self) -> None:
-        self.pairs = PairCounts()
+        self.marks = Marks()
         self._by_confidence = np.zeros((3, _BINS))  # rows, their confidence, their hits
         self._errors: list[_Error] = []
         self._words = self._known_words = self._blank_rows = 0.0
 
     def add(self, batch: Judged, rows: Rows | None, among: Ints) -> None:
         """The batch is of `rows` at the positions `among`. Without them, no error is listed."""
-        self.pairs.add(batch.truth, batch.choice)
-        right = batch.truth == batch.choice
+        self.marks.add(batch.truth, batch.answers)
+        right = batch.truth == batch.answers.choice
         place = np.minimum((batch.confidence * _BINS).astype(int), _BINS - 1)
         self._by_confidence += [
             np.bincount(place, w, _BINS) for w in (None, batch.confidence, right)
@@ -87,25 +115,32 @@ class Outcomes:
             return
         wrong, positions = np.flatnonzero(~right), rows.positions[among]
         for i in wrong[np.argsort(-batch.confidence[wrong], kind="stable")[:_MISTAKES]].tolist():
-            row, truth, choice = (int(each[i]) for each in (positions, batch.truth, batch.choice))
+            row, truth, choice = (
+                int(each[i]) for each in (positions, batch.truth, batch.answers.choice)
+            )
             inputs = rows.inputs.take(among[i : i + 1])
             self._errors.append(_Error(float(batch.confidence[i]), row, truth, choice, inputs))
         by_row = {error.row: error for error in self._errors}
         self._errors = sorted(by_row.values(), key=lambda e: (-e.confidence, e.row))[:_MISTAKES]
 
     def evaluation(
-        self, metric: str, model: Model, labels: list[Any], class_rows: Ints, untuned: float | None
+        self,
+        metric: Metric,
+        model: Model,
+        labels: list[Any],
+        class_rows: Ints,
+        untuned: float | None,
     ) -> Evaluation:
         """`labels` are the model's classes, then any it lacks. It trained on `class_rows`."""
-        confusion = self.pairs.matrix(len(labels))
+        confusion = self.marks.confusion(len(labels))
         tallies = Tallies.of_confusion(confusion)
         rows, confidence, hits = self._by_confidence.reshape(3, _RELIABILITY_BINS, -1).sum(2)
         return Evaluation(
             rows=int(confusion.sum()),
-            score=float(score(metric, tallies)),
-            accuracy=float(score("accuracy", tallies)),
-            balanced_accuracy=float(score("balanced_accuracy", tallies)),
-            f1_macro=float(score("f1_macro", tallies)),
+            score=self.marks.score(metric, len(labels)),
+            accuracy=float(Metric("accuracy").of(tallies)),
+            balanced_accuracy=float(Metric("balanced_accuracy").of(tallies)),
+            f1_macro=float(Metric("f1_macro").of(tallies)),
             averaged_labels=[labels[c] for c in np.flatnonzero(tallies.occurring)],
             baselines=baselines(metric, tallies.actual, class_rows, untuned),
             per_class=per_class(confusion, labels),
@@ -149,13 +184,18 @@ def _mistake(model: Model, labels: list[Any], error: _Error) -> Mistake:
     )
 
 
-def baselines(metric: str, actual: Ints, class_rows: Ints, untuned: float | None) -> Baselines:
+def baselines(metric: Metric, actual: Ints, class_rows: Ints, untuned: float | None) -> Baselines:
     """What guessing scores, from the tallies to expect of it."""
     trained = np.pad(class_rows, (0, len(actual) - len(class_rows))).astype(float)
 
     def guessing(odds: Floats) -> float:
         chance = odds / odds.sum()
-        value = float(score(metric, Tallies(actual * chance, actual.sum() * chance, actual)))
+        if metric.name == "roc_auc":
+            return 0.5
+        if metric.name == "neg_log_loss":
+            log_p = np.log(np.maximum(chance, np.exp(LEAST_LOG_PROBABILITY)))
+            return float(actual @ log_p / actual.sum())
+        value = float(metric.of(Tallies(actual * chance, actual.sum() * chance, actual)))
         return round(value, 12) + 0.0  # an exact 0 for Matthews' coefficient
 
     return Baselines(
@@ -175,6 +215,6 @@ def false_positives(evaluation: Evaluation, positive: Any, limit: float) -> Fals
         rate=float(share(round(scores["predicted"] * (1 - scores["precision"])), negatives)),
         missed=1 - scores["recall"] if scores["rows"] else 0.0,
         negatives=negatives,
-        # Even no false positive among n rows only shows, at 95%, that the rate is under 3 / n.
-        negatives_needed=ceil(3 / limit),
+        # With fewer rows, even no false positive at all would not show the limit to hold.
+        negatives_needed=ceil(log(1 - CONFIDENCE) / log(1 - limit)),
     )

@@ -23,7 +23,6 @@ from guileless.schema import (
     ReportData,
     TimeBlock,
 )
-from guileless.tuning.metrics import score_predictions
 from guileless.tuning.tuned import Tuned
 
 _TELLING_WORDS = 10
@@ -54,6 +53,8 @@ def current_report(model: Model) -> ReportData:
         return plain_report(model, class_rows, "f1_macro", [])
     report = model.record.report.copy()
     report["changed_since_tuning"] = model.record.changed_since_tuning
+    if notice := model.fallback_notice:
+        report["notices"] = [*report["notices"], notice]
     report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
     return report
 
@@ -69,19 +70,21 @@ def class_words(model: Model, per_class: int = _TELLING_WORDS) -> list[ClassWord
 
 def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
     ranking = tuned.search.ranking
-    report = plain_report(tuned.model, tuned.class_rows, ranking.metric, notices)
+    report = plain_report(tuned.model, tuned.class_rows, ranking.metric.name, notices)
     report["data"]["tuned_rows"] = tuned.rows
     report["cv"] = CrossValidation(
-        metric=ranking.metric,
+        metric=ranking.metric.name,
         score=float(ranking.mean[ranking.winner]),
         folds=ranking.split_scores.shape[1],
         scheme=tuned.held.scheme,
         own_grid=tuned.plan.grid != "default" or bool(tuned.plan.overrides),
     )
     compared = Comparisons(tuned, *tuned.refits) if tuned.refits else None
-    outlook = look_ahead(tuned, compared.growth if compared else 0) if tuned.plan.audit else None
+    outlook = look_ahead(tuned, compared) if tuned.plan.audit else None
     report["candidates"] = candidate_scores(ranking, outlook.noise if outlook else None)
     report["additions"] = tuned.additions.trials
+    if tuned.additions.members:
+        report["members"] = tuned.additions.members
     if ranking.best_searcher is not None and tuned.penalty_counts is not None:
         report["penalty_curve"] = penalty_curve(
             ranking, ranking.best_searcher, tuned.penalty_counts
@@ -97,11 +100,14 @@ def _add_audit(
     """Without `compared`, it leaves out what needs refits or row numbers."""
     report["forecast"] = outlook.forecast
     held = report["out_of_fold"] = _out_of_fold(tuned, compared)
-    report["gap"] = gap.ladder(report["metric"], gap.steps_to_forecast(tuned, compared, outlook))
+    report["gap"] = gap.ladder(tuned.aim.metric, gap.steps_to_forecast(tuned, compared, outlook))
     report["telling_words"] = class_words(tuned.model)
     report["findings"] = training_findings(tuned, compared, outlook, held)
     if compared:
         data = compared.data
+        if len(compared.learning_curve) > 1:
+            report["learning_curve"] = compared.learning_curve
+            report["gain_from_doubling"] = outlook.gain_from_doubling
         if compared.is_uneven and (balance := balance_scores(tuned.search, data, compared.folds)):
             report["balance"] = balance
         if tuned.held.scheme == "time" and data.rows.times is not None:
@@ -111,11 +117,17 @@ def _add_audit(
 def _out_of_fold(tuned: Tuned, compared: Comparisons | None) -> Evaluation:
     found, choice, model = tuned.search, tuned.additions.choice, tuned.model
     confidence = np.exp(tuned.additions.log_p[np.arange(len(choice)), choice])
-    judged = Judged(found.truth, choice, confidence, tuned.held.known_words, tuned.held.words)
+    judged = Judged(
+        tuned.held.truth,
+        tuned.additions.answers,
+        confidence,
+        tuned.held.known_words,
+        tuned.held.words,
+    )
     outcomes = Outcomes()
     outcomes.add(judged, compared.data.rows if compared else None, found.rows)
     labels, untuned = model.classes.tolist(), compared.untuned if compared else None
-    held = outcomes.evaluation(tuned.plan.metric, model, labels, tuned.class_rows, untuned)
+    held = outcomes.evaluation(tuned.aim.metric, model, labels, tuned.class_rows, untuned)
     if limit := tuned.aim.limit:
         held["false_positives"] = false_positives(held, labels[limit.positive], limit.rate)
     return held
@@ -130,18 +142,15 @@ def _time_blocks(compared: Comparisons, times: Floats) -> list[TimeBlock]:
         moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=float(time))
         return moment.replace(tzinfo=None).isoformat(timespec="seconds").removesuffix("T00:00:00")
 
-    found, classes = tuned.search, tuned.search.classes
     blocks = []
     for number, fold in enumerate(compared.folds):
-        truth, choice = (
-            each[found.fold == number] for each in (found.truth, tuned.additions.choice)
-        )
+        block = np.flatnonzero(tuned.search.fold == number)
         blocks.append(
             TimeBlock(
                 start=shown(times[fold.test].min()),
                 end=shown(times[fold.test].max()),
-                rows=len(truth),
-                score=score_predictions(tuned.plan.metric, truth, choice, classes),
+                rows=len(block),
+                score=tuned.search.judge.take(block).score(tuned.additions.answers.take(block)),
             )
         )
     return blocks

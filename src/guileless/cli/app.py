@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its own work, so that `predict` starts quickly."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -64,6 +65,14 @@ def train(
         str | None, Option(metavar="COL", help="Keep each group on one side of a split.")
     ] = None,
     time: Annotated[str | None, Option(metavar="COL", help="Validate forward in time.")] = None,
+    field: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column of values, such as a sender or a price. Repeatable."),
+    ] = None,
+    members: Annotated[
+        str | None,
+        Option(metavar="all|nb", help="Stack linear members on Naive Bayes, or keep it alone."),
+    ] = None,
     grid: Annotated[
         str | None, Option(metavar="default|classic", help="The settings to try.")
     ] = None,
@@ -75,7 +84,8 @@ def train(
         str,
         Option(
             metavar="S",
-            help="f1_macro, accuracy, balanced_accuracy, f1_weighted or matthews_corrcoef.",
+            help="f1_macro, accuracy, balanced_accuracy, f1_weighted, matthews_corrcoef, "
+            "neg_log_loss, f1 or roc_auc.",
         ),
     ] = "f1_macro",
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
@@ -109,7 +119,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Tune a model, and say what score to expect on new data."""
-    from guileless.cli.grid_flags import grid_arguments, word_files
+    from guileless.cli.grid_flags import grid_arguments, wants_all_members, word_files
     from guileless.cli.results import Outputs
     from guileless.cli.train import run_train
     from guileless.tuning.plan import Plan
@@ -124,7 +134,11 @@ def train(
         max_false_positives=max_false_positives,
         seed=seed,
         precision=precision,
+        all_members=wants_all_members(
+            members, bool(grid or settings or no_calibrate or no_blend), bool(field)
+        ),
     )
+    reading = replace(reading, fields=tuple(field or ()))
     outputs = Outputs(
         json,
         report,

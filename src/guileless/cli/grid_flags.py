@@ -1,4 +1,4 @@
-"""--grid and --set, as a grid."""
+"""--members, --grid and --set: what to search."""
 
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,21 @@ def grid_arguments(name: str | None, flags: list[str], seed: int) -> dict[str, A
     if name is None and grid:
         return {"grid": grid, "base": base}
     return {"grid": (name or "default").lower(), "base": base, "overrides": grid}
+
+
+def wants_all_members(members: str | None, spells_search: bool, has_fields: bool) -> bool:
+    members = (members or ("nb" if spells_search else "all")).strip().lower()
+    if members not in ("all", "nb"):
+        raise InputError(f"--members takes all or nb, got {members!r}.")
+    spelling = "--grid, --set, --no-blend and --no-calibrate"
+    if members == "all" and spells_search:
+        raise InputError(f"{spelling} are for Naive Bayes alone. Drop them, or --members all.")
+    if members == "nb" and has_fields:
+        raise InputError(
+            f"--field needs all the members, but --members nb, {spelling} keep Naive Bayes alone. "
+            "To have it read that column as words, name it with --text."
+        )
+    return members == "all"
 
 
 def word_files(flags: list[str]) -> list[str]:

@@ -115,3 +115,5 @@ def _sum_up(model: Model) -> None:
     print(f"The model holds {counted(_rows(model))} in {len(model.classes):,} classes.")
     if model.record.changed_since_tuning:
         notify(STALE)
+    if model.fallback_notice:
+        notify(model.fallback_notice)

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+from msgspec import convert
 
 from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report
@@ -19,6 +20,7 @@ from guileless.data.labels import plain_key
 from guileless.data.output import check_output, check_room
 from guileless.features.rows import Rows
 from guileless.model.model import Model
+from guileless.model.record import ColumnRecord
 from guileless.predict.scorer import Predictions
 from guileless.progress import Progress
 from guileless.storage import save_model
@@ -59,13 +61,15 @@ def run_train(
         check_room(outputs.out_of_fold, [len(rows.texts)])
         test = None if test_path is None else _open_test(test_path, reading, dataset, show)
         backend = _backend(sample, dataset, split, show)
-        model, tuned = train(backend, _with_labels(plan, rows.classes), notify, show)
+        columns = convert(asdict(dataset.columns), ColumnRecord)
+        plan = _with_labels(plan, rows.classes)
+        model, tuned = train(backend, plan, columns, THREADS, notify, show)
         report = current_report(model)
         report["command"] = this_command()
         if plan.overrides and plan.blends and not tuned.held.blend:
             notify(_NO_BLEND)
             report["notices"] = [*report["notices"], _NO_BLEND]
-        model = model.noting(report=report, columns=asdict(dataset.columns))
+        model = model.noting(report=report)
         if test is not None:
             report = examine(model, labelled_rows(test, "Testing", show), test)
         elif hold_out is not None:
@@ -115,7 +119,7 @@ def _open_test(path: str, reading: ReadOptions, train: Dataset, show: Progress) 
     """
     test = open_dataset(
         path,
-        replace(reading, text=(), label=None, group=None, time=None),
+        replace(reading, text=(), label=None, group=None, time=None, fields=()),
         labelled=True,
         remembered=replace(train.columns, group=None, time=None),
         known_labels=train.classes,

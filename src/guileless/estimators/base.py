@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from guileless.arrays import Floats, Ints, Labels
-from guileless.audit.examination import require_two_classes
+from guileless.audit.examination import answers_of, require_two_classes
 from guileless.errors import InputError, Notice
+from guileless.features.frames import as_inputs
 from guileless.features.labels import as_weights, encode_labels, unite_classes
 from guileless.features.rows import Inputs, Rows
-from guileless.features.texts import Texts
 from guileless.model import inspection, learning
 from guileless.model.fitting import usable
 from guileless.model.freezing import freeze
@@ -24,9 +24,13 @@ from guileless.predict.picking import Picker
 from guileless.predict.scores import log_softmax
 from guileless.storage import save_model
 from guileless.threads import thread_count
-from guileless.tuning.metrics import Tallies, score
+from guileless.tuning.metrics import Judge, Metric
 
 _TELLING_WORDS = 20
+
+
+def labelled(inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
+    return Rows(inputs, *encode_labels(y, len(inputs)), as_weights(sample_weight, len(inputs)))
 
 
 class Estimator(ClassifierMixin, BaseEstimator):
@@ -64,12 +68,12 @@ class Estimator(ClassifierMixin, BaseEstimator):
         """
         model = self._model
         if model.predictor.about.get("routing"):
-            return model.predictor.labels_or_none(model.predictor.inputs_of(X), self._threads)
-        return model.classes[model.choose(Texts(X), self._threads)]
+            return model.predictor.labels_or_none(self._inputs(X), self._threads)
+        return model.classes[model.choose(self._inputs(X), self._threads)]
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Log probabilities, of shape (texts, classes)."""
-        return log_softmax(self._model.logits(Texts(X), self._threads))
+        return log_softmax(self._model.logits(self._inputs(X), self._threads))
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities, of shape (texts, classes)."""
@@ -124,14 +128,20 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def merge(self, *others: "Estimator") -> Self:
         """Add the counts of fitted models with equal settings to this one, and return it."""
         if not all(isinstance(other, Estimator) for other in others):
-            raise InputError("merge takes fitted TextNB or TextNBCV models.")
+            raise InputError("merge takes fitted guileless estimators.")
         self._fitted = learning.merge(self._model, [other._model for other in others])
+        self._warn_of_fallback()
         return self
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
         model, rows = self._among_classes(self._announced(classes), X, y, sample_weight)
         is_empty = len(rows) == 0
         self._fitted = model if is_empty else learning.learn(model, [rows], self._threads)
+        self._warn_of_fallback()
+
+    def _warn_of_fallback(self) -> None:
+        if notice := self._model.fallback_notice:
+            warnings.warn(notice, Notice, 4)
 
     def _announced(self, classes: Any) -> Model:
         """The model with room for classes that have no rows yet."""
@@ -140,11 +150,14 @@ class Estimator(ClassifierMixin, BaseEstimator):
         named = list(classes) if isinstance(classes, Set) else classes
         return usable(learning.with_classes(self._model, encode_labels(named, len(named))[0])[0])
 
+    def _inputs(self, X: Any) -> Inputs:
+        """A table is matched to the columns that the model was trained on."""
+        self._warn_of_fallback()
+        columns = self._model.record.columns
+        return as_inputs(X, columns["text"], columns.get("fields", ())) if columns else as_inputs(X)
+
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        texts = Texts(X)
-        return Rows(
-            Inputs(texts), *encode_labels(y, len(texts)), as_weights(sample_weight, len(texts))
-        )
+        return labelled(self._inputs(X), y, sample_weight)
 
     def _among_classes(
         self, model: Model, X: Any, y: Any, sample_weight: Any
@@ -153,12 +166,17 @@ class Estimator(ClassifierMixin, BaseEstimator):
         model, place = learning.with_classes(model, rows.classes)
         return model, rows.recoded(model.classes, place)
 
-    def _score(self, metric: str, X: Any, y: Any, sample_weight: Any) -> float:
-        model, texts = self._model, Texts(X)
+    def _score(
+        self, scoring: str, X: Any, y: Any, sample_weight: Any, positive: Any = None
+    ) -> float:
+        model, rows = self._model, self._rows(X, y, sample_weight)
         require_two_classes(model)
-        if len(texts) == 0:
+        if len(rows) == 0:
             raise InputError("There are no rows to score.")
-        classes, labels = encode_labels(y, len(texts))
-        united, ours, theirs = unite_classes(model.classes, classes)
-        choice, weights = model.choose(texts, self._threads), as_weights(sample_weight, len(texts))
-        return float(score(metric, Tallies.of(theirs[labels], ours[choice], len(united), weights)))
+        metric = Metric.for_classes(scoring, model.classes, positive)
+        # Labels that the model doesn't know are numbered after its own.
+        united, ours, theirs = unite_classes(model.classes, rows.classes)
+        number = np.append(ours, np.setdiff1d(theirs, ours)).argsort()
+        truth = number[theirs][rows.labels]
+        answers = answers_of(model, rows.inputs, truth, metric, self._threads)
+        return Judge(metric, truth, len(united), rows.weights).score(answers)

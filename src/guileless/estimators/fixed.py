@@ -8,7 +8,8 @@ import numpy as np
 
 from guileless.arrays import Floats, Labels
 from guileless.errors import InputError, Notice
-from guileless.estimators.base import Estimator
+from guileless.estimators.base import Estimator, labelled
+from guileless.features.frames import as_inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Splitter
 from guileless.members.settings import PARAMETERS, Settings, inactive_parameters
@@ -115,7 +116,7 @@ class TextNB(Estimator):
         settings = Settings.from_params(params)
         for name in inactive_parameters(params):
             warnings.warn(f"{name} has no effect with smoothing={self.smoothing!r}.", Notice, 2)
-        self._fitted = fit(settings, self._rows(X, y, sample_weight), self._threads)
+        self._fitted = fit(settings, labelled(as_inputs(X), y, sample_weight), self._threads)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

@@ -12,12 +12,14 @@ from guileless.arrays import Floats
 from guileless.audit.training_report import current_report
 from guileless.data import as_times
 from guileless.errors import InputError, Notice
-from guileless.estimators.base import Estimator
+from guileless.estimators.base import Estimator, labelled
 from guileless.estimators.fixed import TextNB
+from guileless.features.frames import as_inputs
 from guileless.features.labels import as_column
+from guileless.features.rows import Inputs
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.model import Model
-from guileless.model.record import SearchRecord
+from guileless.model.record import ColumnRecord, SearchRecord
 from guileless.report.report import Report
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
@@ -41,7 +43,9 @@ class TextNBCV(Estimator):
     cv : int, splitter or list of (train, test) index pairs
         A number gives folds that imitate new data: forward in time with `times`, groups apart
         with `groups`, and otherwise shuffled and stratified, with copies of a text together.
-    scoring : "f1_macro", "accuracy", "balanced_accuracy", "f1_weighted" or "matthews_corrcoef"
+    scoring : "f1_macro", "accuracy", "balanced_accuracy", "f1_weighted", "matthews_corrcoef",
+        "neg_log_loss" or, for two classes, "f1" or "roc_auc"
+        "f1" is that of the class `positive`, or else of the second in sorted order.
     calibrate : bool
         Fit probabilities that mean what they say, and a decision rule for the metric. Without
         it, the result equals `GridSearchCV`'s, ties aside.
@@ -50,7 +54,7 @@ class TextNBCV(Estimator):
     audit : bool
         Make the forecast, the gap and the findings.
     positive, max_false_positives : label and float, optional
-        Predict `positive` as often as is possible while at most this share of other rows get it.
+        Hold back `positive` until, with 90% confidence, at most this share of other rows get it.
     random_state : int
         Seeds the folds, the bootstrap and, unless `estimator` has its own seed, the undersample.
     n_jobs : int or None
@@ -113,13 +117,20 @@ class TextNBCV(Estimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, *, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Tune on texts and their labels.
 
         `groups`, such as authors, are kept on one side of each split. With `times` (numbers,
-        dates or strings that spell them) each fold trains on the past.
+        dates or strings that spell them) each fold trains on the past. A weight of 2 counts a row
+        twice, in the model and in the scores that tune it.
         """
-        rows = self._rows(X, y)
+        return self._fit(X, y, groups, times, sample_weight)
+
+    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
+        inputs, columns = self._training_inputs(X)
+        rows = labelled(inputs, y, sample_weight)
         if groups is not None:
             rows = replace(rows, groups=np.fromiter(as_column(groups, len(rows), "groups"), object))
         moments, are_dates = (None, False) if times is None else as_times(times)
@@ -141,26 +152,35 @@ class TextNBCV(Estimator):
             if strength in plan.base and smoothing not in in_use
         ]
         rows = replace(rows, times=moments, times_are_dates=are_dates)
-        trained = train(MemoryBackend(rows, self._threads), plan, notices.append)
+        trained = train(
+            MemoryBackend(rows, self._threads), plan, columns, self._threads, notices.append
+        )
         self._fitted = trained.model
-        self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities()
+        self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities(len(rows))
         for notice in notices:
-            warnings.warn(notice, Notice, 2)
+            warnings.warn(notice, Notice, 3)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows with the tuned settings. The first call, if unfitted, tunes them."""
         if self.__sklearn_is_fitted__():
             self._learn(X, y, classes, sample_weight)
-        elif sample_weight is not None:
-            raise InputError("Tuning takes no sample_weight. Call fit first, then partial_fit.")
         else:
-            self._fitted = self.fit(X, y)._announced(classes)
+            self._fitted = self.fit(X, y, sample_weight=sample_weight)._announced(classes)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The metric that `scoring` names."""
-        return self._score(check_metric(self.scoring), X, y, sample_weight)
+        return self._score(check_metric(self.scoring), X, y, sample_weight, self.positive)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The scores that `predict` goes by: log probabilities plus the decision rule.
+
+        Of shape (texts, classes) or, for two classes, the second's lead, of shape (texts,).
+        """
+        log_factors = self._model.shipped.log_factors
+        scores = self.predict_log_proba(X) + (0 if log_factors is None else log_factors)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def familiarity(self, X: Any) -> Floats:
         """For each text, the share of held-out training rows that looked less familiar."""
@@ -218,6 +238,9 @@ class TextNBCV(Estimator):
         search = self._model.record.search
         assert search is not None
         return search
+
+    def _training_inputs(self, X: Any) -> tuple[Inputs, ColumnRecord | None]:
+        return as_inputs(X), None
 
     def _plan(self, cv: Any) -> Plan:
         if self.estimator is not None and not isinstance(self.estimator, TextNB):

@@ -9,6 +9,7 @@ from guileless import _core
 from guileless.arrays import Floats, Ids, Ints
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
+from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
@@ -45,6 +46,10 @@ class Corpus:
         )
         if weights is not None:
             self._whole = self._count_documents(np.arange(len(labels)), longest)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._whole.vocabulary
 
     def seen(self) -> SeenRows:
         return SeenRows(self.fingerprints, self.labels, self.weights, self._token_hashes).latest()

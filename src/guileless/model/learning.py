@@ -46,17 +46,27 @@ def count_batches(
 
 def learn(model: Model, batches: Iterable[Rows], threads: int) -> Model:
     require_additive(model.settings, "learn more")
-    counts, seen = count_batches(model.settings, model.views, batches, threads)
-    return _changed(model, model.counts.plus(counts), model.seen.plus(seen))
+    others = model.others
+
+    def taught() -> Iterator[Rows]:
+        nonlocal others
+        for rows in batches:
+            _require_same_columns(model, rows)
+            others = others and others.learned(rows, threads)
+            yield rows
+
+    counts, seen = count_batches(model.settings, model.views, taught(), threads)
+    return _changed(replace(model, others=others), model.counts.plus(counts), model.seen.plus(seen))
 
 
 def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
     require_additive(model.settings, "forget")
-    remaining = model.seen
+    remaining, others = model.seen, model.others
 
     def checked() -> Iterator[Rows]:
-        nonlocal remaining
+        nonlocal remaining, others
         for rows in batches:
+            _require_same_columns(model, rows)
             texts, labels = rows.texts, rows.labels
             if remaining.token_hashes is None:
                 found = remaining.match(model.tokenizer.fingerprints(texts, threads), labels)
@@ -66,7 +76,9 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
             if (found < 0).any():
                 row = int((found < 0).argmax())
                 raise _never_learned(model, int(rows.positions[row]), int(labels[row]))
-            yield replace(rows, weights=remaining.take(found).weights)
+            rows = replace(rows, weights=remaining.take(found).weights)
+            others = others and others.forgotten(rows, threads)
+            yield rows
             remaining = remaining.without(found)
 
     gone, _ = count_batches(model.settings, model.views, checked(), threads)
@@ -79,7 +91,7 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
             "The model doesn't hold all the counts of these rows, as when rare words were pruned. "
             "Nothing was forgotten."
         )
-    model = _changed(model, counts.tidied(), remaining)
+    model = _changed(replace(model, others=others), counts.tidied(), remaining)
     kept = (counts.class_rows > 0) | (gone.class_rows == 0)
     new_label = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     return model if kept.all() else _relabelled(model, model.classes[kept], new_label)
@@ -88,6 +100,8 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
 def merge(model: Model, others: Sequence[Model]) -> Model:
     """The first model's calibration and report stay with the result."""
     require_additive(model.settings, "be merged")
+    if others and model.others:
+        model = replace(model, others=None).noting(merged_without_others=True)
     for other in others:
         _require_equal_settings(model, other)
         model = model.under_rules(_shared_rules(model, other))
@@ -98,6 +112,21 @@ def merge(model: Model, others: Sequence[Model]) -> Model:
         seen = model.seen.plus(other.seen.relabelled(new_label))
         model = _changed(model, model.counts.for_views(views).plus(theirs), seen)
     return model
+
+
+def _require_same_columns(model: Model, rows: Rows) -> None:
+    """Naive Bayes could take the bare text, but then the members would have different rows."""
+    columns = model.record.columns
+    if model.others is None or columns is None:
+        return
+    needed = [*(columns["text"] if len(columns["text"]) > 1 else ()), *columns.get("fields", ())]
+    if missing := [
+        name for name in needed if name not in {*rows.inputs.columns, *rows.inputs.fields}
+    ]:
+        raise InputError(
+            f"The model reads the columns {', '.join(map(repr, needed))}, and these rows lack "
+            f"{missing[0]!r}. Give them as a table with those columns. The model is unchanged."
+        )
 
 
 def _require_equal_settings(model: Model, other: Model) -> None:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.features.rows import Inputs
-from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
 from guileless.members.counts import Counts
@@ -14,6 +15,7 @@ from guileless.members.family import Family
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.formula import formula_of
+from guileless.model.others import Others
 from guileless.model.record import Record
 from guileless.model.stack import Stack
 from guileless.predict.packing import pack
@@ -32,8 +34,7 @@ class Model:
     counts: Counts
     seen: SeenRows
     naive_bayes: Stack  # alone, on the joined text
-    stack: Stack | None = None  # with the other members, which answers wherever it can
-    families: tuple[Family, ...] = ()  # those members
+    others: Others | None = None
     # Every row's counts, for the untuned baseline, where `counts` holds an undersample.
     baseline_counts: Counts | None = None
     record: Record = field(default_factory=Record)
@@ -43,6 +44,27 @@ class Model:
         cls, settings: Settings, classes: Labels, counts: Counts, seen: SeenRows
     ) -> "Model":
         return cls(settings, classes, counts, seen, Stack.uncalibrated(settings))
+
+    @property
+    def stack(self) -> Stack | None:
+        """Naive Bayes with the other members, if they can answer."""
+        can_answer = self.others is not None and np.array_equal(self.others.classes, self.classes)
+        return self.others.stack if self.others and can_answer else None
+
+    @property
+    def families(self) -> tuple[Family, ...]:
+        return self.others.families if self.others and self.stack else ()
+
+    @property
+    def fallback_notice(self) -> str | None:
+        is_resting = self.others is not None and self.stack is None
+        if not is_resting and not self.record.merged_without_others:
+            return None
+        cause = "know other classes than the model now has" if is_resting else "can't be merged"
+        return (
+            f"Naive Bayes answers alone, since the other members {cause}. "
+            "Train anew on all the rows to get them back."
+        )
 
     @property
     def shipped(self) -> Stack:
@@ -87,7 +109,12 @@ class Model:
 
     @property
     def views(self) -> set[View]:
-        return {self.settings.view, *self.counts.sums, *self.naive_bayes.views}
+        return {
+            self.settings.view,
+            *self.counts.sums,
+            *self.naive_bayes.views,
+            *(self.others.stack.views if self.others else ()),
+        }
 
     def under_rules(self, rules: int) -> "Model":
         """The same counts, for texts that are split by this version of the tokenizer's rules."""
@@ -111,21 +138,15 @@ class Model:
             return None
         return Model.of_counts(settings, self.classes, counts, self.seen)
 
-    def logits(self, inputs: Inputs | Texts, threads: int) -> Floats:
-        return self.predictor.logits(_inputs(inputs), threads)
+    def logits(self, inputs: Inputs, threads: int) -> Floats:
+        return self.predictor.logits(inputs, threads)
 
-    def choose(self, inputs: Inputs | Texts, threads: int) -> Ints:
-        return self.predictor.choose(_inputs(inputs), threads)
+    def choose(self, inputs: Inputs, threads: int) -> Ints:
+        return self.predictor.choose(inputs, threads)
 
-    def predict(
-        self, inputs: Inputs | Texts, threads: int, *, probabilities: bool = False
-    ) -> Predictions:
-        return self.predictor.answer(_inputs(inputs), threads, probabilities=probabilities)
+    def predict(self, inputs: Inputs, threads: int, *, probabilities: bool = False) -> Predictions:
+        return self.predictor.answer(inputs, threads, probabilities=probabilities)
 
     def decide(self, logits: Floats) -> Ints:
         log_factors = self.shipped.log_factors
         return best_class(logits if log_factors is None else logits + log_factors)
-
-
-def _inputs(given: Inputs | Texts) -> Inputs:
-    return Inputs(given) if isinstance(given, Texts) else given

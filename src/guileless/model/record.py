@@ -76,3 +76,4 @@ class Record:
     columns: ColumnRecord | None = None
     changed_since_tuning: bool = False
     summary: HeldOutSummary | None = None
+    merged_without_others: bool = False

@@ -21,7 +21,7 @@ from guileless.spark.scoring import FoldResult, rank, score_folds
 from guileless.spark.sweeping import FoldModels
 from guileless.tuning.grids import LISTED_RATIOS, Candidate, at_listed_ratios
 from guileless.tuning.held_out import HeldOut
-from guileless.tuning.metrics import Tallies, score
+from guileless.tuning.metrics import Tallies
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
 
@@ -71,7 +71,7 @@ class SparkBackend:
             notify(f"There is no score on unseen groups. {error}")
             return None
         pooled = np.sum([result.tallies[winner] for result in results], 0)
-        return float(score(ranking.metric, Tallies(*pooled)))
+        return float(ranking.metric.of(Tallies(*pooled)))
 
     def count_tuned(self, settings: Settings) -> Counts:
         return self._tables[settings.tokens].whole()
@@ -96,4 +96,4 @@ class SparkBackend:
             )
             candidates = at_listed_ratios(candidates)
             results = score_folds(self._rows, models, candidates)
-        return results, rank(results, candidates, plan.metric)
+        return results, rank(results, candidates, plan.metric_for(self.classes))

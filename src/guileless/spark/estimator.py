@@ -22,6 +22,7 @@ from guileless.spark.model import TextNBModel, require_built_in_tokenizer
 from guileless.spark.params import PredictionParams, declare, optional_name
 from guileless.spark.persistence import EstimatorReader, EstimatorWriter
 from guileless.training.pipeline import train
+from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
 
 
@@ -89,7 +90,7 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
             model = _fit_fixed(frame, _only_candidate(plan, names), budget)
         else:
             rows = inspect_frame(frame, len(plan.candidates), plan.seed)
-            model = train(SparkBackend(rows, budget), plan, notices.append).model
+            model = train(SparkBackend(rows, budget), plan, None, 1, notices.append).model
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         columns = {"label": names.label, "group": names.group, "time": names.time}
@@ -111,6 +112,8 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
             calibrate=get("calibrate"),
             seed=seed,
         )
+        if Metric(plan.metric).needs_probabilities:
+            raise InputError(f"Spark adds up predictions, so it can't score by {plan.metric}.")
         for candidate in plan.candidates:
             _require_countable(candidate.settings, get("minDF"))
         return plan

@@ -20,9 +20,10 @@ from guileless.spark.sweeping import SlabSweep
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.grids import Candidate
 from guileless.tuning.held_out import HeldOut, centred
+from guileless.tuning.metrics import Answers, Judge
 from guileless.tuning.penalty import Crossings
 from guileless.tuning.search import Ranking, Search
-from guileless.tuning.validation import cross_fitting_parts, resampling_units
+from guileless.tuning.validation import cross_fitting, resampling_units
 
 
 def rows_sampled(results: Sequence[FoldResult]) -> int:
@@ -61,7 +62,8 @@ def collect_sample(
     held = HeldOut(
         scheme=folds.scheme,
         units=units,
-        parts=cross_fitting_parts(np.arange(len(order)), found["fold"], units),
+        weights=None,
+        cross_fitting=cross_fitting(folds.scheme, np.arange(len(order)), found["fold"], units),
         words=found["words"],
         truth=found["truth"],
         fold=found["fold"],
@@ -107,31 +109,17 @@ def _search(results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, luck
     their_luck = np.concatenate([piece.luck for piece in pieces])
     order = np.lexsort((their_luck, np.repeat(folds, sizes)))
     require_same_rows(their_luck[order], luck.astype(np.int64))
-    predictions, crossings = np.zeros((len(ranking.candidates), len(order)), np.int16), {}
+    answers, crossings = {}, {}
     for i in ranking.order:
         decided = [piece.decided[i] for piece in pieces]
         if i in ranking.curves:
-            crossings[i] = [_joined(decided, order)]
+            joined = Crossings.joined(decided)
+            crossings[i] = joined._replace(
+                first=joined.first[order], row=order.argsort()[joined.row]
+            )
             ratio = ranking.candidates[i].settings.penalty_ratio
-            predictions[i] = crossings[i][0].predictions(ratio)
+            answers[i] = Answers(crossings[i].predictions(ratio))
         else:
-            predictions[i] = np.concatenate(decided)[order]
-    return Search(
-        ranking,
-        np.arange(len(order)),
-        held.fold,
-        held.truth,
-        predictions,
-        crossings,
-        held.class_weight.shape[1],
-    )
-
-
-def _joined(pieces: list[Crossings], order: Ints) -> Crossings:
-    """The pieces' rows end to end, and then in this order."""
-    starts = np.cumsum([0, *(len(piece.first) for piece in pieces[:-1])])
-    shifted = [p._replace(row=p.row + start) for p, start in zip(pieces, starts, strict=True)]
-    first, at, row, old, new = map(np.concatenate, zip(*shifted, strict=True))
-    by_ratio = np.argsort(at, kind="stable")
-    new_row = np.argsort(order)[row]
-    return Crossings(first[order], *(each[by_ratio] for each in (at, new_row, old, new)))
+            answers[i] = Answers.joined(decided).take(order)
+    judge = Judge(ranking.metric, held.truth, held.class_weight.shape[1])
+    return Search(ranking, np.arange(len(order)), held.fold, judge, answers, crossings)

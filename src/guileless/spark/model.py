@@ -54,10 +54,9 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
     def to_local(self) -> "TextNB | TextNBCV":
         """The same model as a fitted `TextNBCV`, or a `TextNB` if it wasn't tuned."""
-        from guileless import TextNB, TextNBCV
+        from guileless.estimators.functions import estimator_around
 
-        model = self._model
-        return TextNB._around(model) if model.record.search is None else TextNBCV._around(model)
+        return estimator_around(self._model)
 
     def write(self) -> ModelWriter:
         return ModelWriter(self)

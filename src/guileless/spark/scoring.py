@@ -12,7 +12,7 @@ from guileless.spark.frame import Frame, require_same_rows
 from guileless.spark.slabs import Slab
 from guileless.spark.sweeping import SlabSweep
 from guileless.tuning.grids import Candidate
-from guileless.tuning.metrics import Tallies, score
+from guileless.tuning.metrics import Answers, Judge, Metric, Tallies
 from guileless.tuning.penalty import Crossings, RatioScores, score_steps
 from guileless.tuning.search import Ranking, decide
 
@@ -83,9 +83,11 @@ def _score_fold(
 ) -> FoldResult:
     truth, classes = batch.labels[held], len(batch.classes)
     sampled = batch.column("sampled")[held]
-    tallies, changes, decided = np.zeros((candidates, 3, classes)), {}, {}
+    judge = Judge(Metric("accuracy"), truth, classes)  # any metric of predictions would do
+    tallies, changes = np.zeros((candidates, 3, classes)), {}
+    decided: dict[int, Answers | Crossings] = {}
     for i, scored in swept.scores(fold, held):
-        decision = decide(scored)
+        decision = decide(scored, judge)
         if isinstance(decision, Crossings):
             first, at, row, old, new = decision
             changes[i] = Changes(at, *(each.astype(np.int16) for each in (truth[row], old, new)))
@@ -94,13 +96,13 @@ def _score_fold(
                 first[sampled], at[kept], new_row[row[kept]], old[kept], new[kept]
             )
         else:
-            first, decided[i] = decision, decision[sampled]
-        tallies[i] = Tallies.of(truth, first, classes)
+            first, decided[i] = decision.choice, decision.take(sampled.nonzero()[0])
+        tallies[i] = judge.tallies(first)
     pieces = [SampledDecisions(batch.column("luck")[held][sampled], decided)] * bool(sampled.any())
     return FoldResult(tallies, np.bincount(truth, minlength=classes), [changes], pieces)
 
 
-def rank(results: Sequence[FoldResult], candidates: Sequence[Candidate], metric: str) -> Ranking:
+def rank(results: Sequence[FoldResult], candidates: Sequence[Candidate], metric: Metric) -> Ranking:
     resolved, curves = list(candidates), {}
     split_scores = np.full((len(candidates), len(results)), np.nan)
     for i, candidate in enumerate(candidates):
@@ -116,7 +118,7 @@ def rank(results: Sequence[FoldResult], candidates: Sequence[Candidate], metric:
             ratio, split_scores[i] = curves[i].best()
             resolved[i] = candidate.at_ratio(ratio)
         else:
-            split_scores[i] = [score(metric, each) for each in tallies]
+            split_scores[i] = [metric.of(each) for each in tallies]
     return Ranking(metric, resolved, split_scores, curves)
 
 

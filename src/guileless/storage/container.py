@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from guileless.atomic import locked, replacing
 from guileless.errors import InputError, damaged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Arrays = dict[str, NDArray[Any]]
 
 _BLANK_CHECKSUM = "0" * 64

@@ -1,7 +1,7 @@
 """Everything in a model that isn't an array, as JSON."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 import msgspec
 
@@ -22,6 +22,18 @@ class StoredCalibration(TypedDict):
     prior: Any
 
 
+class StoredFamily(TypedDict):
+    kind: Literal["linear"]
+    description: dict[str, Any]
+
+
+class StoredOthers(TypedDict):
+    classes: list[Any]
+    stack: StoredCalibration
+    weights: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]]
+    families: list[StoredFamily]
+
+
 class Description(TypedDict):
     tokenizer_rules: int
     classes: list[Any]
@@ -33,7 +45,10 @@ class Description(TypedDict):
     report: ReportData | None
     columns: ColumnRecord | None
     changed_since_tuning: bool
+    # Since format 2.
     summary: NotRequired[HeldOutSummary | None]
+    others: NotRequired[StoredOthers]
+    merged_without_others: NotRequired[bool]
 
 
 def params_to_json(params: Params) -> Params:
@@ -56,7 +71,7 @@ def _plain(name: str, value: Any) -> Any:
 
 def params_from_json(stored: Params) -> Params:
     params = dict(stored)
-    if isinstance(params.get("prior"), list):
+    if isinstance(params.get("prior"), list | tuple):
         params["prior"] = dict(params["prior"])
     if isinstance(params.get("ngram_range"), list):
         params["ngram_range"] = tuple(params["ngram_range"])

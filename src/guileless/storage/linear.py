@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from guileless.errors import require
 from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
 from guileless.features.sparse import Sparse
@@ -15,7 +16,7 @@ from guileless.members.linear.lexicon import Lexicon
 from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.panel import RECIPES, Ledger, Panel
 from guileless.members.linear.targets import Balance, Questions
-from guileless.storage.arrays import CheckedArrays, narrowed, require, vocabulary_to_arrays
+from guileless.storage.arrays import CheckedArrays, narrowed, vocabulary_to_arrays
 from guileless.storage.container import Arrays
 
 _LARGEST_COUNT = 2**31 - 2

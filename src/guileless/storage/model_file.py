@@ -15,7 +15,6 @@ from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.record import HeldOutSummary, Record, SearchRecord
-from guileless.model.stack import Share, Stack
 from guileless.predict.familiarity import check_familiarity
 from guileless.predict.frozen import is_frozen
 from guileless.predict.routing import check_routing
@@ -23,12 +22,16 @@ from guileless.storage.arrays import CheckedArrays, counts_to_arrays, seen_to_ar
 from guileless.storage.container import Arrays, read_arrays, write_arrays
 from guileless.storage.description import (
     Description,
-    StoredCalibration,
-    StoredShare,
     convert_search,
     params_from_json,
     params_to_json,
     settings_from_json,
+)
+from guileless.storage.stacks import (
+    others_from_arrays,
+    others_to_arrays,
+    stack_from_arrays,
+    stack_to_arrays,
 )
 from guileless.tuning.metrics import METRICS
 
@@ -36,12 +39,16 @@ _BASELINE = "baseline_"
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    description = json.dumps(_describe(model), allow_nan=False, separators=(",", ":"))
-    arrays = counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
-    arrays["description"] = np.frombuffer(description.encode("ascii"), np.uint8)
+    calibration, arrays = stack_to_arrays(model.naive_bayes, model.settings, "class_")
+    described = _describe(model) | {"calibration": calibration}
+    arrays |= counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
     if model.baseline_counts is not None:
         arrays |= counts_to_arrays(model.baseline_counts, _BASELINE)
-    arrays |= _stack_to_arrays(model.naive_bayes, "class_")
+    if model.others is not None:
+        described["others"], of_others = others_to_arrays(model.others, model.settings)
+        arrays |= of_others
+    description = json.dumps(described, allow_nan=False, separators=(",", ":"))
+    arrays["description"] = np.frombuffer(description.encode("ascii"), np.uint8)
     write_arrays(Path(path), arrays)
 
 
@@ -67,30 +74,13 @@ def _describe(model: Model) -> dict[str, Any]:
         **classes_to_json(model.classes),
         "settings": settings,
         "views": [view._asdict() for view in sorted(model.counts.sums)],
-        "calibration": _describe_calibration(model.naive_bayes, settings),
         "search": record.search and convert_search(record.search, params_to_json),
         "report": record.report,
         "columns": record.columns,
         "changed_since_tuning": record.changed_since_tuning,
         "summary": record.summary,
+        "merged_without_others": record.merged_without_others,
     }
-
-
-def _describe_calibration(stack: Stack, settings: dict[str, Any]) -> StoredCalibration | None:
-    if stack.offsets is None:
-        return None
-    shares = []
-    for share in stack.shares:
-        own = params_to_json(share.settings.to_params())
-        differences = {name: value for name, value in own.items() if value != settings[name]}
-        weight, power = float(share.weight), float(share.power)
-        shares.append(StoredShare(settings=differences, weight=weight, power=power))
-    return StoredCalibration(members=shares, prior=stack.prior.prior)
-
-
-def _stack_to_arrays(stack: Stack, prefix: str) -> Arrays:
-    arrays = {"offset": stack.offsets, "log_factor": stack.log_factors}
-    return {prefix + name: values for name, values in arrays.items() if values is not None}
 
 
 def _rebuild(raw: Arrays) -> Model:
@@ -102,43 +92,36 @@ def _rebuild(raw: Arrays) -> Model:
     for part in (stored["search"], stored["report"]):
         require(part is None or part["metric"] in METRICS, "it names an unknown metric")
     classes = classes_from_json(stored["classes"], stored["class_type"])
-    settings = settings_from_json(stored["settings"])
+    settings = replace(settings_from_json(stored["settings"]), rules=stored["tokenizer_rules"])
     views = [settings_from_json(view).view for view in stored["views"]]
     baseline = None
     if _BASELINE + "class_rows" in arrays:
         baseline = CheckedArrays(raw, _BASELINE).counts([settings.untuned().view], len(classes))
+    others = None
+    if "others" in stored:
+        theirs = classes_from_json(stored["others"]["classes"], stored["class_type"])
+        others = others_from_arrays(stored["others"], raw, settings, theirs)
     model = Model(
         settings,
         classes,
         arrays.counts(views, len(classes)),
         arrays.seen(len(classes)),
-        _stack(stored["calibration"], stored, CheckedArrays(raw, "class_")),
-        baseline_counts=baseline,
-        record=Record(
+        stack_from_arrays(
+            stored["calibration"], CheckedArrays(raw, "class_"), settings, len(classes)
+        ),
+        others,
+        baseline,
+        Record(
             _search(stored),
             stored["report"],
             stored["columns"],
             stored["changed_since_tuning"],
             _summary(stored),
+            stored.get("merged_without_others", False),
         ),
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
-    return model.under_rules(stored["tokenizer_rules"])
-
-
-def _stack(stored: StoredCalibration | None, whole: Description, arrays: CheckedArrays) -> Stack:
-    classes = len(whole["classes"])
-    stack = Stack.uncalibrated(settings_from_json(whole["settings"]))
-    if stored is not None:
-        shares = [
-            Share(settings_from_json(whole["settings"] | m["settings"]), m["weight"], m["power"])
-            for m in stored["members"]
-        ]
-        prior = settings_from_json({"prior": stored["prior"]})
-        stack = Stack(tuple(shares), prior, arrays.real("offset", classes, -1e150))
-    if "log_factor" in arrays:
-        return replace(stack, log_factors=arrays.real("log_factor", classes, -1e150))
-    return stack
+    return model
 
 
 def _search(stored: Description) -> SearchRecord | None:

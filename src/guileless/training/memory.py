@@ -8,8 +8,10 @@ from guileless.arrays import Ints, Labels
 from guileless.audit.comparisons import score_groups_apart
 from guileless.errors import InputError
 from guileless.features.rows import Rows
+from guileless.features.spaces import WordSpace
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
+from guileless.members.linear import validate_linear
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus
@@ -26,7 +28,7 @@ class MemoryBackend:
     refits: Refits
 
     def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:
-        self._rows, self._threads, self._progress = rows, threads, progress
+        self._rows, self._threads, self._progress = rows.with_weight(), threads, progress
 
     @property
     def classes(self) -> Labels:
@@ -51,12 +53,24 @@ class MemoryBackend:
         self.refits = Refits(data, validation.folds)
         scores = sum(len(fold.test) for fold in validation.folds) * classes
         kept = BlendScores(plan.likely_blend(scores), validation.folds, classes)
-        found = search(data, validation.folds, plan.candidates, plan.metric, watch=kept.offer)
+        metric = plan.metric_for(self.classes)
+        found = search(data, validation.folds, plan.candidates, metric, watch=kept.offer)
         winner, blend = found.ranking.winning_settings, plan.blend_for(found.ranking, scores)
         return found, collect_held_out(data, validation, winner, blend, kept)
 
     def validate_others(self, plan: Plan, notify: Notify) -> list[Validated]:
-        return []
+        data, folds = self.refits
+        corpus = data.corpus(settings := plan.candidates[0].settings)
+        words = WordSpace(None, settings.tokens, corpus.vocabulary)
+        linear = validate_linear(
+            data.rows, words, corpus.encoded, folds, plan.seed, data.threads, self._progress
+        )
+        if linear is None:
+            notify(
+                "With so many classes and rows the linear members won't fit in memory, "
+                "so Naive Bayes stands alone."
+            )
+        return [linear] if linear else []
 
     def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
         return score_groups_apart(self.refits.data, ranking, plan.seed)

@@ -11,7 +11,8 @@ from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import usable
 from guileless.model.model import Model
-from guileless.model.record import Record
+from guileless.model.others import Others
+from guileless.model.record import ColumnRecord, Record
 from guileless.progress import Notify, Progress, no_progress
 from guileless.tuning.additions import fit_additions
 from guileless.tuning.held_out import HeldOut
@@ -59,7 +60,12 @@ class Trained(NamedTuple):
 
 
 def train(
-    backend: Backend, plan: Plan, notify: Notify, progress: Progress = no_progress
+    backend: Backend,
+    plan: Plan,
+    columns: ColumnRecord | None,
+    threads: int,
+    notify: Notify,
+    progress: Progress = no_progress,
 ) -> Trained:
     notices: list[str] = []
 
@@ -71,28 +77,33 @@ def train(
     found, held = backend.cross_validate(plan, record)
     for notice in found.ranking.skipped():
         record(notice)
-    others = backend.validate_others(plan, record) if plan.all_members else []
+    validated = backend.validate_others(plan, record) if plan.all_members else []
     progress("Calibrating", 0, None)
-    additions = fit_additions(held, {n: s for o in others for n, s in o.held_out.items()}, aim)
+    scores = {name: table for each in validated for name, table in each.held_out.items()}
+    additions = fit_additions(held, scores, aim, threads)
     kept = additions.stack.weights if additions.stack else {}
-    families = [each.family.only(kept) for each in others if kept.keys() & each.held_out.keys()]
-    del others
+    families = [each.family.only(kept) for each in validated if kept.keys() & each.held_out.keys()]
+    del validated, scores
 
     winner, untuned = held.winner, held.winner.untuned()
     holds_baseline = plan.audit and winner.undersample_seed is None
     views = [winner.view, *additions.naive_bayes.views] + [untuned.view] * holds_baseline
     counts, seen = backend.count(winner, views)
+    others = None
+    if additions.stack is not None:
+        others = Others(backend.classes, additions.stack, tuple(map(backend.complete, families)))
     model = Model(
         winner,
         backend.classes,
         counts,
         seen,
         additions.naive_bayes,
-        additions.stack,
-        tuple(map(backend.complete, families)),
+        others,
         backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
         Record(
-            plan.record(found.ranking), summary=summarise(held, additions, backend.classes, plan)
+            plan.record(found.ranking),
+            columns=columns,
+            summary=summarise(held, additions, backend.classes, plan),
         ),
     )
 

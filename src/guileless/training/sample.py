@@ -13,6 +13,8 @@ from guileless.features.sampling import rank_within, scramble
 TUNE_ROWS = 100_000
 TUNE_CHARACTERS = 40_000_000
 TUNE_SCORES = 16_000_000  # rows x classes
+_MOST_SCORES = 128_000_000
+_ROWS_A_CLASS = 10
 _TUNE_PREDICTIONS = 100_000_000  # rows x candidates
 # Once the characters run out, a longer text is cut, so that it can't crowd out the others.
 LONGEST_IN_SAMPLE = TUNE_CHARACTERS // 200
@@ -21,7 +23,9 @@ _ROWS_OF_EVERY_CLASS = 5
 
 def sample_size(classes: int, candidates: int) -> int:
     """How many rows' held-out scores one machine should hold."""
-    return min(TUNE_ROWS, TUNE_SCORES // classes, _TUNE_PREDICTIONS // candidates)
+    # Many classes get more scores, held in single precision, or each would have a row or two.
+    scores = min(max(TUNE_SCORES, _ROWS_A_CLASS * classes**2), _MOST_SCORES)
+    return min(TUNE_ROWS, scores // classes, _TUNE_PREDICTIONS // candidates)
 
 
 class Sample(NamedTuple):

@@ -3,10 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import bdtr
 
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Floats, Ints, in_runs
 from guileless.predict.scores import TOLERANCE, best_class
-from guileless.tuning.metrics import score_predictions
+from guileless.tuning.bootstrap import Bootstrap
+from guileless.tuning.held_out import HeldOut
+from guileless.tuning.metrics import Answers, Judge
+
+CONFIDENCE = 0.9  # with which a false-positive limit holds
+_LEAST_WINS = 0.75  # a rule must beat having none in this share of resamples
+_RESAMPLES = 100
 
 
 class FalsePositiveLimit(NamedTuple):
@@ -14,57 +21,92 @@ class FalsePositiveLimit(NamedTuple):
     rate: float
 
 
-def rule_options(truth: Ints, bias: Floats) -> list[Floats]:
+class Rule(NamedTuple):
+    log_factors: Floats | None
+    choice: Ints  # each row's class under the rule that its part's rows had no say in
+
+
+def choose(log_p: np.ndarray, log_factors: Floats | None) -> Ints:
+    factors = 0 if log_factors is None else log_factors
+    return np.concatenate([best_class(log_p[run] + factors) for run in in_runs(*log_p.shape)])
+
+
+def fit_rule(
+    held: HeldOut,
+    judge: Judge,
+    log_p: Floats,
+    offsets: Floats | None,
+    limit: FalsePositiveLimit | None,
+    seed: int,
+) -> Rule:
+    """The rule that suits the metric, if `offsets` are given, and then tightened for any limit.
+
+    Whether to have a rule is cross-fitted too, so `choice` holds none of that choice's luck.
+    """
+    options = [np.zeros(judge.classes)] if offsets is None else _options(held, offsets)
+    choices = [choose(log_p, option) for option in options]
+    if len(options) == 1 and limit is None:
+        return Rule(None, choices[0])
+
+    def fit_on(rows: Ints) -> tuple[int, Floats]:
+        answers = [Answers(choice[rows]) for choice in choices]
+        best = _best(judge.take(rows), answers, held.units[rows], seed)
+        if limit is None:
+            return best, options[best]
+        return best, _tightened(options[best], limit, log_p, held.truth, rows)
+
+    crossed = choices[0].copy()
+    for others, part in held.cross_fitting:
+        best, factors = fit_on(others)
+        crossed[part] = choose(log_p[part], factors) if limit else choices[best][part]
+    factors = fit_on(np.arange(len(crossed)))[1]
+    return Rule(factors if limit or factors.any() else None, crossed)
+
+
+def _options(held: HeldOut, offsets: Floats) -> list[Floats]:
     """Log factors to choose from, mildest first.
 
     Favouring each class by a power of its rarity takes one parameter, where a free factor for
-    each class would chase noise. The last option cancels `bias` and leaves it to the words.
+    each class would chase noise. The last option cancels the prior and the offsets.
     """
-    rarity = -np.log(np.bincount(truth, minlength=len(bias)) + 1)
+    weights = None if held.weights is None else held.weights / held.weights.mean()
+    rows = np.bincount(held.truth, weights, len(offsets))
+    rarity, bias = -np.log(rows + 1), np.log(held.class_weight.mean(0) + 1) + offsets
     options = [power * rarity for power in (0, 0.25, 0.5, 0.75, 1)] + [-bias]
-    return [option - option.mean() for option in options]
+    # Nothing is known of a class that no fold validated.
+    return [(option - option[rows > 0].mean()) * (rows > 0) for option in options]
 
 
-def best_option(metric: str, truth: Ints, choices: list[Ints], classes: int) -> int:
-    return int(np.argmax([score_predictions(metric, truth, each, classes) for each in choices]))
+def _best(judge: Judge, answers: list[Answers], units: Ints, seed: int) -> int:
+    if len(answers) == 1 or len(units) == 0:
+        return 0
+    best = int(np.argmax([judge.score(each) for each in answers]))
+    if best == 0:
+        return 0
+    bootstrap = Bootstrap(judge, units, seed, _RESAMPLES)
+    wins = bootstrap.scores(answers[best])[0] > bootstrap.scores(answers[0])[0]
+    return best if wins.mean() >= _LEAST_WINS else 0
 
 
-def rule_for_metric(
-    metric: str, log_p: Floats, truth: Ints, part: Ints, bias: Floats
-) -> tuple[Floats, Ints]:
-    """The best log factors, and each row's class under those that are best for the other parts."""
-    options = rule_options(truth, bias)
-    choices = [best_class(log_p + option) for option in options]
-    crossed = np.empty(len(truth), np.int64)
-    for held in (part == each for each in np.unique(part)):
-        best = best_option(metric, truth[~held], [c[~held] for c in choices], len(bias))
-        crossed[held] = choices[best][held]
-    return options[best_option(metric, truth, choices, len(bias))], crossed
-
-
-def rule_for_limit(
-    limit: FalsePositiveLimit, log_p: Floats, truth: Ints, part: Ints
-) -> tuple[Floats, Ints]:
-    """As `rule_for_metric`, for a limit on the share of other rows that are called positive."""
-    is_positive = np.arange(log_p.shape[1]) == limit.positive
-    lead = log_p[:, limit.positive] - log_p[:, ~is_positive].max(1)
-    crossed = np.empty(len(truth), np.int64)
-    for held in (part == each for each in np.unique(part)):
-        threshold = _threshold(lead[~held], truth[~held] == limit.positive, limit.rate)
-        crossed[held] = best_class(log_p[held] - threshold * is_positive)
-    return -_threshold(lead, truth == limit.positive, limit.rate) * is_positive, crossed
-
-
-def _threshold(lead: Floats, is_positive: np.ndarray, rate: float) -> float:
-    """A new negative beats the k-th highest of n with probability k / (n + 1)."""
+def _tightened(
+    factors: Floats, limit: FalsePositiveLimit, log_p: Floats, truth: Ints, rows: Ints
+) -> Floats:
+    """With the positive class's lowered, if need be, until few enough other rows get it."""
+    is_positive = np.arange(len(factors)) == limit.positive
+    scores = log_p[rows[truth[rows] != limit.positive]] + factors
+    lead = scores[:, limit.positive] - scores[:, ~is_positive].max(1)
     # An infinite lead comes from a fold that lacked one side, and says nothing about the model.
-    negatives = np.sort(lead[~is_positive & np.isfinite(lead)])[::-1]
-    if len(negatives) == 0:
-        return 0.0
-    k = min(max(1, int(rate * (len(negatives) + 1))), len(negatives))
-    lowest_allowed = float(negatives[k - 1]) + 1000 * TOLERANCE
-    if lowest_allowed >= 0:
-        return lowest_allowed
-    # Going below even odds costs false positives, so go only as far as catches more.
-    caught = lead[is_positive & (lead > lowest_allowed)]
-    return min(0.0, max(lowest_allowed, float(caught.min(initial=np.inf)) - 1))
+    lead = np.sort(lead[np.isfinite(lead)])[::-1]
+    if len(lead) == 0:
+        return factors
+    threshold = lead[errors_allowed(len(lead), limit.rate)] + 1000 * TOLERANCE
+    return factors - max(0.0, threshold) * is_positive
+
+
+def errors_allowed(rows: int, rate: float) -> int:
+    """The most errors among these rows that still show a rate within the limit; 0 if none do.
+
+    A threshold at the next row then holds the limit with `CONFIDENCE` (Tong, Feng and Li, 2018).
+    """
+    chance = bdtr(np.arange(rows), rows, rate)
+    return max(0, int(np.count_nonzero(chance <= 1 - CONFIDENCE)) - 1)

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Floats, Ints, Mask
 from guileless.members.family import Fold
 from guileless.members.settings import STRENGTH_OF, Settings
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Scheme, Validation, cross_fitting_parts, resampling_units
+from guileless.tuning.validation import Scheme, Validation, cross_fitting, resampling_units
 
 # (smoothing, complement, strength). The candidates are fixed, so cross-fitting sees all that is
 # chosen. Weights of either sign on a light and a heavy smoothing cover those between as well.
@@ -24,6 +25,7 @@ _BLENDED = {
     ("interpolated", False, 0.3),
     ("interpolated", False, 0.9),
 }
+_SCORES_IN_DOUBLE = 16_000_000  # rows x classes; more take half the memory each
 MAX_BLEND_SCORES = 150_000_000  # candidates x rows x classes, at 4 bytes each
 
 
@@ -35,7 +37,8 @@ class HeldOut:
     truth: Ints
     fold: Ints
     units: Ints  # rows with one number aren't independent
-    parts: Ints  # cross-fitting holds out one at a time
+    cross_fitting: list[Fold]  # among these rows: those to fit on, for each part
+    weights: Floats | None
     words: Floats
     known_words: Floats
     winner: Settings
@@ -45,9 +48,25 @@ class HeldOut:
     blend: list[Settings]
     blend_evidence: NDArray[np.float32]  # [candidate, row, class]
 
+    @cached_property
+    def usable(self) -> Mask:
+        """A row whose class its fold never saw is always wrong, and can't inform a probability."""
+        return self.class_weight[self.fold, self.truth] > 0
+
     @property
-    def winner_scores(self) -> Floats:
-        return self.winner_evidence + self.winner_bias[self.fold]
+    def can_cross_fit(self) -> bool:
+        """Whether there are two parts to fit on, and two classes to tell apart."""
+        parts = sum(bool(self.usable[part].any()) for _, part in self.cross_fitting)
+        classes = len(np.unique(self.truth[self.usable]))
+        return parts > 1 and classes > 1 and bool((self.usable & self.is_fair).any())
+
+    @cached_property
+    def is_fair(self) -> Mask:
+        """All rows but those of the first period, which has only later ones to be fitted on."""
+        fair = np.ones(len(self.truth), bool)
+        if self.scheme == "time" and len(self.cross_fitting) > 1:
+            fair[self.cross_fitting[0].test] = False
+        return fair
 
 
 def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -> list[Settings]:
@@ -82,10 +101,10 @@ class BlendScores:
         self.evidence = np.empty((len(blend), self.edges[-1], classes), np.float32)
         self._place = {each: place for place, each in enumerate(blend)}
 
-    def offer(self, fold: int, settings: Settings, scored: Scored) -> None:
+    def offer(self, fold: int, run: slice, settings: Settings, scored: Scored) -> None:
         place = self._place.get(replace(settings, prior="empirical"))
         if place is not None:
-            self.evidence[place, self.edges[fold] : self.edges[fold + 1]] = centred(scored)
+            self.evidence[place, self.edges[fold] : self.edges[fold + 1]][run] = centred(scored)
 
 
 def collect_held_out(
@@ -114,22 +133,26 @@ def collect_held_out(
         truth=data.labels[tested],
         fold=fold_of,
         units=units,
-        parts=cross_fitting_parts(tested, fold_of, units),
+        cross_fitting=cross_fitting(validation.scheme, tested, fold_of, units),
+        weights=None if data.rows.weights is None else data.rows.weights[tested],
         words=data.corpus(winner).encoded.words(winner.ngram_range[0], tested),
         known_words=np.empty(edges[-1]),
         winner=winner,
-        winner_evidence=np.empty((edges[-1], classes)),
+        winner_evidence=np.empty(
+            (edges[-1], classes), float if edges[-1] * classes <= _SCORES_IN_DOUBLE else np.float32
+        ),
         winner_bias=np.empty((len(folds), classes)),
         class_weight=np.empty((len(folds), classes)),
         blend=blend,
         blend_evidence=kept.evidence,
     )
 
-    def store(fold: int, candidate: int, scored: Scored) -> None:
+    def store(fold: int, run: slice, candidate: int, scored: Scored) -> None:
         if candidate < len(missing):
-            return kept.offer(fold, missing[candidate], scored)
+            return kept.offer(fold, run, missing[candidate], scored)
         rows = slice(edges[fold], edges[fold + 1])
-        held.winner_evidence[rows], held.known_words[rows] = centred(scored), scored.known_words
+        held.winner_evidence[rows][run] = centred(scored)
+        held.known_words[rows][run] = scored.known_words
         held.winner_bias[fold], held.class_weight[fold] = scored.bias, scored.class_weight
 
     candidates = [Candidate({}, settings) for settings in [*missing, winner]]

@@ -1,17 +1,18 @@
-"""Scores from per-class tallies, equal to scikit-learn's and computed for many at once."""
+"""The scorings, equal to scikit-learn's and computed for many at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ints, Mask
+from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.errors import InputError
+from guileless.predict.scores import log_softmax
 
 
 class Tallies(NamedTuple):
-    """Rows per class, on the last axis. Every metric is a function of these three."""
+    """Rows per class, on the last axis. Most metrics are a function of these three."""
 
     hits: NDArray[Any]
     predicted: NDArray[Any]
@@ -71,16 +72,107 @@ _METRICS: dict[str, Callable[[Tallies, Tallies], Floats]] = {
     "f1_weighted": lambda t, _: share((t.f1 * t.actual).sum(-1), t.actual.sum(-1)),
     "matthews_corrcoef": _matthews,
 }
-METRICS = tuple(_METRICS)
+_OF_PROBABILITIES = ("roc_auc", "neg_log_loss")
+_OF_TWO_CLASSES = ("f1", "roc_auc")
+METRICS = (*_METRICS, "f1", *_OF_PROBABILITIES)
+_RANGES = {"matthews_corrcoef": (-1.0, 1.0), "neg_log_loss": (-np.inf, 0.0)}
+LEAST_LOG_PROBABILITY = float(np.log(np.finfo(float).eps))  # where scikit-learn clips
 
 
-def score(metric: str, tallies: Tallies, labels_of: Tallies | None = None) -> Floats:
-    """Macro averages run over the labels that occur, or over those that occur in `labels_of`."""
-    return _METRICS[metric](tallies, tallies if labels_of is None else labels_of)
+class Metric(NamedTuple):
+    name: str
+    positive: int = 1  # the class that "f1" and "roc_auc" are about
+
+    @classmethod
+    def for_classes(cls, name: str, classes: Labels, positive: Any = None) -> "Metric":
+        labels = classes.tolist()
+        if name not in _OF_TWO_CLASSES:
+            return cls(name)
+        if len(labels) != 2:
+            raise InputError(
+                f"The scoring {name} is for two classes, and there are {len(labels):,}. "
+                "Use f1_macro or neg_log_loss."
+            )
+        return cls(name, labels.index(positive) if positive in labels else 1)
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self.name in _OF_PROBABILITIES
+
+    def of(self, tallies: Tallies, labels_of: Tallies | None = None) -> Floats:
+        """Macro averages run over the labels that occur, or over those that do in `labels_of`."""
+        if self.name == "f1":
+            return tallies.f1[..., self.positive]
+        return _METRICS[self.name](tallies, tallies if labels_of is None else labels_of)
+
+    def clipped(self, score: float) -> float:
+        lowest, highest = _RANGES.get(self.name, (0.0, 1.0))
+        return float(min(highest, max(lowest, score)))
+
+    def values(self, scores: NDArray[Any], truth: Ints) -> Floats:
+        """What a metric of probabilities needs of each row's logits."""
+        if self.name == "roc_auc":
+            lead = scores[:, self.positive] - scores[:, 1 - self.positive]
+            return lead.round(9)  # so that rounding breaks no tie
+        # A label past the last class is one that the model doesn't know.
+        is_known = truth < scores.shape[1]
+        log_p = log_softmax(scores)[np.arange(len(truth)), truth * is_known]
+        return np.where(is_known, log_p, -np.inf).clip(LEAST_LOG_PROBABILITY)
 
 
-def score_predictions(metric: str, truth: Ints, prediction: Ints, classes: int) -> float:
-    return float(score(metric, Tallies.of(truth, prediction, classes)))
+class Answers(NamedTuple):
+    """What a model said of each row, as far as the metric needs."""
+
+    choice: Ints
+    value: Floats | None = None
+
+    def take(self, rows: Ints | slice) -> "Answers":
+        return Answers(self.choice[rows], None if self.value is None else self.value[rows])
+
+    @staticmethod
+    def joined(parts: Sequence["Answers"]) -> "Answers":
+        values = [part.value for part in parts if part.value is not None]
+        choice = np.concatenate([part.choice for part in parts])
+        return Answers(choice, np.concatenate(values) if values else None)
+
+
+class Judge(NamedTuple):
+    """A metric on some rows."""
+
+    metric: Metric
+    truth: Ints
+    classes: int
+    weights: Floats | None = None
+
+    def take(self, rows: Ints | slice) -> "Judge":
+        weights = None if self.weights is None else self.weights[rows]
+        return self._replace(truth=self.truth[rows], weights=weights)
+
+    def answers(self, scores: NDArray[Any], choice: Ints) -> Answers:
+        needed = self.metric.needs_probabilities
+        return Answers(choice, self.metric.values(scores, self.truth) if needed else None)
+
+    def tallies(self, choice: Ints) -> Tallies:
+        return Tallies.of(self.truth, choice, self.classes, self.weights)
+
+    def score(self, answers: Answers) -> float:
+        if not self.metric.needs_probabilities:
+            return float(self.metric.of(self.tallies(answers.choice)))
+        assert answers.value is not None
+        weights = np.ones(len(self.truth)) if self.weights is None else self.weights
+        if self.metric.name == "neg_log_loss":
+            return float(share(answers.value @ weights, weights.sum()))
+        rank = np.unique(answers.value, return_inverse=True)[1]
+        is_positive = self.truth == self.metric.positive
+        sides = (np.bincount(rank, weights * side) for side in (is_positive, ~is_positive))
+        return float(area_under_curve(*sides))
+
+
+def area_under_curve(positives: NDArray[Any], negatives: NDArray[Any]) -> Floats:
+    """From each side's rows by rising score, on the last axis. With one side alone it is 0.5."""
+    pairs = positives.sum(-1) * negatives.sum(-1)
+    in_order = (positives * (negatives.cumsum(-1) - negatives / 2)).sum(-1)
+    return np.where(pairs > 0, share(in_order, pairs), 0.5)
 
 
 def check_metric(metric: object) -> str:

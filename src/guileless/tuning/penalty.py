@@ -13,7 +13,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.predict.scores import TOLERANCE, best_class
-from guileless.tuning.metrics import Tallies, score
+from guileless.tuning.metrics import Metric, Tallies
 
 LOWEST_RATIO = 1e-12
 _LOWEST = float(np.log(LOWEST_RATIO))
@@ -34,6 +34,15 @@ class Crossings(NamedTuple):
         last_change = np.full(len(self.first), -1)
         np.maximum.at(last_change, self.row[:passed], np.arange(passed))
         return np.where(last_change < 0, self.first, np.append(self.new, 0)[last_change])
+
+    @staticmethod
+    def joined(parts: Sequence["Crossings"]) -> "Crossings":
+        """With the parts' rows end to end."""
+        starts = np.cumsum([0, *(len(part.first) for part in parts[:-1])])
+        shifted = [p._replace(row=p.row + start) for p, start in zip(parts, starts, strict=True)]
+        first, at, row, old, new = map(np.concatenate, zip(*shifted, strict=True))
+        by_ratio = np.argsort(at, kind="stable")
+        return Crossings(first, *(each[by_ratio] for each in (at, row, old, new)))
 
 
 def find_crossings(at_one: Floats, unseen: Floats) -> Crossings:
@@ -70,12 +79,18 @@ class Steps(NamedTuple):
 
 
 def score_steps(
-    metric: str, start: Tallies, at: Floats, truth: Ints, old: Ints, new: Ints
+    metric: Metric,
+    start: Tallies,
+    at: Floats,
+    truth: Ints,
+    old: Ints,
+    new: Ints,
+    weights: Floats | None = None,
 ) -> Steps:
     """Each change moves a row of class `truth` from prediction `old` to `new`."""
     classes = len(start.actual)
     hits, predicted = start.hits, start.predicted
-    scores = [np.atleast_1d(score(metric, start))]
+    scores = [np.atleast_1d(metric.of(start))]
     stride = max(1, _CELLS_AT_ONCE // classes)
     for begin in range(0, len(at), stride):
         part = slice(begin, begin + stride)
@@ -83,10 +98,12 @@ def score_steps(
         moved = np.zeros((len(change), classes))
         moved[change, old[part]] = -1
         moved[change, new[part]] = 1
+        if weights is not None:
+            moved *= weights[part, None]
         gained = np.zeros_like(moved)
         gained[change, truth[part]] = moved[change, truth[part]]
         running = Tallies(hits + gained.cumsum(0), predicted + moved.cumsum(0), start.actual)
-        scores.append(score(metric, running))
+        scores.append(metric.of(running))
         hits, predicted = running.hits[-1], running.predicted[-1]
     return Steps(at, np.concatenate(scores))
 

@@ -14,9 +14,9 @@ from guileless.members.smoothing import given_prior
 from guileless.model.record import Arguments, SearchRecord
 from guileless.tuning.additions import Aim
 from guileless.tuning.decision import FalsePositiveLimit
-from guileless.tuning.grids import Candidate, expand
+from guileless.tuning.grids import Candidate, at_listed_ratios, expand
 from guileless.tuning.held_out import blend_candidates
-from guileless.tuning.metrics import check_metric
+from guileless.tuning.metrics import Metric, check_metric
 from guileless.tuning.search import Ranking
 from guileless.tuning.validation import check_fold_count
 
@@ -50,7 +50,7 @@ class Plan:
                 f"The precision is a share between 0 and 1, such as 0.95, got {wanted!r}."
             )
         rate = self.max_false_positives
-        if (self.positive is None) != (rate is None):
+        if (self.positive is None) != (rate is None) and (rate is not None or self.metric != "f1"):
             raise InputError(
                 "A false-positive limit needs both the positive label and the rate "
                 "(positive and max_false_positives, or --positive and --max-false-positives)."
@@ -60,7 +60,11 @@ class Plan:
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        return expand(self.grid, self.base, self.overrides)
+        candidates = expand(self.grid, self.base, self.overrides)
+        # The exact search follows changes of prediction, which say nothing of probabilities.
+        return (
+            at_listed_ratios(candidates) if Metric(self.metric).needs_probabilities else candidates
+        )
 
     def record(self, ranking: Ranking) -> SearchRecord:
         """What a model keeps of its search, and of the arguments that would repeat it."""
@@ -90,15 +94,18 @@ class Plan:
         for each in settings:
             if not isinstance(each.prior, str):
                 given_prior(each, classes)
+        if self.positive is not None and self.positive not in labels:
+            listed = ", ".join(map(repr, labels[:20]))
+            raise InputError(f"The positive label {self.positive!r} isn't one of {listed}.")
         limit = None
         if self.max_false_positives is not None:
-            if self.positive not in labels:
-                listed = ", ".join(map(repr, labels[:20]))
-                raise InputError(f"The positive label {self.positive!r} isn't one of {listed}.")
             limit = FalsePositiveLimit(labels.index(self.positive), self.max_false_positives)
         priors = {each.prior for each in settings}
         is_given = "empirical" not in priors or not all(isinstance(p, str) for p in priors)
-        return Aim(self.metric, self.calibrate, is_given, limit)
+        return Aim(self.metric_for(classes), self.calibrate, is_given, limit, self.seed)
+
+    def metric_for(self, classes: Labels) -> Metric:
+        return Metric.for_classes(self.metric, classes, self.positive)
 
     def likely_blend(self, scores: int) -> list[Settings]:
         """`blend_for` before the search: right unless the grid varies how texts are counted."""

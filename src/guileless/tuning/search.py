@@ -16,8 +16,8 @@ from guileless.members.table import no_features_message
 from guileless.model.record import Arguments, SearchRecord
 from guileless.predict.scores import best_class
 from guileless.tuning.grids import Candidate
-from guileless.tuning.metrics import Tallies, score_predictions
-from guileless.tuning.penalty import Crossings, RatioScores, find_crossings, score_steps
+from guileless.tuning.metrics import Answers, Judge, Metric
+from guileless.tuning.penalty import Crossings, RatioScores, Steps, find_crossings, score_steps
 from guileless.tuning.sweep import Scored
 from guileless.tuning.training_set import TrainingSet
 
@@ -29,7 +29,7 @@ CURVE_COLUMNS = ("ratio_low", "ratio_high", "score")
 class Ranking:
     """Each candidate's score in each fold."""
 
-    metric: str
+    metric: Metric
     candidates: list[Candidate]  # with the ratios that the exact search found
     split_scores: Floats  # [candidate, fold]; NaN for a candidate that knew no feature
     curves: dict[int, RatioScores]
@@ -81,7 +81,7 @@ class Ranking:
             columns = zip(CURVE_COLUMNS, self.curves[self.best_searcher].stretches(), strict=True)
             curve = {name: values.tolist() for name, values in columns}
         return {
-            "metric": self.metric,
+            "metric": self.metric.name,
             "params": [candidate.params for candidate in self.candidates],
             "split_scores": with_nulls(self.split_scores),
             "rank": self.rank.tolist(),
@@ -98,74 +98,67 @@ class Search:
     ranking: Ranking
     rows: Ints
     fold: Ints  # of each of those rows
-    truth: Ints
-    predictions: Ints  # [candidate, row]
-    crossings: dict[int, list[Crossings]]
-    classes: int
+    judge: Judge
+    answers: dict[int, Answers]  # by candidate, of those that could be fitted
+    crossings: dict[int, Crossings]
 
     def pooled(self, candidate: int, metric: str | None = None) -> float:
         """Its score on all the held-out rows together."""
-        metric = metric or self.ranking.metric
-        return score_predictions(metric, self.truth, self.predictions[candidate], self.classes)
-
-    def predictions_at(self, candidate: int, ratio: float) -> Ints:
-        return np.concatenate([fold.predictions(ratio) for fold in self.crossings[candidate]])
+        judge = self.judge if metric is None else self.judge._replace(metric=Metric(metric))
+        return judge.score(self.answers[candidate])
 
 
-def decide(scored: Scored) -> Ints | Crossings:
+def decide(scored: Scored, judge: Judge) -> Answers | Crossings:
     """All that a search needs to keep of a candidate's scores."""
+    scores = scored.scores
     if scored.unseen is None:
-        return best_class(scored.scores).astype(np.int16)
-    return find_crossings(scored.scores, scored.unseen)
+        return judge.answers(scores, best_class(scores).astype(np.int16))
+    return find_crossings(scores, scored.unseen)
 
 
 def search(
     data: TrainingSet,
     folds: Sequence[Fold],
     candidates: Sequence[Candidate],
-    metric: str,
+    metric: Metric,
     stage: str = "Trying settings",
-    watch: Callable[[int, Settings, Scored], None] | None = None,
+    watch: Callable[[int, slice, Settings, Scored], None] | None = None,
 ) -> Search:
-    decided: list[dict[int, Any]] = [{} for _ in candidates]
+    everyone = Judge(metric, data.labels, len(data.classes), data.rows.weights)
+    judges = [everyone.take(fold.test) for fold in folds]
+    decided: list[list[list[Any]]] = [[[] for _ in folds] for _ in candidates]
 
-    def store(fold: int, candidate: int, scored: Scored) -> None:
-        decided[candidate][fold] = decide(scored)
+    def store(fold: int, run: slice, candidate: int, scored: Scored) -> None:
+        decided[candidate][fold].append(decide(scored, judges[fold].take(run)))
         if watch:
-            watch(fold, candidates[candidate].settings, scored)
+            watch(fold, run, candidates[candidate].settings, scored)
 
     data.sweep_folds(stage, folds, candidates, store)
 
-    classes = len(data.classes)
-    truths = [data.labels[fold.test] for fold in folds]
-    rows = np.concatenate([fold.test for fold in folds])
-    resolved, curves, crossings = list(candidates), {}, {}
+    resolved, curves, crossings, answers = list(candidates), {}, {}, {}
     split_scores = np.full((len(candidates), len(folds)), np.nan)
-    predictions = np.zeros((len(candidates), len(rows)), np.int16)
     for i, candidate in enumerate(candidates):
-        if len(decided[i]) < len(folds):
+        runs, decided[i] = decided[i], []
+        if not all(runs):
             continue
-        by_fold = [decided[i].pop(fold) for fold in range(len(folds))]
         if candidate.searches_ratio:
-            crossings[i] = by_fold
-            curves[i] = _curve(metric, truths, by_fold, classes)
+            changes = list(map(Crossings.joined, runs))
+            curves[i] = RatioScores.of(list(map(_steps, judges, changes)))
             ratio = curves[i].best()[0]
-            resolved[i] = candidate.at_ratio(ratio)
-            by_fold = [fold.predictions(ratio) for fold in by_fold]
-        predictions[i] = np.concatenate(by_fold)
-        split_scores[i] = [
-            score_predictions(metric, *pair, classes) for pair in zip(truths, by_fold, strict=True)
-        ]
+            resolved[i], crossings[i] = candidate.at_ratio(ratio), Crossings.joined(changes)
+            by_fold = [Answers(fold.predictions(ratio)) for fold in changes]
+        else:
+            by_fold = list(map(Answers.joined, runs))
+        answers[i], split_scores[i] = (
+            Answers.joined(by_fold),
+            list(map(Judge.score, judges, by_fold)),
+        )
+    rows = np.concatenate([fold.test for fold in folds])
     fold_of = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
     ranking = Ranking(metric, resolved, split_scores, curves)
-    return Search(ranking, rows, fold_of, data.labels[rows], predictions, crossings, classes)
+    return Search(ranking, rows, fold_of, everyone.take(rows), answers, crossings)
 
 
-def _curve(
-    metric: str, truths: Sequence[Ints], folds: Sequence[Crossings], classes: int
-) -> RatioScores:
-    steps = [
-        score_steps(metric, Tallies.of(truth, f.first, classes), f.at, truth[f.row], f.old, f.new)
-        for truth, f in zip(truths, folds, strict=True)
-    ]
-    return RatioScores.of(steps)
+def _steps(judge: Judge, fold: Crossings) -> Steps:
+    moved, start = judge.take(fold.row), judge.tallies(fold.first)
+    return score_steps(judge.metric, start, fold.at, moved.truth, fold.old, fold.new, moved.weights)

@@ -4,93 +4,107 @@ This is a conditional logit model. It has few parameters and a convex loss, so N
 needs a handful of steps however alike the tables are.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ints
-from guileless.predict.scores import log_softmax
+from guileless import _core
+from guileless.arrays import Floats, Ids, Ints, Mask, Singles
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats. They matter
 # only when rows are few or perfectly separated.
 _WEIGHT_PRECISION = 4.0
 _OFFSET_PRECISION = 2.0
 _MAX_STEPS = 40
-_SCORES_AT_ONCE = 1 << 19
+
+
+class Evidence(NamedTuple):
+    """A table of scores, brought to unit spread."""
+
+    scores: Singles  # [row, class]
+    scale: Floats  # of each row, `unit` included
+    unit: float  # 1 / the spread, or 0 if there is none
+
+    @classmethod
+    def of(cls, scores: Singles, discount: Floats | float = 1) -> "Evidence":
+        squares = np.einsum("rc,rc->r", scores, scores).astype(float) / scores.shape[1]
+        variance = np.maximum(squares - scores.mean(1, dtype=float) ** 2, 0)
+        spread = float(np.sqrt(np.mean(variance * discount**2)))
+        unit = 1 / spread if spread > 1e-9 else 0
+        return cls(scores, np.full(len(scores), unit) * discount, unit)
 
 
 class Fit(NamedTuple):
     weights: Floats
     offsets: Floats
     loss: float
-
-    def logits(self, tables: NDArray[Any], base: Floats) -> Floats:
-        return np.tensordot(self.weights.astype(tables.dtype), tables, 1) + self.offsets + base
+    errors: Floats  # the weights' standard errors
 
 
-def fit_softmax(
-    tables: NDArray[Any],
-    base: Floats,
-    truth: Ints,
-    *,
-    with_offsets: bool,
-    start: Fit | None = None,
-) -> Fit:
-    """`tables` is [table, row, class], of unit spread; `base` is added to the logits as it is."""
-    count, rows, classes = tables.shape
-    free_offsets = classes if with_offsets else 0
-    precision = np.repeat([_WEIGHT_PRECISION, _OFFSET_PRECISION], [count, free_offsets])
-    stride = max(classes, _SCORES_AT_ONCE // (count * classes))
-    row_parts = [slice(first, first + stride) for first in range(0, rows, stride)]
-    at_truth = np.arange(rows), truth
-    observed = np.append(
-        tables[:, at_truth[0], truth].sum(1, dtype=float),
-        np.bincount(truth, minlength=classes)[:free_offsets],
-    )
+@dataclass(frozen=True, eq=False)
+class Softmax:
+    base: Floats  # [fold, class]: added to the logits as it is
+    fold: Ids
+    truth: Ids
+    importance: Floats | None  # of each row
+    with_offsets: bool
+    threads: int
 
-    def evaluate(theta: Floats) -> tuple[Fit, Floats]:
-        fit = Fit(theta[:count], theta[count:] if with_offsets else np.zeros(classes), 0)
-        log_p = log_softmax(fit.logits(tables, base))
-        return fit._replace(loss=float(precision @ theta**2 / 2 - log_p[at_truth].sum())), log_p
+    def fit(
+        self,
+        tables: Sequence[Evidence],
+        rows: Ints,
+        start: Fit | None = None,
+        used: Mask | None = None,
+    ) -> Fit:
+        """A table that isn't `used` gets no weight."""
+        count, classes = len(tables), self.base.shape[1]
+        sizes = [count, classes * self.with_offsets]
+        precision = np.repeat([_WEIGHT_PRECISION, _OFFSET_PRECISION], sizes)
+        free = np.ones(len(precision), bool)
+        free[:count] = True if used is None else used
+        # A class that none of these rows has would only be pushed down, on no evidence.
+        is_validated = np.bincount(self.truth[rows], minlength=classes) > 0
+        base, rows = np.where(is_validated, self.base, -np.inf), rows.astype(np.int64)
 
-    theta = np.append(np.full(count, 1 / count), np.zeros(free_offsets))
-    if start is not None:
-        theta = np.append(start.weights, start.offsets[:free_offsets])
-    fit, log_p = evaluate(theta)
-    for _ in range(_MAX_STEPS):
-        parts = [_moments(tables[:, part], np.exp(log_p[part]), with_offsets) for part in row_parts]
-        expected, curvature = (np.sum(each, 0) for each in zip(*parts, strict=True))
-        gradient = expected - observed + precision * theta
-        step = np.linalg.solve(curvature + np.diag(precision), -gradient)
-        if -gradient @ step < 1e-5 * rows:
-            break
-        for size in 0.5 ** np.arange(12):
-            trial, trial_log_p = evaluate(theta + size * step)
-            if trial.loss < fit.loss:
-                theta, fit, log_p = theta + size * step, trial, trial_log_p
+        def evaluate(theta: Floats) -> tuple[float, Floats, Floats]:
+            offsets = theta[count:] if self.with_offsets else np.zeros(classes)
+            sums = self._logits(tables, theta[:count], offsets, base).loss_and_derivatives(
+                rows, self.truth, self.importance, self.with_offsets, self.threads
+            )
+            gradient, curvature = np.split(sums[1:], [len(theta)])
+            curvature = curvature.reshape(len(theta), -1) + np.diag(precision)
+            loss = sums[0] + precision @ theta**2 / 2
+            return loss, (gradient + precision * theta)[free], curvature[free][:, free]
+
+        theta = np.repeat([1 / count, 0], sizes)
+        if start is not None:
+            theta = np.append(start.weights, (start.offsets * is_validated)[: sizes[1]])
+        theta, step = theta * free, np.zeros(len(theta))
+        loss, gradient, curvature = evaluate(theta)
+        for _ in range(_MAX_STEPS):
+            step[free] = np.linalg.solve(curvature, -gradient)
+            if -gradient @ step[free] < 1e-5 * len(rows):
                 break
-        else:
-            break
-    return fit
+            for size in 0.5 ** np.arange(12):
+                if (trial := evaluate(theta + size * step))[0] < loss:
+                    theta, (loss, gradient, curvature) = theta + size * step, trial
+                    break
+            else:
+                break
+        errors = np.full(len(theta), np.inf)
+        errors[free] = np.sqrt(np.abs(np.linalg.inv(curvature).diagonal()))
+        offsets = theta[count:] if self.with_offsets else np.zeros(classes)
+        return Fit(theta[:count], offsets, float(loss), errors[:count])
 
+    def log_p(self, tables: Sequence[Evidence], fit: Fit, rows: Ints, base: Floats) -> Floats:
+        logits = self._logits(tables, fit.weights, fit.offsets, base)
+        return logits.log_probabilities(rows.astype(np.int64), self.threads)
 
-def _moments(tables: NDArray[Any], p: Floats, with_offsets: bool) -> tuple[Floats, Floats]:
-    """The mean and covariance, summed over rows, of what each parameter multiplies."""
-    # Tiny probabilities add nothing, but as subnormal floats they are very slow to multiply.
-    p = np.where(p > 1e-12, p, 0).astype(tables.dtype)
-    means = np.einsum("trc,rc->tr", tables, p)
-    root = np.sqrt(p)
-    centred = tables - means[:, :, None]
-    centred *= root
-    flat = centred.reshape(len(tables), -1)
-    covariance = (flat @ flat.T).astype(float)
-    if not with_offsets:
-        return means.sum(1, dtype=float), covariance
-    mixed = np.einsum("trc,rc->tc", centred, root)
-    class_mass = p.sum(0, dtype=float)
-    among_offsets = np.diag(class_mass) - p.T @ p
-    return (
-        np.append(means.sum(1, dtype=float), class_mass),
-        np.block([[covariance, mixed], [mixed.T, among_offsets]]),
-    )
+    def _logits(
+        self, tables: Sequence[Evidence], weights: Floats, offsets: Floats, base: Floats
+    ) -> _core.Logits:
+        scores, scales = [each.scores for each in tables], [each.scale for each in tables]
+        return _core.Logits(scores, scales, weights, offsets, base, self.fold)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from threading import Event
 
-from guileless.arrays import Hashes, Ints
+from guileless.arrays import Hashes, Ints, in_runs
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
 from guileless.members.corpus import Corpus
@@ -38,7 +38,13 @@ class TrainingSet:
             views = [settings[i].view for i in members]
             longest = max(view.ngram_range[1] for view in views)
             corpus = Corpus(
-                rows.texts, rows.labels, len(rows.classes), tokenizer, longest, threads=threads
+                rows.texts,
+                rows.labels,
+                len(rows.classes),
+                tokenizer,
+                longest,
+                weights=rows.weights,
+                threads=threads,
             )
             corpus.count_all(views)
             self._corpora[tokenizer] = corpus
@@ -64,24 +70,28 @@ class TrainingSet:
         stage: str,
         folds: Sequence[Fold],
         candidates: Sequence[Candidate],
-        store: Callable[[int, int, Scored], None],
+        store: Callable[[int, slice, int, Scored], None],
     ) -> None:
-        """Call store(fold, candidate, held-out scores) for every pair, from several threads."""
+        """Call store(fold, some of its test rows, candidate, their scores) from several threads.
+
+        A candidate's runs of one fold's rows come in order.
+        """
         settings = [candidate.settings for candidate in candidates]
 
         def shared(i: int) -> tuple[object, ...]:
             return settings[i].tokens, settings[i].undersample_seed, settings[i].ngram_range
 
-        def run(task: tuple[int, list[int]]) -> None:
+        def work(task: tuple[int, list[int]]) -> None:
             number, members = task
             train, test = folds[number]
             counts = self.count(train, [settings[i] for i in members])
             encoded = self.corpus(settings[members[0]]).encoded
             team = [candidates[i] for i in members]
-            for scored in sweep(counts, self.classes, encoded, test, team):
-                if abandoned.is_set():
-                    return
-                store(number, members[scored.candidate], scored)
+            for run in in_runs(len(test), len(self.classes)):
+                for scored in sweep(counts, self.classes, encoded, test[run], team):
+                    if abandoned.is_set():
+                        return
+                    store(number, run, members[scored.candidate], scored)
 
         # The largest tasks go first, so that the threads finish together.
         teams = sorted(
@@ -92,7 +102,7 @@ class TrainingSet:
         abandoned = Event()
         self.progress(stage, 0, len(tasks))
         try:
-            for done, _ in enumerate(map_on_threads(run, tasks, self.threads), 1):
+            for done, _ in enumerate(map_on_threads(work, tasks, self.threads), 1):
                 self.progress(stage, done, len(tasks))
         finally:
             abandoned.set()  # after Ctrl-C, the tasks under way stop too

@@ -40,10 +40,15 @@ class Tuned:
     def rows(self) -> int:
         return len(self.refits.data.labels) if self.refits else int(self.class_rows.sum())
 
-    def held_out_probabilities(self) -> Floats:
-        """For every row: the mean over the folds that held it out, or NaN if none did."""
+    def held_out_probabilities(self, given: int | None = None) -> Floats:
+        """For every row: the mean over the folds that held it out, or NaN if none did.
+
+        `given` is the number of rows in memory before those of no weight were dropped.
+        """
         rows, p = self.search.rows, np.exp(self.additions.log_p)
-        times_held = np.bincount(rows, minlength=self.rows)[:, None]
+        if given is not None and self.refits:
+            rows = self.refits.data.rows.positions[rows]
+        times_held = np.bincount(rows, minlength=given or self.rows)[:, None]
         total = np.zeros((len(times_held), p.shape[1]))
         if times_held.max() > 1:
             np.add.at(total, rows, p / times_held[rows])

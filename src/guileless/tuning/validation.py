@@ -88,7 +88,15 @@ def resampling_units(
     return np.unique(scramble(keys, 0), return_inverse=True)[1]
 
 
-def cross_fitting_parts(rows: Ints, fold: Ints, unit: Ints) -> Ints:
-    """The folds themselves, unless they are too few or hold a row out more than once."""
+def cross_fitting(scheme: Scheme, rows: Ints, fold: Ints, unit: Ints) -> list[Fold]:
+    """Parts of the held-out rows, each with the others that its calibration may be fitted on.
+
+    The parts are the folds, unless those are too few or hold a row out more than once. Forward in
+    time, a part is fitted on the earlier ones alone, except for the first.
+    """
     folds_serve = fold.max() >= 2 and len(np.unique(rows)) == len(rows)
-    return (fold if folds_serve else unit) % _CROSS_FIT_PARTS
+    part = fold if folds_serve else unit
+    if scheme != "time":
+        return folds_of_parts(part % _CROSS_FIT_PARTS)
+    first, *later = folds_of_parts(part := part * _CROSS_FIT_PARTS // (part.max() + 1))
+    return [first, *(Fold(np.flatnonzero(part < part[test[0]]), test) for _, test in later)]

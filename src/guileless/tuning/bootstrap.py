@@ -1,0 +1,115 @@
+"""Resample held-out rows, to measure noise and the luck of picking a winner.
+
+Each sample picks its own winner on the rows it drew and scores it on those it left out
+(Tsamardinos, Greasidou and Borboudakis, 2018). No model is refitted.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from guileless.arrays import Floats, Ints
+from guileless.tuning.metrics import Answers, Judge, Metric, Tallies, area_under_curve, share
+
+_SAMPLES = 400
+# Independent rows can be drawn in random bundles, which is much cheaper and has the same variance.
+_BUNDLES = 200
+_RANKS = 500  # enough to resample a ROC curve by
+_UPPER_QUANTILE = 0.95  # of a 90% interval
+
+
+class Bootstrap:
+    def __init__(self, judge: Judge, units: Ints, seed: int, samples: int = _SAMPLES) -> None:
+        """Rows with one number in `units` are drawn together."""
+        self._judge = judge
+        distinct, self._bundle = np.unique(units % _BUNDLES, return_inverse=True)
+        self._bundles = len(distinct)
+        draws = np.random.default_rng(seed).multinomial(
+            self._bundles, np.full(self._bundles, 1 / self._bundles), samples
+        )
+        if self._bundles > 1:
+            draws = draws[(draws == 0).any(1)]
+        # Rows drawn, then rows left out. Sums of whole numbers are exact in any order.
+        self._draws = np.concatenate([draws, draws == 0]).astype(float)
+        self._actual = self._resampled(judge.truth, judge.classes)
+
+    def scores(self, answers: Answers) -> tuple[Floats, Floats]:
+        """In each sample, and outside it. Every sample averages over the same labels."""
+        judge, (choice, value) = self._judge, answers
+        if value is None:
+            hits = self._resampled(choice, judge.classes, choice == judge.truth)
+            tallies = Tallies(hits, self._resampled(choice, judge.classes), self._actual)
+            scores = judge.metric.of(tallies, judge.tallies(choice))
+        elif judge.metric.name == "roc_auc":
+            rank = np.searchsorted(np.sort(value), value) * _RANKS // len(value)
+            is_positive = judge.truth == judge.metric.positive
+            sides = (self._resampled(rank, _RANKS, side) for side in (is_positive, ~is_positive))
+            scores = area_under_curve(*sides)
+        else:
+            scores = share(self._resampled(0 * choice, 1, value)[:, 0], self._actual.sum(1))
+        inside, outside = np.split(scores, 2)
+        return inside, outside
+
+    def margin(self, answers: Answers) -> float:
+        """Half the width of a 90% interval for the true score.
+
+        It uses the spread outside the samples, a third more than that of the rows alone. The
+        folds share training rows, so their errors are related, and the rows alone are too sure.
+        """
+        t = float(stdtrit(max(1, self._bundles - 1), _UPPER_QUANTILE))
+        spread = float(self.scores(answers)[1].std()) if self._bundles > 1 else 1
+        return max(t * spread, least_margin(len(self._bundle)))
+
+    def _resampled(self, cell: Ints, cells: int, amount: np.ndarray | None = None) -> Floats:
+        """[sample, cell]: the total amount, or number, of the rows in each cell."""
+        weights = self._judge.weights
+        if amount is not None:
+            weights = amount if weights is None else amount * weights
+        totals = np.bincount(self._bundle * cells + cell, weights, self._bundles * cells)
+        return self._draws @ totals.reshape(self._bundles, cells).astype(float)
+
+
+def standard_error_of_mean(values: Floats, units: Ints) -> float:
+    """Rows of one unit may err together, so the units are what is counted."""
+    totals = np.bincount(units, values - values.mean())[np.bincount(units) > 0]
+    if len(totals) < 2:
+        return float(np.abs(values).max(initial=0))
+    return float(np.sqrt(totals.var(ddof=1) * len(totals)) / len(values))
+
+
+def least_margin(rows: int) -> float:
+    """No error in n rows still allows a rate of 2.3 / n, at 90%."""
+    return 2.3 / rows
+
+
+def winners_luck(
+    contenders: Sequence[tuple[Floats, Floats]], winner: tuple[Floats, Floats]
+) -> float:
+    """How much better the winner looks outside the samples than the samples' own picks do."""
+    inside, outside = (np.array(side) for side in zip(*contenders, strict=True))
+    picked = outside[inside.argmax(0), np.arange(inside.shape[1])]
+    return max(0.0, float((winner[1] - picked).mean()))
+
+
+def interval_of_confusion(metric: Metric, confusion: Ints, seed: int = 0) -> tuple[float, float]:
+    """A 90% interval for a test score, taking its rows to be independent."""
+    truth, prediction = np.nonzero(confusion)
+    rows, pooled = int(confusion.sum()), Tallies.of_confusion(confusion)
+    draws = np.random.default_rng(seed).multinomial(
+        rows, confusion[truth, prediction] / rows, _SAMPLES
+    )
+    scores = [metric.of(Tallies.of(truth, prediction, len(confusion), d), pooled) for d in draws]
+    return _interval(metric, float(metric.of(pooled)), np.array(scores), rows)
+
+
+def interval_of_answers(judge: Judge, answers: Answers, seed: int = 0) -> tuple[float, float]:
+    """The same for a metric of probabilities."""
+    rows = len(judge.truth)
+    scores = Bootstrap(judge, np.random.default_rng(seed).permutation(rows), seed).scores(answers)
+    return _interval(judge.metric, judge.score(answers), scores[0], rows)
+
+
+def _interval(metric: Metric, score: float, resampled: Floats, rows: int) -> tuple[float, float]:
+    margin = max(float(ndtri(_UPPER_QUANTILE) * resampled.std()), least_margin(rows))
+    return metric.clipped(score - margin), metric.clipped(score + margin)

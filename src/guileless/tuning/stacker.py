@@ -1,0 +1,152 @@
+"""Fit a `Stack` to held-out scores, and cross-fit it to see how it does on rows it didn't see."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ints, Singles, in_runs
+from guileless.features.weighting import WEIGHTINGS
+from guileless.members.settings import Settings
+from guileless.model.stack import Share, Stack, length_discount
+from guileless.tuning.held_out import HeldOut
+from guileless.tuning.softmax import Evidence, Fit, Softmax
+
+_POWERS = (0, 0.25, 0.5, 0.75, 1)
+_MAX_CLASSES_WITH_OFFSETS = 300  # their cost grows with the square of the number of classes
+_SCORES_TO_FIT_ON = 2_000_000  # rows x classes; more would hardly move so few parameters
+_LEAST_WEIGHT = 1e-3  # a lone candidate's evidence is never read backwards
+_LEAST_STANDARD_ERRORS = 1  # a member whose weight is nearer to 0 earns nothing
+
+Fitted = tuple[Sequence[Evidence], Fit]
+
+
+class Stacked(NamedTuple):
+    stack: Stack
+    log_p: Floats  # each row's, from a fit that didn't see its part
+
+
+class Contribution(NamedTuple):
+    """What one member of a stack does for it. Each call gives log probabilities for every row."""
+
+    weight: float  # its share of the evidence; 0 if it was dropped
+    alone: Callable[[], Floats]
+    without: Callable[[], Floats]
+
+
+class Stacker:
+    def __init__(self, held: HeldOut, given_prior: bool, threads: int) -> None:
+        self._held = held
+        self._is_fitted_on = held.usable
+        stride = -(-held.winner_evidence.size // _SCORES_TO_FIT_ON)
+        if stride > 1:
+            self._is_fitted_on = held.usable & (np.arange(len(held.truth)) % stride == 0)
+        self._rows = np.flatnonzero(self._is_fitted_on)
+        weight = held.class_weight
+        share = weight / weight.sum(1, keepdims=True)
+        self._empirical = np.log(share, out=np.full(share.shape, -np.inf), where=weight > 0)
+        # The rows follow the empirical mix, so that is the prior to fit under. The user's prior
+        # takes its place afterwards.
+        self._applied = held.winner_bias if given_prior else self._empirical
+        self._prior = Settings(prior=held.winner.prior) if given_prior else Settings()
+        self._softmax = Softmax(
+            self._empirical,
+            held.fold.astype(np.int32),
+            held.truth.astype(np.int32),
+            None if held.weights is None else held.weights / held.weights.mean(),
+            not given_prior and weight.shape[1] <= _MAX_CLASSES_WITH_OFFSETS,
+            threads,
+        )
+
+    def calibrate(self) -> Stacked:
+        """A scale for the winner's evidence, with the discount for length that fits best."""
+        held, scores = self._held, self._held.winner_evidence.astype(np.float32, copy=False)
+        tables = [Evidence.of(scores, length_discount(held.known_words, p)) for p in _POWERS]
+        fits: list[Fit] = []
+        losses = np.zeros((len(_POWERS), len(scores)))
+        for table, loss in zip(tables, losses, strict=True):
+            fits.append(self._fit_one(table, self._rows, fits[-1] if fits else None))
+            log_p = self._softmax.log_p([table], fits[-1], self._rows, self._empirical)
+            loss[self._rows] = -log_p[np.arange(len(log_p)), held.truth[self._rows]]
+        losses *= 1 if held.weights is None else held.weights
+
+        def fit_on(rows: Ints) -> Fitted:
+            best = losses[:, rows].sum(1).argmin()
+            return [tables[best]], self._fit_one(tables[best], rows, fits[best])
+
+        best = int(losses.sum(1).argmin())
+        share = Share(held.winner, float(fits[best].weights[0]) * tables[best].unit, _POWERS[best])
+        return Stacked(Stack((share,), self._prior, fits[best].offsets), self._cross_fit(fit_on))
+
+    def blend(self) -> Stacked:
+        """Weights of either sign for several candidates."""
+        held = self._held
+        # Weightings of unit length have divided by about the root of the length already.
+        powers = [0 if WEIGHTINGS[each.weighting].unit_length else 0.5 for each in held.blend]
+        tables = [
+            Evidence.of(scores, length_discount(held.known_words, power))
+            for scores, power in zip(held.blend_evidence, powers, strict=True)
+        ]
+        fit = self._softmax.fit(tables, self._rows)
+        weights = (fit.weights * [table.unit for table in tables]).tolist()
+        return Stacked(
+            Stack(tuple(map(Share, held.blend, weights, powers)), self._prior, fit.offsets),
+            self._cross_fit(lambda rows: (tables, self._softmax.fit(tables, rows, fit))),
+        )
+
+    def stack(
+        self, naive_bayes: Stacked, others: Mapping[str, Singles]
+    ) -> tuple[Stacked, list[Contribution]]:
+        """A weight for Naive Bayes as it stands, and one for each other member."""
+        held, inner = self._held, naive_bayes.stack
+        evidence = held.winner_evidence
+        if inner.offsets is not None:
+            prior = self._empirical[held.fold]
+            evidence = np.subtract(
+                naive_bayes.log_p, prior, out=np.zeros(prior.shape), where=prior > -np.inf
+            )
+        tables = list(map(Evidence.of, [evidence.astype(np.float32), *others.values()]))
+        fit = self._fit_earning(tables, self._rows, None)
+        own, *weights = (fit.weights * [table.unit for table in tables]).tolist()
+        stack = replace(
+            inner,
+            shares=tuple(share._replace(weight=share.weight * own) for share in inner.shares),
+            prior=self._prior,
+            offsets=fit.offsets + (0 if inner.offsets is None else own * inner.offsets),
+            weights={name: weight for name, weight in zip(others, weights, strict=True) if weight},
+        )
+        log_p = self._cross_fit(lambda rows: (tables, self._fit_earning(tables, rows, fit)))
+
+        def only(used: np.ndarray) -> Callable[[], Floats]:
+            return lambda: self._cross_fit(
+                lambda rows: (tables, self._softmax.fit(tables, rows, fit, used))
+            )
+
+        shares, each = fit.weights / fit.weights.sum(), np.eye(len(tables), dtype=bool)
+        return Stacked(stack, log_p), [
+            Contribution(float(share), only(this), only((shares > 0) & ~this))
+            for share, this in zip(shares, each, strict=True)
+        ]
+
+    def _fit_one(self, table: Evidence, rows: Ints, start: Fit | None) -> Fit:
+        fit = self._softmax.fit([table], rows, start)
+        return fit._replace(weights=np.maximum(fit.weights, _LEAST_WEIGHT))
+
+    def _fit_earning(self, tables: Sequence[Evidence], rows: Ints, start: Fit | None) -> Fit:
+        """Drop the member with the least claim to a weight above 0, until all left have one."""
+        used = np.ones(len(tables), bool)
+        while True:
+            start = self._softmax.fit(tables, rows, start, used)
+            claim = np.where(used, start.weights / start.errors, np.inf)
+            if claim.min() >= _LEAST_STANDARD_ERRORS or used.sum() == 1:
+                return start._replace(weights=np.maximum(start.weights, _LEAST_WEIGHT) * used)
+            used[claim.argmin()] = False
+
+    def _cross_fit(self, fit_on: Callable[[Ints], Fitted]) -> Floats:
+        log_p = np.empty_like(self._held.winner_evidence)
+        for others, part in self._held.cross_fitting:
+            tables, fit = fit_on(others[self._is_fitted_on[others]])
+            for run in in_runs(len(part), log_p.shape[1]):
+                log_p[part[run]] = self._softmax.log_p(tables, fit, part[run], self._applied)
+        return log_p
