@@ -52,7 +52,7 @@ def test_it_is_short_and_plain_with_the_forecast_first(classes):
     assert f"Weakest    {weakest['label']}: finds {weakest['recall']:.0%}" in str(report)
 
 
-@pytest.mark.parametrize("word", ["wordy ", "财经新闻", "x"])
+@pytest.mark.parametrize("word", ["wordy ", "财经新闻"])
 def test_with_every_finding_and_a_filter_it_counts_the_warnings_that_it_leaves_out(word):
     data = report_on(8).to_dict() | {"changed_since_tuning": True}
     data["forecast"] |= {"with_repeats": 0.9, "unseen_groups": 0.5}

@@ -157,4 +157,4 @@ def test_explain_a_model(run):
     for listed in result.json["telling_words"]:
         words = [each["word"] for each in listed["words"]]
         assert words[:3] == model.explain()[listed["label"]][:3]
-        assert ", ".join(words[:3]) in shown
+        assert "{word} ({rows}:{other_rows}), ".format(**listed["words"][0]) in shown

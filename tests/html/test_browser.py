@@ -113,3 +113,34 @@ def test_a_saved_page_quotes_and_highlights_the_right_row(show, tuned, test_set,
     quote = show(file.read_text("utf-8")).locator("blockquote").first
     assert quote.inner_text() == test_set.texts[error["row"] - 1]
     assert error["words"][0] in " ".join(quote.locator("mark").all_inner_texts())
+
+
+def test_what_to_act_on_comes_before_tuning_and_only_that_is_a_warning(show, data):
+    calm = {"code": "imbalance", "message": "Uneven.", "advice": "None.", "evidence": {}}
+    page = show(render_page(data | {"findings": [calm]}))
+    order = page.locator("section").evaluate_all("all => all.map(each => each.id)")
+    assert order[:5] == ["summary", "findings", "classes", "confusion", "errors"]
+    assert order[-3:] == ["gap", "tuning", "run"]
+    assert page.locator(".findings li").count() == 0
+    assert "Uneven." in page.inner_text("#findings")
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("f1_macro", 1), ("neg_log_loss", -3)])
+def test_members_and_the_learning_curve_fit_the_page_under_any_metric(show, data, metric, sign):
+    member = {"score": 0.6 * sign, "earned": 0.012, "weight": 0.5}
+    data |= {
+        "metric": metric,
+        "members": [member | {"name": n, "kept": n != HOSTILE} for n in ("NBSVM", "x", HOSTILE)],
+        "learning_curve": [{"rows": 50 * 2**i, "score": sign * (0.5 + i / 20)} for i in range(3)],
+        "gain_from_doubling": 0.03,
+    }
+    for width in (340, 1200):
+        page = show(render_page(data), width)
+        page.evaluate(OPEN_ALL)
+        assert page.evaluate(OVERFLOWING) == []
+    rows = page.locator("#members tbody tr").all_inner_texts()
+    assert "+0.012" in rows[0]
+    assert HOSTILE in rows[2]
+    assert "dropped" in rows[2]
+    assert "would add about 0.03" in page.inner_text("#learning")
+    assert page.locator("#learning svg").count() == 1

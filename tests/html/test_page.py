@@ -16,7 +16,7 @@ from guileless.report.html import render_page
 from guileless.report.html.formats import name, percent, word
 from guileless.schema import ReportData
 
-SECTIONS = "summary findings gap confusion classes tuning time confidence errors run"
+SECTIONS = "summary findings classes confusion errors confidence time gap tuning run"
 
 
 def sections(html):
@@ -44,7 +44,7 @@ def test_a_full_report_has_every_section_in_order_and_is_repeatable(data):
 
 def test_an_untuned_model_has_only_its_test_score(untuned):
     html = render_page(untuned)
-    assert sections(html) == "summary findings confusion classes confidence errors run"
+    assert sections(html) == "summary findings classes confusion errors confidence run"
     assert "Forecast" not in prose(html)
 
 

@@ -1,6 +1,7 @@
 """An explanation adds up to the margin that decided."""
 
-from math import log
+from collections import Counter
+from math import log, sqrt
 
 import numpy as np
 import pytest
@@ -81,6 +82,33 @@ def test_one_off_words_do_not_lead_the_telling_words():
         "sport": "goal",
         "weather": "rain",
     }
+
+
+def test_telling_words_are_ranked_by_the_z_score_of_their_log_odds():
+    spelled = str.maketrans("0123456789", "abcdefghij")
+    texts, labels = topics(400, signal=0.5)
+    texts = [text.translate(spelled) for text in texts]
+    own, others = Counter(), Counter()
+    for text, label in zip(texts, labels, strict=True):
+        (own if label == "sport" else others).update(set(text.split()))
+
+    def z(word):
+        prior, whole = 0.1 * (own[word] + others[word]), 0.1 * (own.total() + others.total())
+        here, there = (
+            log((c[word] + prior) / (c.total() + whole - c[word] - prior)) for c in (own, others)
+        )
+        return (here - there) / sqrt(1 / (own[word] + prior) + 1 / (others[word] + prior))
+
+    clear = [w for w in own if own[w] / own.total() >= 2 * (others[w] + 1) / others.total()]
+    expected = sorted(clear, key=lambda word: (-z(word), word))[:5]
+    assert TextNB().fit(texts, labels).explain()["sport"][:5] == expected
+
+
+def test_codes_and_words_of_a_few_rows_give_way_to_words_that_a_reader_would_pick():
+    bugs = ["it will crash 30805730 e537b577 ##"] * 30 + ["it will zebra"] * 4 + ["it will"] * 9
+    wishes = ["it will crash"] * 3 + ["it will please me if it can"] * 40
+    words = TextNB().fit(bugs + wishes, ["bug"] * 43 + ["wish"] * 43).explain()["bug"]
+    assert words[:2] == ["crash", "zebra"]
 
 
 def test_telling_words_do_not_depend_on_the_order_of_the_rows():

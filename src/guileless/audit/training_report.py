@@ -13,8 +13,8 @@ from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import Outlook, look_ahead
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
-from guileless.model.inspection import telling_words
 from guileless.model.model import Model
+from guileless.model.telling_words import telling_words
 from guileless.schema import (
     ClassWords,
     CrossValidation,

@@ -19,6 +19,7 @@ from guileless.model import inspection, learning
 from guileless.model.fitting import usable
 from guileless.model.freezing import freeze
 from guileless.model.model import Model
+from guileless.model.telling_words import telling_words
 from guileless.predict.explanation import Explanation
 from guileless.predict.picking import Picker
 from guileless.predict.scores import log_softmax
@@ -87,7 +88,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         """Each word's push towards the prediction; with no text, each class's telling words."""
         model = self._model
         if text is None:
-            listed = inspection.telling_words(model, _TELLING_WORDS)
+            listed = telling_words(model, _TELLING_WORDS)
             words = [[each["word"] for each in words] for words in listed]
             return dict(zip(model.classes.tolist(), words, strict=True))
         return model.predictor.explain(text)

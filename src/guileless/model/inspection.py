@@ -1,6 +1,5 @@
 """A model's own tables, in forms that people read."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from guileless.model.model import Model
 from guileless.predict.packing import pack
 from guileless.predict.scorer import Scorer
 from guileless.predict.terms import Formula
-from guileless.schema import TellingWord
 
 
 def _table(model: Model) -> Table:
@@ -76,52 +74,3 @@ def ratio_table(model: Model) -> dict[str, Any]:
         "count": table.count[order],
         "ratio": table.ratio[order],
     }
-
-
-def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
-    """For each class, the features most particular to it.
-
-    They are ranked by a lower bound on the log of their lift, so a word seen once or twice, whose
-    lift is high but unsure, doesn't lead.
-    """
-    counts, view = model.counts, model.settings.view
-    known = KnownFeatures(counts, (view.ngram_range[0], counts.vocabulary.longest), view.min_df)
-    cells = known.all_cells()
-    own = counts.documents[cells.source]
-    elsewhere = np.bincount(cells.feature, own)[cells.feature] - own
-    class_total = np.bincount(cells.label, own, counts.classes)
-    # Comparing shares of a class's words, not of its rows, allows for longer texts in some classes.
-    odds = class_total / np.maximum(class_total.sum() - class_total, 1)
-    lift = own / (elsewhere + 1) / odds[cells.label]
-    sureness = np.log(lift) - 4 * np.sqrt(1 / own + 1 / (elsewhere + 10))
-
-    eligible = np.flatnonzero(
-        (own >= min(2, own.max(initial=0))) & (own > elsewhere * odds[cells.label])
-    )
-    ranked = eligible[np.lexsort((-sureness[eligible], cells.label[eligible]))]
-    edges = np.searchsorted(cells.label[ranked], np.arange(counts.classes + 1))
-    spare = 4 * per_class  # some will repeat a word
-    # Names settle ties, since ids depend on the order of the rows and change in a saved file.
-    shortlists = [
-        own_cells[sureness[own_cells] >= sureness[own_cells[:spare]].min(initial=np.inf)]
-        for own_cells in (ranked[start:stop] for start, stop in pairwise(edges))
-    ]
-    names = iter(counts.vocabulary.names(cells.feature[np.concatenate(shortlists)]))
-    result = []
-    for shortlist in shortlists:
-        listed: list[TellingWord] = []
-        used: set[str] = set()
-        named = zip(shortlist, names, strict=False)
-        for cell, name in sorted(named, key=lambda p: (-sureness[p[0]], p[1].count(" "), p[1])):
-            if len(listed) < per_class and used.isdisjoint(name.split(" ")):
-                used.update(name.split(" "))
-                listed.append(
-                    TellingWord(
-                        word=name,
-                        rows=int(own[cell]),
-                        other_rows=int(elsewhere[cell]),
-                        lift=float(lift[cell]),
-                    )
-                )
-        result.append(listed)
-    return result

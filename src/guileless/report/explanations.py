@@ -1,10 +1,11 @@
 """Explanations, for the terminal."""
 
 from rich.console import Group, RenderableType
+from rich.text import Text
 
 from guileless.predict.explanation import Explanation
 from guileless.report.terminal import grid, text
-from guileless.schema import ClassWords
+from guileless.schema import ClassWords, TellingWord
 
 _WORDS = 20
 
@@ -20,5 +21,10 @@ def render_explanation(explanation: Explanation, width: int) -> RenderableType:
 
 
 def render_telling_words(classes: list[ClassWords], width: int) -> RenderableType:
-    rows = [(text(c["label"], "bold"), ", ".join(w["word"] for w in c["words"])) for c in classes]
-    return grid(rows, "lw")
+    def with_counts(word: TellingWord) -> Text:
+        return text(word["word"]) + text(f" ({word['rows']:,}:{word['other_rows']:,})", "dim")
+
+    rows = [
+        (text(c["label"], "bold"), Text(", ").join(map(with_counts, c["words"]))) for c in classes
+    ]
+    return grid(rows, "lw", ["", "telling words (its rows that have it : other rows that do)"])

@@ -32,6 +32,8 @@ def chart_tables(data: ReportData) -> dict[str, list[Record]]:
         "penalty_curve": _penalty_curve(data),
         "balance": data.get("balance", []),
         "additions": data.get("additions", []),
+        "members": data.get("members", []),
+        "learning_curve": data.get("learning_curve", []),
         "time_blocks": data.get("time_blocks", []),
     }
     if evaluation := shown_evaluation(data):
@@ -40,7 +42,7 @@ def chart_tables(data: ReportData) -> dict[str, list[Record]]:
             "confused_pairs": evaluation["confused_pairs"],
             "per_class": evaluation["per_class"],
             "reliability": evaluation["reliability"],
-            "answering": evaluation["answering"],
+            "answering": data.get("out_of_fold", evaluation)["answering"],
         }
     copies = {name: [dict(record) for record in table] for name, table in tables.items()}
     return {name: table for name, table in copies.items() if table}

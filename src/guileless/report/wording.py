@@ -49,9 +49,9 @@ STALE = (
     "Its forecast and calibration date from before."
 )
 WITH_REPEATS = "if new rows repeat old texts as often as these do"
+DOUBTFUL = "Don't rely on the forecast yet: see the first warning."
 ABOUT_THE_GRID = ("grid-edge", "tie")
 
-_MEMBER_NAMES = {"naive_bayes": "Naive Bayes"}
 _NEEDS_NO_ACTION = ("imbalance", "duplicates", "tie")
 _UNDERMINES_THE_FORECAST = (
     "one-group-class",
@@ -130,10 +130,6 @@ def filter_rates(data: ReportData) -> Iterator[str]:
             yield line
 
 
-def member_name(name: str) -> str:
-    return _MEMBER_NAMES.get(name, name)
-
-
 def kept_steps(data: ReportData) -> list[str]:
     return [each["step"] for each in data.get("additions", []) if each["kept"]]
 
@@ -158,7 +154,7 @@ def shipped_model(data: ReportData) -> str:
     """What is saved, which is seldom the winning candidate alone."""
     steps = kept_steps(data)
     if "stack" in steps:
-        names = [member_name(each["name"]) for each in data.get("members", []) if each["kept"]]
+        names = [each["name"] for each in data.get("members", []) if each["kept"]]
         model = f"A stack of {', '.join(names) or 'several models'}"
     elif "blend" in steps:
         model = "A blend of Naive Bayes candidates"

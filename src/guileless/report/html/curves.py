@@ -104,6 +104,15 @@ def _time_blocks(axes: Axes, table: list[Record]) -> None:
     _widen_scores(axes)
 
 
+def _learning_curve(axes: Axes, table: list[Record]) -> None:
+    rows = _column(table, "rows")
+    axes.plot(rows, _column(table, "score"))
+    axes.set(xscale="log", xlabel="rows trained on")
+    axes.set_xticks(rows, [f"{each:,}" for each in rows])
+    axes.xaxis.set_minor_locator(NullLocator())
+    _widen_scores(axes)
+
+
 def _reliability(axes: Axes, table: list[Record]) -> None:
     most = max(_column(table, "rows"))
     areas = [12 + 160 * record["rows"] / most for record in table]
@@ -129,6 +138,7 @@ _DRAWINGS: dict[str, Callable[[Axes, list[Record]], None]] = {
     "alpha": _alpha,
     "penalty_curve": _penalty_curve,
     "time_blocks": _time_blocks,
+    "learning_curve": _learning_curve,
     "reliability": _reliability,
     "answering": _answering,
 }

@@ -12,11 +12,24 @@ METRICS = {
     "correctly, and large classes count for more.",
     "matthews_corrcoef": "Matthews correlation is 1 when every label is right, 0 for guessing, and "
     "negative for worse than guessing.",
+    "f1": "F1 runs from 0 to 1. It is high only when the positive class is both found and named "
+    "correctly.",
+    "roc_auc": "ROC AUC is how often a row of a class is ranked above a row of another: 1 at best, "
+    "and 0.5 for guessing.",
+    "neg_log_loss": "Negative log loss judges the confidences, and punishes a sure mistake most. "
+    "It is below 0, and the nearer to 0, the better.",
+}
+MEMBERS = {
+    "Naive Bayes": "counts each class's words",
+    "word SVM": "weighs words and pairs against each other",
+    "character SVM": "weighs pieces of words",
+    "NBSVM": "corrects the weights of Naive Bayes",
 }
 ADDITIONS = {
     "winner": "the best candidate alone",
     "calibration": "rescales the probabilities",
     "blend": "mixes in other candidates",
+    "stack": "adds the other members",
     "decision rule": "shifts the borders between classes",
 }
 SETTINGS = {

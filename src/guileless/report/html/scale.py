@@ -1,9 +1,11 @@
 """Where a bar goes in its table cell."""
 
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 _LEAST_SPAN = 0.05  # or a step of 0.001 would fill the chart
+_MOST_LOSS = 2.5  # times the usual one; a bar that goes further is cut short
 
 
 class Scale(NamedTuple):
@@ -12,7 +14,9 @@ class Scale(NamedTuple):
 
     @classmethod
     def from_zero(cls, scores: Sequence[float]) -> "Scale":
-        """Matthews' coefficient can be negative."""
+        """Matthews' coefficient can be negative. A log loss always is, and has no floor."""
+        if max(scores) < 0:
+            return cls(max(min(scores), _MOST_LOSS * median(scores)), 0.0)
         return cls(min(0.0, *scores), 1.0)
 
     @classmethod
@@ -23,6 +27,7 @@ class Scale(NamedTuple):
 
     def between(self, start: float, end: float) -> str:
         """As CSS."""
+        start, end = max(start, self.low), max(end, self.low)
         span = self.high - self.low
         left, width = (min(start, end) - self.low) / span, abs(end - start) / span
         return f"left:{left:.1%};width:{width:.1%}"

@@ -29,7 +29,7 @@ def _scores(data: ReportData) -> Iterator[Entry]:
         line = f"{_with_interval(data, forecast)} on {wording.speaks_for(forecast)}."
         yield Entry("Forecast", line, style="bold")
         if wording.is_doubtful(data):
-            yield Entry("Forecast", "Don't rely on it yet: see the first warning.", style="yellow")
+            yield Entry("Forecast", wording.DOUBTFUL, style="yellow")
         if "with_repeats" in forecast:
             yield Entry("Forecast", f"{forecast['with_repeats']:.3f} {wording.WITH_REPEATS}.")
         if "unseen_groups" in forecast:

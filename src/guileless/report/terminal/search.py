@@ -55,7 +55,7 @@ def members_earnings(data: ReportData) -> Iterator[RenderableType]:
         yield heading("Members", "earned: how far the score falls without it")
         rows = [
             (
-                wording.member_name(each["name"]),
+                each["name"],
                 f"{each['score']:.3f}",
                 f"{each['earned']:+z.3f}" if each["kept"] else "dropped",
                 f"{each['weight']:.0%}" if each["kept"] else "",
