@@ -26,6 +26,9 @@ class TextClassifier(TextNBCV):
     ----------
     fields : list of str, optional
         The columns of `X` that hold values, such as a sender or a price. Numbers are binned.
+    precision : float, optional
+        Answer only where, with 90% confidence, this share of answers is right. Elsewhere
+        `predict` gives None.
     cv, scoring, audit, positive, max_false_positives, random_state, n_jobs
         As in `TextNBCV`.
 
@@ -52,6 +55,7 @@ class TextClassifier(TextNBCV):
         self,
         *,
         fields: Collection[str] | None = None,
+        precision: float | None = None,
         cv: Any = 5,
         scoring: str = "f1_macro",
         audit: bool = True,
@@ -61,6 +65,7 @@ class TextClassifier(TextNBCV):
         n_jobs: int | None = -1,
     ) -> None:
         self.fields = fields
+        self.precision = precision
         self.cv = cv
         self.scoring = scoring
         self.audit = audit
@@ -86,7 +91,7 @@ class TextClassifier(TextNBCV):
         return as_inputs(X, text, fields), columns if text else None
 
     def _plan(self, cv: Any) -> Plan:
-        return replace(super()._plan(cv), all_members=True)
+        return replace(super()._plan(cv), all_members=True, precision=self.precision)
 
     @classmethod
     def _around(cls, model: Model) -> Self:
@@ -95,6 +100,8 @@ class TextClassifier(TextNBCV):
         own = cls._get_param_names()
         arguments: dict[str, Any] = {n: v for n, v in search["arguments"].items() if n in own}
         fields = list(columns.get("fields", ())) if columns else []
+        routing = model.record.summary["routing"] if model.record.summary else None
+        arguments["precision"] = routing["precision"] if routing else None
         stacked = cls(fields=fields or None, scoring=search["metric"], **arguments)
         stacked._fitted, stacked.oof_proba_ = model, None
         return stacked

@@ -8,6 +8,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.features.rows import Inputs
+from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
 from guileless.members.counts import Counts
