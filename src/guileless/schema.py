@@ -56,6 +56,11 @@ class MemberScore(TypedDict):
     kept: bool
 
 
+class EncoderUse(TypedDict):
+    name: str
+    seconds_per_text: float  # to embed one, timed on a few training texts
+
+
 class LearningPoint(TypedDict):
     rows: int  # trained on
     score: float
@@ -228,6 +233,7 @@ class ReportData(TypedDict):
     penalty_curve: NotRequired[PenaltyCurve]
     additions: NotRequired[list[Addition]]
     members: NotRequired[list[MemberScore]]  # Naive Bayes first
+    encoder: NotRequired[EncoderUse]  # if one was tried; it is the member "encoder"
     forecast: NotRequired[Forecast]
     # Naive Bayes on the held-out rows, trained on ever more of each fold's own.
     learning_curve: NotRequired[list[LearningPoint]]

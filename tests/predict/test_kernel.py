@@ -5,6 +5,7 @@ import pickle
 import signal
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,7 +23,9 @@ from scipy.special import expit, softmax
 
 from guileless import TextNB
 from guileless.errors import InputError, Notice
+from guileless.features.embedding.embedder import open_embedder
 from guileless.members import table as table_module
+from guileless.predict.dense import DenseTerm
 from guileless.predict.packing import pack
 from guileless.predict.predictor import Predictor
 from guileless.predict.scorer import Scorer
@@ -91,7 +94,7 @@ def test_threads_batches_vectors_and_pickling_change_no_bit(seed):
     whole = predictor.answer(inputs, 1, probabilities=True).probabilities
     assert_array_equal(predictor.answer(inputs, 4, probabilities=True).probabilities, whole)
     plain = Scorer(predictor.scorer_for(inputs).formula, use_vectors=False)
-    assert_array_equal(plain.answer(inputs, 2, None, True).probabilities, whole)
+    assert_array_equal(plain.answer(inputs, 2, True).probabilities, whole)
     assert_array_equal(pickle.loads(pickle.dumps(predictor)).predict_proba(table), whole)
     for row, text in enumerate(inputs.texts.strings()[:20]):
         assert_array_equal(predictor.predict_proba([text])[0], whole[row])
@@ -100,12 +103,14 @@ def test_threads_batches_vectors_and_pickling_change_no_bit(seed):
         ]
 
 
-def test_an_addend_counts_before_the_decision():
+def test_a_dense_term_counts_before_the_decision():
     formula, table = case(1)
-    predictor, inputs = predictor_of(formula), inputs_of(table)
-    addend = np.tile([0, 0, 1e6], (6, 1))
-    assert_allclose(predictor.logits(inputs, 1, addend), predictor.logits(inputs, 1) + addend)
-    assert predictor.choose(inputs, 1, addend).tolist() == [2] * 6
+    embedder = open_embedder(SimpleNamespace(encode=lambda texts: [[3.0]] * len(texts)))
+    dense = DenseTerm(embedder, np.ones(1), np.array([[0, 0, 1e6]]))
+    predictor, inputs = predictor_of(replace(formula, dense=dense)), inputs_of(table)
+    without = predictor_of(formula).logits(inputs, 1)
+    assert_allclose(predictor.logits(inputs, 1), without + np.array([0, 0, 2e6]))
+    assert predictor.choose(inputs, 1).tolist() == [2] * 6
 
 
 def test_bare_texts_get_the_fallback_and_a_notice():

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints
 from guileless.features.rows import Rows
+from guileless.predict.dense import DenseTerm
 from guileless.predict.terms import Term
+from guileless.schema import EncoderUse
 
 
 class Fold(NamedTuple):
@@ -21,6 +23,7 @@ class Member(NamedTuple):
 
     terms: Sequence[Term]
     bias: Floats
+    dense: DenseTerm | None = None
 
 
 class Family(Protocol):
@@ -48,3 +51,4 @@ class Validated(NamedTuple):
     family: Family  # fitted to every row
     # By member, [row, class]: each fold's test rows end to end, scored by a fit to its others.
     held_out: dict[str, NDArray[np.float32]]
+    encoder: EncoderUse | None = None

@@ -19,9 +19,12 @@ def formula_of(
     bias = class_bias(counts, classes, stack.prior)
     if stack.offsets is not None:
         bias = bias + stack.offsets
+    dense = None
     for family in families:
         for name in filter(stack.weights.__contains__, family.names):
             member, weight = family.member(name), stack.weights[name]
             terms += [replace(term, weight=term.weight * weight) for term in member.terms]
             bias = bias + weight * member.bias
-    return Formula(terms, bias, known, stack.log_factors)
+            if member.dense:
+                dense = member.dense._replace(weights=weight * member.dense.weights)
+    return Formula(terms, bias, known, stack.log_factors, dense=dense)

@@ -16,6 +16,8 @@ from guileless.predict.scores import best_class, log_softmax, sigmoid
 if TYPE_CHECKING:
     from guileless.predict.predictor import Predictor
 
+ENCODER = "(the encoder)"
+
 
 @dataclass(frozen=True)
 class WordPush:
@@ -36,7 +38,7 @@ class Explanation:
     `prior` is all that doesn't depend on the text: the prior, and a tuned model's offsets and
     decision rule. `threshold` is the rule's part of it: how far ahead in log odds the prediction
     had to be, which is below 0 where it may win from behind. `words` starts with the strongest
-    push either way.
+    push either way. An encoder's push is among them, as the word "(the encoder)".
     """
 
     prediction: Any
@@ -64,6 +66,7 @@ class Explanation:
         """(push, what, note), for people. All but the last add up to the last, the margin."""
         # An unknown pair of known words is no news, so only unknown words are listed.
         words = [word for word in self.words if word.known or word.push or " " not in word.word]
+        words.sort(key=lambda word: word.word != ENCODER)  # it always gets a line
         lines = [
             (
                 word.push,
@@ -106,7 +109,8 @@ def explain(
     is_softmax = formula.head == "softmax"
     if is_softmax and np.isfinite(bias).sum() < 2:
         raise InputError(f"The model knows only the class {labels[int(bias.argmax())]!r}.")
-    logits = scorer.kernel.answer(columns, None, 1, logits=True)[4][0]
+    addend = scorer.addend(row, 1)
+    logits = scorer.kernel.answer(columns, addend, 1, logits=True)[4][0]
     winner, rival = between or _top_two(logits + rule, is_softmax)
 
     def lead(per_class: Any) -> float:
@@ -115,7 +119,7 @@ def explain(
     apart = dict(row.columns)
     if row.fields and not apart:
         apart = {(predictor.about.get("columns") or {}).get("text", ["text"])[0]: row.texts}
-    pushes: list[WordPush] = []
+    pushes = [] if addend is None else [WordPush(ENCODER, 1, lead(addend[0]), True, False)]
     shown: dict[str | None, list[str]] = {}
     for t, table in enumerate(formula.tables):
         split = table.tokenizer.split

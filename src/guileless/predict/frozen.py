@@ -18,6 +18,7 @@ from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.values import ValueSplitter
+from guileless.predict.dense import DenseTerm
 from guileless.predict.familiarity import check_familiarity
 from guileless.predict.routing import check_routing
 from guileless.predict.scorer import Scorer
@@ -59,6 +60,8 @@ def frozen_parts(frozen: Frozen) -> list[Any]:
     for formula in frozen.formulas:
         for table in formula.tables:
             parts += [table.index_bytes, table.record_bytes]
+        if formula.dense:
+            parts.append(np.column_stack(formula.dense[1:]).astype("<f8").tobytes())
     checksum = xxh3_64()
     for part in parts:
         checksum.update(part)
@@ -97,6 +100,8 @@ def read_frozen(path: str | os.PathLike[str], *, mapped: bool = True) -> Frozen:
 
 def _describe(formula: PackedFormula) -> dict[str, Any]:
     return formula._asdict() | {
+        "dense": formula.dense
+        and {"encoder": formula.dense.embedder.to_record(), "size": len(formula.dense.centre)},
         "bias": [None if bias == -np.inf else bias for bias in formula.bias],
         "tables": [
             table._asdict()
@@ -162,7 +167,17 @@ def _formula(stored: dict[str, Any], take: Callable[[int], _Bytes]) -> PackedFor
         tables=[_table(table, take) for table in stored["tables"]],
         known=KnownSlot(*formula.known),
         bias=[-np.inf if bias is None else bias for bias in stored["bias"]],
+        dense=_dense(stored["dense"], len(formula.bias), take) if formula.dense else None,
     )
+
+
+def _dense(stored: dict[str, Any], classes: int, take: Callable[[int], _Bytes]) -> DenseTerm:
+    from guileless.features.embedding.embedder import OnnxEmbedder
+
+    numbers = np.frombuffer(take(stored["size"] * (1 + classes) * 8).tobytes(), "<f8")
+    require((np.abs(numbers) <= _LARGEST).all(), "a number is out of range")
+    table = numbers.reshape(-1, 1 + classes)
+    return DenseTerm(OnnxEmbedder.of_json(stored["encoder"]), table[:, 0], table[:, 1:])
 
 
 def _table(stored: dict[str, Any], take: Callable[[int], _Bytes]) -> ColumnTable:

@@ -77,6 +77,7 @@ def pack(formula: Formula, *, to_freeze: bool = False) -> PackedFormula:
         list(map(float, formula.bias)),
         list(map(float, factors)),
         formula.head,
+        formula.dense,
     )
 
 

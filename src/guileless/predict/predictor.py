@@ -50,7 +50,8 @@ class Predictor:
             for table in formula.tables
         )
         # For one text, building columns and arrays would take longer than the work.
-        self._direct = self._scorer.kernel if reads_any_string and self.head == "softmax" else None
+        is_direct = reads_any_string and self.head == "softmax" and not formula.dense
+        self._direct = self._scorer.kernel if is_direct else None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":
@@ -128,28 +129,26 @@ class Predictor:
             raise InputError(f"explain takes one row, got {len(inputs):,}.")
         return inputs
 
-    def logits(self, inputs: Inputs, threads: int, addend: Floats | None = None) -> Floats:
+    def logits(self, inputs: Inputs, threads: int) -> Floats:
         """[row, class]. Under a softmax they may lack a term that is the same for every class."""
-        return self.scorer_for(inputs).logits(inputs, threads, addend)
+        return self.scorer_for(inputs).logits(inputs, threads)
 
-    def choose(self, inputs: Inputs, threads: int, addend: Floats | None = None) -> Ints:
-        return self.scorer_for(inputs).choose(inputs, threads, addend)
+    def choose(self, inputs: Inputs, threads: int) -> Ints:
+        return self.scorer_for(inputs).choose(inputs, threads)
 
     def answer(
         self,
         inputs: Inputs,
         threads: int,
-        addend: Floats | None = None,
         *,
         probabilities: bool = False,
     ) -> Predictions:
-        return self.scorer_for(inputs).answer(inputs, threads, addend, probabilities)
+        return self.scorer_for(inputs).answer(inputs, threads, probabilities)
 
     def route(
         self,
         inputs: Inputs,
         threads: int,
-        addend: Floats | None = None,
         *,
         min_confidence: float = 0,
         min_familiarity: float | None = None,
@@ -162,7 +161,7 @@ class Predictor:
         if min_familiarity is not None:
             self.require_familiarity()
         predicted = self.scorer_for(inputs).answer(
-            inputs, threads, addend, probabilities, min_familiarity is not None
+            inputs, threads, probabilities, min_familiarity is not None
         )
         choice, confidence, known_words = predicted[:3]
         withheld, familiarity = confidence < min_confidence, None

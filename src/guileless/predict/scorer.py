@@ -23,8 +23,6 @@ class Predictions(NamedTuple):
 
 
 class Scorer:
-    """An `addend`, [row, class], is added to the logits before anything is decided."""
-
     def __init__(self, formula: PackedFormula, *, use_vectors: bool = True) -> None:
         self.formula = formula
         scannings = tuple(table.tokenizer.scanning() for table in formula.tables)
@@ -38,19 +36,24 @@ class Scorer:
     def prepare(self, inputs: Inputs) -> list[_core.Texts]:
         return [t.tokenizer.prepare(inputs.column(t.column)) for t in self.formula.tables]
 
-    def logits(self, inputs: Inputs, threads: int, addend: Floats | None) -> Floats:
-        return self.kernel.answer(self.prepare(inputs), addend, threads, logits=True)[4]
+    def addend(self, inputs: Inputs, threads: int) -> Floats | None:
+        """The dense term's part of the logits, [row, class]."""
+        return self.formula.dense and self.formula.dense.scores(inputs.texts, threads)
 
-    def choose(self, inputs: Inputs, threads: int, addend: Floats | None) -> Ints:
+    def logits(self, inputs: Inputs, threads: int) -> Floats:
+        return self.kernel.answer(
+            self.prepare(inputs), self.addend(inputs, threads), threads, logits=True
+        )[4]
+
+    def choose(self, inputs: Inputs, threads: int) -> Ints:
         if self.formula.head == "sigmoid":
-            return self.answer(inputs, threads, addend, False).choice
-        return self.kernel.answer(self.prepare(inputs), addend, threads)[0]
+            return self.answer(inputs, threads, False).choice
+        return self.kernel.answer(self.prepare(inputs), self.addend(inputs, threads), threads)[0]
 
     def answer(
         self,
         inputs: Inputs,
         threads: int,
-        addend: Floats | None,
         probabilities: bool,
         keep_logits: bool = False,
     ) -> Predictions:
@@ -58,7 +61,7 @@ class Scorer:
         choice: Ints | Mask
         choice, confidence, known_words, words, logits, p = self.kernel.answer(
             self.prepare(inputs),
-            addend,
+            self.addend(inputs, threads),
             threads,
             confidence=is_softmax,
             logits=keep_logits or not is_softmax,

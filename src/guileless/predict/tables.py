@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guileless.features.tokenizer import Tokenizer
+from guileless.predict.dense import DenseTerm
 from guileless.predict.terms import Head
 
 
@@ -77,3 +78,4 @@ class PackedFormula(NamedTuple):
     bias: list[float]
     log_factors: list[float]
     head: Head
+    dense: DenseTerm | None = None

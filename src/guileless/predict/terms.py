@@ -5,6 +5,8 @@
 
     scale = weight / length / known_words ** power
 
+A model with an encoder adds one dense term, on the joined text.
+
 A softmax turns the logits into probabilities, and the class with the highest logit + log_factor
 wins. With the sigmoid head each class stands alone, and is given where that sum is above 0.
 """
@@ -19,6 +21,7 @@ from guileless.arrays import Floats, Ids, Mask
 from guileless.features.encoded import NgramRange
 from guileless.features.spaces import FeatureSpace
 from guileless.features.vocabulary import Vocabulary
+from guileless.predict.dense import DenseTerm
 
 
 class Length(NamedTuple):
@@ -83,3 +86,4 @@ class Formula:
     known: KnownWords
     log_factors: Floats | None = None  # the decision rule; None: 0
     head: Head = "softmax"
+    dense: DenseTerm | None = None

@@ -1,0 +1,87 @@
+"""Logistic regression on dense vectors, with every class weighing the same."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Mask, Singles
+
+# The weights' prior variance, scikit-learn's C, for vectors whose variances add up to 1.
+PRIOR_VARIANCE = 10.0
+_USUAL_CURVATURE = 0.03  # p (1 - p) near the optimum; it affects only the speed
+_TOLERANCE = 1e-5
+_MAX_STEPS = 300
+
+
+class Logistic(NamedTuple):
+    centre: Floats  # the mean vector, whose scores are the bias
+    weights: Floats  # [dimension, class]
+    bias: Floats
+
+    def scores(self, vectors: Singles) -> Floats:
+        return (vectors - self.centre) @ self.weights + self.bias
+
+
+def fit_logistic(
+    vectors: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool
+) -> Logistic:
+    """`targets` is [row, class]. Exclusive classes share a softmax; others have a sigmoid each."""
+    from scipy.optimize import minimize
+
+    if not row_weights.any():
+        nothing = np.zeros((vectors.shape[1], targets.shape[1]))
+        return Logistic(nothing[:, 0], nothing, nothing[0])
+    row_weights = row_weights / row_weights.mean()
+    cost = _balanced(targets, row_weights, exclusive)
+    centre = np.average(vectors, 0, row_weights).astype(float)
+    centred = (vectors - centre).astype(np.float32)
+    spread = np.sqrt(np.average(np.square(centred).sum(1), 0, row_weights)) or 1.0
+    # The bias is one more weight, so that it stays finite for a class with no rows.
+    x = np.pad(centred / np.float32(spread), ((0, 0), (0, 1)), constant_values=1)
+
+    # In axes along which the loss curves about equally, descent needs far fewer steps.
+    curvature = (
+        (x.T * cost.mean(1)) @ x * (_USUAL_CURVATURE / (targets.shape[1] if exclusive else 1))
+    )
+    curves, axes = np.linalg.eigh(curvature.astype(float))
+    curves = curves.clip(0) + 1 / PRIOR_VARIANCE
+    basis = axes / np.sqrt(curves)
+    x = x @ basis.astype(np.float32)
+    precision = 1 / (PRIOR_VARIANCE * curves[:, None])
+    loss_of = _softmax_loss if exclusive else _sigmoid_loss
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(len(basis), -1)
+        loss, p = loss_of(x @ weights.astype(np.float32), targets)
+        pull = precision * weights
+        total = (cost * loss).sum(dtype=float) + (pull * weights).sum() / 2
+        return total, (x.T @ (cost * (p - targets)) + pull).ravel()
+
+    start = np.zeros(len(basis) * targets.shape[1])
+    options = {"ftol": _TOLERANCE, "maxiter": _MAX_STEPS, "maxcor": 5}
+    found = minimize(objective, start, method="L-BFGS-B", jac=True, options=options)
+    weights = basis @ found.x.reshape(len(basis), -1)
+    return Logistic(centre, weights[:-1] / spread, weights[-1])
+
+
+def _balanced(targets: Mask, row_weights: Floats, exclusive: bool) -> Singles:
+    """What each error costs: [row, 1], or [row, class] where each class has its own two sides."""
+    total, inside = row_weights.sum(), row_weights @ targets
+    if exclusive:
+        share = (targets @ inside * np.count_nonzero(inside))[:, None]
+    else:
+        share = 2 * np.where(targets, inside, total - inside)
+    return (total * row_weights[:, None] / share.clip(1e-12 * total)).astype(np.float32)
+
+
+def _softmax_loss(scores: Singles, targets: Mask) -> tuple[Singles, Singles]:
+    scores -= scores.max(1, keepdims=True)
+    odds = np.exp(scores.clip(-40))  # Subnormal floats are very slow to multiply.
+    total = odds.sum(1, keepdims=True)
+    return np.log(total) - scores[targets][:, None], odds / total
+
+
+def _sigmoid_loss(scores: Singles, targets: Mask) -> tuple[Singles, Singles]:
+    odds = np.exp(-np.abs(scores).clip(max=40))
+    loss = np.log1p(odds) + scores.clip(0) - scores * targets
+    return loss, np.where(scores > 0, 1, odds) / (1 + odds)

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+
+from guileless.features.embedding.embedder import open_embedder
+from guileless.features.rows import Inputs, Rows
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import Tokenizer
+from guileless.members import encoder
+from guileless.members.encoder import validate_encoder
+from guileless.members.family import Fold
+from guileless.members.logistic import PRIOR_VARIANCE, fit_logistic
+
+RANDOM = np.random.default_rng(0)
+LABELS = RANDOM.choice(3, 300, p=[0.7, 0.2, 0.1]).astype(np.int32)
+VECTORS = (5 + RANDOM.normal(size=(300, 8)) + 2 * np.eye(3, 8)[LABELS]).astype(np.float32)
+WEIGHTS = RANDOM.uniform(0.5, 3, 300)
+TARGETS = np.eye(3, dtype=bool)[LABELS]
+ROWS = Rows(Inputs(Texts([f"row {n}" for n in range(300)])), np.arange(3), LABELS, WEIGHTS)
+FOLDS = [Fold(np.arange(100, 300), np.arange(100)), Fold(np.arange(200), np.arange(200, 300))]
+
+
+class Table:
+    def __init__(self):
+        self.asked = []
+
+    def encode(self, texts):
+        self.asked += texts
+        return VECTORS[[int(text.split()[1]) for text in texts]]
+
+
+def family_of(rows, table=None):
+    everything = [Fold(np.arange(len(rows)), np.arange(1))]
+    embedder = open_embedder(table or Table())
+    return validate_encoder(rows, embedder, Tokenizer(), everything, 1).family
+
+
+def scores_of(family):
+    return family.head.scores(VECTORS)
+
+
+def by_scikit_learn(labels):
+    weights = WEIGHTS / WEIGHTS.mean()
+    x = VECTORS - np.average(VECTORS, 0, weights)
+    x = np.column_stack([x / np.average((x**2).sum(1), 0, weights) ** 0.5, np.ones(300)])
+    totals = np.bincount(labels, weights)
+    model = LogisticRegression(C=PRIOR_VARIANCE, fit_intercept=False, tol=1e-8, max_iter=999)
+    return model.fit(x, labels, weights * 300 / (len(totals) * totals[labels])).predict_proba(x)
+
+
+def test_exclusive_classes_get_scikit_learns_softmax():
+    scores = fit_logistic(VECTORS, TARGETS, WEIGHTS, exclusive=True).scores(VECTORS)
+    assert softmax(scores, 1) == pytest.approx(by_scikit_learn(LABELS), abs=0.01)
+
+
+def test_other_classes_each_get_scikit_learns_sigmoid():
+    targets = TARGETS | (VECTORS[:, 5:] > 6)
+    scores = fit_logistic(VECTORS, targets, WEIGHTS, exclusive=False).scores(VECTORS)
+    expected = np.column_stack([by_scikit_learn(yes.astype(int))[:, 1] for yes in targets.T])
+    assert expit(scores) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+@pytest.mark.parametrize("rows", [0, 1, 2, 50])
+@pytest.mark.parametrize("scale", [0, 1e-6, 1e4])
+def test_scores_stay_finite_with_absent_classes_and_odd_vectors(exclusive, rows, scale):
+    vectors, targets = VECTORS * np.float32(scale), np.pad(TARGETS, ((0, 0), (0, 1)))
+    head = fit_logistic(vectors[:rows], targets[:rows], WEIGHTS[:rows], exclusive=exclusive)
+    assert np.isfinite(head.scores(vectors)).all()
+    assert rows == 0 or head.bias[3] < head.bias.max()
+
+
+def test_held_out_scores_come_from_the_other_rows_and_texts_are_embedded_once():
+    table = Table()
+    held_out = validate_encoder(ROWS, open_embedder(table), Tokenizer(), FOLDS, 2).held_out
+    expected = [scores_of(family_of(ROWS.take(fold.train)))[fold.test] for fold in FOLDS]
+    assert held_out["encoder"] == pytest.approx(np.concatenate(expected), abs=0.02)
+    assert len(table.asked) == 300
+
+
+def test_learning_and_forgetting_equal_a_refit():
+    first, rest = ROWS.take(np.arange(180)), ROWS.take(np.arange(180, 300))
+    learned = family_of(first).learned(rest, 1)
+    assert np.array_equal(scores_of(learned), scores_of(family_of(ROWS)))
+    assert np.array_equal(scores_of(learned.forgotten(first, 1)), scores_of(family_of(rest)))
+
+
+def test_forgetting_takes_one_copy_with_the_same_label():
+    row = ROWS.take(np.arange(1))
+    mislabelled = Rows(row.inputs, row.classes, (row.labels + 1) % 3, row.weights)
+    family = family_of(ROWS).learned(mislabelled, 1).learned(row, 1)
+    family = family.forgotten(mislabelled, 1).forgotten(row, 1)
+    assert np.array_equal(scores_of(family), scores_of(family_of(ROWS)))
+
+
+def batches():
+    return (ROWS.take(np.arange(start, start + 60)) for start in range(0, 300, 60))
+
+
+def test_a_stream_gives_the_fit_to_every_row():
+    refitted = family_of(ROWS.take(np.arange(0, 300, 4))).refitted(batches, 1)
+    assert np.array_equal(scores_of(refitted), scores_of(family_of(ROWS)))
+
+
+def test_past_its_room_the_largest_classes_give_way(monkeypatch):
+    monkeypatch.setattr(encoder, "MOST_ROWS", 140)
+    table, rarest = Table(), np.count_nonzero(LABELS == 2)
+    sample = family_of(ROWS.take(np.arange(0, 300, 10)), table)
+    streamed = sample.refitted(batches, 1)
+    assert len(set(table.asked)) == 140
+    learned = sample.learned(ROWS.take(np.flatnonzero(np.arange(300) % 10)), 1)
+    for family in (streamed, learned, family_of(ROWS)):
+        sizes = family.examples.targets.sum(0)
+        assert (sizes.sum(), sizes[2]) == (140, rarest)
+        assert abs(sizes[0] - sizes[1]) <= 1
+    assert np.array_equal(learned.examples.vectors[-1], VECTORS[-1].astype(np.float16))
