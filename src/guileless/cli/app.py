@@ -183,8 +183,8 @@ def predict(
     json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
 ) -> None:
     """Write each row with its prediction, confidence and number of known words."""
-    from guileless.cli.answers import Asked
     from guileless.cli.predict import run_predict
+    from guileless.predict.answers import Asked
 
     asked = Asked(min_confidence, min_familiarity, top or 0, probabilities)
     run_predict(model, data, reading, output, asked, pick, json, not no_escape)

@@ -1,11 +1,13 @@
 """Some rows of a user's file, as the file has them."""
 
-from itertools import chain
+from collections.abc import Collection
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from guileless.arrays import Ints
+from guileless.cli.console import notify
 from guileless.cli.inputs import inputs_of
 from guileless.data import Dataset
 from guileless.features.cells import as_list
@@ -30,6 +32,19 @@ def own_rows_at(dataset: Dataset, rows: Ints) -> tuple[OwnRows, Ints]:
     order = np.searchsorted(np.sort(rows), rows)
     own = {name: _taken(_joined([part[name] for part in columns]), order) for name in columns[0]}
     return OwnRows(own, Inputs.joined(inputs).take(order)), np.concatenate(numbers)[order]
+
+
+def unused_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:
+    """Spreadsheets and this package match names whatever their case."""
+    used = {name.strip().casefold() for name in taken}
+    names = []
+    for name in wanted:
+        options = (name if n == 1 else f"{name}_{n}" for n in count(1))
+        names.append(next(option for option in options if option.casefold() not in used))
+        used.add(names[-1].casefold())
+    if renamed := [new for new, name in zip(names, wanted, strict=True) if new != name]:
+        notify(f"The input has columns of the same name, so the new ones are {', '.join(renamed)}.")
+    return names
 
 
 def _taken(cells: Any, rows: Ints) -> Any:

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from guileless.cli.answers import Asked, unused_names
 from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, inputs_of, load_either, open_for
-from guileless.cli.own_rows import OwnRows, own_rows_at
+from guileless.cli.own_rows import OwnRows, own_rows_at, unused_names
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
+from guileless.predict.answers import Asked
 from guileless.predict.picking import Picker
 from guileless.predict.predictor import Predictor
 from guileless.progress import Progress

@@ -9,7 +9,6 @@ from msgspec import convert
 
 from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report
-from guileless.cli.answers import prediction_columns
 from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.evaluate import examine
 from guileless.cli.hold_out import NO_SPLIT, Split, check_share, choose_split
@@ -21,6 +20,7 @@ from guileless.data.output import check_output, check_room
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
+from guileless.predict.answers import prediction_columns
 from guileless.predict.scorer import Predictions
 from guileless.progress import Progress
 from guileless.storage import save_model

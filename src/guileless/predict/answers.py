@@ -1,20 +1,17 @@
 """The columns that are added to a user's rows."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Labels, Mask, with_nulls
-from guileless.cli.console import notify
-from guileless.cli.inputs import THREADS
 from guileless.errors import InputError
 from guileless.features.rows import Inputs
 from guileless.predict.predictor import Predictor
 from guileless.predict.routing import Routed
 from guileless.predict.scorer import Predictions
+from guileless.threads import thread_count
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Asked:
     def route(self, predictor: Predictor, inputs: Inputs) -> Routed:
         return predictor.route(
             inputs,
-            THREADS,
+            thread_count(-1),
             min_confidence=self.min_confidence,
             min_familiarity=self.min_familiarity,
             probabilities=self.probabilities or self.top > 0,
@@ -80,16 +77,3 @@ def label_cells(labels: Labels, withheld: Mask | None = None) -> Any:
 
 def _cells(numbers: Floats) -> Any:
     return with_nulls(numbers) if np.isnan(numbers).any() else numbers
-
-
-def unused_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:
-    """Spreadsheets and this package match names whatever their case."""
-    used = {name.strip().casefold() for name in taken}
-    names = []
-    for name in wanted:
-        options = (name if n == 1 else f"{name}_{n}" for n in count(1))
-        names.append(next(option for option in options if option.casefold() not in used))
-        used.add(names[-1].casefold())
-    if renamed := [new for new, name in zip(names, wanted, strict=True) if new != name]:
-        notify(f"The input has columns of the same name, so the new ones are {', '.join(renamed)}.")
-    return names
