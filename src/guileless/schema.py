@@ -220,6 +220,30 @@ class Finding(TypedDict):
     evidence: dict[str, Any]
 
 
+class RoutedClass(TypedDict):
+    label: Any
+    threshold: float | None  # the least confidence at which it is answered; None: never
+    predicted: int
+    answered: float  # of those
+    precision: float | None  # of its answers; None without any
+
+
+class RoutedRows(TypedDict):
+    rows: int
+    answered: float
+    precision: float | None
+    per_class: list[RoutedClass]
+
+
+class RoutingFigures(TypedDict):
+    target: float
+    threshold: float | None  # None if the target is out of reach
+    raised: list[Any]  # the classes with a higher one
+    best_target: float  # the highest that could be promised
+    out_of_fold: RoutedRows  # the rows that the thresholds were chosen on
+    test: NotRequired[RoutedRows]
+
+
 class ReportData(TypedDict):
     """A key that a run has no numbers for is absent."""
 
@@ -241,6 +265,7 @@ class ReportData(TypedDict):
     gap: NotRequired[list[Rung]]
     out_of_fold: NotRequired[Evaluation]
     test: NotRequired[Test]
+    routing: NotRequired[RoutingFigures]
     balance: NotRequired[list[BalanceScores]]
     time_blocks: NotRequired[list[TimeBlock]]
     telling_words: NotRequired[list[ClassWords]]

@@ -45,6 +45,34 @@ def test_the_answers_are_right_as_often_as_asked_in_every_front(run):
         assert shown == pytest.approx(np.sort(p)[:, -place], abs=1e-4)
 
 
+def test_the_report_has_what_predict_then_does_class_by_class(run):
+    command = "train train.csv --set alpha=0.3,1 --precision 0.9 --test new.csv -o m.model"
+    routing = run(f"{command} --json --report r.html").json["routing"]
+    rows = [row for row in run("predict m.model new.csv").rows if row["prediction"]]
+    assert routing["test"]["answered"] == len(rows) / 1500
+    assert routing["out_of_fold"]["answered"] == pytest.approx(len(rows) / 1500, abs=0.05)
+    for each in routing["test"]["per_class"]:
+        right = [
+            row["label"] == each["label"] for row in rows if row["prediction"] == each["label"]
+        ]
+        assert each["precision"] == pytest.approx(np.mean(right))
+    shown = f"got {routing['test']['precision']:.1%} of those right"
+    assert shown in Path("r.html").read_text("utf-8")
+    assert shown in " ".join(run("evaluate m.model new.csv").out.split())
+    assert "from confidence" in run("evaluate m.model new.csv --details").out
+
+
+def test_a_target_out_of_reach_is_said_to_be_and_one_within_reach_is_named(run):
+    command = "train train.csv --set alpha=1 -o m.model --json --precision"
+    result = run(command, "0.999")
+    assert "withholds every prediction" in result.err
+    assert result.json["findings"][0]["code"] == "precision-out-of-reach"
+    assert not any(row["prediction"] for row in run("predict m.model new.csv").rows)
+    best = result.json["routing"]["best_target"]
+    assert run(command, str(best)).json["routing"]["threshold"] is not None
+    assert run(command, str(best + 0.001)).json["routing"]["threshold"] is None
+
+
 def test_the_rule_outlasts_a_new_class(run):
     run("train train.csv --set alpha=0.3,1 --precision 0.9 -o m.model")
     run("learn m.model - --label-as art", stdin="paint brush\n")

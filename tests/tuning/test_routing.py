@@ -4,7 +4,7 @@ from scipy.stats import binomtest, norm
 
 from guileless.predict.routing import class_thresholds, is_answered
 from guileless.tuning.proportions import design_effect, wilson_bound
-from guileless.tuning.routing import Answers
+from guileless.tuning.routing import RankedAnswers
 
 CLASSES = np.array(["a", "b", "c"])
 
@@ -12,7 +12,7 @@ CLASSES = np.array(["a", "b", "c"])
 def answers(confidence, right, choice=None, units=None):
     rows = np.arange(len(right))
     choice, units = rows % 3 if choice is None else choice, rows if units is None else units
-    return Answers(choice, confidence, right, units, np.ones(len(rows), bool))
+    return RankedAnswers(choice, confidence, right, units, np.ones(len(rows), bool))
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 5), (7, 10), (190, 200), (30, 30)])

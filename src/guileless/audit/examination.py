@@ -10,6 +10,7 @@ from guileless.audit import gap
 from guileless.audit.findings import in_order, predictions
 from guileless.audit.findings.rows import listing
 from guileless.audit.outcomes import Judged, Marks, Outcomes, false_positives
+from guileless.audit.routing import RoutingTally
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.features.rows import Inputs, Rows
@@ -63,6 +64,8 @@ class Examination:
         self._number_of = {label: c for c, label in enumerate(model.classes.tolist())}
         self._strangers: dict[int, int] = {}  # the test set's own code for a label the model lacks
         self._seen = self._seen_otherwise = 0
+        routing = model.about["routing"]
+        self._routed = None if routing is None else RoutingTally(routing, model.classes)
 
     def add(self, rows: Rows) -> None:
         """Each batch may have more classes than the one before."""
@@ -76,6 +79,8 @@ class Examination:
             truth, answers, predicted.confidence, predicted.known_words, predicted.words
         )
         self._outcomes.add(judged, rows, np.arange(len(rows)))
+        if self._routed is not None:
+            self._routed.add(truth, predicted.choice, predicted.confidence, predicted.known_words)
         if self._untuned is not None:
             self._untuned_marks.add(
                 truth, answers_of(self._untuned, Inputs(texts), truth, self._metric, self._threads)
@@ -97,6 +102,8 @@ class Examination:
             )
             report["notices"] = [*report["notices"], notice]
             notify(notice)
+        if self._routed is not None and "routing" in report:
+            report["routing"] = {**report["routing"], "test": self._routed.figures()}
         held = report.get("out_of_fold")
         if held and "forecast" in report:
             steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]

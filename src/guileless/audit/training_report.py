@@ -10,9 +10,11 @@ from guileless.audit import gap
 from guileless.audit.balance import balance_scores
 from guileless.audit.candidates import candidate_scores, penalty_curve, plain_settings
 from guileless.audit.comparisons import Comparisons
+from guileless.audit.findings import in_order
 from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import Outlook, look_ahead
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
+from guileless.audit.routing import out_of_reach, routing_figures
 from guileless.model.model import Model
 from guileless.model.telling_words import telling_words
 from guileless.schema import (
@@ -91,6 +93,9 @@ def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
         )
     if outlook:
         _add_audit(report, tuned, compared, outlook)
+    if routing := tuned.model.about["routing"]:
+        report["routing"] = routing_figures(tuned, routing)
+        report["findings"] = in_order([*report["findings"], out_of_reach(report["routing"])])
     return report
 
 

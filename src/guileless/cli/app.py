@@ -110,6 +110,9 @@ def train(
     out_of_fold: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's held-out probabilities.")
     ] = None,
+    doubts: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the rows whose labels look wrong.")
+    ] = None,
     no_escape: NoEscape = False,
     tune_rows: Annotated[
         int | None,
@@ -148,6 +151,7 @@ def train(
         not no_escape,
         details,
         bool(grid or settings),
+        doubts=doubts,
     )
     outputs.check([data, test, *word_files(settings or [])])
     run_train(data, test, reading, plan, tune_rows, outputs, hold_out)
@@ -237,11 +241,17 @@ def learn(
     skip_seen: Annotated[
         bool, Option("--skip-seen", help="Leave out rows learned before.")
     ] = False,
+    relabel: Annotated[
+        bool, Option("--relabel", help="Move rows learned before to the label they have here.")
+    ] = False,
 ) -> None:
     """Add rows to a model, in place."""
-    from guileless.cli.living import run_learn
+    from guileless.cli.living import run_learn, run_relabel
 
-    run_learn(model, data, reading, skip_seen)
+    if relabel:
+        run_relabel(model, data, reading)
+    else:
+        run_learn(model, data, reading, skip_seen)
 
 
 @app.command()

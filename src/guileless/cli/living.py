@@ -14,12 +14,14 @@ from guileless.cli.inputs import (
     rows_among,
     sorted_classes_of,
 )
+from guileless.cli.mending import as_learned
 from guileless.cli.results import refuse_replacing_data
 from guileless.data import ReadOptions, refuse_overwriting
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.model import learning
 from guileless.model.model import Model
+from guileless.model.relabelling import relabel
 from guileless.progress import Progress
 from guileless.report.wording import STALE
 from guileless.storage import load_model, locked, save_model
@@ -63,11 +65,37 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
     if relabelled:
         notify(
             f"{counted(relabelled)} had been learned under another label. "
-            "To correct one, forget it under that label."
+            "To correct one, forget it under that label; --relabel does both steps at once."
         )
+    _name_new_classes(before, after)
+    _sum_up(after if added else before)
+
+
+def run_relabel(model_path: Path, path: str, reading: ReadOptions) -> None:
+    with locked(model_path), progress_bar() as show:
+        before = load_model(model_path)
+        learning.require_additive(before.settings, "relabel")
+        model, parts = _read(before, path, reading, show)
+        rows = as_learned(model, Rows.joined(list(parts)))
+        after, moved, new, disputed = relabel(model, rows, THREADS)
+        if moved or new:
+            save_model(after, model_path)
+    print(
+        f"Moved {counted(moved)} to another label. {len(rows) - moved - new:,} already had "
+        f"theirs, and {new:,} had never been learned" + " and now are" * (new > 0) + "."
+    )
+    if disputed:
+        notify(
+            f"The model also holds {counted(disputed, 'text')} of these under another label. "
+            "If that is wrong, forget them under it."
+        )
+    _name_new_classes(before, after)
+    _sum_up(after if moved or new else before)
+
+
+def _name_new_classes(before: Model, after: Model) -> None:
     if new := [c for c in after.classes.tolist() if c not in set(before.classes.tolist())]:
         notify(f"New classes: {', '.join(map(repr, new))}. If that is a slip, forget undoes it.")
-    _sum_up(after if added else before)
 
 
 def run_forget(model_path: Path, path: str, reading: ReadOptions) -> None:

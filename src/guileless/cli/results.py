@@ -32,11 +32,16 @@ class Outputs:
     escape_formulas: bool = True
     details: bool = False
     shows_search: bool = False  # since flags spelled it out
+    doubts: Path | None = None
 
     def check(self, inputs: Iterable[str | Path | None]) -> None:
         """Refuse now what would fail, or do harm, after the work is done."""
         inputs = list(inputs)
-        paths = [path for path in (self.report, self.model, self.out_of_fold) if path is not None]
+        paths = [
+            path
+            for path in (self.report, self.model, self.out_of_fold, self.doubts)
+            if path is not None
+        ]
         for path in paths:
             refuse_overwriting(path, inputs)
             check_writable(path)

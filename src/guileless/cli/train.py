@@ -13,6 +13,7 @@ from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.evaluate import examine
 from guileless.cli.hold_out import NO_SPLIT, Split, check_share, choose_split
 from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
+from guileless.cli.mending import write_doubts
 from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
@@ -47,6 +48,7 @@ def run_train(
 ) -> None:
     check_share(hold_out, test_path)
     check_output(outputs.out_of_fold)
+    check_output(outputs.doubts)
     dataset = open_dataset(path, reading, labelled=True, notify=notify)
     with progress_bar() as show:
         split = NO_SPLIT
@@ -82,6 +84,8 @@ def run_train(
             _write_out_of_fold(model, rows, tuned.held_out_probabilities(), outputs)
         if outputs.model is not None:
             save_model(model, outputs.model)
+        if outputs.doubts is not None:
+            write_doubts(tuned, dataset, outputs.doubts, outputs.escape_formulas)
     if outputs.model is not None:
         without = " It was trained without the test rows." if hold_out else ""
         notify(f"Saved the model to {outputs.model}.{without}")

@@ -13,6 +13,11 @@ from guileless.features.cells import NUMBER, as_list, as_text
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def unescaped(cell: str) -> str:
+    """What a cell was, if it was escaped on being written."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
 class DelimitedWriter:
     """Quotes cells itself: `csv.writer` is slower, and before Python 3.13 leaves a lone CR bare."""
 

@@ -19,6 +19,7 @@ from guileless.model import inspection, learning
 from guileless.model.fitting import usable
 from guileless.model.freezing import freeze
 from guileless.model.model import Model
+from guileless.model.relabelling import relabel
 from guileless.model.telling_words import telling_words
 from guileless.predict.explanation import Explanation
 from guileless.predict.picking import Picker
@@ -124,6 +125,12 @@ class Estimator(ClassifierMixin, BaseEstimator):
         """Take learned rows out again. If one was never learned, nothing changes."""
         model, rows = self._among_classes(self._model, X, y, None)
         self._fitted = learning.forget(model, [rows], self._threads)
+        return self
+
+    def relabel(self, X: Any, y: Any) -> Self:
+        """Move learned rows to these labels. A text that was never learned is learned now."""
+        model, rows = self._among_classes(self._model, X, y, None)
+        self._fitted = relabel(model, rows, self._threads).model
         return self
 
     def merge(self, *others: "Estimator") -> Self:

@@ -36,7 +36,7 @@ class TextClassifier(TextNBCV):
     ----------
     report_ : Report
         Leads with the forecast, and shows what each member earned.
-    oof_proba_, classes_
+    oof_proba_, doubts_, classes_
         As in `TextNBCV`.
     best_params_, best_index_, best_estimator_, best_score_, cv_results_, penalty_curve_
         These describe the Naive Bayes search alone.
@@ -103,5 +103,5 @@ class TextClassifier(TextNBCV):
         routing = model.record.summary["routing"] if model.record.summary else None
         arguments["precision"] = routing["precision"] if routing else None
         stacked = cls(fields=fields or None, scoring=search["metric"], **arguments)
-        stacked._fitted, stacked.oof_proba_ = model, None
+        stacked._fitted, stacked.oof_proba_, stacked.doubts_ = model, None, None
         return stacked

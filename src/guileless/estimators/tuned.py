@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from guileless.arrays import Floats
+from guileless.arrays import Floats, Ints
+from guileless.audit.doubts import find_doubts
 from guileless.audit.training_report import current_report
 from guileless.data import as_times
 from guileless.errors import InputError, Notice
@@ -75,6 +76,8 @@ class TextNBCV(Estimator):
     oof_proba_ : array of shape (rows, classes) or None
         Each training row's probabilities from a fold that held it out; NaN if none did. A model
         file doesn't keep it.
+    doubts_ : array of positions or None
+        The training rows for which another label looks likelier, worst first. Nor is this kept.
     classes_ : array of shape (classes,)
 
     Examples
@@ -157,6 +160,7 @@ class TextNBCV(Estimator):
         )
         self._fitted = trained.model
         self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities(len(rows))
+        self.doubts_: Ints | None = find_doubts(trained.tuned).rows
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         return self
@@ -272,5 +276,5 @@ class TextNBCV(Estimator):
             grid = [{name: [value] for name, value in params.items()} for params in grid]
         estimator = TextNB(**base) if base else None
         tuned = cls(grid, estimator=estimator, scoring=model.record.search["metric"], **arguments)
-        tuned._fitted, tuned.oof_proba_ = model, None
+        tuned._fitted, tuned.oof_proba_, tuned.doubts_ = model, None, None
         return tuned

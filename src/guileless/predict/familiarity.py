@@ -5,6 +5,8 @@ text's look is how far its best class stands above the average one, less its sha
 words, each in units of its spread on held-out rows.
 """
 
+from bisect import bisect_right
+from math import ceil
 from typing import TypedDict
 
 import numpy as np
@@ -27,7 +29,7 @@ class Familiarity(TypedDict):
 
     lead_spread: float
     unknown_spread: float
-    # The lowest look, then one at each equal step through the rows in order.
+    # The look at the end of each equal step through the rows, in order.
     looks: list[float]
 
 
@@ -58,7 +60,7 @@ def fit_familiarity(lead: Floats, known_words: Floats, words: Floats) -> Familia
     looks = _look(scale, lead, unknown)
     looks = np.sort(np.where(known_words > 0, looks, looks.min()))
     steps = min(_QUANTILES, len(looks))
-    scale["looks"] = looks[np.arange(steps) * len(looks) // steps].tolist()
+    scale["looks"] = looks[np.arange(1, steps + 1) * len(looks) // steps - 1].tolist()
     return scale
 
 
@@ -67,6 +69,12 @@ def familiarity_of(scale: Familiarity, lead: Floats, known_words: Floats, words:
     looks = _look(scale, lead, _unknown_share(known_words, words))
     lower = np.searchsorted(scale["looks"], looks)
     return np.where(known_words > 0, lower / len(scale["looks"]), 0)
+
+
+def usual_share(scale: Familiarity) -> float:
+    """Of held-out rows that are unfamiliar: more than the limit if many of them look the same."""
+    looks = scale["looks"]
+    return bisect_right(looks, looks[ceil(UNFAMILIAR * len(looks)) - 1]) / len(looks)
 
 
 def _unknown_share(known_words: Floats, words: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
-from guileless.schema import Finding, Forecast, ReportData
+from guileless.schema import Finding, Forecast, ReportData, RoutedClass
 
 METRIC_NAMES = {
     "f1_macro": "macro-F1",
@@ -128,6 +128,32 @@ def filter_rates(data: ReportData) -> Iterator[str]:
                     f"where it takes {rates['negatives_needed']:,}."
                 )
             yield line
+
+
+def routing_promise(data: ReportData) -> list[str]:
+    """Empty without a rule, or where a finding says that it answers nothing."""
+    if "routing" not in data or not data["routing"]["out_of_fold"]["answered"]:
+        return []
+    routing = data["routing"]
+    lines = [
+        f"Expect it to answer {routing['out_of_fold']['answered']:.0%} of rows and, with 90% "
+        f"confidence, to get at least {routing['target'] * 100:g}% of those right."
+    ]
+    if test := routing.get("test"):
+        line = f"It answered {test['answered']:.0%} of the test rows"
+        if test["precision"] is not None:
+            short = ", short of the target" * (test["precision"] < routing["target"])
+            line += f" and got {test['precision']:.1%} of those right{short}"
+        lines.append(f"{line}.")
+    return lines
+
+
+def routed_classes(data: ReportData) -> tuple[str, list[RoutedClass]]:
+    """Which rows the figures are from, and the classes with the least precise first."""
+    routing = data["routing"]
+    classes = routing.get("test", routing["out_of_fold"])["per_class"]
+    where = "test rows" if "test" in routing else "held-out rows"
+    return where, sorted(classes, key=lambda c: (c["predicted"] == 0, c["precision"] or 0))
 
 
 def kept_steps(data: ReportData) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from guileless.arrays import Ints, Labels
+from guileless.audit.routing import out_of_reach
 from guileless.audit.training_report import training_report
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
@@ -122,4 +123,7 @@ def train(
         if plan.audit and held.scheme in ("time", "given")
         else None,
     )
-    return Trained(model.noting(report=training_report(tuned, notices)), tuned)
+    report = training_report(tuned, notices)
+    if "routing" in report and (unmet := out_of_reach(report["routing"])):
+        notify(f"{unmet['message']} {unmet['advice']}")
+    return Trained(model.noting(report=report), tuned)

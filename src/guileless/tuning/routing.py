@@ -12,7 +12,7 @@ _SURE = 2.33
 _CLEARLY = 1.645
 
 
-class Answers:
+class RankedAnswers:
     """Held-out predictions, the most confident first."""
 
     def __init__(

@@ -8,7 +8,7 @@ from guileless.predict.familiarity import fit_familiarity, lead_of
 from guileless.tuning.additions import Additions
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan
-from guileless.tuning.routing import Answers
+from guileless.tuning.routing import RankedAnswers
 from guileless.tuning.shares import fit_shares
 
 
@@ -19,15 +19,15 @@ def summarise(held: HeldOut, additions: Additions, classes: Labels, plan: Plan) 
         routing = held_out_answers(held, additions).routing(float(plan.precision), classes)
     return HeldOutSummary(
         routing=routing,
-        familiarity=fit_familiarity(lead_of(log_p), held.known_words, held.words),
-        shares=fit_shares(np.exp(log_p), held.truth, held.fold, labels, plan.seed),
+        familiarity=fit_familiarity(lead_of(log_p).astype(float), held.known_words, held.words),
+        shares=fit_shares(np.exp(log_p, dtype=float), held.truth, held.fold, labels, plan.seed),
     )
 
 
 def held_out_confidence(additions: Additions) -> Floats:
-    return np.exp(additions.log_p[np.arange(len(additions.choice)), additions.choice])
+    return np.exp(additions.log_p[np.arange(len(additions.choice)), additions.choice].astype(float))
 
 
-def held_out_answers(held: HeldOut, additions: Additions) -> Answers:
+def held_out_answers(held: HeldOut, additions: Additions) -> RankedAnswers:
     choice, confidence = additions.choice, held_out_confidence(additions)
-    return Answers(choice, confidence, choice == held.truth, held.units, held.known_words > 0)
+    return RankedAnswers(choice, confidence, choice == held.truth, held.units, held.known_words > 0)

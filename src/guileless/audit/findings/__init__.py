@@ -6,6 +6,7 @@ from guileless.schema import Finding
 
 # Most important first: those that make the numbers untrustworthy lead.
 CODES = (
+    "precision-out-of-reach",
     "one-group-class",
     "untested-class",
     "no-skill",
@@ -19,6 +20,7 @@ CODES = (
     "unknown-words",
     "sink-class",
     "rare-class",
+    "doubtful-labels",
     "conflicting-labels",
     "imbalance",
     "duplicates",

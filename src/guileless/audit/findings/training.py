@@ -2,6 +2,7 @@
 
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings import classes, fields, in_order, predictions, rows, search, splits
+from guileless.audit.findings.labels import doubtful_labels
 from guileless.audit.forecast import Outlook
 from guileless.schema import Evaluation, Finding
 from guileless.tuning.tuned import Tuned
@@ -21,6 +22,7 @@ def training_findings(
         rows.imbalance(labels, tuned.class_rows),
         rows.rare_class(labels, tuned.class_rows),
         rows.giveaway_word(tuned.model.counts, labels),
+        doubtful_labels(tuned),
         search.tie(ranking, outlook.noise),
         search.grid_edge(ranking, outlook.noise),
         predictions.no_skill(outlook.forecast, held, has_untested=bool(lone or untested)),

@@ -12,6 +12,7 @@ from guileless.report.terminal.details import findings_in_full, gap_ladder, scor
 from guileless.report.terminal.fitting import fitted
 from guileless.report.terminal.layout import grid, text
 from guileless.report.terminal.plain import plain_lines
+from guileless.report.terminal.routing import routing_in_full
 from guileless.report.terminal.search import candidates_tried, members_earnings
 from guileless.schema import ReportData
 
@@ -35,6 +36,7 @@ def render(data: ReportData, depth: Depth, next_steps: Sequence[str], width: int
         sections = [
             scores_in_full(data),
             findings_in_full(data),
+            routing_in_full(data),
             gap_ladder(data),
             members_earnings(data),
         ]

@@ -6,6 +6,7 @@ from typing import Any
 from guileless.report import wording
 from guileless.report.tables import shown_evaluation
 from guileless.report.terminal.fitting import WARNING, Entry, Need
+from guileless.report.terminal.routing import routing_lines
 from guileless.schema import ClassScores, Interval, ReportData
 
 _WEAKEST = 3
@@ -74,7 +75,9 @@ def _data(data: ReportData) -> Iterator[Entry]:
 
 def _when_sure(data: ReportData) -> Iterator[Entry]:
     """A threshold is a choice, so it is never read from the test rows."""
-    points = data["out_of_fold"]["answering"] if "out_of_fold" in data else []
+    points = (
+        data["out_of_fold"]["answering"] if "out_of_fold" in data and "routing" not in data else []
+    )
     for point in points[::-1]:
         is_useful = point["accuracy"] >= points[0]["accuracy"] + _WORTH_WITHHOLDING
         if point["min_confidence"] in (0.5, 0.7, 0.9) and point["answered"] >= 0.2 and is_useful:
@@ -119,7 +122,7 @@ def _short(label: Any) -> str:
 
 
 _PARAGRAPHS: tuple[tuple[Callable[[ReportData], Iterator[Entry]], ...], ...] = (
-    (_scores, _baselines, _model, _data, _when_sure),
+    (_scores, routing_lines, _baselines, _model, _data, _when_sure),
     (_warnings,),
     (_weakest,),
 )

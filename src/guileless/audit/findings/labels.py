@@ -1,0 +1,25 @@
+"""Whether some training labels are slips."""
+
+from guileless.audit.doubts import estimate_slips, judgeable
+from guileless.schema import Finding
+from guileless.tuning.tuned import Tuned
+
+_WORTH_MENDING = 0.01
+_CLEAR_EVIDENCE = 5  # in log likelihood: chance gives as much about once in a thousand
+
+
+def doubtful_labels(tuned: Tuned) -> Finding | None:
+    rows = judgeable(tuned)
+    if not tuned.aim.calibrate or tuned.aim.given_prior or len(rows) == 0:
+        return None
+    slips = estimate_slips(tuned.additions.log_p[rows], tuned.held.truth[rows])
+    if slips.rate < _WORTH_MENDING or slips.evidence < _CLEAR_EVIDENCE:
+        return None
+    wrong = round(slips.rate * len(rows))
+    return Finding(
+        code="doubtful-labels",
+        message=f"About {wrong:,} of the {len(rows):,} labels that could be checked "
+        f"({slips.rate:.0%}) look like slips: their texts clearly belong to another class.",
+        advice="--doubts FILE (doubts_ in Python) lists the rows to look at, worst first.",
+        evidence={"estimated": wrong, "share": slips.rate, "rows": len(rows)},
+    )

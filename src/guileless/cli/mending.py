@@ -1,0 +1,59 @@
+"""train --doubts and learn --relabel: rows go out to a spreadsheet, and come back corrected."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from guileless.audit.doubts import find_doubts
+from guileless.cli.answers import label_cells, unused_names
+from guileless.cli.console import counted, notify
+from guileless.cli.inputs import THREADS
+from guileless.cli.own_rows import own_rows_at
+from guileless.data import Dataset, open_writer
+from guileless.data.text_writers import unescaped
+from guileless.features.joining import join_texts
+from guileless.features.rows import Inputs, Rows
+from guileless.features.texts import Texts
+from guileless.model.model import Model
+from guileless.tuning.tuned import Tuned
+
+
+def write_doubts(tuned: Tuned, dataset: Dataset, path: Path, escape: bool) -> None:
+    doubts = find_doubts(tuned)
+    (own, _), numbers = own_rows_at(dataset, doubts.rows)
+    added = {
+        "row": numbers,
+        "suggested": label_cells(tuned.model.classes[doubts.suggested]),
+        "doubt": doubts.doubt,
+    }
+    with open_writer(path, escape_formulas=escape, notify=notify) as writer:
+        writer.write(own | dict(zip(unused_names(added, own), added.values(), strict=True)))
+    unjudged = int(tuned.class_rows.sum()) - doubts.judged
+    notify(
+        f"Wrote {counted(len(doubts.rows))} to {path}, worst first; those further down are more "
+        "often just hard. Correct the labels there, then use learn --relabel."
+    )
+    if unjudged:
+        notify(f"{counted(unjudged)} couldn't be checked: no fold could judge them.")
+
+
+def as_learned(model: Model, rows: Rows) -> Rows:
+    """Without the apostrophe that kept a CSV cell from being a formula, if that finds the row."""
+
+    def bare(column: Texts) -> list[str]:
+        return list(map(unescaped, column.strings()))
+
+    given = rows.inputs
+    parts = {name: bare(column) for name, column in given.columns.items()}
+    plain = Inputs(
+        Texts(join_texts(list(parts.values()) or [bare(given.texts)])),
+        {name: Texts(part) for name, part in parts.items()},
+        {name: Texts(bare(column)) for name, column in given.fields.items()},
+    )
+    is_given = ~model.has_learned(plain.texts, THREADS)
+    is_given |= model.has_learned(given.texts, THREADS) & (
+        plain.texts.lengths() < given.texts.lengths()
+    )
+    either = Inputs.joined([plain, given])
+    return replace(rows, inputs=either.take(np.arange(len(rows)) + len(rows) * is_given))
