@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from guileless.audit.doubts import find_doubts
-from guileless.cli.answers import label_cells, unused_names
 from guileless.cli.console import counted, notify
 from guileless.cli.inputs import THREADS
-from guileless.cli.own_rows import own_rows_at
+from guileless.cli.own_rows import own_rows_at, unused_names
 from guileless.data import Dataset, open_writer
 from guileless.data.text_writers import unescaped
 from guileless.features.joining import join_texts
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.model.model import Model
+from guileless.predict.answers import label_cells
 from guileless.tuning.tuned import Tuned
 
 
