@@ -1,6 +1,8 @@
 """The examples in the README, the manual and the docstrings run, and the links lead somewhere."""
 
+import bz2
 import doctest
+import json
 import re
 import shlex
 import sys
@@ -52,6 +54,11 @@ def users_files(tmp_path, monkeypatch):
         pq.write_table(
             pa.table({"text": texts, "label": labels, "sitting": sittings}), f"{name}.parquet"
         )
+    speeches = [
+        {"id": f"H6-{row // 10:03}-{row % 10:03}", "words": text, "party": label}
+        for row, (text, label) in enumerate(zip(*topics(200), strict=True))
+    ]
+    Path("speeches-201819.json.bz2").write_bytes(bz2.compress(json.dumps(speeches).encode()))
     for day, (text, label) in enumerate(
         zip(*topics(80, shares={"ham": 2, "spam": 1}), strict=True)
     ):

@@ -59,8 +59,9 @@ def test_with_every_finding_and_a_filter_it_counts_the_warnings_that_it_leaves_o
     rates = {"positive": "spam", "limit": 0.001, "rate": 0, "missed": 0.5}
     for part in ("test", "out_of_fold"):
         data[part]["false_positives"] = rates | {"negatives": 9, "negatives_needed": 3000}
+    evidence = {"rows": 99, "labels": ["a"]}
     data["findings"] = [
-        {"code": c, "message": f"<{c}> {word * 99}", "advice": word * 99, "evidence": {"rows": 99}}
+        {"code": c, "message": f"<{c}> {word * 99}", "advice": word * 99, "evidence": evidence}
         for c in CODES
     ]
     shown = str(Report(data))
@@ -99,10 +100,25 @@ def test_thresholds_come_from_held_out_rows(command):
 
 
 def test_under_repeats_the_headline_gives_both_scores():
-    data = report_on(2).to_dict()
-    assert "unseen texts" not in printed(data)
-    data["forecast"]["with_repeats"] = 0.987
-    assert re.match(r"Forecast [^:]* on unseen texts[^:]* 0\.987 if new rows repeat", printed(data))
+    assert "unseen texts" not in printed(report_on(2).to_dict())
+    data = planted.report(planted.copied, 0)
+    headline = printed(data).partition("Baseline")[0]
+    assert " on unseen texts" in headline
+    assert f"{data['forecast']['with_repeats']:.3f} if new rows repeat" in headline
+
+
+@pytest.mark.parametrize("plant", [planted.early_class, planted.lone_group])
+def test_a_forecast_that_could_not_test_a_class_is_not_to_be_relied_on(plant):
+    assert "Don't rely" in printed(planted.report(plant, 0))
+    assert "Don't rely" not in printed(planted.report(planted.rare, 0))
+
+
+@pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss"])
+def test_every_scoring_is_put_in_words(command, scoring):
+    rows = topics(200, shares={"ham": 2, "spam": 1})
+    shown = command(f"train a.csv --hold-out 0.3 --scoring {scoring}", a=rows)
+    assert "_" not in shown.partition("Next")[0]
+    assert "The gap" in command(f"train a.csv --grid classic --details --scoring {scoring}")
 
 
 def test_it_says_what_the_members_added_and_what_more_labels_would():
@@ -110,7 +126,7 @@ def test_it_says_what_the_members_added_and_what_more_labels_would():
     member = {"score": 0.6, "earned": 0.01, "weight": 0.5}
     data["members"] = [member | {"name": name, "kept": name != "c"} for name in "nabc"]
     data["additions"] = [{"step": "stack", "score": 0.65, "log_loss": 1, "kept": True}]
-    assert "alone scores 0.600; 2 other models beside it add 0.050" in printed(data)
+    assert "alone scores 0.600; 2 other models add 0.050" in printed(data)
     assert "would add about 0.02" in printed(data | {"gain_from_doubling": 0.021})
     assert "would add little" in printed(data | {"gain_from_doubling": 0.001})
 

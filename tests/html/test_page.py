@@ -16,7 +16,7 @@ from guileless.report.html import render_page
 from guileless.report.html.formats import name, percent, word
 from guileless.schema import ReportData
 
-SECTIONS = "summary findings classes confusion errors confidence time gap tuning run"
+SECTIONS = "summary findings classes confusion errors confidence learning time gap tuning run"
 
 
 def sections(html):

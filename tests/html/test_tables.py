@@ -11,7 +11,7 @@ def test_every_table_is_flat_records_with_the_same_columns(full_report):
     tables = full_report.tables()
     assert " ".join(sorted(tables)) == (
         "additions alpha answering balance candidates choices confused_pairs confusion gap "
-        "penalty_curve per_class reliability scores telling_words time_blocks"
+        "learning_curve penalty_curve per_class reliability scores telling_words time_blocks"
     )
     assert json.loads(json.dumps(tables)) == tables
     for table in tables.values():

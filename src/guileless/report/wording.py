@@ -46,20 +46,16 @@ PAIR_KINDS = {
 }
 STALE = (
     "The model has learned or forgotten rows since it was tuned. "
-    "Its forecast and calibration date from before."
+    "Its forecast and confidences date from before."
 )
 WITH_REPEATS = "if new rows repeat old texts as often as these do"
 DOUBTFUL = "Don't rely on the forecast yet: see the first warning."
 ABOUT_THE_GRID = ("grid-edge", "tie")
 
 _NEEDS_NO_ACTION = ("imbalance", "duplicates", "tie")
-_UNDERMINES_THE_FORECAST = (
-    "one-group-class",
-    "untested-class",
-    "giveaway-field",
-    "giveaway-word",
-    "row-order",
-)
+_INFLATES_THE_FORECAST = ("giveaway-field", "giveaway-word", "row-order")
+_LEAVES_CLASSES_UNTESTED = ("one-group-class", "untested-class")
+_MUCH_UNTESTED = 0.1  # of the classes, or of the rows
 _FEW_CONFLICTS = 0.005  # of the rows; settling them couldn't move a score that matters
 _WORTH_MORE_LABELS = 0.005
 _WORTH_EXPLAINING = 0.01
@@ -89,7 +85,16 @@ def warnings(data: ReportData) -> list[Finding]:
 
 
 def is_doubtful(data: ReportData) -> bool:
-    return any(finding["code"] in _UNDERMINES_THE_FORECAST for finding in data["findings"])
+    rows_of = data["data"]["classes"]
+    untested = [
+        rows_of.get(str(label), 0)
+        for finding in data["findings"]
+        if finding["code"] in _LEAVES_CLASSES_UNTESTED
+        for label in finding["evidence"]["labels"]
+    ]
+    share = max(len(untested) / len(rows_of), sum(untested) / max(1, data["data"]["rows"]))
+    codes = {finding["code"] for finding in data["findings"]}
+    return share >= _MUCH_UNTESTED or not codes.isdisjoint(_INFLATES_THE_FORECAST)
 
 
 def speaks_for(forecast: Forecast) -> str:
@@ -161,16 +166,16 @@ def kept_steps(data: ReportData) -> list[str]:
 
 
 def members_added(data: ReportData) -> str:
-    """Both scores are from the same held-out rows."""
+    """Both are the folds' scores, so they fall short of the forecast by the later growth."""
     if len(members := data.get("members", [])) < 2:
         return ""
-    alone = f"Naive Bayes alone scores {members[0]['score']:.3f}"
+    alone = f"On part of the rows, Naive Bayes alone scores {members[0]['score']:.3f}"
     stacked = [each for each in data.get("additions", []) if each["step"] == "stack"]
     others = sum(each["kept"] for each in members[1:])
     if not others or not stacked:
-        return f"{alone}. Other models added nothing, so it works alone."
+        return f"{alone}. Other models add nothing."
     gain = [each for each in data["additions"] if each["kept"]][-1]["score"] - members[0]["score"]
-    who = "1 other model beside it adds" if others == 1 else f"{others} other models beside it add"
+    who = "1 other model adds" if others == 1 else f"{others} other models add"
     if gain < 0.0005:
         return f"{alone}; {who} better confidences, but no score."
     return f"{alone}; {who} {gain:.3f}."

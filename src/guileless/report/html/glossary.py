@@ -17,11 +17,11 @@ METRICS = {
     "roc_auc": "ROC AUC is how often a row of a class is ranked above a row of another: 1 at best, "
     "and 0.5 for guessing.",
     "neg_log_loss": "Negative log loss judges the confidences, and punishes a sure mistake most. "
-    "It is below 0, and the nearer to 0, the better.",
+    "The nearer to 0, and the shorter its bar, the better.",
 }
 MEMBERS = {
     "Naive Bayes": "counts each class's words",
-    "word SVM": "weighs words and pairs against each other",
+    "word SVM": "weighs words and pairs",
     "character SVM": "weighs pieces of words",
     "NBSVM": "corrects the weights of Naive Bayes",
 }

@@ -110,7 +110,7 @@ def _weakness(scores: ClassScores) -> str:
     line = f"{_short(scores['label'])}: finds {scores['recall']:.0%} of {scores['rows']:,} row"
     line += "s" * (scores["rows"] != 1)
     if scores["precision"] < scores["recall"]:
-        return f"{line}, but is the wrong answer {1 - scores['precision']:.0%} of the time."
+        return f"{line}, but {1 - scores['precision']:.0%} of its picks are wrong."
     other = _short(scores["most_taken_for"])
     return f"{line}; {scores['taken_for_share']:.0%} are taken for {other}."
 
