@@ -79,7 +79,9 @@ RUNNABLE = [page for page in PAGES if page.name != "spark.md" and any(examples(p
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 @pytest.mark.usefixtures("users_files")
-def test_examples_run(page, monkeypatch):
+def test_examples_run(page, monkeypatch, request):
+    if page.name == "encoder.md":
+        request.getfixturevalue("minilm")
     namespace = {}
     for language, code in examples(page):
         if language == "python":

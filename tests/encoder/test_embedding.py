@@ -26,12 +26,12 @@ def modules(*names):
 
 
 @pytest.fixture(scope="module")
-def states(minilm):
+def states(minilm_folder):
     """[token, dimension] for one text, which the model's own tokenizer pads and cuts."""
     from tokenizers import Tokenizer
 
-    session = network._open_session(files.find_files(str(minilm)))
-    tokenizer = Tokenizer.from_file(str(minilm / "tokenizer.json"))
+    session = network._open_session(files.find_files(minilm_folder))
+    tokenizer = Tokenizer.from_file(f"{minilm_folder}/tokenizer.json")
     tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
     def of(text):

@@ -87,6 +87,8 @@ def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
     report["additions"] = tuned.additions.trials
     if tuned.additions.members:
         report["members"] = tuned.additions.members
+    if tuned.encoder:
+        report["encoder"] = tuned.encoder
     if ranking.best_searcher is not None and tuned.penalty_counts is not None:
         report["penalty_curve"] = penalty_curve(
             ranking, ranking.best_searcher, tuned.penalty_counts

@@ -73,6 +73,10 @@ def train(
         str | None,
         Option(metavar="all|nb", help="Stack linear members on Naive Bayes, or keep it alone."),
     ] = None,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="NAME|FOLDER", help="Add a pretrained sentence encoder as a member."),
+    ] = None,
     grid: Annotated[
         str | None, Option(metavar="default|classic", help="The settings to try.")
     ] = None,
@@ -137,8 +141,12 @@ def train(
         max_false_positives=max_false_positives,
         seed=seed,
         precision=precision,
+        encoder=encoder,
         all_members=wants_all_members(
-            members, bool(grid or settings or no_calibrate or no_blend), bool(field)
+            members,
+            bool(grid or settings or no_calibrate or no_blend),
+            bool(field),
+            encoder is not None,
         ),
     )
     reading = replace(reading, fields=tuple(field or ()))

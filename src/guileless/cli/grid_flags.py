@@ -26,7 +26,9 @@ def grid_arguments(name: str | None, flags: list[str], seed: int) -> dict[str, A
     return {"grid": (name or "default").lower(), "base": base, "overrides": grid}
 
 
-def wants_all_members(members: str | None, spells_search: bool, has_fields: bool) -> bool:
+def wants_all_members(
+    members: str | None, spells_search: bool, has_fields: bool, has_encoder: bool
+) -> bool:
     members = (members or ("nb" if spells_search else "all")).strip().lower()
     if members not in ("all", "nb"):
         raise InputError(f"--members takes all or nb, got {members!r}.")
@@ -37,6 +39,11 @@ def wants_all_members(members: str | None, spells_search: bool, has_fields: bool
         raise InputError(
             f"--field needs all the members, but --members nb, {spelling} keep Naive Bayes alone. "
             "To have it read that column as words, name it with --text."
+        )
+    if members == "nb" and has_encoder:
+        raise InputError(
+            f"--encoder needs all the members, but --members nb, {spelling} keep Naive Bayes "
+            "alone. Drop one or the other."
         )
     return members == "all"
 

@@ -24,6 +24,10 @@ class TextClassifier(TextNBCV):
 
     Parameters
     ----------
+    encoder : str, path or object, optional
+        A pretrained sentence encoder, as one more member: a name on the Hugging Face hub or a
+        folder, with ONNX weights (``pip install 'guileless[encoder]'``), or any object with
+        `encode(texts)`. It helps most with few, short texts.
     fields : list of str, optional
         The columns of `X` that hold values, such as a sender or a price. Numbers are binned.
     precision : float, optional
@@ -54,6 +58,7 @@ class TextClassifier(TextNBCV):
     def __init__(
         self,
         *,
+        encoder: Any = None,
         fields: Collection[str] | None = None,
         precision: float | None = None,
         cv: Any = 5,
@@ -64,6 +69,7 @@ class TextClassifier(TextNBCV):
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
+        self.encoder = encoder
         self.fields = fields
         self.precision = precision
         self.cv = cv
@@ -91,7 +97,9 @@ class TextClassifier(TextNBCV):
         return as_inputs(X, text, fields), columns if text else None
 
     def _plan(self, cv: Any) -> Plan:
-        return replace(super()._plan(cv), all_members=True, precision=self.precision)
+        return replace(
+            super()._plan(cv), all_members=True, precision=self.precision, encoder=self.encoder
+        )
 
     @classmethod
     def _around(cls, model: Model) -> Self:

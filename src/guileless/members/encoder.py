@@ -18,7 +18,7 @@ from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
-from guileless.members.family import Fold, Member, Validated
+from guileless.members.family import ENCODER, Fold, Member, Validated
 from guileless.members.logistic import Logistic, fit_logistic
 from guileless.members.seen import SeenRows
 from guileless.predict.dense import DenseTerm
@@ -26,7 +26,6 @@ from guileless.progress import Progress, no_progress
 from guileless.schema import EncoderUse
 from guileless.threads import map_on_threads
 
-NAME = "encoder"
 MOST_ROWS = 100_000  # A few hundred weights a class gain little from more.
 _MOST_TARGETS = 16_000_000  # rows x classes
 LARGEST_HALF = float(np.finfo(np.float16).max)
@@ -66,7 +65,7 @@ class EncoderFamily:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (NAME,)
+        return (ENCODER,)
 
     def member(self, name: str) -> Member:
         return Member([], self.head.bias, DenseTerm(self.embedder, *self.head[:2]))
@@ -143,7 +142,7 @@ def validate_encoder(
     family = EncoderFamily(embedder, tokenizer, exclusive, among(np.arange(len(rows))))
     return Validated(
         family,
-        {NAME: np.concatenate(held_out)},
+        {ENCODER: np.concatenate(held_out)},
         EncoderUse(name=embedder.name, seconds_per_text=seconds),
     )
 

@@ -12,6 +12,8 @@ from guileless.predict.dense import DenseTerm
 from guileless.predict.terms import Term
 from guileless.schema import EncoderUse
 
+ENCODER = "encoder"  # that member's name
+
 
 class Fold(NamedTuple):
     train: Ints

@@ -26,6 +26,7 @@ class Arguments(TypedDict):
     max_false_positives: float | None
     random_state: int
     all_members: NotRequired[bool]
+    encoder: NotRequired[str]
 
 
 class SearchRecord(TypedDict):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from guileless.members.family import ENCODER
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
 from guileless.schema import Finding, Forecast, ReportData, RoutedClass
 
@@ -179,6 +180,24 @@ def members_added(data: ReportData) -> str:
     if gain < 0.0005:
         return f"{alone}; {who} better confidences, but no score."
     return f"{alone}; {who} {gain:.3f}."
+
+
+def encoder_earned(data: ReportData) -> str:
+    if not (encoder := data.get("encoder")):
+        return ""
+    its = next((each for each in data.get("members", []) if each["name"] == ENCODER), None)
+    milliseconds = 1000 * encoder["seconds_per_text"]
+    cost = (
+        f"{milliseconds:,.0f} ms a text" if milliseconds >= 10 else f"{milliseconds:.1f} ms a text"
+    )
+    if its is None:
+        return f"{encoder['name']} was dropped: there are too few rows to judge it."
+    if not its["kept"]:
+        return f"{encoder['name']} earned nothing for {cost}, so it was dropped."
+    gain = (
+        f"{its['earned']:.3f}" if its["earned"] >= 0.0005 else "better confidences, but no score,"
+    )
+    return f"{encoder['name']} earns {gain} and costs {cost}."
 
 
 def shipped_model(data: ReportData) -> str:

@@ -23,7 +23,7 @@ class StoredCalibration(TypedDict):
 
 
 class StoredFamily(TypedDict):
-    kind: Literal["linear"]
+    kind: Literal["linear", "encoder"]
     description: dict[str, Any]
 
 

@@ -10,6 +10,7 @@ from guileless.features.characters import RULES_VERSION
 from guileless.features.embedding.embedder import EncoderRecord, OnnxEmbedder
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.encoder import LARGEST_HALF, EncoderFamily, Examples
+from guileless.members.family import Family
 from guileless.members.logistic import Logistic
 from guileless.storage.arrays import CheckedArrays, narrowed
 from guileless.storage.container import Arrays
@@ -23,7 +24,8 @@ class StoredEncoder(TypedDict):
     exclusive: bool
 
 
-def encoder_to_arrays(family: EncoderFamily, prefix: str) -> tuple[StoredEncoder, Arrays]:
+def encoder_to_arrays(family: Family, prefix: str) -> tuple[dict[str, Any], Arrays]:
+    assert isinstance(family, EncoderFamily)
     description = StoredEncoder(
         encoder=family.embedder.to_record(),
         tokenizer_rules=family.tokenizer.rules,
@@ -35,7 +37,7 @@ def encoder_to_arrays(family: EncoderFamily, prefix: str) -> tuple[StoredEncoder
         "row_targets": np.packbits(family.examples.targets),
         "row_weight": narrowed(family.examples.weights),
     }
-    return description, {prefix + name: values.ravel() for name, values in arrays.items()}
+    return dict(description), {prefix + name: values.ravel() for name, values in arrays.items()}
 
 
 def encoder_from_arrays(description: Any, arrays: CheckedArrays, classes: int) -> EncoderFamily:

@@ -87,10 +87,18 @@ def others_from_arrays(
 
 
 def _family_to_arrays(family: Family, prefix: str) -> tuple[StoredFamily, Arrays]:
-    assert isinstance(family, LinearFamily)
+    if not isinstance(family, LinearFamily):
+        from guileless.storage.encoder import encoder_to_arrays
+
+        description, arrays = encoder_to_arrays(family, prefix)
+        return StoredFamily(kind="encoder", description=description), arrays
     description, arrays = linear_to_arrays(family, prefix)
     return StoredFamily(kind="linear", description=description), arrays
 
 
 def _family_from_arrays(stored: StoredFamily, arrays: CheckedArrays, classes: int) -> Family:
+    if stored["kind"] == "encoder":
+        from guileless.storage.encoder import encoder_from_arrays
+
+        return encoder_from_arrays(stored["description"], arrays, classes)
     return linear_from_arrays(stored["description"], arrays, classes)

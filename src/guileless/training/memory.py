@@ -68,9 +68,18 @@ class MemoryBackend:
         if linear is None:
             notify(
                 "With so many classes and rows the linear members won't fit in memory, "
-                "so Naive Bayes stands alone."
+                "so they are left out."
             )
-        return [linear] if linear else []
+        validated = [linear] if linear else []
+        if plan.encoder is not None:
+            from guileless.members.encoder import validate_encoder
+
+            validated.append(
+                validate_encoder(
+                    data.rows, plan.embedder, settings.tokens, folds, data.threads, self._progress
+                )
+            )
+        return validated
 
     def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
         return score_groups_apart(self.refits.data, ranking, plan.seed)

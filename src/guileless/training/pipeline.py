@@ -75,6 +75,9 @@ def train(
         notify(notice)
 
     aim = plan.aim(backend.classes)
+    if plan.encoder is not None:
+        progress("Loading the encoder", 0, None)
+        _ = plan.embedder  # a bad one is refused before the search
     found, held = backend.cross_validate(plan, record)
     for notice in found.ranking.skipped():
         record(notice)
@@ -84,6 +87,7 @@ def train(
     additions = fit_additions(held, scores, aim, threads)
     kept = additions.stack.weights if additions.stack else {}
     families = [each.family.only(kept) for each in validated if kept.keys() & each.held_out.keys()]
+    encoder = next((each.encoder for each in validated if each.encoder), None)
     del validated, scores
 
     winner, untuned = held.winner, held.winner.untuned()
@@ -122,6 +126,7 @@ def train(
         backend.score_groups_apart(ranking, plan, record)
         if plan.audit and held.scheme in ("time", "given")
         else None,
+        encoder,
     )
     report = training_report(tuned, notices)
     if "routing" in report and (unmet := out_of_reach(report["routing"])):

@@ -1,9 +1,10 @@
 """What a tuning run was asked to do."""
 
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from guileless.tuning.held_out import blend_candidates
 from guileless.tuning.metrics import Metric, check_metric
 from guileless.tuning.search import Ranking
 from guileless.tuning.validation import check_fold_count
+
+if TYPE_CHECKING:
+    from guileless.features.embedding.embedder import Embedder
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Plan:
     seed: int = 0
     all_members: bool = False  # or Naive Bayes alone
     precision: float | None = None  # answer only where right this often
+    encoder: Any = None  # one more member: a name, a folder or an object with `encode`
 
     def __post_init__(self) -> None:
         check_metric(self.metric)
@@ -66,6 +71,12 @@ class Plan:
             at_listed_ratios(candidates) if Metric(self.metric).needs_probabilities else candidates
         )
 
+    @cached_property
+    def embedder(self) -> "Embedder":
+        from guileless.features.embedding.embedder import open_embedder
+
+        return open_embedder(self.encoder)
+
     def record(self, ranking: Ranking) -> SearchRecord:
         """What a model keeps of its search, and of the arguments that would repeat it."""
         is_named = isinstance(self.grid, str) and not self.overrides
@@ -82,6 +93,8 @@ class Plan:
             random_state=self.seed,
             all_members=self.all_members,
         )
+        if isinstance(self.encoder, str | os.PathLike):
+            arguments["encoder"] = self.embedder.name
         return ranking.record(arguments)
 
     def aim(self, classes: Labels) -> Aim:

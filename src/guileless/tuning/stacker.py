@@ -8,6 +8,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Singles, in_runs
 from guileless.features.weighting import WEIGHTINGS
+from guileless.members.family import ENCODER
 from guileless.members.settings import Settings
 from guileless.model.stack import Share, Stack, length_discount
 from guileless.tuning.held_out import HeldOut
@@ -18,6 +19,7 @@ _MAX_CLASSES_WITH_OFFSETS = 300  # their cost grows with the square of the numbe
 _SCORES_TO_FIT_ON = 2_000_000  # rows x classes; more would hardly move so few parameters
 _LEAST_WEIGHT = 1e-3  # a lone candidate's evidence is never read backwards
 _LEAST_STANDARD_ERRORS = 1  # a member whose weight is nearer to 0 earns nothing
+_LEAST_FOR_ENCODER = 2  # it slows prediction a thousandfold, so luck must not keep it
 
 Fitted = tuple[Sequence[Evidence], Fit]
 
@@ -107,7 +109,10 @@ class Stacker:
                 naive_bayes.log_p, prior, out=np.zeros(prior.shape), where=prior > -np.inf
             )
         tables = list(map(Evidence.of, [evidence.astype(np.float32), *others.values()]))
-        fit = self._fit_earning(tables, self._rows, None)
+        bars = [
+            _LEAST_FOR_ENCODER if n == ENCODER else _LEAST_STANDARD_ERRORS for n in [None, *others]
+        ]
+        fit = self._fit_earning(tables, bars, self._rows, None)
         own, *weights = (fit.weights * [table.unit for table in tables]).tolist()
         stack = replace(
             inner,
@@ -116,7 +121,7 @@ class Stacker:
             offsets=fit.offsets + (0 if inner.offsets is None else own * inner.offsets),
             weights={name: weight for name, weight in zip(others, weights, strict=True) if weight},
         )
-        log_p = self._cross_fit(lambda rows: (tables, self._fit_earning(tables, rows, fit)))
+        log_p = self._cross_fit(lambda rows: (tables, self._fit_earning(tables, bars, rows, fit)))
 
         def only(used: np.ndarray) -> Callable[[], Floats]:
             return lambda: self._cross_fit(
@@ -133,13 +138,15 @@ class Stacker:
         fit = self._softmax.fit([table], rows, start)
         return fit._replace(weights=np.maximum(fit.weights, _LEAST_WEIGHT))
 
-    def _fit_earning(self, tables: Sequence[Evidence], rows: Ints, start: Fit | None) -> Fit:
+    def _fit_earning(
+        self, tables: Sequence[Evidence], bars: Sequence[int], rows: Ints, start: Fit | None
+    ) -> Fit:
         """Drop the member with the least claim to a weight above 0, until all left have one."""
         used = np.ones(len(tables), bool)
         while True:
             start = self._softmax.fit(tables, rows, start, used)
-            claim = np.where(used, start.weights / start.errors, np.inf)
-            if claim.min() >= _LEAST_STANDARD_ERRORS or used.sum() == 1:
+            claim = np.where(used, start.weights / start.errors / bars, np.inf)
+            if claim.min() >= 1 or used.sum() == 1:
                 return start._replace(weights=np.maximum(start.weights, _LEAST_WEIGHT) * used)
             used[claim.argmin()] = False
 

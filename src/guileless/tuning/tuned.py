@@ -9,6 +9,7 @@ from guileless.arrays import Floats, Ints
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.model.model import Model
+from guileless.schema import EncoderUse
 from guileless.tuning.additions import Additions, Aim
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan
@@ -35,6 +36,7 @@ class Tuned:
     refits: Refits | None  # None on Spark, where no text reaches the driver
     penalty_counts: Counts | None  # for the best candidate that searched for its ratio
     groups_apart: float | None  # the best score on unseen groups, if the folds mixed them
+    encoder: EncoderUse | None = None
 
     @property
     def rows(self) -> int:

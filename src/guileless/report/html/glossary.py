@@ -24,6 +24,7 @@ MEMBERS = {
     "word SVM": "weighs words and pairs",
     "character SVM": "weighs pieces of words",
     "NBSVM": "corrects the weights of Naive Bayes",
+    "encoder": "knows from pretraining which texts mean the same",
 }
 ADDITIONS = {
     "winner": "the best candidate alone",

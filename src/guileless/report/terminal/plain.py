@@ -69,6 +69,11 @@ def _model(data: ReportData) -> Iterator[Entry]:
         yield Entry("Model", f"It is {what}. The same training gives it again.", Need.SOME)
 
 
+def _encoder(data: ReportData) -> Iterator[Entry]:
+    if line := wording.encoder_earned(data):
+        yield Entry("Encoder", line)
+
+
 def _data(data: ReportData) -> Iterator[Entry]:
     yield Entry("Data", f"{wording.training_rows(data)} {wording.more_labels(data)}", Need.MUCH)
 
@@ -122,7 +127,7 @@ def _short(label: Any) -> str:
 
 
 _PARAGRAPHS: tuple[tuple[Callable[[ReportData], Iterator[Entry]], ...], ...] = (
-    (_scores, routing_lines, _baselines, _model, _data, _when_sure),
+    (_scores, routing_lines, _baselines, _model, _encoder, _data, _when_sure),
     (_warnings,),
     (_weakest,),
 )
