@@ -56,3 +56,19 @@ def inflected(rows=400, seed=0):
         return stem + "".join(rng.choices("aeiouy", k=2))
 
     return Corpus([" ".join(map(spelled, text.split())) for text in texts], labels)
+
+
+# No word tells its class twice, so only a pretrained encoder can learn these.
+WORDS_OF_KIND = {
+    "animal": "dog cat horse cow sheep goat lion tiger wolf bear fox rabbit deer zebra monkey "
+    "elephant giraffe camel otter donkey",
+    "city": "paris london berlin madrid rome vienna oslo tokyo moscow dublin lisbon prague "
+    "athens cairo sydney boston chicago munich warsaw seoul",
+    "tool": "hammer wrench drill chisel pliers screwdriver shovel axe crowbar clamp trowel "
+    "spanner mallet hacksaw rake scissors lathe sander chainsaw vise",
+}
+KINDS = Corpus(
+    [f"about the {word}" for words in WORDS_OF_KIND.values() for word in words.split()],
+    [kind for kind, words in WORDS_OF_KIND.items() for _ in words.split()],
+)
+NEW_OF_EACH_KIND = ["about the leopard", "about the amsterdam", "about the pickaxe"]

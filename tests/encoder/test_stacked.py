@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
-from corpora import topics
+from corpora import KINDS, NEW_OF_EACH_KIND, WORDS_OF_KIND, topics
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
@@ -18,22 +18,12 @@ from guileless.errors import InputError
 from guileless.report.wording import encoder_earned
 from guileless.storage.container import read_arrays, write_arrays
 
-WORDS = {
-    "animal": "dog cat horse cow sheep goat lion tiger wolf bear fox rabbit deer zebra monkey "
-    "elephant giraffe camel otter donkey",
-    "city": "paris london berlin madrid rome vienna oslo tokyo moscow dublin lisbon prague "
-    "athens cairo sydney boston chicago munich warsaw seoul",
-    "tool": "hammer wrench drill chisel pliers screwdriver shovel axe crowbar clamp trowel "
-    "spanner mallet hacksaw rake scissors lathe sander chainsaw vise",
-}
-TEXTS = [f"about the {word}" for words in WORDS.values() for word in words.split()]
-LABELS = [label for label, words in WORDS.items() for _ in words.split()]
-NEW = ["about the leopard", "about the amsterdam", "about the pickaxe"]
+TEXTS, LABELS = KINDS
+NEW = NEW_OF_EACH_KIND
 
 
 @pytest.fixture(scope="module")
 def model(minilm_folder):
-    """No word tells a class twice, so only the encoder can learn."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("guileless.features.embedding.embedder._FEWEST_TO_CACHE", 1e9)
         yield TextClassifier(encoder="Xenova/all-MiniLM-L6-v2").fit(TEXTS, LABELS)
@@ -46,12 +36,15 @@ class Noise:
 
 class Knowing:
     def encode(self, texts):
-        return [[text.split()[-1] in words.split() for words in WORDS.values()] for text in texts]
+        return [
+            [text.split()[-1] in words.split() for words in WORDS_OF_KIND.values()]
+            for text in texts
+        ]
 
 
 def test_it_knows_words_that_training_never_showed(model):
-    assert model.predict(NEW).tolist() == list(WORDS)
-    assert [model.predict([text])[0] for text in NEW] == list(WORDS)
+    assert model.predict(NEW).tolist() == list(WORDS_OF_KIND)
+    assert [model.predict([text])[0] for text in NEW] == list(WORDS_OF_KIND)
     assert model.predict_proba([]).shape == (0, 3)
     report = model.report_.to_dict()
     assert report["members"][-1]["earned"] > 0.3

@@ -86,7 +86,8 @@ def fit_additions(
             log_p = its.alone() if aim.metric.needs_probabilities else others[name]
             own = trials.score(log_p, choose(others[name], None))
         weight = its.weight if shipped is not alone else float(name == NAIVE_BAYES)
-        earned = score(shipped.log_p) - score(its.without()) if 0 < weight < 1 else 0.0
+        is_stacked = weight > 0 and shipped is not alone
+        earned = score(shipped.log_p) - score(its.without()) if is_stacked else 0.0
         return MemberScore(name=name, score=own, earned=earned, weight=weight, kept=weight > 0)
 
     return Additions(

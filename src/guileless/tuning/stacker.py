@@ -109,9 +109,8 @@ class Stacker:
                 naive_bayes.log_p, prior, out=np.zeros(prior.shape), where=prior > -np.inf
             )
         tables = list(map(Evidence.of, [evidence.astype(np.float32), *others.values()]))
-        bars = [
-            _LEAST_FOR_ENCODER if n == ENCODER else _LEAST_STANDARD_ERRORS for n in [None, *others]
-        ]
+        names = [None, *others]
+        bars = [_LEAST_FOR_ENCODER if name == ENCODER else _LEAST_STANDARD_ERRORS for name in names]
         fit = self._fit_earning(tables, bars, self._rows, None)
         own, *weights = (fit.weights * [table.unit for table in tables]).tolist()
         stack = replace(
@@ -129,9 +128,11 @@ class Stacker:
             )
 
         shares, each = fit.weights / fit.weights.sum(), np.eye(len(tables), dtype=bool)
+        # Without the encoder, or a member that stands alone, those it pushed out would be back.
+        leads = (shares == 1) | np.array([name == ENCODER for name in names])
         return Stacked(stack, log_p), [
-            Contribution(float(share), only(this), only((shares > 0) & ~this))
-            for share, this in zip(shares, each, strict=True)
+            Contribution(float(share), only(this), only(((shares > 0) | lead) & ~this))
+            for share, this, lead in zip(shares, each, leads, strict=True)
         ]
 
     def _fit_one(self, table: Evidence, rows: Ints, start: Fit | None) -> Fit:
