@@ -75,6 +75,7 @@ public:
                 const size_t at = lane * rows_.size() + row;
                 state.cost[lane] = problems.cost[at];
                 state.own[lane] = problems.own[at];
+                state.awake[lane] = 1;
                 state.base[lane] = problems.base ? problems.base[at] : 0;
                 state.trains |= uint16_t((state.cost[lane] != 0) << lane);
             }
@@ -84,7 +85,8 @@ public:
     ALWAYS_INLINE Solution solve() {
         for (size_t step = 0; step < problems_.steps; ++step) {
             if (step + 1 < problems_.steps) expect(problems_.order[step + 1]);
-            visit(problems_.order[step]);
+            const float left = float(problems_.steps - step) / float(problems_.calming_steps + 1);
+            visit(problems_.order[step], std::min(left, 1.0f));
         }
         if (design_.parts) fold_parts();
         prune();
@@ -107,6 +109,8 @@ public:
 private:
     struct Row {
         Vector cost, own, base, dual, square;
+        Vector awake;     // 0 where the row sits out its next turn
+        bool is_resting;  // in every lane that trains on it
         uint16_t trains;  // a bit for each lane
         bool is_measured;
     };
@@ -203,25 +207,36 @@ private:
     // The best dual for one row, given the others':
     //     dual -= (score - side + dual / 2C) / (square + 1 / 2C), but never past 0.
     // Multiplied through by 2C, a row that is held out keeps its 0 with no branch.
-    ALWAYS_INLINE void visit(size_t row) {
+    ALWAYS_INLINE void visit(size_t row, float pace) {
         Row& state = rows_[row];
         if (!state.trains) return;
+        if (std::exchange(state.is_resting, false)) {
+            for (size_t lane = 0; lane < N; ++lane) state.awake[lane] = 1;
+            return;
+        }
         Span entries = entries_of(matrix_, row);
         if (design_.parts) entries = expanded(entries);
         if (!state.is_measured) measure(row, entries);
         Vector score = state.base, change;
         score.add(dot(entries, weights_.data()), design_.scale[row]);
         score.add(bias_);
-        int changed = 0;
+        int changed = 0, is_awake = 0;
+        const float enough = 1 - problems_.slack;
         for (size_t lane = 0; lane < N; ++lane) {
             const float side = std::copysign(1.0f, state.cost[lane]), dual = state.dual[lane];
-            const float twice = 2 * std::fabs(state.cost[lane]);
+            const int is_easy = (dual == 0) & (side * score[lane] > enough);
+            const float twice =
+                2 * std::fabs(state.cost[lane]) * state.awake[lane] * float(!is_easy);
             const float slope = twice * (score[lane] + state.own[lane] * dual - side) + dual;
-            const float alpha = side * (dual - slope / (twice * state.square[lane] + 1));
+            const float alpha = side * (dual - pace * slope / (twice * state.square[lane] + 1));
             state.dual[lane] = side * 0.5f * (alpha + std::fabs(alpha));
             change[lane] = state.dual[lane] - dual;
             changed |= change[lane] != 0;
+            const int stays = !is_easy | (state.awake[lane] == 0);
+            state.awake[lane] = float(stays);
+            is_awake |= stays & (state.cost[lane] != 0);
         }
+        state.is_resting = !is_awake;
         if (!changed) return;
         bias_.add(change, problems_.bias_gain);
         Vector scaled{};
@@ -300,30 +315,37 @@ Solution solve(const Design& design, const Problems& problems, [[maybe_unused]] 
 }
 
 template <size_t N>
-Array<float> ratios(const SparseView& matrix, const float* cost, const float* log_of,
+Array<float> ratios(const SparseView& by_column, const float* cost, const float* log_of,
                     const float* offset) {
     struct Sides {
-        uint32_t rows[2 * N];  // the positive ones of each lane, then the negative ones
+        uint8_t is[2 * N];  // positive in each lane, then negative
     };
-    Array<Sides> counts(matrix.columns, Sides{});
-    for (size_t row = 0; row < matrix.rows; ++row) {
-        Sides sides;
+    const size_t rows = by_column.columns;
+    Array<Sides> sides(rows);
+    for (size_t row = 0; row < rows; ++row)
         for (size_t lane = 0; lane < N; ++lane) {
-            sides.rows[lane] = cost[lane * matrix.rows + row] > 0;
-            sides.rows[N + lane] = cost[lane * matrix.rows + row] < 0;
+            sides[row].is[lane] = cost[lane * rows + row] > 0;
+            sides[row].is[N + lane] = cost[lane * rows + row] < 0;
         }
-        for (int64_t e = matrix.start[row]; e < matrix.start[row + 1]; ++e) {
-            Sides& column = counts[matrix.index[e]];
-            for (size_t i = 0; i < 2 * N; ++i) column.rows[i] += sides.rows[i];
+    Array<float> out(by_column.rows * N);
+    for (size_t column = 0; column < by_column.rows; ++column) {
+        uint32_t counts[2 * N] = {};
+        // Eight counts to a word, in runs that are too short to overflow a byte.
+        for (int64_t e = by_column.start[column], end = by_column.start[column + 1]; e < end;) {
+            uint64_t packed[N / 4] = {}, words[N / 4];
+            for (const int64_t stop = std::min(end, e + 255); e < stop; ++e) {
+                std::memcpy(words, &sides[by_column.index[e]], sizeof words);
+                for (size_t i = 0; i < N / 4; ++i) packed[i] += words[i];
+            }
+            Sides run;
+            std::memcpy(&run, packed, sizeof run);
+            for (size_t i = 0; i < 2 * N; ++i) counts[i] += run.is[i];
         }
-    }
-    Array<float> out(matrix.columns * N);
-    for (size_t column = 0; column < matrix.columns; ++column)
         for (size_t lane = 0; lane < N; ++lane) {
-            const uint32_t* const rows = counts[column].rows;
-            const float ratio = log_of[rows[lane]] - log_of[rows[N + lane]] - offset[lane];
+            const float ratio = log_of[counts[lane]] - log_of[counts[N + lane]] - offset[lane];
             out[column * N + lane] = ratio * ratio;
         }
+    }
     return out;
 }
 
@@ -334,10 +356,10 @@ Solution descend(const Design& design, const Problems& problems, bool may_use_av
                                        : solve<many_lanes>(design, problems, may_use_avx2);
 }
 
-Array<float> squared_ratios(const SparseView& matrix, size_t lanes, const float* cost,
+Array<float> squared_ratios(const SparseView& by_column, size_t lanes, const float* cost,
                             const float* log_of, const float* offset) {
-    return lanes == few_lanes ? ratios<few_lanes>(matrix, cost, log_of, offset)
-                              : ratios<many_lanes>(matrix, cost, log_of, offset);
+    return lanes == few_lanes ? ratios<few_lanes>(by_column, cost, log_of, offset)
+                              : ratios<many_lanes>(by_column, cost, log_of, offset);
 }
 
 }  // namespace guileless

@@ -32,8 +32,14 @@ struct Problems {
     const float* own;   // what features that no other row has add to `squares`
     const float* base;  // a score that the row has already; may be null
     float bias_gain;    // of a feature that is 1 in every row
+    // A row with no dual that is within this of the margin is left alone, and sits out its next
+    // turn. Among many classes that is most rows. With 0, descent converges to the exact answer.
+    float slack;
     const int32_t* order;
     size_t steps;  // the rows to visit, in turn
+    // Over this many at the end, steps shrink to nothing. Otherwise the last few rows would
+    // have the last word on the bias and the common features.
+    size_t calming_steps;
 };
 
 // A row's score is its base + the sum over rows j of dual[j] x (its product with j + bias_gain).
@@ -45,7 +51,7 @@ struct Solution {
 Solution descend(const Design& design, const Problems& problems, bool may_use_avx2);
 
 // [column][lane]: (log_of[positive rows with it] - log_of[negative ones] - offset[lane]) ** 2.
-Array<float> squared_ratios(const SparseView& matrix, size_t lanes, const float* cost,
+Array<float> squared_ratios(const SparseView& by_column, size_t lanes, const float* cost,
                             const float* log_of, const float* offset);
 
 }  // namespace guileless

@@ -84,14 +84,16 @@ void bind_descent(nb::module_& m) {
         "descend",
         [](const HeldSparse& matrix, const HeldSparse* parts, Input<float> scale, Gains gain,
            OptionalFloats squares, size_t first_prunable, Table cost, Table own,
-           std::optional<Table> base, float bias_gain, Input<int32_t> order, bool may_use_avx2) {
+           std::optional<Table> base, float bias_gain, float slack, Input<int32_t> order,
+           size_t calming_steps, bool may_use_avx2) {
             const Design design{matrix.view,      view_or_null(parts),
                                 scale.data(),     gain.data(),
                                 gain.ndim() == 2, squares ? squares->data() : nullptr,
                                 first_prunable};
             const Problems problems{
-                cost.shape(0), cost.data(),  own.data(),  base ? base->data() : nullptr,
-                bias_gain,     order.data(), order.size()};
+                cost.shape(0), cost.data(), own.data(),   base ? base->data() : nullptr,
+                bias_gain,     slack,       order.data(), order.size(),
+                calming_steps};
             Solution out =
                 without_gil(1, [&](auto) { return descend(design, problems, may_use_avx2); });
             const size_t lanes = cost.shape(0), rows = cost.shape(1);
@@ -99,14 +101,15 @@ void bind_descent(nb::module_& m) {
                                   to_numpy<float>(std::move(out.score), {lanes, rows}));
         },
         "matrix"_a, "parts"_a.none(), "scale"_a, "gain"_a, "squares"_a.none(), "first_prunable"_a,
-        "cost"_a, "own"_a, "base"_a.none(), "bias_gain"_a, "order"_a, "may_use_avx2"_a = true);
+        "cost"_a, "own"_a, "base"_a.none(), "bias_gain"_a, "slack"_a, "order"_a, "calming_steps"_a,
+        "may_use_avx2"_a = true);
     m.def("squared_ratios",
-          [](const HeldSparse& matrix, Table cost, Input<float> log_of, Input<float> offset) {
+          [](const HeldSparse& by_column, Table cost, Input<float> log_of, Input<float> offset) {
               Array<float> out = without_gil(1, [&](auto) {
-                  return squared_ratios(matrix.view, cost.shape(0), cost.data(), log_of.data(),
+                  return squared_ratios(by_column.view, cost.shape(0), cost.data(), log_of.data(),
                                         offset.data());
               });
-              return to_numpy<float>(std::move(out), {matrix.view.columns, cost.shape(0)});
+              return to_numpy<float>(std::move(out), {by_column.view.rows, cost.shape(0)});
           });
 }
 

@@ -1,6 +1,7 @@
 """The linear members' terms in plain Python, and rows to try them on."""
 
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from math import log, sqrt
 
@@ -66,6 +67,7 @@ def names_in(vocabulary):
 def _look_up(vocabulary, cells, length, classes):
     ids = {name: i for i, name in enumerate(names_in(vocabulary))}
 
+    @cache
     def look_up(name):
         weights = np.zeros(classes)
         if name not in ids:

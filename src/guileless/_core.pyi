@@ -108,11 +108,13 @@ def descend(
     own: _Singles,
     base: _Singles | None,
     bias_gain: float,
+    slack: float,
     order: _Ids,
+    calming_steps: int,
     may_use_avx2: bool = ...,
 ) -> tuple[_Singles, _Singles]: ...
 def squared_ratios(
-    matrix: Matrix, cost: _Singles, log_of: _Singles, offset: _Singles, /
+    by_column: Matrix, cost: _Singles, log_of: _Singles, offset: _Singles, /
 ) -> _Singles: ...
 
 class Postings:

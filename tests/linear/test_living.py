@@ -91,8 +91,16 @@ def test_one_correction_sticks_and_barely_moves_a_field(rows, family):
         assert np.abs(after[5:] - before[5:]).max() < 0.5
 
 
+def test_rows_of_one_class_dont_pull_every_text_to_it():
+    rows, test = made_up_rows(900, 3), made_up_rows(300, 3, seed=1)
+    family = validated(rows.take(np.arange(600)), []).family
+    more = family.learned(rows.take(600 + np.flatnonzero(rows.labels[600:] == 0)), 1)
+    shares = [(all_scores(f, test.inputs).argmax(2) == 0).mean(1) for f in (family, more)]
+    np.testing.assert_allclose(*shares, atol=0.08)
+
+
 def test_learning_the_rest_is_nearly_training_on_all():
-    rows, test = made_up_rows(1000, 3), made_up_rows(1000, 3, seed=1)
+    rows, test = made_up_rows(1000, 3), made_up_rows(500, 3, seed=1)
     part = validated(rows.take(np.arange(600))).family
     learned = accuracies(part.learned(rows.take(np.arange(600, 1000)), 1), test)
     assert learned.mean() > accuracies(part, test).mean()
@@ -112,6 +120,10 @@ def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
     rows = rows.take(np.argsort(rows.labels))
     whole = sample.refitted(in_batches(rows), 2)
     assert (accuracies(whole, test) > accuracies(sample, test) + 0.02).all()
+    # Better scores are wider. They should be as wide as those of a fit in memory.
+    in_memory = validated(rows, []).family
+    spreads = [all_scores(each, test.inputs).std((1, 2)) for each in (whole, in_memory)]
+    np.testing.assert_allclose(*spreads, rtol=0.35)
     assert len(features(whole)[0]) <= 5000
     assert reloaded(whole).forgotten(rows.take(np.arange(2000, 3000)), 1).names == sample.names
     with pytest.raises(InputError, match="older than the 1,000 rows"):

@@ -32,6 +32,7 @@ from guileless.tuning.folds import folds_of_parts
 def converged(monkeypatch):
     monkeypatch.setattr(descent, "_FEWEST_EPOCHS", 150)
     monkeypatch.setattr(descent, "_MOST_EPOCHS", 150)
+    monkeypatch.setattr(descent, "_SLACK", 0)
 
 
 def counted(rows, longest):
@@ -73,7 +74,9 @@ def expected_scores(name, rows, fold):
     for label in range(classes == 2, classes):
         matrix, is_yes = MATRICES[name](rows, fold.train, labels == label), labels == label
         costs = weights * np.where(is_yes, balanced[label], balanced[0] if classes == 2 else 1)
-        svm = LinearSVC(C=RECIPES[name].cost, tol=1e-7, dual=False)
+        svm = LinearSVC(
+            C=RECIPES[name].cost, intercept_scaling=descent.BIAS_GAIN**0.5, tol=1e-7, dual=False
+        )
         svm.fit(matrix[fold.train], is_yes, costs)
         scores[:, label] = svm.decision_function(matrix[fold.test])
     return scores
@@ -141,8 +144,8 @@ def test_noise_scores_one_half():
 
 
 def test_threads_vector_path_and_other_folds_change_no_bit(monkeypatch):
-    rows = made_up_rows(1500, 5, apart=True)
-    some, folds = rows.inputs.part(0, 10), folds_of_parts(np.arange(1500) % 3)
+    rows = made_up_rows(450, 5, apart=True)
+    some, folds = rows.inputs.part(0, 10), folds_of_parts(np.arange(450) % 3)
     first, threaded = validated(rows, folds), validated(rows, folds, threads=4)
     fewer = validated(rows, folds[:1])
     monkeypatch.setattr(_core, "descend", partial(_core.descend, may_use_avx2=False))

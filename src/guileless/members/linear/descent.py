@@ -14,9 +14,13 @@ from guileless.lazy import lazy
 from guileless.members.family import Fold
 from guileless.members.linear.targets import Answers, Balance, Questions
 
-# Descent has its accuracy after three passes. Small problems get more, which cost them little.
-_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 12
-_ENTRIES_TO_SPEND = 1_000_000
+# Two passes, the last one calming down, score as well as twelve plain ones. Small problems get
+# more, which cost them little.
+_FEWEST_EPOCHS, _MOST_EPOCHS = 2, 8
+_ENTRIES_TO_SPEND = 2_000_000  # x targets
+_SLACK = 0.15
+# liblinear's intercept_scaling, squared. At its 1, half of every step goes to the bias.
+BIAS_GAIN = 0.1
 
 
 class Design(NamedTuple):
@@ -42,6 +46,7 @@ class Lesson:
     folds: Sequence[Fold] = ()
     seed: int = 0
     eagerness: float = 1  # multiplies each member's C
+    is_late: bool = False  # taught to a finished model, and so maybe no fair sample
 
     @lazy
     def yes_rows(self) -> Sparse:
@@ -113,7 +118,7 @@ class Descent:
         self.held_out = np.zeros((lesson.edges[-1], lesson.questions.classes), np.float32)
         self.scale = design.scale
         self._duals = [Sparse.empty(0, len(matrix))] * self.steps
-        epochs = _ENTRIES_TO_SPEND // max(1, len(matrix.index))
+        epochs = _ENTRIES_TO_SPEND // max(1, len(matrix.index) * targets)
         self._order = lesson.order(min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS))
 
     def run(self, step: int) -> None:
@@ -133,8 +138,10 @@ class Descent:
             cost,
             own,
             None if self._base is None else np.ascontiguousarray(self._base[:, padded].T),
-            float(self._base is None),
+            BIAS_GAIN if self._base is None else 0,
+            _SLACK,
             self._order,
+            len(design.matrix),
         )
         is_whole = folds == len(lesson.folds)
         self._duals[step] = Sparse.of_dense(duals[np.flatnonzero(is_whole)])
@@ -144,4 +151,6 @@ class Descent:
             self.held_out[rows, label] = scores[lane, lesson.folds[fold].test]
 
     def duals(self) -> Sparse:
-        return Sparse.stacked(self._duals).transposed()
+        none = [Sparse.empty(self._lesson.questions.targets, len(self.scale))]
+        halves = none + self._duals if self._lesson.is_late else self._duals + none
+        return Sparse.stacked(halves).transposed()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ class LinearFamily:
         rows = rows.with_weight()
         if len(rows) == 0:
             return self
-        family = self._taught(rows, _eagerness(len(rows)), [None] * len(self.panels), threads)
+        family = self._taught(rows, _eagerness(len(rows)), None, threads)
         panels = [_with_latest_rows(panel) for panel in family.panels]
         return replace(family, panels=tuple(panels))
 
@@ -104,19 +105,22 @@ class LinearFamily:
         return family
 
     def _taught(
-        self, rows: Rows, eagerness: float, rooms: Sequence[Room | None], threads: int
+        self, rows: Rows, eagerness: float, rooms: Sequence[Room] | None, threads: int
     ) -> Self:
-        answers = self.questions.answers(rows)
+        """A stream's blocks have `rooms`. Any other rows are late."""
+        answers, is_late = self.questions.answers(rows), rooms is None
         shared = _shared_keys(rows, answers, self.tokenizer, threads)
 
         def taught(panel: Panel, room: Room | None) -> Panel:
             keys = panel.keys_of(rows, shared, threads)
-            lesson = Lesson(self.questions, answers, self.balance, keys, eagerness=eagerness)
+            lesson = Lesson(
+                self.questions, answers, self.balance, keys, eagerness=eagerness, is_late=is_late
+            )
             pending = panel.taught(*panel.tokenised(rows, threads), lesson, room, threads)
             list(run_steps(pending.fittings.values(), threads))
             return pending.finish()
 
-        return replace(self, panels=tuple(map(taught, self.panels, rooms)))
+        return replace(self, panels=tuple(map(taught, self.panels, rooms or repeat(None))))
 
     @lazy
     def _places(self) -> dict[str, tuple[Panel, str]]:
@@ -202,7 +206,7 @@ def _shared_keys(rows: Rows, answers: Answers, tokenizer: Tokenizer, threads: in
 
 def _eagerness(rows: int) -> float:
     """A few rows are corrections, and have to stick. Many are just more data."""
-    return 1 + 10 / rows
+    return 3 + 1000 / rows**2
 
 
 def _stream_eagerness(block: int) -> float:

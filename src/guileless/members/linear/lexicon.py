@@ -18,6 +18,7 @@ from guileless.members.linear.targets import Answers
 # In a large corpus, bigrams that one row has are most of the features and next to none of the
 # evidence. Past this many they are left out.
 _MOST_LONE_BIGRAMS = 100_000
+_COMMON_SHARE = 0.003  # of the rows: where a feature begins to resist late ones
 
 
 class Room(NamedTuple):
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     """Rows in a lexicon's features."""
 
     matrix: Sparse  # [row, feature]: 1 + log(count)
+    by_feature: Sparse  # the same, transposed
     sizes: Singles  # how many features each row has, in the lexicon or not
     squares: Singles  # and the sum of their squared values
     first_prunable: int  # features from here on were admitted only if two rows had them
@@ -37,6 +39,7 @@ class Batch(NamedTuple):
 class Grams(NamedTuple):
     vocabulary: Vocabulary
     of_words: Sparse  # [word, character n-gram]
+    holders: Singles
     idf: Singles
 
 
@@ -70,6 +73,14 @@ class Lexicon:
         """scikit-learn's. An unknown feature counts as if its row were the only one to have it."""
         return (np.log((1 + self.rows) / (1 + np.maximum(holders, 1))) + 1).astype(np.float32)
 
+    def give(self, holders: Any) -> Singles:
+        """How far late rows may move a feature: from 1 if it is rare toward 0 if it is common.
+
+        The earlier rows are gone and can't object. Without this, a few late rows of one class
+        would pull the common words, and so every other text, toward that class.
+        """
+        return (1 / (1 + holders / (1 + _COMMON_SHARE * self.rows)) ** 2).astype(np.float32)
+
     @lazy
     def grams(self) -> Grams:
         """Derived from the words, so an n-gram goes with the last word that has it."""
@@ -78,7 +89,8 @@ class Lexicon:
         # The rows that have an n-gram, as if words fell into rows independently.
         absent = np.log1p(-self.holders[: self.words] / (self.rows + 1))
         none = of_words.scaled(absent).column_sums()
-        return Grams(Vocabulary(grams, []), of_words, self.idf(-np.expm1(none) * self.rows))
+        holders = -np.expm1(none) * self.rows
+        return Grams(Vocabulary(grams, []), of_words, holders.astype(np.float32), self.idf(holders))
 
     def selected(self, keep: Mask, *, sort: bool = False) -> tuple["Lexicon", Ints]:
         """The features to keep, and their former ids."""
@@ -106,6 +118,8 @@ class Lexicon:
         holders[their_ids] = counted.ones.column_sums()[: len(theirs)]
         former[our_ids] = np.arange(len(ours))
 
+        del counted
+
         keep, is_pruned = _admitted(holders, former >= 0, united.bounds[1], room)
         vocabulary = united if keep.all() else united.select(keep)[0]
         new_ids = np.full(rows.columns, -1, np.int32)
@@ -114,8 +128,10 @@ class Lexicon:
 
         entries = encoded.entries((1, ours.longest))
         values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count)
+        rows = rows.renumbered(new_ids, len(vocabulary))
         batch = Batch(
-            rows.renumbered(new_ids, len(vocabulary)),
+            rows,
+            rows.transposed(),
             np.subtract(*encoded.spans((1, ours.longest))[::-1]).astype(np.float32),
             entries.feature_sums(values**2, None, 1).astype(np.float32),
             vocabulary.bounds[1] if is_pruned else len(vocabulary),

@@ -33,7 +33,7 @@ class FieldOdds(Recipe):
         earlier: tuple[Sparse, Floats] | None,
         threads: int,
     ) -> Fitting:
-        return _Counting(batch.matrix, lesson)
+        return _Counting(batch.matrix, batch.by_feature, lesson)
 
     def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
         odds = Sparse.of_dense(_log_odds_ratios(sums, sums))
@@ -41,8 +41,8 @@ class FieldOdds(Recipe):
 
 
 class _Counting:
-    def __init__(self, matrix: Sparse, lesson: Lesson) -> None:
-        self._matrix, self._by_value, self._lesson = matrix, matrix.transposed(), lesson
+    def __init__(self, matrix: Sparse, by_value: Sparse, lesson: Lesson) -> None:
+        self._matrix, self._by_value, self._lesson = matrix, by_value, lesson
         yes = lesson.yes_rows
         self._tallies = Sparse.stacked(
             [yes, Sparse.of_dense(np.ones((1, yes.columns)))]

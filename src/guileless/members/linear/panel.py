@@ -14,7 +14,7 @@ from guileless.features.sampling import scramble
 from guileless.features.spaces import FeatureSpace
 from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary
-from guileless.members.linear.descent import Fitting, Lesson
+from guileless.members.linear.descent import BIAS_GAIN, Fitting, Lesson
 from guileless.members.linear.lexicon import Lexicon, Room
 from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.recipes import CharacterSvm, NbSvm, Recipe, WordSvm
@@ -33,7 +33,7 @@ class Ledger(NamedTuple):
     """One member's sums, and each remembered row's part in them."""
 
     sums: Sparse
-    bias: Floats  # the sum of the first lesson's duals
+    bias: Floats  # from the first lesson's duals
     duals: Sparse  # [row, column of the sums]
     scale: Singles  # 1 / the row's length when it was learned
 
@@ -102,7 +102,7 @@ class Panel:
         """Sets up descent on the new rows alone. The earlier rows' duals stay as they are."""
         number, weights = self.next_lesson, lesson.answers.weights
         lexicon, former, batch = self.lexicon.widened(vocabulary, encoded, weights, number, room)
-        by_feature = batch.matrix.transposed()
+        by_feature = batch.by_feature
         lexicon = lexicon.counted(by_feature, lesson.answers, 1, threads)
         ledgers = self._moved(former, lexicon)
 
@@ -118,7 +118,7 @@ class Panel:
             sets_bias = number == 0 and RECIPES[name].has_bias
             return Ledger(
                 _added(old.sums, name, by_feature, duals.scaled(scale), threads),
-                duals.column_sums() if sets_bias else old.bias,
+                BIAS_GAIN * duals.column_sums()[: len(old.bias)] if sets_bias else old.bias,
                 Sparse.stacked([old.duals, duals.take(kept)]),
                 np.append(old.scale, scale[kept]),
             )
@@ -153,7 +153,10 @@ class Panel:
             sums = _added(old.sums, name, by_feature, duals.scaled(-old.scale[found]), threads)
             bias = old.bias
             if RECIPES[name].has_bias:
-                bias = bias - duals.scaled(self.lessons[found] == 0).column_sums()
+                bias = (
+                    bias
+                    - BIAS_GAIN * duals.scaled(self.lessons[found] == 0).column_sums()[: len(bias)]
+                )
             return old._replace(sums=sums.where(np.abs(sums.values) > _ROUNDING), bias=bias)
 
         panel = replace(

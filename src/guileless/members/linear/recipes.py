@@ -1,7 +1,8 @@
 """What each member makes of a row, for descent and for prediction.
 
 A member's sums are [feature, target]: over the training rows, value x dual / length. Its weights
-are those sums times a gain that comes from the lexicon's counts, such as the squared idf.
+are those sums times a gain that comes from the lexicon's counts, such as the squared idf. Late
+rows have a second set of columns, which count only as far as each feature gives.
 
 The idf and the vocabulary take no account of labels, and the folds share those of all the rows.
 Whatever does take account of labels, such as NBSVM's ratios, comes from a fold's own rows.
@@ -28,9 +29,9 @@ class Recipe(ABC):
     counts_labels: ClassVar[bool] = False  # whether it needs the lexicon's `yes_holders`
     has_bias: ClassVar[bool] = False
 
+    @abstractmethod
     def shape(self, lexicon: Lexicon, questions: Questions) -> tuple[int, int]:
         """Of its sums."""
-        return len(lexicon) if self.reads_bigrams else lexicon.words, questions.targets
 
     def values(self, matrix: Sparse) -> Sparse:
         return matrix
@@ -54,8 +55,11 @@ class Svm(Recipe):
     cost: ClassVar[float]  # C
     has_bias = True
 
+    def shape(self, lexicon: Lexicon, questions: Questions) -> tuple[int, int]:
+        return len(lexicon) if self.reads_bigrams else lexicon.words, 2 * questions.targets
+
     @abstractmethod
-    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design: ...
+    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design: ...
 
     @abstractmethod
     def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse: ...
@@ -68,7 +72,7 @@ class Svm(Recipe):
         earlier: tuple[Sparse, Floats] | None,
         threads: int,
     ) -> Fitting:
-        design, base = self.design(lexicon, batch, bool(lesson.folds), threads), None
+        design, base = self.design(lexicon, batch, lesson, threads), None
         if earlier is not None:
             sums, bias = earlier
             base = design.matrix.times(self.weights(lexicon, sums, threads), threads).dense()
@@ -80,23 +84,28 @@ class Svm(Recipe):
 class WordSvm(Svm):
     """Words and bigrams: (1 + log(count)) x idf, at unit length."""
 
-    name, cost, reads_bigrams = "word SVM", 0.5, True
+    name, cost, reads_bigrams = "word SVM", 1.0, True
 
-    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design:
+    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design:
         gain, matrix = lexicon.idf(lexicon.holders) ** 2, batch.matrix
         squares = matrix.squared_lengths(gain, threads)
         known = matrix.squared_lengths(np.ones_like(gain), threads)
         own = np.maximum(batch.squares - known, 0) * lexicon.idf(0) ** 2
+        scale = _unit_scale(squares + own)
+        if lesson.is_late:
+            gain *= lexicon.give(lexicon.holders)
+            squares = matrix.squared_lengths(gain, threads)
         return Design(
             matrix,
             None,
-            _unit_scale(squares + own),
+            scale,
             squares,
             batch.first_prunable,
             lambda cost, _: (gain, np.tile(own, (len(cost), 1))),
         )
 
     def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
+        sums = _with_late(sums, lexicon.give(lexicon.holders), threads)
         return sums.scaled(lexicon.idf(lexicon.holders) ** 2)
 
     def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
@@ -116,14 +125,15 @@ class CharacterSvm(Svm):
 
     name, cost = "character SVM", 0.5
 
-    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design:
+    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design:
         ids = np.arange(len(lexicon), dtype=np.int32)
         matrix = batch.matrix.renumbered(np.where(ids < lexicon.words, ids, -1), lexicon.words)
-        _, of_words, idf = lexicon.grams
+        _, of_words, holders, idf = lexicon.grams
         lengths = matrix.squared_lengths(of_words.squared_lengths(idf**2, threads), threads)
         # N-grams that the same words have move as one, and most belong to a single word.
         kind = of_words.core.column_kinds()
-        gain = np.bincount(kind, idf**2).astype(np.float32)
+        of_grams = idf**2 * lexicon.give(holders) if lesson.is_late else idf**2
+        gain = np.bincount(kind, of_grams).astype(np.float32)
         is_first = np.diff(np.maximum.accumulate(kind), prepend=-1) > 0
         parts = of_words.renumbered(np.where(is_first, kind, -1), len(gain))
         return Design(
@@ -139,7 +149,7 @@ class CharacterSvm(Svm):
         return lexicon.grams.of_words.times(self._gram_weights(lexicon, sums, threads), threads)
 
     def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
-        grams, of_words, idf = lexicon.grams
+        grams, of_words, _, idf = lexicon.grams
         weights = self._gram_weights(lexicon, sums, 1)
         of_grams = Length(idf**2, float(lexicon.idf(0) ** 2))
         # A term's arrays cover its whole vocabulary, bigrams and all.
@@ -154,8 +164,9 @@ class CharacterSvm(Svm):
         )
 
     def _gram_weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
-        _, of_words, idf = lexicon.grams
-        return of_words.transposed().scaled(idf**2).times(sums, threads)
+        _, of_words, holders, idf = lexicon.grams
+        of_grams = of_words.transposed().scaled(idf**2).times(sums, threads)
+        return _with_late(of_grams, lexicon.give(holders), threads)
 
 
 class NbSvm(Svm):
@@ -164,13 +175,13 @@ class NbSvm(Svm):
     The length is the root of their number, so that every class shares it.
     """
 
-    name, cost, reads_bigrams, counts_labels = "NBSVM", 1.0, True, True
-    smoothing = 1.0
+    name, cost, reads_bigrams, counts_labels = "NBSVM", 0.5, True, True
+    smoothing = 0.25
 
     def values(self, matrix: Sparse) -> Sparse:
         return matrix.ones
 
-    def design(self, lexicon: Lexicon, batch: Batch, has_folds: bool, threads: int) -> Design:
+    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design:
         matrix = batch.matrix.ones
         known = matrix.sizes.astype(np.float32)
         log_of = self._log(np.arange(len(matrix) + 2))
@@ -178,24 +189,29 @@ class NbSvm(Svm):
         def of_folds(cost: Singles, _: Ints) -> tuple[Singles, Singles]:
             yes, no = (np.where(side, known, 0).sum(1, float) for side in (cost > 0, cost < 0))
             offset = self._offset(yes, no, lexicon)
-            return _core.squared_ratios(matrix.core, cost, log_of, offset), own(cost, offset)
+            gain = _core.squared_ratios(batch.by_feature.core, cost, log_of, offset)
+            return gain, own(cost, offset)
 
         def of_lexicon(cost: Singles, targets: Ints) -> tuple[Singles, Singles]:
             yes = by_target.take(targets).transposed().dense()
             offset = offsets[targets]
-            return self._gain(yes, lexicon.holders[:, None], offset), own(cost, offset)
+            gain = self._gain(yes, lexicon.holders[:, None], offset)
+            if lesson.is_late:
+                gain *= lexicon.give(lexicon.holders)[:, None]
+            return gain, own(cost, offset)
 
         def own(cost: Singles, offset: Singles) -> Singles:
             ratio = np.sign(cost) * (log_of[1] - log_of[0]) - offset[:, None]
             return ratio**2 * (batch.sizes - known)
 
-        if not has_folds:
+        if not lesson.folds:
             by_target, offsets = self._yes_holders(lexicon).transposed(), self._offsets(lexicon)
-        gains = of_folds if has_folds else of_lexicon
+        gains = of_folds if lesson.folds else of_lexicon
         return Design(matrix, None, _unit_scale(batch.sizes), None, batch.first_prunable, gains)
 
     def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
         yes_holders, offsets = self._yes_holders(lexicon), self._offsets(lexicon)
+        sums = _with_late(sums, lexicon.give(lexicon.holders), threads)
         weights = sums.values.copy()
         stride = max(1, (1 << 19) // sums.columns)
         for first in range(0, len(sums), stride):
@@ -240,6 +256,16 @@ class NbSvm(Svm):
 def cells_of(weights: Sparse, questions: Questions) -> CellWeights:
     labels = weights.index + np.int32(1) if questions.unasked else weights.index
     return CellWeights(weights.start.astype(np.int32), labels, weights.values)
+
+
+def _with_late(sums: Sparse, give: Singles, threads: int) -> Sparse:
+    """The two sets of columns as one."""
+    targets = sums.columns // 2
+    if sums.index.max(initial=0) < targets:
+        return replace(sums, columns=targets)
+    ids = np.append(np.arange(targets), np.full(targets, -1)).astype(np.int32)
+    late = sums.renumbered(np.roll(ids, targets), targets).scaled(give)
+    return sums.renumbered(ids, targets).plus(late, threads)
 
 
 def _unit_scale(squares: Singles) -> Singles:
