@@ -91,12 +91,17 @@ def test_one_correction_sticks_and_barely_moves_a_field(rows, family):
         assert np.abs(after[5:] - before[5:]).max() < 0.5
 
 
-def test_rows_of_one_class_dont_pull_every_text_to_it():
-    rows, test = made_up_rows(900, 3), made_up_rows(300, 3, seed=1)
+def test_rows_of_one_class_dont_pull_every_text_to_it(monkeypatch):
+    rows, test = made_up_rows(700, 3, signal=0.1), made_up_rows(200, 3, seed=1, signal=0.1)
     family = validated(rows.take(np.arange(600)), []).family
-    more = family.learned(rows.take(600 + np.flatnonzero(rows.labels[600:] == 0)), 1)
-    shares = [(all_scores(f, test.inputs).argmax(2) == 0).mean(1) for f in (family, more)]
-    np.testing.assert_allclose(*shares, atol=0.08)
+    late = rows.take(600 + np.flatnonzero(rows.labels[600:] == 0))
+
+    def share(family):
+        return np.mean(all_scores(family, test.inputs).argmax(2) == 0)
+
+    assert share(family.learned(late, 1)) < share(family) + 0.1
+    monkeypatch.setattr(lexicon, "_COMMON_SHARE", 1e6)
+    assert share(family.learned(late, 1)) > share(family) + 0.2
 
 
 def test_learning_the_rest_is_nearly_training_on_all():

@@ -12,7 +12,7 @@ from guileless.features.sampling import rank_within, scramble
 from guileless.features.sparse import Sparse
 from guileless.lazy import lazy
 from guileless.members.family import Fold
-from guileless.members.linear.targets import Answers, Balance, Questions
+from guileless.members.linear.targets import Balance, Memberships, Questions
 
 # Two passes, the last one calming down, score as well as twelve plain ones. Small problems get
 # more, which cost them little.
@@ -40,7 +40,7 @@ class Lesson:
     """What all the members are to learn from some rows."""
 
     questions: Questions
-    answers: Answers
+    answers: Memberships
     balance: Balance
     keys: Hashes
     folds: Sequence[Fold] = ()

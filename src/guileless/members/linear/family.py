@@ -22,7 +22,7 @@ from guileless.members.linear.lexicon import Room
 from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.panel import RECIPES, Panel, run_steps
 from guileless.members.linear.recipes import CharacterSvm, NbSvm, WordSvm
-from guileless.members.linear.targets import Answers, Balance, Questions
+from guileless.members.linear.targets import Balance, Memberships, Questions
 from guileless.members.seen import MAX_REMEMBERED_ROWS
 from guileless.progress import Progress
 
@@ -200,13 +200,13 @@ def _fits(recipe: str, vocabulary: Vocabulary, encoded: Encoded, targets: int) -
     return bool(np.minimum(holders * _DUALS_OF_ROW, targets).sum() <= _MOST_CELLS)
 
 
-def _shared_keys(rows: Rows, answers: Answers, tokenizer: Tokenizer, threads: int) -> Hashes:
+def _shared_keys(rows: Rows, answers: Memberships, tokenizer: Tokenizer, threads: int) -> Hashes:
     return tokenizer.fingerprints(rows.texts, threads) ^ answers.hashes()
 
 
 def _eagerness(rows: int) -> float:
     """A few rows are corrections, and have to stick. Many are just more data."""
-    return 3 + 1000 / rows**2
+    return 3 + 100 / rows**2
 
 
 def _stream_eagerness(block: int) -> float:

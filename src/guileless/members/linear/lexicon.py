@@ -13,7 +13,7 @@ from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.lazy import lazy
-from guileless.members.linear.targets import Answers
+from guileless.members.linear.targets import Memberships
 
 # In a large corpus, bigrams that one row has are most of the features and next to none of the
 # evidence. Past this many they are left out.
@@ -26,7 +26,7 @@ class Room(NamedTuple):
     features: int
 
 
-class Batch(NamedTuple):
+class FeatureRows(NamedTuple):
     """Rows in a lexicon's features."""
 
     matrix: Sparse  # [row, feature]: 1 + log(count)
@@ -102,7 +102,7 @@ class Lexicon:
 
     def widened(
         self, theirs: Vocabulary, encoded: Encoded, weights: Floats, lesson: int, room: Room | None
-    ) -> tuple["Lexicon", Ints, Batch]:
+    ) -> tuple["Lexicon", Ints, FeatureRows]:
         """With these rows' features, as yet uncounted. Also gives former ids, -1 for the new."""
         ours, rows = self.space.vocabulary, _as_matrix(encoded, len(theirs))
         theirs = theirs.up_to(ours.longest)
@@ -129,7 +129,7 @@ class Lexicon:
         entries = encoded.entries((1, ours.longest))
         values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count)
         rows = rows.renumbered(new_ids, len(vocabulary))
-        batch = Batch(
+        batch = FeatureRows(
             rows,
             rows.transposed(),
             np.subtract(*encoded.spans((1, ours.longest))[::-1]).astype(np.float32),
@@ -138,7 +138,9 @@ class Lexicon:
         )
         return self._moved(vocabulary, former, lesson), former, batch
 
-    def counted(self, by_feature: Sparse, answers: Answers, sign: int, threads: int) -> "Lexicon":
+    def counted(
+        self, by_feature: Sparse, answers: Memberships, sign: int, threads: int
+    ) -> "Lexicon":
         """With these rows, or if `sign` is -1 without. `by_feature` is [feature, row]."""
         signs = sign * (answers.weights > 0).astype(np.float32)
         holders: Any = sign * by_feature.sizes

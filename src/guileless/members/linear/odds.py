@@ -9,7 +9,7 @@ import numpy as np
 from guileless.arrays import Floats, Singles
 from guileless.features.sparse import Sparse
 from guileless.members.linear.descent import Fitting, Lesson
-from guileless.members.linear.lexicon import Batch, Lexicon
+from guileless.members.linear.lexicon import FeatureRows, Lexicon
 from guileless.members.linear.recipes import Recipe, cells_of
 from guileless.members.linear.targets import Questions
 from guileless.predict.terms import Term
@@ -28,7 +28,7 @@ class FieldOdds(Recipe):
     def fitting(
         self,
         lexicon: Lexicon,
-        batch: Batch,
+        batch: FeatureRows,
         lesson: Lesson,
         earlier: tuple[Sparse, Floats] | None,
         threads: int,

@@ -18,7 +18,7 @@ from guileless.members.linear.descent import BIAS_GAIN, Fitting, Lesson
 from guileless.members.linear.lexicon import Lexicon, Room
 from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.recipes import CharacterSvm, NbSvm, Recipe, WordSvm
-from guileless.members.linear.targets import Answers, Questions
+from guileless.members.linear.targets import Memberships, Questions
 from guileless.members.seen import SeenRows
 from guileless.threads import map_on_threads
 
@@ -134,7 +134,7 @@ class Panel:
 
         return Pending(fittings, finish)
 
-    def forgotten(self, rows: Rows, keys: Hashes, answers: Answers, threads: int) -> "Panel":
+    def forgotten(self, rows: Rows, keys: Hashes, answers: Memberships, threads: int) -> "Panel":
         no_labels = np.zeros(max(len(keys), len(self.keys)), np.int32)
         seen = SeenRows(self.keys, no_labels[: len(self.keys)])
         found = seen.match(keys, no_labels[: len(keys)])

@@ -18,7 +18,7 @@ from guileless import _core
 from guileless.arrays import Floats, Ints, Singles
 from guileless.features.sparse import Sparse
 from guileless.members.linear.descent import Descent, Design, Fitting, Lesson
-from guileless.members.linear.lexicon import Batch, Lexicon
+from guileless.members.linear.lexicon import FeatureRows, Lexicon
 from guileless.members.linear.targets import Questions
 from guileless.predict.terms import CellWeights, Length, Spelling, Term
 
@@ -40,7 +40,7 @@ class Recipe(ABC):
     def fitting(
         self,
         lexicon: Lexicon,
-        batch: Batch,
+        batch: FeatureRows,
         lesson: Lesson,
         earlier: tuple[Sparse, Floats] | None,
         threads: int,
@@ -59,7 +59,9 @@ class Svm(Recipe):
         return len(lexicon) if self.reads_bigrams else lexicon.words, 2 * questions.targets
 
     @abstractmethod
-    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design: ...
+    def design(
+        self, lexicon: Lexicon, batch: FeatureRows, lesson: Lesson, threads: int
+    ) -> Design: ...
 
     @abstractmethod
     def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse: ...
@@ -67,7 +69,7 @@ class Svm(Recipe):
     def fitting(
         self,
         lexicon: Lexicon,
-        batch: Batch,
+        batch: FeatureRows,
         lesson: Lesson,
         earlier: tuple[Sparse, Floats] | None,
         threads: int,
@@ -86,7 +88,7 @@ class WordSvm(Svm):
 
     name, cost, reads_bigrams = "word SVM", 1.0, True
 
-    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design:
+    def design(self, lexicon: Lexicon, batch: FeatureRows, lesson: Lesson, threads: int) -> Design:
         gain, matrix = lexicon.idf(lexicon.holders) ** 2, batch.matrix
         squares = matrix.squared_lengths(gain, threads)
         known = matrix.squared_lengths(np.ones_like(gain), threads)
@@ -125,7 +127,7 @@ class CharacterSvm(Svm):
 
     name, cost = "character SVM", 0.5
 
-    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design:
+    def design(self, lexicon: Lexicon, batch: FeatureRows, lesson: Lesson, threads: int) -> Design:
         ids = np.arange(len(lexicon), dtype=np.int32)
         matrix = batch.matrix.renumbered(np.where(ids < lexicon.words, ids, -1), lexicon.words)
         _, of_words, holders, idf = lexicon.grams
@@ -181,7 +183,7 @@ class NbSvm(Svm):
     def values(self, matrix: Sparse) -> Sparse:
         return matrix.ones
 
-    def design(self, lexicon: Lexicon, batch: Batch, lesson: Lesson, threads: int) -> Design:
+    def design(self, lexicon: Lexicon, batch: FeatureRows, lesson: Lesson, threads: int) -> Design:
         matrix = batch.matrix.ones
         known = matrix.sizes.astype(np.float32)
         log_of = self._log(np.arange(len(matrix) + 2))

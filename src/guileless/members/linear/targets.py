@@ -24,14 +24,14 @@ class Questions(NamedTuple):
     def targets(self) -> int:
         return self.classes - self.unasked
 
-    def answers(self, rows: Rows) -> "Answers":
+    def answers(self, rows: Rows) -> "Memberships":
         is_asked = rows.labels >= self.unasked
         targets = rows.labels[is_asked] - self.unasked
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        return Answers(Sparse.of_sizes(is_asked, targets, None, self.targets), weights)
+        return Memberships(Sparse.of_sizes(is_asked, targets, None, self.targets), weights)
 
 
-class Answers(NamedTuple):
+class Memberships(NamedTuple):
     yes: Sparse  # [row, target]
     weights: Floats
 
