@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
@@ -133,6 +134,20 @@ def stray_end_tags_in_mail(folder, scale):
 def too_many_rows_for_a_sheet(folder, scale):
     (folder / "in.csv").write_text("text\n" + "rain\n" * 1_100_000 * scale)
     return ["predict", "model", "in.csv", "-o", "out.xlsx"]
+
+
+@case()
+def five_thousand_classes(folder, scale):
+    random = np.random.default_rng(0)
+    labels = random.permutation(25_000 * scale) % 5000
+    words = random.zipf(1.3, (len(labels), 12)) % 20_000
+    texts = [
+        f"topic{label // 4} item{label * (row[0] < 50)} " + " ".join(f"word{word}" for word in row)
+        for label, row in zip(labels.tolist(), words.tolist(), strict=True)
+    ]
+    table = pa.table({"text": texts, "label": [f"class{label}" for label in labels]})
+    pq.write_table(table, folder / "in.parquet")
+    return ["train", "in.parquet", "-o", "out.model"]
 
 
 def run(folder, arguments):

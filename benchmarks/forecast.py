@@ -1,18 +1,21 @@
 """Is the forecast true? On dated corpora, on simulated data, and on labels that are pure noise."""
 
+from functools import partial
+
 import numpy as np
 from common import TIME_COLUMN, arguments, load, print_header, print_machine, print_row
 from simulated import Source
 from sklearn.model_selection import StratifiedKFold
 
-from guileless import TextNBCV
+from guileless import TextClassifier, TextNBCV
 
 CUTS = (0.4, 0.5, 0.6, 0.7, 0.8)
 HORIZON = 0.2
-SIMULATIONS = 200
+MODELS = {"stack": TextClassifier, "nb": TextNBCV, "classic": partial(TextNBCV, "classic")}
+FRESH_ROWS = 15_000
 
 
-def dated(corpora, grid):
+def dated(corpora, estimator, runs):
     """Train on all rows before a cut. Test on all rows after it, and on the next fifth alone."""
     print_header(
         "Corpus", "Cut", "Shuffled CV", "Forecast", "90% interval", "Later rows", "Next fifth"
@@ -28,14 +31,12 @@ def dated(corpora, grid):
                 for side in (rows.times < start, rows.times >= start)
             )
             tests = later, later.take(np.flatnonzero(later.times <= stop))
-            model = TextNBCV(grid).fit(past.texts, past.labels, times=past.times)
+            model = estimator().fit(past.texts, past.labels, times=past.times)
             forecast = model.report_.to_dict()["forecast"]
             truth = np.array([model.score(test.texts, test.labels) for test in tests])
 
             folds = StratifiedKFold(5, shuffle=True, random_state=0)
-            usual = TextNBCV(grid, cv=folds, calibrate=False, audit=False).fit(
-                past.texts, past.labels
-            )
+            usual = TextNBCV(cv=folds, calibrate=False, audit=False).fit(past.texts, past.labels)
             usual_miss = [abs(usual.best_score_ - usual.score(t.texts, t.labels)) for t in tests]
             low, high = forecast["low"], forecast["high"]
             results.append(
@@ -57,49 +58,85 @@ def dated(corpora, grid):
         print_row(name, miss, usual, f"{miss / usual:.0%}", f"{covered:.0%}")
 
 
-def coverage(corpora, grid):
-    """The true score is that on 40,000 fresh rows, from fresh groups."""
-    print_header("Simulated data", "Covered", "Mean error", "Mean width")
-    for grouped in (False, True):
-        results = []
-        for seed in range(SIMULATIONS):
-            shape = np.random.default_rng([seed, grouped])
+def coverage(corpora, estimator, runs):
+    """The true score is that on fresh rows, from fresh groups."""
+    print_header("Simulated data", "Runs", "Covered", "Mean error", "Mean width")
+    pooled = []
+    for number, kind in enumerate(("independent rows", "with groups", "forward in time")):
+        results, grouped = [], kind == "with groups"
+        for seed in range(runs):
+            shape = np.random.default_rng([seed, number])
             shares = shape.uniform(1, 4, shape.integers(2, 6))
-            source = Source(seed, shares, signal=shape.uniform(0.2, 0.5), quirk=0.4 * grouped)
+            signal = shape.uniform(0.2, 0.5)
+            source = Source([seed, number], shares, signal=signal, quirk=0.4 * grouped)
             train = source.draw(int(shape.integers(400, 2000)), 15 if grouped else 1)
+            times = range(len(train.texts)) if kind == "forward in time" else None
             groups = train.groups if grouped else None
-            model = TextNBCV(grid).fit(train.texts, train.labels, groups=groups)
+            model = estimator().fit(train.texts, train.labels, groups=groups, times=times)
             forecast = model.report_.to_dict()["forecast"]
-            truth = model.score(
-                *source.draw(40_000, 10)[:2] if grouped else source.draw(40_000)[:2]
-            )
+            truth = model.score(*source.draw(FRESH_ROWS, 5 if grouped else 1)[:2])
             low, high = forecast["low"], forecast["high"]
             results.append((low <= truth <= high, forecast["score"] - truth, high - low))
+        pooled += results
         covered, error, width = np.mean(results, 0)
-        print_row("with groups" if grouped else "independent rows", f"{covered:.1%}", error, width)
+        print_row(kind, runs, f"{covered:.1%}", error, width)
+    covered, error, width = np.mean(pooled, 0)
+    print_row("all", len(pooled), f"{covered:.1%}", error, width)
 
 
-def noise(corpora, grid):
+def limit(corpora, estimator, runs):
+    """How often a limit on false positives holds on rows that training never saw."""
+    print_header("Data", "Limit", "Splits", "Limit holds", "Mean rate")
+
+    def simulated(seed):
+        source = Source(seed, (3, 1), signal=0.5)
+        return source.draw(1500)[:2], source.draw(FRESH_ROWS)[:2], 1
+
+    def real(rows, training_rows, seed):
+        order = np.random.default_rng(seed).permutation(len(rows.texts))
+        sides = (rows.take(side)[:2] for side in np.split(order, [training_rows]))
+        return *sides, np.unique(rows.labels)[1].item()
+
+    splits = {"simulated": simulated} | {
+        name: partial(real, load(corpora, name, "train", "test"), 1500)
+        for name in ("sms_spam", "rt_s")
+    }
+    for name, split in splits.items():
+        for rate in (0.01, 0.05):
+            rates = []
+            for seed in range(runs // 4):
+                train, (texts, labels), positive = split(seed + int(1000 * rate) * runs)
+                model = estimator(positive=positive, max_false_positives=rate, audit=False)
+                flagged = model.fit(*train).predict(texts) == positive
+                rates.append(flagged[labels != positive].mean())
+            holds = np.mean(np.array(rates) <= rate)
+            print_row(name, f"{rate:.0%}", len(rates), f"{holds:.0%}", f"{np.mean(rates):.2%}")
+
+
+def noise(corpora, estimator, runs):
     """Two even classes, dealt at random to 300 rows: the true accuracy is 0.5."""
     print_header("Random labels", "Candidates", "Best CV accuracy", "Forecast")
     real = load(corpora, "rt_s", "train").texts
     for name in ("simulated text", "film reviews"):
         results = []
-        for seed in range(SIMULATIONS):
+        for seed in range(runs):
             random = np.random.default_rng(seed)
             texts = Source(seed, signal=0).draw(300).texts
             if name == "film reviews":
                 texts = [real[i] for i in random.choice(len(real), 300, replace=False)]
-            model = TextNBCV(scoring="accuracy").fit(texts, random.permutation(300) % 2)
+            model = estimator(scoring="accuracy").fit(texts, random.permutation(300) % 2)
             results.append((model.best_score_, model.report_.to_dict()["forecast"]["score"]))
         print_row(name, len(model.cv_results_["params"]), *np.mean(results, 0))
 
 
 if __name__ == "__main__":
-    parts = {"dated": dated, "coverage": coverage, "noise": noise}
+    parts = {"dated": dated, "coverage": coverage, "limit": limit, "noise": noise}
     given = arguments(
-        __doc__, parts, grid={"default": "default", "choices": ["default", "classic"]}
+        __doc__,
+        parts,
+        model={"default": "stack", "choices": MODELS},
+        runs={"default": 100, "type": int, "help": "simulations of each kind"},
     )
     print_machine()
     for part in given.only:
-        parts[part](given.corpora, given.grid)
+        parts[part](given.corpora, MODELS[given.model], given.runs)

@@ -1,11 +1,28 @@
 """The forecast: free of the winner's luck and of the test set, with an interval that covers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from audit.planted import draw, fit, many_candidates, report
 from simulated import Source
+from sklearn.metrics import f1_score
 
 from guileless import evaluate
+from guileless.features.rows import Inputs, Rows
+from guileless.features.texts import Texts
+from guileless.training.memory import MemoryBackend
+from guileless.training.pipeline import train
+from guileless.tuning.plan import Plan
+
+SMALL_BLEND = Plan(
+    overrides={
+        "ngram_range": [(1, 1)],
+        "weighting": ["binary"],
+        "alpha": [0.1, 3.0],
+        "balance": ["none"],
+    }
+)
 
 
 def test_on_random_labels_the_forecast_is_chance_though_the_best_score_is_not():
@@ -15,19 +32,27 @@ def test_on_random_labels_the_forecast_is_chance_though_the_best_score_is_not():
     assert np.mean([each["cv"]["score"] for each in reports]) > 0.53
 
 
-@pytest.mark.parametrize("group_size", [1, 10], ids=["rows", "groups"])
-def test_the_interval_covers_the_true_score(group_size):
-    """Were coverage 90%, fewer than 23 of 30 would happen once in a hundred times."""
-    covered, widths = 0, []
-    for seed in range(30):
-        source = Source(seed, (3, 2), quirk=0.4 * (group_size > 1))
+def test_the_interval_covers_the_true_score():
+    """At a true 90% this fails one time in 20; at 80% it passes one time in 20.
+
+    A third of the sources have groups, a third times, and all try the blend.
+    """
+    covered, widths, blends = 0, [], 0
+    for seed in range(132):
+        group_size, is_dated = 10 if seed % 3 == 1 else 1, seed % 3 == 2
+        source = Source(seed, (3, 2), quirk=0.4 * (group_size > 1), words=300, length=12)
         texts, labels, groups = source.draw(500, group_size)
-        model = fit(texts, labels, {"groups": groups} if group_size > 1 else {})
-        forecast = model.report_.to_dict()["forecast"]
-        truth = model.score(*source.draw(4000, min(group_size, 4))[:2])
-        covered += forecast["low"] <= truth <= forecast["high"]
+        rows = Rows(Inputs(Texts(texts)), np.arange(2), labels.astype(np.int32))
+        rows = replace(rows, groups=groups if group_size > 1 else None)
+        rows = replace(rows, times=np.arange(500.0) if is_dated else None)
+        model = train(MemoryBackend(rows, 1), SMALL_BLEND, None, 1, print).model
+        forecast, (fresh, truth, _) = model.record.report["forecast"], source.draw(3000, 3)
+        score = f1_score(truth, model.choose(Inputs(Texts(fresh)), 1), average="macro")
+        covered += forecast["low"] <= score <= forecast["high"]
         widths.append(forecast["high"] - forecast["low"])
-    assert covered >= 23
+        blends += len(model.record.report["additions"]) > 3
+    assert covered >= 113
+    assert blends > 100
     assert np.mean(widths) < 0.2
 
 

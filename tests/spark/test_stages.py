@@ -7,14 +7,18 @@ from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from corpora import inflected
 
 import guileless
-from guileless import TextNB, TextNBCV
+from guileless import TextClassifier, TextNB, TextNBCV
+from guileless.errors import InputError, Notice
 
 pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
 from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
 from pyspark.ml.feature import SQLTransformer
 
 from guileless.spark import TextNBClassifier, TextNBModel
@@ -86,3 +90,39 @@ def test_the_example_in_the_docs_runs(spark, tmp_path, monkeypatch, capsys):
 def test_executors_need_no_scikit_learn():
     check = "import sys, guileless.spark; print('sklearn' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
+
+
+def test_a_stack_with_columns_and_a_precision_scores_a_frame(spark, tmp_path):
+    texts, labels = inflected(400)
+    tiers = [len(label) if row % 3 else None for row, label in enumerate(labels)]
+    table = pa.table({"title": [text[:15] for text in texts], "body": texts, "tier": tiers})
+    local = TextClassifier(fields=["tier"], precision=0.9).fit(table[:300], labels[:300])
+    local.save(tmp_path / "stack.model")
+    stage, rows = TextNBModel.from_local(tmp_path / "stack.model"), table[300:]
+    found = stage.transform(spark.createDataFrame(rows).coalesce(1)).toArrow()
+    assert found["prediction"].to_pylist() == local.predict(rows).tolist()
+    assert 0 < found["prediction"].null_count < 100
+    with pytest.raises(InputError, match="'tier', but the columns are"):
+        stage.transform(spark.createDataFrame(rows).drop("tier"))
+
+
+def test_bytes_that_are_not_utf8_spoil_only_their_own_character(spark):
+    rows = spark.sql(
+        "SELECT CAST(bytes AS string) AS text, label FROM VALUES "
+        "(X'636166E9207261696E', 'weather'), (X'676F616C', 'sport') AS t(bytes, label)"
+    )
+    model = TextNBClassifier(paramGrid={}, numFolds=0).fit(rows)
+    predicted = model.transform(rows).select("prediction").collect()
+    assert [row.prediction for row in predicted] == ["weather", "sport"]
+
+
+def test_labels_that_mllib_treats_specially_get_a_message(spark):
+    rows = spark.createDataFrame([("rain", 0), ("goal", 1)], ["text", "label"])
+    estimator = TextNBClassifier(paramGrid={}, numFolds=0)
+    with pytest.warns(Notice, match="cast the label column to double"):
+        estimator.fit(rows)
+    doubles = rows.selectExpr("text", "double(label) AS label")
+    predicted = estimator.fit(doubles).transform(doubles)
+    assert MulticlassClassificationEvaluator().evaluate(predicted) == 1
+    with pytest.raises(InputError, match="collation UTF8_LCASE"):
+        estimator.fit(rows.selectExpr("text", "collate(text, 'UTF8_LCASE') AS label"))

@@ -12,7 +12,7 @@ from guileless.arrays import Floats
 from guileless.audit.comparisons import Comparisons
 from guileless.schema import Forecast, LearningPoint
 from guileless.tuning.bootstrap import Bootstrap, winners_luck
-from guileless.tuning.metrics import Answers
+from guileless.tuning.metrics import Answers, Judge
 from guileless.tuning.penalty import LOWEST_RATIO, Crossings
 from guileless.tuning.tuned import Tuned
 
@@ -54,9 +54,15 @@ def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
         metric.clipped(held_out + _growth(curve, rows, luck)) - metric.clipped(held_out)
         for rows in (total, 2 * total)
     )
-    expected = metric.clipped(held_out) + growth
+    doubled -= growth
     # The growth is itself an extrapolation, good to about half its size.
     margin = float(np.hypot(bootstrap.margin(additions.answers), growth / 2))
+    held, shipped, _ = tuned.shipped
+    if shipped is not additions:  # so there is no need to extrapolate
+        growth = shipped.score - metric.clipped(held_out)
+        judge = Judge(metric, held.truth, search.judge.classes, held.weights)
+        margin = Bootstrap(judge, held.units, tuned.plan.seed).margin(shipped.answers)
+    expected = metric.clipped(held_out) + growth
     low, high = _allowing_for_untested(tuned, expected - margin, expected + margin)
 
     forecast = Forecast(
@@ -67,7 +73,7 @@ def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
         forecast["speaks_for"] += ", from known and new groups alike"
     if compared and tuned.held.scheme == "shuffled" and compared.has_copies:
         forecast["with_repeats"] = _with_repeats(tuned, compared, expected, winner_score)
-    return Outlook(forecast, winner_score, luck, growth, doubled - growth, standard_error, noise)
+    return Outlook(forecast, winner_score, luck, growth, doubled, standard_error, noise)
 
 
 def _luck(tuned: Tuned, bootstrap: Bootstrap) -> tuple[float, float, dict[int, float]]:

@@ -42,7 +42,7 @@ class RoutingTally:
 
 
 def routing_figures(tuned: Tuned, routing: Routing) -> RoutingFigures:
-    held, additions = tuned.held, tuned.additions
+    held, additions, _ = tuned.shipped
     tally = RoutingTally(routing, tuned.model.classes)
     tally.add(held.truth, additions.choice, held_out_confidence(additions), held.known_words)
     return RoutingFigures(

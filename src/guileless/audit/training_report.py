@@ -85,8 +85,8 @@ def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
     outlook = look_ahead(tuned, compared) if tuned.plan.audit else None
     report["candidates"] = candidate_scores(ranking, outlook.noise if outlook else None)
     report["additions"] = tuned.additions.trials
-    if tuned.additions.members:
-        report["members"] = tuned.additions.members
+    if members := tuned.shipped.additions.members or tuned.additions.members:
+        report["members"] = members
     if tuned.encoder:
         report["encoder"] = tuned.encoder
     if ranking.best_searcher is not None and tuned.penalty_counts is not None:
@@ -122,17 +122,11 @@ def _add_audit(
 
 
 def _out_of_fold(tuned: Tuned, compared: Comparisons | None) -> Evaluation:
-    found, choice, model = tuned.search, tuned.additions.choice, tuned.model
-    confidence = np.exp(tuned.additions.log_p[np.arange(len(choice)), choice])
-    judged = Judged(
-        tuned.held.truth,
-        tuned.additions.answers,
-        confidence,
-        tuned.held.known_words,
-        tuned.held.words,
-    )
+    (scored, additions, rows), model = tuned.shipped, tuned.model
+    confidence = np.exp(additions.log_p[np.arange(len(rows)), additions.choice])
+    judged = Judged(scored.truth, additions.answers, confidence, scored.known_words, scored.words)
     outcomes = Outcomes()
-    outcomes.add(judged, compared.data.rows if compared else None, found.rows)
+    outcomes.add(judged, compared.data.rows if compared else None, rows)
     labels, untuned = model.classes.tolist(), compared.untuned if compared else None
     held = outcomes.evaluation(tuned.aim.metric, model, labels, tuned.class_rows, untuned)
     if limit := tuned.aim.limit:

@@ -3,9 +3,7 @@
 One pass settles a rule, and every later pass applies it, so the file need never be in memory.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from hashlib import blake2b
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 import numpy as np
@@ -17,27 +15,11 @@ from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.tokenizer import Tokenizer
-from guileless.tuning.folds import time_cuts
+from guileless.training.split import Split
+from guileless.tuning.folds import time_cuts, unit_keys
 
 # Past so many rows, chance alone keeps the classes' shares, and no more keys need be held.
 _DEALT_ROWS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Split:
-    is_test: Callable[[Rows], Mask]
-    how: str  # completes "Set aside 200 test rows, ..."
-
-    def training(self, batches: Iterable[Rows]) -> Iterator[Rows]:
-        return self._side(batches, False)
-
-    def test(self, batches: Iterable[Rows]) -> Iterator[Rows]:
-        return self._side(batches, True)
-
-    def _side(self, batches: Iterable[Rows], is_test: bool) -> Iterator[Rows]:
-        for rows in batches:
-            if len(kept := np.flatnonzero(self.is_test(rows) == is_test)):
-                yield rows if len(kept) == len(rows) else rows.take(kept)
 
 
 NO_SPLIT = Split(lambda rows: np.zeros(len(rows), bool), "none")
@@ -59,7 +41,9 @@ def choose_split(batches: Iterable[Rows], share: float, tokenizer: Tokenizer, se
 
     def keys_of(rows: Rows) -> Hashes:
         # Not the folds' own order, or those that stay would be dealt by what is left of it.
-        return scramble(_unit_keys(rows, tokenizer), seed + 2)
+        return scramble(
+            unit_keys(rows.groups, tokenizer.fingerprints(rows.texts, THREADS)), seed + 2
+        )
 
     how = "at random from each class" if first.groups is None else "in whole groups"
     return _dealt(every, share, keys_of, how)
@@ -102,21 +86,6 @@ def _dealt(
         return np.where(known[place] == keys, chosen[place], keys / 2.0**64 < share)
 
     return Split(is_test, how)
-
-
-def _unit_keys(rows: Rows, tokenizer: Tokenizer) -> Hashes:
-    """The same in any batch. A row with no group is a group of its own, along with its copies."""
-    keys = tokenizer.fingerprints(rows.texts, THREADS).copy()
-    if rows.groups is not None:
-        key_of = {
-            name: int.from_bytes(
-                blake2b(name.encode("utf-8", "surrogatepass"), digest_size=8).digest()
-            )
-            for name in filter(None, set(rows.groups))
-        }
-        named = np.flatnonzero(rows.groups.astype(bool))
-        keys[named] = np.fromiter(map(key_of.get, rows.groups[named]), np.uint64)
-    return keys
 
 
 def _share_of_each_class(unit: Ints, labels: Ids, share: float) -> Mask:

@@ -11,7 +11,7 @@ from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report
 from guileless.cli.console import counted, notify, progress_bar
 from guileless.cli.evaluate import examine
-from guileless.cli.hold_out import NO_SPLIT, Split, check_share, choose_split
+from guileless.cli.hold_out import NO_SPLIT, check_share, choose_split
 from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
 from guileless.cli.mending import write_doubts
 from guileless.cli.results import Outputs, this_command
@@ -28,6 +28,7 @@ from guileless.storage import save_model
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.training.sample import LONGEST_IN_SAMPLE, Sample, draw_sample
+from guileless.training.split import Split
 from guileless.training.stream import StreamBackend
 from guileless.tuning.plan import Plan
 

@@ -19,6 +19,12 @@ class Others:
     stack: Stack
     families: tuple[Family, ...]
 
+    def restacked(self, stack: Stack) -> "Others":
+        """Under other weights, and without the members that those leave out."""
+        kept = stack.weights.keys()
+        families = tuple(each.only(kept) for each in self.families if kept & each.names)
+        return Others(self.classes, stack, families)
+
     def learned(self, rows: Rows, threads: int) -> "Others":
         for own in self._of_own_classes(rows):
             return replace(self, families=tuple(f.learned(own, threads) for f in self.families))

@@ -11,6 +11,7 @@ from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
+from guileless.model.model import Model
 from guileless.progress import Notify
 from guileless.spark import passes
 from guileless.spark.counting import Budget, count
@@ -19,6 +20,7 @@ from guileless.spark.frame import Frame
 from guileless.spark.held_out import collect_sample, rows_sampled
 from guileless.spark.scoring import FoldResult, rank, score_folds
 from guileless.spark.sweeping import FoldModels
+from guileless.training.full_size import Rescored
 from guileless.tuning.grids import LISTED_RATIOS, Candidate, at_listed_ratios
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.metrics import Tallies
@@ -78,6 +80,9 @@ class SparkBackend:
 
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         return self.count_tuned(settings).for_views(views), self._seen
+
+    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
+        return None  # its folds had most of the rows
 
     def complete(self, family: Family) -> Family:
         return family

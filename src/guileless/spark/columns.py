@@ -30,6 +30,11 @@ def text_column(frame: DataFrame, name: str) -> Column:
     return _column(frame, "textCol", name, (types.StringType,), "raw strings")[0]
 
 
+def input_column(frame: DataFrame, name: str) -> Column:
+    """One of the columns that a model was trained on."""
+    return _column(frame, "The model's column", name, (types.AtomicType,), "plain values")[0]
+
+
 def training_columns(frame: DataFrame, names: ColumnNames) -> DataFrame:
     """Under the names of `ColumnNames`' fields. Null is the only mark of a missing value."""
     labels = (types.StringType, types.BooleanType, *_NUMBERS)
@@ -60,7 +65,16 @@ def _column(
     kind = frame.schema[name].dataType
     if not isinstance(kind, kinds):
         raise InputError(f"{param} must hold {expected}, but {name!r} is {kind.simpleString()}.")
-    return functions.col("`" + name.replace("`", "``") + "`"), kind
+    column = functions.col("`" + name.replace("`", "``") + "`")
+    if not isinstance(kind, types.StringType):
+        return column, kind
+    if kind.collation != "UTF8_BINARY" and param in ("labelCol", "groupCol"):
+        raise InputError(
+            f"{param} {name!r} has the collation {kind.collation}, under which differently spelled "
+            "values are equal. Give each one spelling, as with lower(), and cast it to string."
+        )
+    # Spark lets a string hold any bytes, but Arrow doesn't.
+    return functions.make_valid_utf8(column.cast("string")), kind
 
 
 def _nan_as_null(column: Column) -> Column:

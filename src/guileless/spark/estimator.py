@@ -8,6 +8,7 @@ from pyspark.ml import Estimator
 from pyspark.ml.param import TypeConverters
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
+from pyspark.sql.types import IntegralType
 
 from guileless.errors import InputError, Notice
 from guileless.members.settings import DEFAULTS, Settings, check_parameter
@@ -86,6 +87,11 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
             raise InputError("foldCol and timeCol would each decide the folds. Set only one.")
         frame, budget = training_columns(dataset, names), Budget(get("minDF"), get("maxCells"))
         notices: list[str] = []
+        if isinstance(frame.schema["label"].dataType, IntegralType):
+            notices.append(
+                "Predictions will be integers, as the labels are. MLlib's evaluators take only "
+                "doubles: to use one, cast the label column to double before fitting."
+            )
         if get("numFolds") == 0:
             model = _fit_fixed(frame, _only_candidate(plan, names), budget)
         else:

@@ -1,25 +1,22 @@
 """A fitted model as a pipeline stage."""
 
 import os
-from dataclasses import replace
+import warnings
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark import ml
 from pyspark.ml.util import MLReadable, MLWritable
-from pyspark.sql import DataFrame, functions, types
+from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 from guileless.arrays import Labels
 from guileless.audit.examination import require_two_classes
-from guileless.errors import InputError
-from guileless.features.texts import Texts
+from guileless.errors import InputError, Notice
 from guileless.members.settings import Settings
 from guileless.model.model import Model
-from guileless.model.record import Record
-from guileless.spark.columns import require_classic_session, text_column
+from guileless.spark.columns import input_column, require_classic_session, text_column
 from guileless.spark.params import PredictionParams
 from guileless.spark.persistence import ModelReader, ModelWriter
 from guileless.storage import load_model
@@ -47,7 +44,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
         if not isinstance(model, Estimator):
             raise InputError(
-                f"from_local takes a TextNB, a TextNBCV or a path, got {type(model).__name__}."
+                f"from_local takes a fitted estimator or a path, got {type(model).__name__}."
             )
         require_built_in_tokenizer(model._model.settings)
         return cls._around(model._model).setParams(**params)
@@ -74,7 +71,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         require_classic_session(dataset)
         require_two_classes(self._model)
-        text = text_column(dataset, self.getOrDefault("textCol"))
+        inputs = self._input_columns(dataset)
         taken = {name.lower() for name in dataset.columns}
         added = {}
         for field in ("prediction", "confidence"):
@@ -82,25 +79,48 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
             if name.lower() in taken:
                 raise InputError(f"There is a column {name!r} already. Set {field}Col to another.")
             taken.add(name.lower())
-        model, labels = self._shared(dataset), _as_arrow(self._model.classes)
+        shared, labels = self._shared(dataset), _as_arrow(self._model.classes)
         schema = types.StructType().add("prediction", from_arrow_type(labels.type))
 
-        # A function of the text alone: the other columns, of whatever type, stay in the JVM.
+        # A function of the model's columns alone: the others, of whatever type, stay in the JVM.
         @functions.pandas_udf(schema.add("confidence", "double"))
-        def predict(texts: pd.Series) -> pd.DataFrame:
-            found = model.value.predict(Texts(texts), 1)
-            chosen = labels.take(found.choice).to_pandas()
-            return pd.DataFrame({"prediction": chosen, "confidence": found.confidence})
+        def predict(rows: pd.DataFrame) -> pd.DataFrame:
+            predictor = shared.value
+            with warnings.catch_warnings(action="ignore", category=Notice):  # the driver gave it
+                given = rows if rows.shape[1] > 1 else rows.iloc[:, 0]
+                found, withheld, _ = predictor.route(predictor.inputs_of(given), 1)
+            chosen = labels.take(pa.array(found.choice, mask=withheld))
+            return pd.DataFrame(
+                {
+                    "prediction": chosen.to_pandas(integer_object_nulls=True),
+                    "confidence": found.confidence,
+                }
+            )
 
-        both = predict(text)
+        both = predict(functions.struct(*inputs))
         return dataset.withColumns({name: both[field] for field, name in added.items()})
+
+    def _input_columns(self, dataset: DataFrame) -> list[Column]:
+        """`textCol`, unless the model was trained on several columns."""
+        columns = self._model.record.columns
+        names = [*columns["text"], *columns.get("fields", ())] if columns else []
+        # Naive Bayes alone reads the columns joined, which `textCol` may hold already.
+        is_table = set(names) <= set(dataset.columns) or self._model.stack is not None
+        if len(names) > 1 and is_table and not self.isSet("textCol"):
+            return [input_column(dataset, name).alias(name) for name in names]
+        if len(names) > 1 and self._model.stack is not None:
+            warnings.warn(
+                f"The model was trained on the columns {', '.join(names)}. Given textCol alone, "
+                "it is less accurate.",
+                Notice,
+                4,
+            )
+        return [text_column(dataset, self.getOrDefault("textCol")).alias("text")]
 
     def _shared(self, dataset: DataFrame) -> Any:
         context = dataset.sparkSession.sparkContext
         if self._broadcast is None or self._broadcast[0] is not context:
-            nobody = self._model.seen.take(np.arange(0))
-            lean = replace(self._model, seen=nobody, baseline_counts=None, record=Record())
-            self._broadcast = context, context.broadcast(lean)
+            self._broadcast = context, context.broadcast(self._model.predictor)
         return self._broadcast[1]
 
 

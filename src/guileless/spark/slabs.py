@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from hashlib import blake2b
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from guileless.arrays import Hashes, Ids, Labels
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.spark.frame import changed_rows
+from guileless.tuning.folds import unit_keys
 
 # Each batch costs a walk over the count table, so Arrow's small ones are joined.
 _BYTES_AT_ONCE = 32 << 20
@@ -48,16 +48,7 @@ class Slab:
     @cached_property
     def keys(self) -> Hashes:
         """Equal for rows that belong together: those of a group, or else copies of a text."""
-        if self.groups is None:
-            return self.fingerprints
-        hash_of = {name: _hash(name) for name in set(self.groups) if name is not None}
-        hashes = np.array([hash_of.get(name or "", 0) for name in self.groups], np.uint64)
-        has_group = self.table["group"].is_valid().to_numpy()
-        return hashes if has_group.all() else np.where(has_group, hashes, self.fingerprints)
-
-
-def _hash(name: str) -> int:
-    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little")
+        return unit_keys(self.groups, self.fingerprints)
 
 
 def slabs(batches: Iterable[pa.RecordBatch], classes: Labels) -> Iterator[Slab]:

@@ -15,7 +15,9 @@ from guileless.members.linear import validate_linear
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus
+from guileless.model.model import Model
 from guileless.progress import Notify, Progress, no_progress
+from guileless.training.full_size import Rescored
 from guileless.tuning.held_out import BlendScores, HeldOut, collect_held_out
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search, search
@@ -90,6 +92,9 @@ class MemoryBackend:
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         corpus = self.refits.data.corpus(settings)
         return count_corpus(corpus, settings, views), corpus.seen()
+
+    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
+        return None  # its folds had most of the rows
 
     def complete(self, family: Family) -> Family:
         return family

@@ -1,6 +1,7 @@
 """Search, stack, count every row and audit: the one call behind every front that tunes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from guileless.arrays import Ints, Labels
@@ -15,12 +16,13 @@ from guileless.model.model import Model
 from guileless.model.others import Others
 from guileless.model.record import ColumnRecord, Record
 from guileless.progress import Notify, Progress, no_progress
+from guileless.training.full_size import Rescored
 from guileless.tuning.additions import fit_additions
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
 from guileless.tuning.summary import summarise
-from guileless.tuning.tuned import Refits, Tuned
+from guileless.tuning.tuned import Refits, Shipped, Tuned
 
 
 class Backend(Protocol):
@@ -54,6 +56,9 @@ class Backend(Protocol):
     def complete(self, family: Family) -> Family:
         """The family, fitted to every row."""
 
+    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
+        """Held-out scores at the model's full size, if that is far beyond the folds'."""
+
 
 class Trained(NamedTuple):
     model: Model
@@ -85,8 +90,10 @@ def train(
     progress("Calibrating", 0, None)
     scores = {name: table for each in validated for name, table in each.held_out.items()}
     additions = fit_additions(held, scores, aim, threads)
-    kept = additions.stack.weights if additions.stack else {}
-    families = [each.family.only(kept) for each in validated if kept.keys() & each.held_out.keys()]
+    others = None
+    if additions.stack is not None:
+        others = Others(backend.classes, additions.stack, tuple(each.family for each in validated))
+        others = others.restacked(additions.stack)
     encoder = next((each.encoder for each in validated if each.encoder), None)
     del validated, scores
 
@@ -94,9 +101,8 @@ def train(
     holds_baseline = plan.audit and winner.undersample_seed is None
     views = [winner.view, *additions.naive_bayes.views] + [untuned.view] * holds_baseline
     counts, seen = backend.count(winner, views)
-    others = None
-    if additions.stack is not None:
-        others = Others(backend.classes, additions.stack, tuple(map(backend.complete, families)))
+    if others is not None:
+        others = replace(others, families=tuple(map(backend.complete, others.families)))
     model = Model(
         winner,
         backend.classes,
@@ -105,12 +111,15 @@ def train(
         additions.naive_bayes,
         others,
         backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
-        Record(
-            plan.record(found.ranking),
-            columns=columns,
-            summary=summarise(held, additions, backend.classes, plan),
-        ),
+        Record(plan.record(found.ranking), columns=columns),
     )
+    shipped = Shipped(held, additions, found.rows)
+    if rescored := backend.rescore(usable(model), found, held):
+        again = fit_additions(rescored.held, rescored.others, aim, threads)
+        shipped = Shipped(rescored.held, again, found.rows[rescored.among])
+        others = others.restacked(again.stack) if others and again.stack else None
+        model = replace(model, naive_bayes=again.naive_bayes, others=others)
+    model = model.noting(summary=summarise(shipped.held, shipped.additions, model.classes, plan))
 
     ranking, searcher = found.ranking, found.ranking.best_searcher
     tuned = Tuned(
@@ -119,7 +128,8 @@ def train(
         found,
         held,
         additions,
-        usable(model),
+        shipped,
+        model,
         backend.class_rows,
         backend.refits,
         None if searcher is None else backend.count_tuned(ranking.candidates[searcher].settings),

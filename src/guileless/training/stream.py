@@ -1,18 +1,31 @@
 """The pipeline's backend for a file too large to hold: tune on a sample, then pass over it all."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from guileless.arrays import Ints
+import numpy as np
+
+from guileless.arrays import Hashes, Ints
 from guileless.features.rows import Rows
 from guileless.members.counts import Counts
 from guileless.members.family import Family
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.learning import count_batches
+from guileless.model.model import Model
 from guileless.progress import Notify, Progress
+from guileless.training.full_size import Rescored, rescore
 from guileless.training.memory import MemoryBackend
 from guileless.training.sample import Sample
+from guileless.training.split import Split
+from guileless.tuning.folds import unit_keys
+from guileless.tuning.held_out import HeldOut
+from guileless.tuning.search import Search
+from guileless.tuning.validation import Scheme
+
+_LEAST_GROWTH = 2  # rows beyond a fold's, from which its scores no longer serve
+_ENOUGH_TO_REFIT_ON = 1000
 
 
 class StreamBackend(MemoryBackend):
@@ -38,6 +51,46 @@ class StreamBackend(MemoryBackend):
             self._notify(f"Holding every row in memory, since {reason}.")
             batches = iter([Rows.joined(list(batches))])
         return count_batches(settings, set(views), batches, self._threads)
+
+    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
+        data, folds = self.refits
+        # Each group or period that is set aside takes all its rows in the file along.
+        last = {"groups": 1, "time": 2}.get(held.scheme, len(folds))
+        among = np.flatnonzero(held.fold >= len(folds) - last)
+        least_rows = _LEAST_GROWTH * max(len(fold.train) for fold in folds)
+        is_enough = len(among) >= min(_ENOUGH_TO_REFIT_ON, len(held.fold))
+        if not is_enough or self.class_rows.sum() < least_rows or model.settings.why_not_additive():
+            return None
+        rows = data.rows.take(found.rows[among])
+        split = self._setting_aside(rows, held.scheme, model)
+        aside = split.test(self._read("Checking at full size"))
+        counts = model.counts.plus(
+            count_batches(model.settings, model.views, aside, self._threads)[0], -1
+        )
+        if counts.class_rows.sum() < least_rows:
+            return None
+
+        def rest() -> Iterator[Rows]:
+            return split.training(self._read("Checking at full size"))
+
+        others = model.others and replace(
+            model.others, families=tuple(f.refitted(rest, self._threads) for f in model.families)
+        )
+        lacking = replace(model, counts=counts.tidied(), others=others)
+        return rescore(lacking, rows, held, among, self._threads)
+
+    def _setting_aside(self, rows: Rows, scheme: Scheme, model: Model) -> Split:
+        """These rows, and all that the folds would keep with them."""
+        if scheme == "time":
+            start = np.min(np.asarray(rows.times))
+            return Split(lambda batch: ~(np.asarray(batch.times) < start))
+
+        def keys_of(batch: Rows) -> Hashes:
+            return unit_keys(batch.groups, model.tokenizer.fingerprints(batch.texts, self._threads))
+
+        # A text that the sample cut short has another key in the file, so its place counts too.
+        keys, places = np.unique(keys_of(rows)), rows.positions
+        return Split(lambda batch: np.isin(keys_of(batch), keys) | np.isin(batch.positions, places))
 
     def complete(self, family: Family) -> Family:
         return family.refitted(partial(self._read, "Fitting every row"), self._threads)

@@ -1,12 +1,14 @@
 """Folds that imitate the data to come."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints
 from guileless.errors import InputError
+from guileless.features.characters import to_utf8
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.texts import is_missing
 from guileless.members.family import Fold
@@ -25,6 +27,18 @@ def encode_groups(values: Iterable[Any]) -> Ids:
 def group_keys(groups: Ids, fingerprints: Hashes) -> Hashes:
     """A row with no group is a group of its own, along with its copies."""
     return np.where(groups < 0, fingerprints, groups.astype(np.uint64))
+
+
+def unit_keys(names: Iterable[str | None] | None, fingerprints: Hashes) -> Hashes:
+    """As `group_keys`, from the groups' names, so that they are the same in any batch."""
+    listed = [] if names is None else list(names)
+    key_of = {
+        name: int.from_bytes(blake2b(to_utf8(name), digest_size=8).digest(), "little")
+        for name in filter(None, set(listed))
+    }
+    named, keys = [row for row, name in enumerate(listed) if name], fingerprints.copy()
+    keys[named] = np.array([key_of[name] for name in listed if name], np.uint64)
+    return keys
 
 
 def folds_of_parts(part: Ints) -> list[Fold]:

@@ -11,16 +11,20 @@ from guileless.tuning.plan import Plan
 from guileless.tuning.routing import RankedAnswers
 from guileless.tuning.shares import fit_shares
 
+_SCORES_TO_SUMMARISE = 16_000_000
+
 
 def summarise(held: HeldOut, additions: Additions, classes: Labels, plan: Plan) -> HeldOutSummary:
-    log_p, labels = additions.log_p, classes.tolist()
+    # So few numbers are kept that more scores would hardly move them.
+    some = slice(None, None, -(-additions.log_p.size // _SCORES_TO_SUMMARISE))
+    log_p, labels = additions.log_p[some].astype(float, copy=False), classes.tolist()
     routing = None
     if plan.precision is not None:
         routing = held_out_answers(held, additions).routing(float(plan.precision), classes)
     return HeldOutSummary(
         routing=routing,
-        familiarity=fit_familiarity(lead_of(log_p).astype(float), held.known_words, held.words),
-        shares=fit_shares(np.exp(log_p, dtype=float), held.truth, held.fold, labels, plan.seed),
+        familiarity=fit_familiarity(lead_of(log_p), held.known_words[some], held.words[some]),
+        shares=fit_shares(np.exp(log_p), held.truth[some], held.fold[some], labels, plan.seed),
     )
 
 

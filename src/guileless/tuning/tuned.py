@@ -24,6 +24,14 @@ class Refits(NamedTuple):
     folds: list[Fold]
 
 
+class Shipped(NamedTuple):
+    """What the model's weights and thresholds were fitted to."""
+
+    held: HeldOut
+    additions: Additions
+    rows: Ints  # among the tuning rows
+
+
 @dataclass(frozen=True, eq=False)
 class Tuned:
     plan: Plan
@@ -31,6 +39,7 @@ class Tuned:
     search: Search
     held: HeldOut
     additions: Additions
+    shipped: Shipped  # the same two, unless a sample was scored again at the file's full size
     model: Model
     class_rows: Ints  # of every row, tuned on or not
     refits: Refits | None  # None on Spark, where no text reaches the driver
