@@ -9,14 +9,14 @@ from guileless.arrays import Ids, Ints
 from guileless.audit import gap
 from guileless.audit.findings import in_order, predictions
 from guileless.audit.findings.rows import listing
-from guileless.audit.outcomes import Judged, Marks, Outcomes, false_positives
+from guileless.audit.outcomes import Judged, Marks, Outcomes, answers_of, false_positives
 from guileless.audit.routing import RoutingTally
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
 from guileless.schema import Overlap, ReportData, Test
-from guileless.tuning.metrics import Answers, Metric
+from guileless.tuning.metrics import Metric
 
 _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")
 
@@ -32,21 +32,6 @@ def metric_of(model: Model) -> Metric:
     if (search := model.record.search) is None:
         return Metric("f1_macro")
     return Metric.for_classes(search["metric"], model.classes, search["arguments"]["positive"])
-
-
-def answers_of(
-    model: Model,
-    inputs: Inputs,
-    truth: Ints,
-    metric: Metric,
-    threads: int,
-    choice: Ints | None = None,
-) -> Answers:
-    """`choice` is the model's, if that is known already."""
-    if not metric.needs_probabilities:
-        return Answers(model.choose(inputs, threads) if choice is None else choice)
-    logits = model.logits(inputs, threads)
-    return Answers(model.decide(logits), metric.values(logits, truth))
 
 
 class Examination:

@@ -10,10 +10,12 @@ import numpy as np
 
 from guileless.arrays import Floats
 from guileless.audit.comparisons import Comparisons
+from guileless.audit.outcomes import answers_of
 from guileless.schema import Forecast, LearningPoint
 from guileless.tuning.bootstrap import Bootstrap, winners_luck
 from guileless.tuning.metrics import Answers, Judge
 from guileless.tuning.penalty import LOWEST_RATIO, Crossings
+from guileless.tuning.training_set import TrainingSet
 from guileless.tuning.tuned import Tuned
 
 _RATIO_GRID = np.geomspace(LOWEST_RATIO, 1, 25)
@@ -72,7 +74,9 @@ def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
         forecast["unseen_groups"] = tuned.groups_apart
         forecast["speaks_for"] += ", from known and new groups alike"
     if compared and tuned.held.scheme == "shuffled" and compared.has_copies:
-        forecast["with_repeats"] = _with_repeats(tuned, compared, expected, winner_score)
+        forecast["with_repeats"] = metric.clipped(
+            expected + _gain_from_repeats(tuned, compared.data)
+        )
     return Outlook(forecast, winner_score, luck, growth, doubled, standard_error, noise)
 
 
@@ -120,20 +124,29 @@ def _growth(curve: list[LearningPoint], rows: float, luck: float) -> float:
 def _allowing_for_untested(tuned: Tuned, low: float, high: float) -> tuple[float, float]:
     """A class that no fold validated could score anything."""
     metric, rows = tuned.aim.metric, tuned.class_rows
-    untested = np.bincount(tuned.held.truth, minlength=len(rows)) == 0
-    by_class = metric.name in ("f1_macro", "balanced_accuracy")
-    unknown = float(untested.mean() if by_class else rows[untested].sum() / rows.sum())
-    if metric.name != "neg_log_loss":
-        is_blind = untested.any() and metric.name in ("f1", "roc_auc")
-        unknown = 1 if is_blind else unknown
-        low, high = min(low, low * (1 - unknown)), high + unknown * (1 - high)
-    return metric.clipped(low), metric.clipped(high)
+    tallies = tuned.search.judge.tallies(tuned.additions.choice)
+    untested = tallies.actual == 0
+    if metric.name in ("f1_macro", "balanced_accuracy"):
+        # One that was predicted is in the macro-F1 already, as a 0.
+        averaged = tallies.occurring if metric.name == "f1_macro" else ~untested
+        known, unknown = averaged.mean(), untested.mean()
+    elif metric.name == "neg_log_loss":
+        known, unknown = 1, 0
+    else:
+        unknown = (
+            untested.any() if metric.name in ("f1", "roc_auc") else untested @ rows / rows.sum()
+        )
+        known = 1 - float(unknown)
+    return metric.clipped(min(low, low * known)), metric.clipped(max(high, high * known + unknown))
 
 
-def _with_repeats(tuned: Tuned, compared: Comparisons, expected: float, winner: float) -> float:
-    """Repeats spare the shipped model the same share of its errors as they spare the winner."""
-    metric = tuned.aim.metric
-    best, shuffled = metric.clipped(np.inf), compared.shuffled
-    if shuffled is None or winner >= best:
-        return expected
-    return metric.clipped(best - (best - expected) * (best - shuffled) / (best - winner))
+def _gain_from_repeats(tuned: Tuned, data: TrainingSet) -> float:
+    """A held-out row with a copy stands for a new row whose text the model has learned."""
+    found, judge, answers = tuned.search, tuned.search.judge, tuned.additions.answers
+    _, text, copies = np.unique(data.fingerprints, return_inverse=True, return_counts=True)
+    is_repeat = copies[text[found.rows]] > 1
+    repeats, others = np.flatnonzero(is_repeat), np.flatnonzero(~is_repeat)
+    inputs = data.rows.inputs.take(found.rows[repeats])
+    learned = answers_of(tuned.model, inputs, judge.truth[repeats], judge.metric, data.threads)
+    mixed = Answers.joined([learned, answers.take(others)])
+    return judge.take(np.append(repeats, others)).score(mixed) - judge.score(answers)

@@ -50,6 +50,21 @@ class _Error(NamedTuple):
     inputs: Inputs
 
 
+def answers_of(
+    model: Model,
+    inputs: Inputs,
+    truth: Ints,
+    metric: Metric,
+    threads: int,
+    choice: Ints | None = None,
+) -> Answers:
+    """`choice` is the model's, if that is known already."""
+    if not metric.needs_probabilities:
+        return Answers(model.choose(inputs, threads) if choice is None else choice)
+    logits = model.logits(inputs, threads)
+    return Answers(model.decide(logits), metric.values(logits, truth))
+
+
 class Marks:
     """What a score needs of the rows so far, though their classes aren't known until the end."""
 

@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from guileless.arrays import Floats, Ints, Labels
-from guileless.audit.examination import answers_of, require_two_classes
+from guileless.audit.examination import require_two_classes
+from guileless.audit.outcomes import answers_of
 from guileless.errors import InputError, Notice
 from guileless.features.frames import as_inputs
 from guileless.features.labels import as_weights, encode_labels, unite_classes
