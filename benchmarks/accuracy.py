@@ -1,95 +1,177 @@
-"""Test macro-F1 and calibration of the default search, beside the peers."""
+"""Test macro-F1, training time and calibration, beside the peers."""
+
+import json
+import time
+from pathlib import Path
 
 import numpy as np
+import peers
 import pyarrow.parquet as pq
-from common import arguments, load, print_header, print_machine, print_row
-from peers import fasttext_predictions
+from common import SUITE, arguments, load, print_header, print_machine, print_row
 from scipy.stats import binomtest
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import accuracy_score, f1_score
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 from timing import in_own_process
 
-from guileless import TextNB, TextNBCV, evaluate
+from guileless import TextClassifier, TextNB, TextNBCV, evaluate
 
-SUITE = (
-    *("riksdag", "bundestag", "nyt_headlines", "20news", "imdb"),
-    *("rt_s", "trec", "banking77", "github_issues", "sms_spam"),
-)
-FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+FOLDS = peers.FOLDS
+LIAR_TEXTS = ["text", "subjects", "context", "job"]
+LIAR_FIELDS = ["speaker", "state", "party"]
 
 
 def macro_f1(test, predictions):
     return f1_score(test.labels, predictions, average="macro")
 
 
-def classic_grid(train, test):
+def untuned(train):
+    return make_pipeline(CountVectorizer(), MultinomialNB()).fit(train.texts, train.labels).predict
+
+
+def classic_grid(train):
     """Equal to GridSearchCV over scikit-learn's pipeline, as the tests show, and much quicker."""
     tokens = TextNB(tokenizer="sklearn")
     search = TextNBCV("classic", estimator=tokens, cv=FOLDS, calibrate=False, audit=False)
-    return search.fit(train.texts, train.labels).predict(test.texts)
+    return search.fit(train.texts, train.labels).predict
 
 
-def linear_svm(train, test):
-    """Vectorised once for each n-gram range, so only the idf sees the validation rows."""
-    best = None
-    for ngrams in ((1, 1), (1, 2)):
-        vectorizer = TfidfVectorizer(sublinear_tf=True, ngram_range=ngrams)
-        grid = {"C": [0.3, 1, 3], "class_weight": [None, "balanced"]}
-        search = GridSearchCV(
-            LinearSVC(random_state=0), grid, cv=FOLDS, scoring="f1_macro", n_jobs=2
-        )
-        search.fit(vectorizer.fit_transform(train.texts), train.labels)
-        if best is None or search.best_score_ > best[1].best_score_:
-            best = vectorizer, search
-    return best[1].predict(best[0].transform(test.texts))
+def ours(estimator):
+    return lambda train: estimator().fit(train.texts, train.labels, times=train.times).predict
 
 
-def fasttext(train, test):
-    return in_own_process(fasttext_predictions, train, test)
+MODELS = {
+    "Untuned NB": untuned,
+    "Classic grid": classic_grid,
+    "fastText, untuned": peers.fasttext_untuned,
+    "fastText, autotuned": peers.fasttext_autotuned,
+    "SVM on words": peers.tuned_word_svm,
+    "SVM on words and characters": peers.tuned_word_and_character_svm,
+    "TextNBCV": ours(TextNBCV),
+    "TextClassifier": ours(TextClassifier),
+}
 
 
-def suite(corpora, peers):
-    names = ["Best single", "guileless", "Calibration error", "of plain NB"]
-    print_header("Corpus", "Untuned NB", *peers, *names)
+def measure(model, corpora, name):
+    """The score, and the processor seconds of training, summed over threads."""
+    train, test = load(corpora, name, "train"), load(corpora, name, "test")
+    start = time.process_time()
+    predict = MODELS[model](train)
+    seconds = time.process_time() - start
+    return macro_f1(test, predict(test.texts)), seconds
+
+
+def suite(given):
+    results = json.loads(given.keep.read_text()) if given.keep and given.keep.exists() else {}
+    for model in given.models:
+        results[model] = [in_own_process(measure, model, given.corpora, name) for name in SUITE]
+        if given.keep:
+            given.keep.write_text(json.dumps(results))
+    results = {model: np.array(results[model]) for model in MODELS if model in results}
+    print_header("Corpus", *results)
+    for row, name in enumerate(SUITE):
+        print_row(name, *(each[row, 0] for each in results.values()))
+    means = {model: (each[:, 0].mean(), each[:, 1].sum()) for model, each in results.items()}
+    print_row("**mean**", *(score for score, _ in means.values()))
+    print_row("Processor seconds", *(f"{seconds:.0f}" for _, seconds in means.values()))
+    if given.chart:
+        means.pop("Classic grid", None)  # its time is ours, not GridSearchCV's
+        draw_chart(means, given.chart)
+
+
+def draw_chart(means, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.2, 3.9), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    for model, (score, seconds) in means.items():
+        colour, weight = ("#0b62a4", "bold") if model.startswith("Text") else ("#666666", None)
+        axes.plot(seconds, score, "o", color=colour)
+        above = model != "fastText, untuned"
+        place = {"xytext": (0, 7 if above else -14), "textcoords": "offset points", "ha": "center"}
+        axes.annotate(model, (seconds, score), color=colour, weight=weight, size=9, **place)
+    axes.set(xscale="log", ylabel="Mean macro-F1 on the test rows")
+    axes.set_xlabel("Processor seconds to train on all ten corpora, tuning included")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.margins(0.17, 0.12)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path)
+
+
+def calibration(given):
+    print_header("Corpus", "Calibration error", "of TextNBCV", "of untuned NB", "Forecast", "Test")
     results = []
     for name in SUITE:
-        train, test = load(corpora, name, "train"), load(corpora, name, "test")
-        plain = TextNB(tokenizer="sklearn").fit(train.texts, train.labels)
-        model = TextNBCV().fit(train.texts, train.labels, times=train.times)
-        ours, untuned = (
-            evaluate(m, test.texts, test.labels).to_dict()["test"] for m in (model, plain)
-        )
-        results.append(
-            [
-                untuned["f1_macro"],
-                *(macro_f1(test, peer(train, test)) for peer in peers.values()),
-                macro_f1(test, model.best_estimator_.predict(test.texts)),
-                ours["f1_macro"],
-                ours["calibration_error"],
-                untuned["calibration_error"],
-            ]
-        )
+        train, test = load(given.corpora, name, "train"), load(given.corpora, name, "test")
+        models = [
+            *(each().fit(*train[:2], times=train.times) for each in (TextClassifier, TextNBCV)),
+            TextNB(tokenizer="sklearn").fit(*train[:2]),
+        ]
+        reports = [evaluate(model, *test[:2]).to_dict() for model in models]
+        errors = [report["test"]["calibration_error"] for report in reports]
+        results.append([*errors, *(reports[0][key]["score"] for key in ("forecast", "test"))])
         print_row(name, *results[-1])
     print_row("**mean**", *np.mean(results, 0))
 
 
-def chinese(corpora):
+def columns(given):
+    """The made-up field agrees with the label 80% of the time, and is another label otherwise."""
+    print_header("Corpus", "Columns", "Macro-F1")
+
+    def show(name, texts, fields, made_up=False):
+        sides = []
+        for seed, part in enumerate(("train", "test")):
+            table = pq.read_table(given.corpora / name / f"{part}.parquet")
+            labels = np.array(table["label"].to_pylist())
+            if made_up:
+                classes, codes = np.unique(labels, return_inverse=True)
+                random = np.random.default_rng(seed)
+                codes += random.integers(1, len(classes), len(codes)) * (
+                    random.random(len(codes)) > 0.8
+                )
+                table = table.append_column("made_up", [codes % len(classes)])
+            sides.append((table.select(texts + fields), labels))
+        model = TextClassifier(fields=fields).fit(*sides[0])
+        print_row(name, ", ".join(texts + fields), model.score(*sides[1]))
+
+    show("github_fields", ["title", "body"], [])
+    show("github_fields", ["title", "body"], ["made_up"], made_up=True)
+    show("liar", LIAR_TEXTS, LIAR_FIELDS)
+
+
+def learning(given):
+    print_header("Corpus", "Trained on all", "On 60%, then learning", "Forgetting's largest error")
+    for name in SUITE:
+        train, test = load(given.corpora, name, "train"), load(given.corpora, name, "test")
+        order = np.random.default_rng(0).permutation(len(train.texts))
+        first, rest = (train.take(np.sort(side)) for side in np.split(order, [len(order) * 3 // 5]))
+        whole, model = (
+            TextClassifier(audit=False).fit(*rows[:2], times=rows.times) for rows in (train, first)
+        )
+        before = model.predict_proba(test.texts)
+        learned = model.partial_fit(*rest[:2]).score(*test[:2])
+        error = np.abs(model.forget(*rest[:2]).predict_proba(test.texts) - before).max()
+        print_row(name, whole.score(*test[:2]), learned, f"{error:.0e}")
+
+
+def chinese(given):
+    corpora = given.corpora
     train, test = load(corpora, "thucnews_zh", "train"), load(corpora, "thucnews_zh", "test")
     peer = make_pipeline(CountVectorizer(analyzer="char", ngram_range=(1, 2)), MultinomialNB())
     print_header("thucnews_zh", "Macro-F1")
-    for name, model in (("MultinomialNB, characters 1-2", peer), ("guileless", TextNBCV())):
+    for name, model in (("MultinomialNB, characters 1-2", peer), ("guileless", TextClassifier())):
         print_row(name, macro_f1(test, model.fit(train.texts, train.labels).predict(test.texts)))
 
 
-def spam(corpora):
+def spam(given):
+    corpora = given.corpora
     print_header("Limit of 1%", "False positives", "90% interval", "Spam let through", "Accuracy")
     for name in ("sms_spam", "spamassassin"):
         train, test = load(corpora, name, "train"), load(corpora, name, "test")
-        model = TextNBCV(positive="spam", max_false_positives=0.01).fit(train.texts, train.labels)
+        model = TextClassifier(positive="spam", max_false_positives=0.01).fit(
+            train.texts, train.labels
+        )
         predictions, is_spam = model.predict(test.texts), test.labels == "spam"
         wrong, ham = int((predictions[~is_spam] == "spam").sum()), int((~is_spam).sum())
         low, high = binomtest(wrong, ham).proportion_ci(0.9)
@@ -102,8 +184,9 @@ def spam(corpora):
         print_row(name, *cells, accuracy_score(test.labels, predictions))
 
 
-def published(corpora):
+def published(given):
     """Wang and Manning's (2012) multinomial Naive Bayes on RT-2k."""
+    corpora = given.corpora
     rows = load(corpora, "rt_2k", "all")
     fold = pq.read_table(corpora / "rt_2k" / "all.parquet")["fold"].to_numpy()
     folds = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in np.unique(fold)]
@@ -119,12 +202,15 @@ def published(corpora):
 
 
 if __name__ == "__main__":
-    quick = {"action": "store_true", "help": "leave out the slow peers"}
-    given = arguments(__doc__, ("suite", "chinese", "spam", "published"), quick=quick)
+    parts = (suite, calibration, columns, learning, chinese, spam, published)
+    given = arguments(
+        __doc__,
+        [part.__name__ for part in parts],
+        models={"nargs": "*", "choices": MODELS, "default": list(MODELS), "help": "of the suite"},
+        keep={"type": Path, "help": "a JSON file that keeps the other models' last results"},
+        chart={"type": Path, "help": "where to draw score against time"},
+    )
     print_machine("fasttext")
-    slow = {} if given.quick else {"fastText": fasttext, "Linear SVM": linear_svm}
-    if "suite" in given.only:
-        suite(given.corpora, {"Classic grid": classic_grid} | slow)
-    for part in (chinese, spam, published):
+    for part in parts:
         if part.__name__ in given.only:
-            part(given.corpora)
+            part(given)

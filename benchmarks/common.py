@@ -15,6 +15,10 @@ from guileless.errors import Notice
 
 warnings.simplefilter("ignore", Notice)
 
+SUITE = (
+    *("riksdag", "bundestag", "nyt_headlines", "20news", "imdb"),
+    *("rt_s", "trec", "banking77", "github_issues", "sms_spam"),
+)
 TIME_COLUMN = {"riksdag": "sitting", "bundestag": "date", "nyt_headlines": "date"}
 
 

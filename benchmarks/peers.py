@@ -4,12 +4,16 @@ import re
 import tempfile
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import MultinomialNB
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.svm import LinearSVC
 from timing import seconds
+
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+AUTOTUNE_SECONDS = 30
 
 
 def sklearn_model(ngram_range=(1, 2)):
@@ -74,10 +78,71 @@ def _fasttext(rows, epochs):
         return fasttext.train_supervised(file.name, **settings), classes
 
 
-def fasttext_predictions(train, test):
-    model, classes = _fasttext(train, 25)
-    labels, _ = model.predict([spaced(text) for text in test.texts])
-    return classes[[int(label.removeprefix("__label__")) - 1 for (label,) in labels]]
+def _fasttext_predictor(model, classes):
+    def predict(texts):
+        labels, _ = model.predict([spaced(text) for text in texts])
+        return classes[[int(label.removeprefix("__label__")) - 1 for (label,) in labels]]
+
+    return predict
+
+
+def fasttext_untuned(train):
+    return _fasttext_predictor(*_fasttext(train, 25))
+
+
+def fasttext_autotuned(train):
+    """Its own search, validated on a fifth of the rows; then the best settings on all of them."""
+    import fasttext
+
+    with (
+        tempfile.NamedTemporaryFile("w+", encoding="utf-8") as whole,
+        tempfile.NamedTemporaryFile("w", encoding="utf-8") as fitted,
+        tempfile.NamedTemporaryFile("w", encoding="utf-8") as held,
+    ):
+        classes = _write_lines(whole, train, "__label__{}")
+        whole.seek(0)
+        for number, line in enumerate(whole):
+            (fitted if number % 5 else held).write(line)
+        fitted.flush()
+        held.flush()
+        quiet = {"thread": 2, "verbose": 0}
+        search = {"autotuneValidationFile": held.name, "autotuneDuration": AUTOTUNE_SECONDS}
+        best = fasttext.train_supervised(fitted.name, **search, **quiet).f.getArgs()
+        names = ("lr", "dim", "epoch", "minn", "maxn", "wordNgrams", "bucket")
+        settings = {name: getattr(best, name) for name in names}
+        return _fasttext_predictor(
+            fasttext.train_supervised(whole.name, **settings, **quiet), classes
+        )
+
+
+def one_svm_fit(rows):
+    return make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LinearSVC()).fit(
+        rows.texts, rows.labels
+    )
+
+
+def _tuned_svm(train, vectorizers, grid):
+    """Vectorised once for each vectoriser, so only the idf sees the validation rows."""
+    best = None
+    for vectorizer in vectorizers:
+        search = GridSearchCV(LinearSVC(random_state=0), grid, cv=FOLDS, scoring="f1_macro")
+        search.fit(vectorizer.fit_transform(train.texts), train.labels)
+        if best is None or search.best_score_ > best[1].best_score_:
+            best = vectorizer, search
+    return lambda texts: best[1].predict(best[0].transform(texts))
+
+
+def tuned_word_svm(train):
+    vectorizers = (TfidfVectorizer(sublinear_tf=True, ngram_range=(1, n)) for n in (1, 2))
+    return _tuned_svm(train, vectorizers, {"C": [0.3, 1, 3], "class_weight": [None, "balanced"]})
+
+
+def tuned_word_and_character_svm(train):
+    both = make_union(
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
+        TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(2, 5)),
+    )
+    return _tuned_svm(train, [both], {"C": [0.1, 0.3, 1], "class_weight": ["balanced"]})
 
 
 def fasttext_seconds(rows, singles):

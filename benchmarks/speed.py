@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import peers
-from common import arguments, load, print_header, print_machine, print_row
+from common import SUITE, arguments, load, print_header, print_machine, print_row
 from sklearn.model_selection import StratifiedKFold
 from timing import in_own_process, peak_megabytes, seconds
 
-from guileless import TextNB, TextNBCV
+from guileless import TextClassifier, TextNB, TextNBCV
 
 CORPORA = {
     "riksdag": ("train", "test"),
@@ -39,12 +40,36 @@ def peak_of(job, folder, name):
     return peak_megabytes()
 
 
-def show(job, ours, peer, theirs, unit="s", scale=1):
+def cost_of(job, folder, name):
+    """Seconds and peak megabytes, in a process that does nothing else."""
+    rows = load(folder, name, "train")
+    jobs = {
+        "stack": lambda: TextClassifier().fit(rows.texts, rows.labels, times=rows.times),
+        "nb": lambda: TextNBCV().fit(rows.texts, rows.labels, times=rows.times),
+        "svm": lambda: peers.one_svm_fit(rows),
+    }
+    return seconds(jobs[job], budget=2, most=3), peak_megabytes()
+
+
+def stack(folder):
+    """Training with its audit, against one untuned fit of TfidfVectorizer and LinearSVC."""
+    jobs = {"stack": "`TextClassifier`", "nb": "`TextNBCV`", "svm": "One SVM fit"}
+    print_header("Corpus", *jobs.values())
+    costs = []
+    for name in SUITE:
+        costs.append([in_own_process(cost_of, job, folder, name) for job in jobs])
+        print_row(name, *(f"{time:.2f} s, {peak:.0f} MB" for time, peak in costs[-1]))
+    total = np.sum(costs, 0)
+    print_row("**sum**", *(f"{time:.1f} s, {peak:.0f} MB" for time, peak in total))
+    print_row("Share of the SVM's time", *(total[:, 0] / total[-1, 0]))
+
+
+def show(job, ours, peer, theirs, unit="s"):
     print_row(
         job,
-        f"{ours * scale:.3g} {unit}",
+        f"{ours:.3g} {unit}",
         peer,
-        f"{theirs * scale:.4g} {unit}",
+        f"{theirs:.4g} {unit}",
         f"{theirs / ours:.1f} x",
     )
 
@@ -75,14 +100,9 @@ class Jobs:
         assert abs(best - scores[0]) < 1e-9, (best, scores[0])
 
     def default(self):
-        rows = self.rows
-        ours = seconds(lambda: TextNBCV().fit(rows.texts, rows.labels), budget=10)
-        show("Default search", ours, "one scikit-learn fit", self.sklearn_fit)
-        if rows.times is not None:
-            ours = seconds(
-                lambda: TextNBCV().fit(rows.texts, rows.labels, times=rows.times), budget=10
-            )
-            show("Default search, with times", ours, "one scikit-learn fit", self.sklearn_fit)
+        rows, theirs = self.rows, seconds(lambda: peers.one_svm_fit(self.rows))
+        ours = seconds(lambda: TextNBCV().fit(rows.texts, rows.labels, times=rows.times))
+        show("`TextNBCV`", ours, "one scikit-learn SVM fit", theirs)
 
     def fit(self):
         ours = seconds(self.fit_ours)
@@ -98,21 +118,6 @@ class Jobs:
             f"{megabytes / scan:.0f} MB/s",
         )
         print_row("One fit", *rates, f"{scan / ours:.1%} of it")
-
-    def predict(self):
-        texts = self.rows.texts
-        singles = texts[:: len(texts) // 1000]
-        batch, one = in_own_process(peers.fasttext_seconds, self.rows, singles)
-        assert self.sklearn_fit
-        theirs = seconds(lambda: self.sklearn.predict(texts))
-        tuned = TextNBCV(audit=False).fit(texts, self.rows.labels)
-        for kind, model in (("", self.fit_ours()), (", default model", tuned)):
-            model.predict(texts[:1])  # the first call builds the table of weights
-            ours = seconds(lambda model=model: model.predict(texts))
-            show(f"Predict a batch{kind}", ours, "scikit-learn", theirs)
-            show(f"Predict a batch{kind}", ours, "fastText", batch)
-            ours = seconds(lambda model=model: [model.predict([text]) for text in singles])
-            show(f"Predict one text{kind}", ours, "fastText", one, "µs", 1e6 / len(singles))
 
     def startup(self):
         # As for an installed package, whose bytecode is cached.
@@ -163,12 +168,15 @@ class Jobs:
 
 
 if __name__ == "__main__":
-    parts = ("fit", "predict", "default", "startup", "memory", "clever", "grid")
+    parts = ("stack", "fit", "default", "startup", "memory", "clever", "grid")
     given = arguments(
         __doc__, parts, on={"nargs": "+", "choices": CORPORA, "default": list(CORPORA)}
     )
-    print_machine("fasttext", "vowpalwabbit")
-    for name in given.on:
+    print_machine("vowpalwabbit")
+    if "stack" in given.only:
+        stack(given.corpora)
+        given.only.remove("stack")
+    for name in given.on if given.only else ():
         jobs = Jobs(given.corpora, name)
         print_header(
             f"{name}, {len(jobs.rows.texts):,} rows", "guileless", "Peer", "Peer's", "Ratio"
