@@ -1,5 +1,6 @@
 """The peers, each set up as someone who knows it well would."""
 
+import os
 import re
 import tempfile
 
@@ -14,6 +15,7 @@ from timing import seconds
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 AUTOTUNE_SECONDS = 30
+_FASTTEXT = {"lr": 1, "wordNgrams": 2, "dim": 50, "thread": 2, "verbose": 0}
 
 
 def sklearn_model(ngram_range=(1, 2)):
@@ -74,8 +76,7 @@ def _fasttext(rows, epochs):
 
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         classes = _write_lines(file, rows, "__label__{}")
-        settings = {"epoch": epochs, "lr": 1, "wordNgrams": 2, "dim": 50, "thread": 2, "verbose": 0}
-        return fasttext.train_supervised(file.name, **settings), classes
+        return fasttext.train_supervised(file.name, epoch=epochs, **_FASTTEXT), classes
 
 
 def _fasttext_predictor(model, classes):
@@ -145,9 +146,27 @@ def tuned_word_and_character_svm(train):
     return _tuned_svm(train, [both], {"C": [0.1, 0.3, 1], "class_weight": ["balanced"]})
 
 
-def fasttext_seconds(rows, singles):
+def fasttext_sizes(train, test):
+    """(megabytes, predictions): whole, then quantised and retrained with about 2 MB to fill."""
+    import fasttext
+
+    def measured():
+        with tempfile.NamedTemporaryFile() as saved:
+            model.save_model(saved.name)
+            size = os.path.getsize(saved.name) / 1e6
+        return size, _fasttext_predictor(model, classes)(test.texts)
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        classes = _write_lines(file, train, "__label__{}")
+        model = fasttext.train_supervised(file.name, epoch=25, **_FASTTEXT)
+        whole = measured()
+        model.quantize(file.name, qnorm=True, retrain=True, cutoff=50_000, thread=2, verbose=0)
+        return whole, measured()
+
+
+def fasttext_seconds(rows, singles, train=None):
     """To predict all the rows as a batch, and `singles` one at a time."""
-    model, _ = _fasttext(rows, 1)
+    model, _ = _fasttext(train or rows, 1)
     batch, lines = [spaced(text) for text in rows.texts], [spaced(text) + "\n" for text in singles]
     # Its binding is called directly: the Python wrapper for one text fails under NumPy 2.
     one_by_one = seconds(lambda: [model.f.predict(line, 1, 0.0, "strict") for line in lines])

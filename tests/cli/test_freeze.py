@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 
@@ -22,6 +24,7 @@ def test_predict_and_explain_take_either_file(run):
         "forget tiny.frozen tiny.csv",
         "merge tiny.model tiny.frozen -o sum.model",
         "explain tiny.frozen",
+        "evaluate tiny.frozen tiny.csv --report page.html",
         "explain tiny.frozen rain --table ratios.csv",
         "freeze tiny.frozen -o again.frozen",
     ],
@@ -33,3 +36,17 @@ def test_the_other_commands_ask_for_the_full_model(command, refusal):
 @pytest.mark.parametrize("output", ["tiny.model", "tiny.csv"])
 def test_it_replaces_neither_its_model_nor_data(output, refusal):
     assert output in refusal("freeze tiny.model -o", output)
+
+
+def test_it_says_what_pruning_took_and_evaluate_scores_the_result(run, refusal):
+    run("train train.csv --set ngram_range=1-2 --folds 2 -o whole.model")
+    run("freeze whole.model -o whole.frozen")
+    size = Path("whole.frozen").stat().st_size / 2e6
+    assert "guileless evaluate" in run(f"freeze whole.model -o small.frozen --max-mb {size}").err
+    assert Path("small.frozen").stat().st_size <= size * 1e6
+    assert "f1_macro" in run("evaluate small.frozen test.csv").out
+    ours, theirs = (
+        run(f"evaluate whole.{kind} test.csv --json").json["test"] for kind in ("frozen", "model")
+    )
+    assert ours == {"rows": theirs["rows"], "intervals": theirs["intervals"]}
+    assert "pruned" in refusal("predict small.frozen test.csv --min-familiarity 0.1")

@@ -13,6 +13,7 @@ from guileless import Predictor
 from guileless.errors import InputError
 from guileless.predict.frozen import Frozen, frozen_parts
 from guileless.predict.packing import pack
+from guileless.predict.pruning import prune
 
 TABLE = random_table(np.random.default_rng(0), 4)
 ODD_VALUES = [None, True, -1, 0, 1, 2, 7, 300, 2**32, 2**64 - 1, 10**30, 0.5, 1e29, 1e308, 1e-320]
@@ -22,7 +23,10 @@ ODD_VALUES += [float("nan"), "", "title", [], {}, [[]], [1, 2]]
 @pytest.fixture(scope="module")
 def originals():
     def frozen(seed, classes):
-        formula = pack(random_formula(np.random.default_rng(seed), classes), to_freeze=True)
+        whole = random_formula(np.random.default_rng(seed), classes)
+        formula = pack(whole, to_freeze=True)
+        if seed == 1:
+            (formula,) = prune([whole], [formula], 5, lambda _: True, 10**6).formulas
         about = {"columns": COLUMNS | {"label": None}}
         return b"".join(frozen_parts(Frozen(np.arange(classes), [formula], about)))
 

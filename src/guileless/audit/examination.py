@@ -18,7 +18,7 @@ from guileless.model.model import Model
 from guileless.schema import Overlap, ReportData, Test
 from guileless.tuning.metrics import Metric
 
-_WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")
+WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro")
 
 
 def require_two_classes(model: Model) -> None:
@@ -81,10 +81,7 @@ class Examination:
         strangers = [classes[code] for code in self._strangers]
         test = report["test"] = self._test(report, [*self._number_of, *strangers])
         if strangers:
-            notice = (
-                f"The model doesn't know the test labels {listing(strangers)}; "
-                "their rows count as errors."
-            )
+            notice = strangers_notice(strangers)
             report["notices"] = [*report["notices"], notice]
             notify(notice)
         if self._routed is not None and "routing" in report:
@@ -120,11 +117,11 @@ class Examination:
 
     def _test(self, report: ReportData, labels: list[Any]) -> Test:
         metric, marks, classes = self._metric, self._outcomes.marks, len(labels)
-        self._refuse_unscorable(marks.confusion(classes).sum(1), labels)
+        refuse_unscorable(marks.confusion(classes).sum(1), labels, len(self._number_of))
         class_rows = np.array(list(report["data"]["classes"].values()))
         untuned = self._untuned_marks.score_if_any(metric, classes)
         evaluation = self._outcomes.evaluation(metric, self._model, labels, class_rows, untuned)
-        wanted = {name: Metric(name) for name in _WITH_INTERVALS} | {metric.name: metric}
+        wanted = {name: Metric(name) for name in WITH_INTERVALS} | {metric.name: metric}
         intervals = {name: marks.interval(each, classes) for name, each in wanted.items()}
         return Test(
             **evaluation,
@@ -138,17 +135,23 @@ class Examination:
             ),
         )
 
-    def _refuse_unscorable(self, actual: Ints, labels: list[Any]) -> None:
-        present = [labels[c] for c in np.flatnonzero(actual)]
-        if not present:
-            raise InputError("There are no test rows.")
-        if not actual[: len(self._number_of)].any():
-            raise InputError(
-                f"None of the test labels ({listing(present)}) is among the model's classes "
-                f"({listing(list(self._number_of))}). Check the label column and its type."
-            )
-        if len(present) == 1:
-            raise InputError(
-                f"Every test row has the label {present[0]!r}, and a score needs two classes. "
-                "Use predict to see how these rows are classed."
-            )
+
+def strangers_notice(labels: list[Any]) -> str:
+    return f"The model doesn't know the test labels {listing(labels)}; their rows count as errors."
+
+
+def refuse_unscorable(actual: Ints, labels: list[Any], known: int) -> None:
+    """The first `known` labels are the model's."""
+    present = [labels[c] for c in np.flatnonzero(actual)]
+    if not present:
+        raise InputError("There are no test rows.")
+    if not actual[:known].any():
+        raise InputError(
+            f"None of the test labels ({listing(present)}) is among the model's classes "
+            f"({listing(labels[:known])}). Check the label column and its type."
+        )
+    if len(present) == 1:
+        raise InputError(
+            f"Every test row has the label {present[0]!r}, and a score needs two classes. "
+            "Use predict to see how these rows are classed."
+        )

@@ -4,18 +4,23 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from guileless.audit.examination import Examination
+from guileless.audit.frozen_scores import frozen_scores
 from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import THREADS, labelled_rows, open_for
-from guileless.cli.results import Outputs, this_command
+from guileless.cli.results import Outputs, print_json, this_command
 from guileless.data import Dataset, ReadOptions
 from guileless.features.rows import Rows
 from guileless.model.model import Model
+from guileless.predict.frozen import is_frozen
+from guileless.predict.predictor import Predictor
 from guileless.schema import ReportData
 from guileless.storage import load_model
 
 
 def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Outputs) -> None:
     outputs.check([model_path, path])
+    if is_frozen(model_path) and outputs.report is None:
+        return _score_frozen(Predictor.load(model_path), path, reading, outputs.as_json)
     model = load_model(model_path)
     dataset = open_for(model, path, reading, labelled=True)
     with progress_bar() as show:
@@ -29,3 +34,18 @@ def examine(model: Model, batches: Iterable[Rows], dataset: Dataset) -> ReportDa
     for rows in batches:
         examination.add(rows)
     return examination.report(dataset.classes, notify)
+
+
+def _score_frozen(predictor: Predictor, path: str, reading: ReadOptions, as_json: bool) -> None:
+    dataset = open_for(predictor, path, reading, labelled=True)
+    with progress_bar() as show:
+        test = frozen_scores(predictor, labelled_rows(dataset, "Testing", show), THREADS, notify)
+    notify(
+        "A frozen model gives scores alone, and can't tell if it was trained on these rows. "
+        "The report needs the full model."
+    )
+    if as_json:
+        return print_json({"test": test})
+    print(f"On {test['rows']:,} rows:")
+    for name, found in test["intervals"].items():
+        print(f"  {name:<18} {found['score']:.3f} ({found['low']:.3f} to {found['high']:.3f})")

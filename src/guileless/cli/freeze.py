@@ -6,7 +6,7 @@ from guileless.atomic import check_writable
 from guileless.cli.console import notify
 from guileless.cli.results import refuse_replacing_data
 from guileless.data import refuse_overwriting
-from guileless.model.freezing import freeze
+from guileless.model.freezing import freeze, megabytes
 from guileless.storage import load_model
 
 
@@ -14,5 +14,5 @@ def run_freeze(model_path: Path, output: Path, max_mb: float | None) -> None:
     refuse_overwriting(output, [model_path])
     check_writable(output)
     refuse_replacing_data(output)
-    done = freeze(load_model(model_path), output, max_mb)
-    notify(f"Wrote {done.size / 1e6:,.2f} MB to {output}.")
+    size = freeze(load_model(model_path), output, max_mb, notify)
+    notify(f"Wrote {megabytes(size)} to {output}.")

@@ -120,7 +120,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def freeze(self, path: str | os.PathLike[str], max_mb: float | None = None) -> None:
         """Write only what `Predictor` needs. `max_mb` prunes to a size, and warns of the cost."""
-        freeze(self._model, path, max_mb)
+        freeze(self._model, path, max_mb, lambda notice: warnings.warn(notice, Notice, 4))
 
     def forget(self, X: Any, y: Any) -> Self:
         """Take learned rows out again. If one was never learned, nothing changes."""

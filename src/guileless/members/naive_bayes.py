@@ -41,7 +41,9 @@ def naive_bayes_terms(
         known, cells = vocabularies[key]
         if known.size:
             term = _term(space, view, known.table(view, cells), team, whole)
-            terms.append(replace(term, power=power, uses_penalty=uses_penalty))
+            terms.append(
+                replace(term, power=power, uses_penalty=uses_penalty, holders=known.holders)
+            )
     if not terms:
         raise InputError(no_features_message(first))
     # The shares agree on their shortest n-grams and min_df, so any of them can count words.

@@ -1,25 +1,63 @@
 """A model as a frozen file."""
 
+import math
 import os
-from typing import NamedTuple
+from collections.abc import Callable
+from numbers import Real
 
 from guileless.atomic import replacing
+from guileless.errors import InputError
 from guileless.model.formula import formula_of
 from guileless.model.model import Model
 from guileless.predict.frozen import Frozen, frozen_parts
 from guileless.predict.packing import pack
+from guileless.predict.pruning import prune
+from guileless.predict.tables import PackedFormula
+
+_MEGABYTE = 1_000_000
 
 
-class Freezing(NamedTuple):
-    size: int
-
-
-def freeze(model: Model, path: str | os.PathLike[str], max_mb: float | None = None) -> Freezing:
+def freeze(
+    model: Model,
+    path: str | os.PathLike[str],
+    max_mb: float | None,
+    notify: Callable[[str], None],
+) -> int:
+    """Gives the file's size in bytes. `notify` hears what pruning took, if it was needed."""
+    is_number = isinstance(max_mb, Real) and not isinstance(max_mb, bool)
+    if max_mb is not None and not (is_number and 0 < max_mb < math.inf):
+        raise InputError(f"The size must be a number of megabytes above 0, got {max_mb!r}.")
     formulas = [model.formula()]
     if any(term.space.column is not None for term in formulas[0].terms):
         formulas.append(formula_of(model.naive_bayes, model.classes, model.counts))
     packed = [pack(formula, to_freeze=True) for formula in formulas]
-    parts = frozen_parts(Frozen(model.classes, packed, model.about))
+    about, notice = model.about, None
+
+    def size_of(candidate: list[PackedFormula]) -> int:
+        return sum(map(len, frozen_parts(Frozen(model.classes, candidate, about))))
+
+    if max_mb is not None and (whole := size_of(packed)) > (most := int(max_mb * _MEGABYTE)):
+        about = about | {"forecast": None, "familiarity": None, "pruned": True}
+        rows = int(model.counts.class_rows.sum())
+        packed, features, kept = prune(formulas, packed, rows, lambda f: size_of(f) <= most, most)
+        if not kept:
+            raise InputError(
+                f"{max_mb:g} MB leaves no room for any word: this model's classes and settings "
+                f"alone take {megabytes(size_of(packed))}. Allow more."
+            )
+        notice = (
+            f"To come down from {megabytes(whole)}, it keeps {kept:,} of {features:,} features "
+            f"({kept / features:.1%}), with rounded weights. Its forecast, calibration, "
+            "familiarity and any promised precision or false-positive limit were measured on the "
+            "whole model. A model holds no texts to measure them again on, so compare "
+            "`guileless evaluate` on the two files."
+        )
     with replacing(path) as temporary, temporary.open("wb") as file:
-        file.writelines(parts)
-    return Freezing(sum(map(len, parts)))
+        size = sum(map(file.write, frozen_parts(Frozen(model.classes, packed, about))))
+    if notice:
+        notify(notice)
+    return size
+
+
+def megabytes(size: int) -> str:
+    return f"{size / _MEGABYTE:,.{1 if size >= 10 * _MEGABYTE else 3}f} MB"

@@ -185,6 +185,11 @@ class Predictor:
                 "Familiarity asks how far a text's one best class stands out, so a model with "
                 "several labels a row has none. known_words shows texts that it can't read."
             )
+        if self._about.get("pruned"):
+            raise InputError(
+                "This model was pruned to a size, so it can't tell a strange word from one that it "
+                "dropped. For familiarity, freeze it without a size."
+            )
         if self._about.get("familiarity") is None:
             raise InputError(
                 "Familiarity is measured against held-out rows, and this model kept none: it has "

@@ -56,6 +56,7 @@ class LinearFamily:
             panel, recipe = self._places[name]
             ledger = panel.ledgers[recipe]
             term = RECIPES[recipe].term(panel.lexicon, ledger.sums, self.questions)
+            term = replace(term, holders=panel.lexicon.holders)
             self._members[name] = Member([term], np.pad(ledger.bias, (self.questions.unasked, 0)))
         return self._members[name]
 
