@@ -36,7 +36,7 @@ class Explanation:
     """`prior` plus the words' pushes is `margin`, the lead in log odds that decided.
 
     `prior` is all that doesn't depend on the text: the prior, and a tuned model's offsets and
-    decision rule. `threshold` is the rule's part of it: how far ahead in log odds the prediction
+    decision rule. The rule takes `threshold` off it: how far ahead in log odds the prediction
     had to be, which is below 0 where it may win from behind. `words` starts with the strongest
     push either way. An encoder's push is among them, as the word "(the encoder)".
     """
