@@ -14,6 +14,8 @@ from guileless.audit import findings
 from guileless.cli.app import app
 from guileless.predict.explanation import Explanation, WordPush
 from guileless.report.report import Report
+from guileless.report.survey import Survey
+from guileless.surveying import drift
 
 
 def signature(function):
@@ -38,7 +40,7 @@ def surface():
     public = r"Predictor\.(load|classes|predict|predict_proba|explain)\b"
     yield from (member for member in members(guileless.Predictor) if re.match(public, member))
     estimators = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
-    for owner in (*estimators, Report, Explanation):
+    for owner in (*estimators, Report, Explanation, Survey):
         yield from members(owner)
     for record in (Explanation, WordPush):
         yield from (
@@ -53,7 +55,7 @@ def surface():
             yield from (f"guileless {name} {flag}" for flag in parameter.opts)
     for record in filter(is_typeddict, vars(schema).values()):
         yield from (f"json {record.__name__}.{key}" for key in get_type_hints(record))
-    yield from (f"finding {code}" for code in findings.CODES)
+    yield from (f"finding {code}" for code in (*findings.CODES, *drift.CODES))
 
 
 def test_the_public_surface_is_the_pinned_one():

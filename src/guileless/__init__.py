@@ -8,11 +8,21 @@ if TYPE_CHECKING:
     from guileless.estimators.fixed import TextNB
     from guileless.estimators.functions import evaluate, load
     from guileless.estimators.stacked import TextClassifier
+    from guileless.estimators.surveys import survey
     from guileless.estimators.tuned import TextNBCV
     from guileless.predict.predictor import Predictor
 
 __version__ = "0.1.0"
-__all__ = ["Predictor", "TextClassifier", "TextNB", "TextNBCV", "evaluate", "load", "read"]
+__all__ = [
+    "Predictor",
+    "TextClassifier",
+    "TextNB",
+    "TextNBCV",
+    "evaluate",
+    "load",
+    "read",
+    "survey",
+]
 
 # Importing scikit-learn takes seconds, so each name is loaded when it is first used.
 _HOMES = {
@@ -23,6 +33,7 @@ _HOMES = {
     "evaluate": "estimators.functions",
     "load": "estimators.functions",
     "read": "data",
+    "survey": "estimators.surveys",
 }
 
 

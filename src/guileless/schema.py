@@ -272,3 +272,36 @@ class ReportData(TypedDict):
     set_aside: NotRequired[int]  # rows of the file that `--hold-out` kept from training
     metric: str
     command: NotRequired[str]
+
+
+class ClassShare(TypedDict):
+    """With a 90% interval, unless the model has no held-out scores and the rows no labels."""
+
+    share: float
+    low: float | None
+    high: float | None
+
+
+class SurveyPart(TypedDict):
+    rows: int
+    labelled: int
+    from_labels: bool  # whether there were enough of them to correct the shares
+    shares: dict[str, ClassShare]
+    unfamiliar: float | None  # the share with a familiarity below 0.05
+    findings: list[Finding]
+
+
+class NewWord(TypedDict):
+    word: str
+    rows: int
+
+
+class SurveyData(SurveyPart):
+    """What `survey --json` prints."""
+
+    training_shares: dict[str, float]
+    new_words: list[NewWord]  # the commonest first
+    notices: list[str]
+    by: NotRequired[dict[str, SurveyPart]]
+    by_title: NotRequired[str]
+    timeline: NotRequired[list[str]]  # the keys of `by` that are dates or numbers, in order

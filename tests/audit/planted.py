@@ -75,6 +75,11 @@ def disputed(seed):
     return Case([*texts, texts[6].upper()], np.append(labels, 1 - labels[6]))
 
 
+def slipped(seed):
+    texts, labels = draw(Source(seed, signal=1), 600)
+    return Case(texts, np.where(np.arange(600) % 15, labels, 1 - labels))
+
+
 def leftover_header(seed):
     texts, labels = draw(Source(seed), 300)
     return Case([t + " xspam" * y for t, y in zip(texts, labels, strict=True)], labels)

@@ -28,6 +28,7 @@ PLANTS = [
     ("unknown-words", planted.new_words),
     ("sink-class", planted.sink),
     ("rare-class", planted.rare),
+    ("doubtful-labels", planted.slipped),
     ("conflicting-labels", planted.disputed),
     ("imbalance", planted.uneven),
     ("duplicates", planted.copied),
@@ -40,7 +41,8 @@ ABOUT_THE_GRID = {"tie", "grid-edge"}
 
 def test_every_finding_is_planted_and_documented():
     page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
-    assert set(CODES) - set(dict(PLANTS)) == {"giveaway-field"}  # which has tests of its own
+    tested_elsewhere = {"giveaway-field", "precision-out-of-reach"}
+    assert set(CODES) - set(dict(PLANTS)) == tested_elsewhere
     assert tuple(re.findall(r"^## `(.+)`$", page, re.MULTILINE)) == CODES
 
 

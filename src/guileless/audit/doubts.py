@@ -8,7 +8,7 @@ from guileless.arrays import Floats, Ints
 from guileless.predict.scores import best_class, log_softmax
 from guileless.tuning.tuned import Tuned
 
-_SHARPENINGS = (1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
+_SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
 _RATES = np.append(0, np.geomspace(0.001, 0.3, 60))
 _SCORES_TO_FIT_ON = 1_000_000  # rows x classes
 _LEAST_CHANCE = 1e-6  # or one freak row could prove that there are slips

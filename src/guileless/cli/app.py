@@ -221,6 +221,33 @@ def evaluate(
 
 
 @app.command()
+@reads_data
+def survey(
+    reading: ReadOptions,
+    model: ModelFile,
+    data: DataFile,
+    by: Annotated[
+        str | None,
+        Option(metavar="COL", help="Also for each of its values, or periods as in opened:month."),
+    ] = None,
+    report: ReportFile = None,
+    json: Json = False,
+    check: Annotated[
+        bool, Option("--check", help="End with status 1 if the rows have drifted.")
+    ] = False,
+) -> None:
+    """Say what new rows hold: class shares, unfamiliar texts and new words.
+
+    If a random sample of them has labels, --label names that column and corrects the shares.
+    """
+    from guileless.cli.results import Outputs
+    from guileless.cli.survey import run_survey
+
+    if run_survey(model, data, reading, by, Outputs(json, report), check) and check:
+        raise typer.Exit(1)
+
+
+@app.command()
 def explain(
     model: ModelFile,
     text: Annotated[

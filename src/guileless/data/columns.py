@@ -56,16 +56,20 @@ def choose_columns(
 
     def pick(flag: str, given: str | None, preferred: str | None = None) -> str | None:
         if given is not None:
-            return _require(source, names, flag, given)
+            return require_column(source, names, flag, given)
         return _find(names, preferred) if preferred else None
 
-    text = tuple(dict.fromkeys(_require(source, names, "--text", name) for name in options.text))
+    text = tuple(
+        dict.fromkeys(require_column(source, names, "--text", name) for name in options.text)
+    )
     group = pick("--group", options.group, remembered.group)
     time = pick("--time", options.time, remembered.time)
     # Of mail's columns, only a header such as X-Gmail-Labels is surely the one that a model means.
     is_meant = not fixed or "-" in (remembered.label or "")
     label = pick("--label", options.label, remembered.label if is_meant else None)
-    fields = tuple(dict.fromkeys(_require(source, names, "--field", n) for n in options.fields))
+    fields = tuple(
+        dict.fromkeys(require_column(source, names, "--field", n) for n in options.fields)
+    )
     fields = fields or _remembered(source, names, remembered.fields, "--field")
     if not text:
         # A model trained on a table's `subject` still gets the whole of a message.
@@ -136,7 +140,7 @@ def _find(names: list[str], wanted: str) -> str | None:
     return wanted if wanted in names else matches[0] if len(matches) == 1 else None
 
 
-def _require(source: Source, names: list[str], flag: str, wanted: str) -> str:
+def require_column(source: Source, names: list[str], flag: str, wanted: str) -> str:
     by_position = {str(position): name for position, name in enumerate(names, 1)}
     if found := _find(names, wanted) or by_position.get(wanted):
         return found

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from guileless.data.columns import choose_columns, notify_of_namesakes
+from guileless.data.columns import choose_columns, notify_of_namesakes, require_column
 from guileless.data.formats import open_table
 from guileless.data.labels import MISSING, LabelCoder, LabelError
 from guileless.data.notices import DataRowTally, quote, quote_all
@@ -88,6 +88,7 @@ class Dataset:
         first = next(chunks, None)
         if first is None or not first.columns:
             raise source.error("there are no rows.")
+        self._names = list(first.columns)
         self._first_pass: Iterator[Chunk] | None = chain([first], chunks)
         self.columns = choose_columns(
             source,
@@ -111,6 +112,10 @@ class Dataset:
     @property
     def times_are_dates(self) -> bool:
         return bool(self._times.are_dates)
+
+    def column(self, flag: str, wanted: str) -> str:
+        """The file's own spelling of a column that this flag names."""
+        return require_column(self._source, self._names, flag, wanted)
 
     def progress(self) -> float | None:
         return (self._reader.progress or self._source.progress)()

@@ -141,6 +141,14 @@ class LabelCoder:
             )
 
 
+def code_some_labels(values: list, known: Sequence) -> tuple[np.ndarray, list]:
+    """For a column that may be mostly empty: each value's code or MISSING, and the classes."""
+    coder = LabelCoder(known)
+    codes = coder.encode(values, count=True)
+    coder.refuse_identifiers()
+    return codes, coder.classes
+
+
 def _only_label(value: Any, index: int) -> Any:
     if isinstance(value, dict) and all(isinstance(v, int | float | None) for v in value.values()):
         value = [name for name, weight in value.items() if (weight or 0) >= 0.5]  # As spaCy's.

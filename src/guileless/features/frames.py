@@ -47,6 +47,14 @@ def as_inputs(X: Any, text: Sequence[str] | None = None, fields: Sequence[str] =
     )
 
 
+def column_of(X: Any, name: str) -> list[Any]:
+    """A table's cells, with None where one is missing."""
+    names = _names(X)
+    if names is None:
+        raise InputError(f"{name!r} names a column, so X must be a table. Or pass its values.")
+    return _cells(X[names[_place(names, name)]], name)
+
+
 def _names(X: Any) -> list[Any] | None:
     if isinstance(X, Mapping):
         return list(X)

@@ -9,7 +9,6 @@ from guileless.tuning.proportions import design_effect, wilson_bound
 # In standard errors. 90% confidence takes 1.28 for one threshold, but every one is tried. In
 # simulation, 1.8 still broke more than one promise in ten that was barely out of reach.
 _SURE = 2.33
-_CLEARLY = 1.645
 
 
 class RankedAnswers:
@@ -31,7 +30,7 @@ class RankedAnswers:
         for number, label in enumerate(classes.tolist()):
             own = answered & (self._choice == number)
             right = self._right[own]
-            if own.any() and wilson_bound(right.mean(), len(right), _CLEARLY) < precision:
+            if own.any() and wilson_bound(right.mean(), len(right), _SURE) < precision:
                 enough = _running_share(right) >= precision
                 routing["raised"].append((label, _lowest(self._confidence[own], enough)))
         return routing

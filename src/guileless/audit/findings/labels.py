@@ -5,7 +5,7 @@ from guileless.schema import Finding
 from guileless.tuning.tuned import Tuned
 
 _WORTH_MENDING = 0.01
-_CLEAR_EVIDENCE = 5  # in log likelihood: chance gives as much about once in a thousand
+_CLEAR_EVIDENCE = 10  # in log likelihood; imperfect calibration alone can give more than chance
 
 
 def doubtful_labels(tuned: Tuned) -> Finding | None:

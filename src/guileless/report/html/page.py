@@ -29,9 +29,12 @@ def render_page(data: ReportData, texts: Mapping[int, str] | None = None) -> str
 
 
 def render_frame(data: ReportData) -> str:
-    """The page in a frame, where a notebook's styles and the page's can't reach each other."""
-    page = _render(data, None, framed=True)
-    return _environment().get_template("frame.html").render(page=page)
+    return in_frame(_render(data, None, framed=True))
+
+
+def in_frame(page: str) -> str:
+    """Where a notebook's styles and the page's can't reach each other."""
+    return environment().get_template("frame.html").render(page=page)
 
 
 def _render(data: ReportData, texts: Mapping[int, str] | None, framed: bool) -> str:
@@ -40,7 +43,7 @@ def _render(data: ReportData, texts: Mapping[int, str] | None, framed: bool) -> 
 
     tables = chart_tables(data)
     metric = wording.METRIC_NAMES[data["metric"]]
-    page = _environment().get_template("page.html")
+    page = environment().get_template("page.html")
     return page.render(
         report=data,
         tables=tables,
@@ -69,8 +72,8 @@ def _import_matplotlib() -> None:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    templates = Environment(
         loader=PackageLoader("guileless.report.html"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -85,6 +88,6 @@ def _environment() -> Environment:
         "version": __version__,
         "wording": wording,
     }
-    environment.globals.update(helpers)
-    environment.filters.update(formats.FILTERS)
-    return environment
+    templates.globals.update(helpers)
+    templates.filters.update(formats.FILTERS)
+    return templates

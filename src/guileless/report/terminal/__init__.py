@@ -1,6 +1,6 @@
 """The report in a terminal, at one of three depths."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from io import StringIO
 from typing import Literal
 
@@ -16,7 +16,7 @@ from guileless.report.terminal.routing import routing_in_full
 from guileless.report.terminal.search import candidates_tried, members_earnings
 from guileless.schema import ReportData
 
-__all__ = ["Depth", "as_plain_text", "grid", "render", "text"]
+__all__ = ["Depth", "as_plain_text", "grid", "plain_text", "render", "text"]
 
 Depth = Literal["plain", "search", "details"]  # "search": plain, then the grid that was asked for
 
@@ -24,9 +24,14 @@ Depth = Literal["plain", "search", "details"]  # "search": plain, then the grid 
 def as_plain_text(data: ReportData) -> str:
     depth: Depth = "search" if "cv" in data and data["cv"].get("own_grid") else "plain"
     next_steps = ['The report\'s .save("report.html") writes all of it as a page.']
+    return plain_text(lambda width: render(data, depth, next_steps, width))
+
+
+def plain_text(draw: Callable[[int], RenderableType]) -> str:
+    """What is drawn for a given width, without colours."""
     console = Console(file=StringIO(), width=100, color_system=None, force_jupyter=False)
     with console.capture() as captured:
-        console.print(render(data, depth, next_steps, console.width))
+        console.print(draw(console.width))
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 

@@ -1,0 +1,69 @@
+"""guileless survey."""
+
+from pathlib import Path
+from sys import intern
+
+import numpy as np
+
+from guileless.cli.console import notify, progress_bar
+from guileless.cli.inputs import THREADS, batches, inputs_of, open_for
+from guileless.cli.results import Outputs, print_json, print_rich
+from guileless.data import Dataset, ReadOptions
+from guileless.data.grouping import group_rows, split_period
+from guileless.data.labels import code_some_labels
+from guileless.features.cells import as_list, tidy, whole
+from guileless.model.model import Model
+from guileless.progress import Progress
+from guileless.report.survey import Survey
+from guileless.storage import load_model
+from guileless.surveying.drift import DRIFT_CODES
+from guileless.surveying.surveyor import Asking, require_surveyable, take_survey
+
+
+def run_survey(
+    model_path: Path, path: str, reading: ReadOptions, by: str | None, outputs: Outputs, check: bool
+) -> bool:
+    """Whether the rows have drifted."""
+    outputs.check([model_path, path])
+    model = load_model(model_path)
+    require_surveyable(model)
+    if check:
+        model.predictor.require_familiarity()
+    dataset = open_for(model, path, reading, labelled=False)
+    with progress_bar() as show:
+        asking = _asking(model, dataset, reading, by, show)
+        inputs = map(inputs_of, batches(dataset, "Surveying", show))
+        survey = take_survey(model, inputs, asking, THREADS, notify)
+    if outputs.report is not None:
+        Survey(survey).save(outputs.report)
+        notify(f"Wrote the survey to {outputs.report}.")
+    if outputs.as_json:
+        print_json(survey)
+    else:
+        from guileless.report.terminal.survey import render_survey
+
+        print_rich(render_survey, survey)
+    return any(finding["code"] in DRIFT_CODES for finding in survey["findings"])
+
+
+def _asking(
+    model: Model, dataset: Dataset, reading: ReadOptions, by: str | None, show: Progress
+) -> Asking:
+    """A first pass, for the labels and the groups. Labels count only if the user names them."""
+    column, period = split_period(by) if by else (None, None)
+    rows, labels = 0, []
+    groups: list[str] = []
+    for batch in batches(dataset, "Reading", show):
+        rows += len(batch)
+        if reading.label:
+            labels += as_list(batch.columns[dataset.column("--label", reading.label)])
+        if column:
+            cells = as_list(batch.columns[dataset.column("--by", column)])
+            groups += (intern(tidy(whole(cell))) for cell in cells)
+    codes, classes = code_some_labels(labels or [None] * rows, model.classes.tolist())
+    if reading.label and not classes:
+        notify(f"No row has a label in {reading.label!r}, so the shares rest on the model alone.")
+    if not column:
+        return Asking(codes, classes, np.zeros(rows, np.int32))
+    title, names, group, timeline = group_rows(column, groups, period, reading.date_format, notify)
+    return Asking(codes, classes, group, names, title, timeline)

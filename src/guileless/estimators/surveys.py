@@ -1,0 +1,66 @@
+"""`survey`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from guileless.data.grouping import group_rows, split_period
+from guileless.data.labels import code_some_labels
+from guileless.errors import InputError, Notice
+from guileless.estimators.base import Estimator
+from guileless.features.cells import tidy, whole
+from guileless.features.frames import column_of
+from guileless.features.labels import as_column
+from guileless.features.texts import is_missing
+from guileless.report.survey import Survey
+from guileless.surveying.surveyor import Asking, take_survey
+
+
+def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Survey:
+    """What new rows hold: class shares with 90% intervals, unfamiliar texts and new words.
+
+    Parameters
+    ----------
+    model : a fitted estimator
+    X : texts, or a table with the model's columns
+    by : a value for each row, or the name of a column of X, optional
+        Surveys each value too. Many dates are grouped into periods; "opened:month" names one.
+    labels : a label or None for each row, or the name of a column of X, optional
+        The labelled rows must be a random sample. They correct the shares, and give intervals
+        that hold whatever has changed since training.
+    """
+    if not isinstance(model, Estimator):
+        raise InputError(
+            f"survey takes a fitted guileless estimator, got {type(model).__name__}. "
+            "guileless.load opens a full model as one."
+        )
+    inputs = model._model.predictor.inputs_of(X)
+    notices: list[str] = []
+
+    def cells(given: Any, name: str) -> list[Any]:
+        if isinstance(given, str):
+            return column_of(X, given)
+        if hasattr(given, "to_list"):
+            given = given.to_list()
+        elif hasattr(given, "to_pylist"):
+            given = given.to_pylist()
+        elif isinstance(given, np.ndarray) and given.dtype.kind == "M":
+            given = given.astype("M8[s]")  # NumPy lists finer times as integers
+        column = as_column(given, len(inputs), name)
+        return [None if is_missing(cell) else cell for cell in column]
+
+    given = [None] * len(inputs) if labels is None else cells(labels, "labels")
+    asking = Asking(
+        *code_some_labels(given, model.classes_.tolist()), np.zeros(len(inputs), np.int32)
+    )
+    if by is not None and len(inputs):
+        column, period = split_period(by) if isinstance(by, str) else (by, None)
+        title = column if isinstance(column, str) else str(getattr(by, "name", None) or "group")
+        values = [tidy(whole(cell)) for cell in cells(column, "by")]
+        title, names, groups, timeline = group_rows(title, values, period, None, notices.append)
+        asking = Asking(asking.labels, asking.classes, groups, names, title, timeline)
+    data = take_survey(model._model, [inputs], asking, model._threads, notices.append)
+    for notice in notices:
+        warnings.warn(notice, Notice, 2)
+    return Survey(data)

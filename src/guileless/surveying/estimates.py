@@ -1,0 +1,110 @@
+"""The share of each class among the rows of a file, with a 90% interval."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids
+from guileless.model.record import ShareRecord
+from guileless.tuning.shares import corrected, strength_for
+
+LEAST_LABELLED = 20  # fewer would add more noise than they take away
+_Z = 1.645
+_MOST_MAGNIFIED = 10
+
+
+class Sampled(NamedTuple):
+    """Rows that stand for `weights` rows each: 1 unless the file was too large to hold."""
+
+    p: Floats  # [row, class]
+    labels: Ids  # -1 for none
+    weights: Floats
+
+    def take(self, rows: np.ndarray) -> "Sampled":
+        return Sampled(self.p[rows], self.labels[rows], self.weights[rows])
+
+    def mean(self, values: Floats) -> Floats:
+        return self.weights @ values / self.weights.sum()
+
+    @property
+    def worth(self) -> float:
+        """So many rows of equal weight would be as precise."""
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
+
+class Estimate(NamedTuple):
+    share: Floats
+    bounds: tuple[Floats, Floats] | None
+    from_labels: bool
+
+
+def estimate_shares(rows: Sampled, record: ShareRecord | None) -> Estimate:
+    labelled, rest = rows.take(rows.labels >= 0), rows.take(rows.labels < 0)
+    if len(labelled.labels) >= LEAST_LABELLED or len(rest.labels) == 0:
+        return _with_labels(rows, labelled)
+    share, bounds = _without_labels(rest, record)
+    total = rows.weights.sum()
+    known = np.bincount(labelled.labels, labelled.weights, len(share)) / total
+
+    def of_all(of_rest: Floats) -> Floats:
+        return known + of_rest * rest.weights.sum() / total
+
+    return Estimate(of_all(share), bounds and (of_all(bounds[0]), of_all(bounds[1])), False)
+
+
+def _with_labels(rows: Sampled, labelled: Sampled) -> Estimate:
+    """Prediction-powered inference (Angelopoulos et al., 2023).
+
+    The model's mean over all rows, plus its mean error on the labelled ones. The model is
+    trusted as far as it follows those labels, so a useless one does no harm.
+    """
+    truth = np.zeros_like(labelled.p)
+    truth[np.arange(len(truth)), labelled.labels] = 1
+    apart = labelled.p - labelled.mean(labelled.p)
+    spread = labelled.mean(apart * apart).sum()
+    trust = np.clip(labelled.mean(apart * truth).sum() / spread, 0, 1) if spread > 1e-12 else 0
+    errors = truth - trust * labelled.p
+    share = trust * rows.mean(rows.p) + labelled.mean(errors)
+
+    # A rare class may show no error at all in the sample, so count one more than was seen.
+    size, total = labelled.worth, rows.weights.sum()
+    variance = labelled.mean((errors - labelled.mean(errors)) ** 2) + 1 / size
+    unsampled = _sampling_variance(rows) * trust**2
+    reach = _Z * np.sqrt(variance * max(0, 1 / size - 1 / total) + unsampled)
+    low, high = share - reach, share + reach
+    share = share.clip(0) / share.clip(0).sum()
+    return Estimate(share, (low.clip(0, share), high.clip(share, 1)), True)
+
+
+def _without_labels(
+    rows: Sampled, record: ShareRecord | None
+) -> tuple[Floats, tuple[Floats, Floats] | None]:
+    mean = rows.mean(rows.p)
+    if record is None:
+        return mean, None
+    classes = len(record["mix"])  # any after these were only ever given as labels
+    p, mix = rows.p[:, :classes], np.array(record["mix"])
+
+    def padded(values: Floats) -> Floats:
+        return np.pad(values, (0, len(mean) - classes))
+
+    strength = strength_for(record, mean[:classes], rows.worth)
+    share, furthest = (
+        padded(corrected(p, rows.weights, mix, each)) for each in (strength, record["strength"])
+    )
+    # Each row's label is a draw from its probabilities, here and where they were calibrated.
+    luck = rows.mean(rows.p * (1 - rows.p))
+    variance = luck * (1 / rows.weights.sum() + 1 / record["rows"]) + _sampling_variance(rows)
+    variance += padded(np.array(record["error"])) ** 2
+    # The correction magnifies an error by as much as the texts leave the class open.
+    undecided = luck / np.maximum(mean * (1 - mean), 1e-12)
+    reach = _Z * np.sqrt(variance) / np.maximum(1 - strength * undecided, 1 / _MOST_MAGNIFIED)
+    # What was put down to chance may be a real shift, so the interval reaches that far too.
+    low, high = np.minimum(share, furthest) - reach, np.maximum(share, furthest) + reach
+    return share, (low.clip(0, 1), high.clip(0, 1))
+
+
+def _sampling_variance(rows: Sampled) -> Floats:
+    """Of the mean probability, for having held only some of the rows."""
+    squared = (rows.p - rows.mean(rows.p)) ** 2
+    return (rows.weights * (rows.weights - 1)) @ squared / rows.weights.sum() ** 2

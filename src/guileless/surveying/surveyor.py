@@ -1,0 +1,193 @@
+"""A survey of rows that arrive batch by batch."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Floats, Ids, Ints, Mask
+from guileless.audit.findings.rows import listing
+from guileless.errors import InputError
+from guileless.features.rows import Inputs
+from guileless.features.sampling import rank_within, scramble
+from guileless.model.model import Model
+from guileless.predict.familiarity import UNFAMILIAR
+from guileless.progress import Notify
+from guileless.schema import ClassShare, Evaluation, Finding, SurveyData, SurveyPart
+from guileless.surveying import drift
+from guileless.surveying.estimates import LEAST_LABELLED, Sampled, estimate_shares
+from guileless.surveying.new_words import NewWords
+
+_SCORES_TO_HOLD = 1 << 22  # rows x classes, of the labelled rows and again of the others
+_ROWS_OF_EVERY_GROUP = 50
+
+
+class Asking(NamedTuple):
+    """What is known of the rows before their texts are read."""
+
+    labels: Ids  # for each row, a position in `classes`, or -1
+    classes: Sequence[Any]
+    groups: Ids  # for each row, a position in `group_names`
+    group_names: Sequence[str] = ()
+    group_title: str = ""
+    timeline: int = 0
+
+
+def require_surveyable(model: Model) -> None:
+    if model.predictor.head == "sigmoid":
+        raise InputError(
+            "A survey shares the rows out among the classes, so it needs one label a row, and "
+            "this model gives several. predict --probabilities has each label's probability."
+        )
+
+
+def take_survey(
+    model: Model, batches: Iterable[Inputs], asking: Asking, threads: int, notify: Notify
+) -> SurveyData:
+    require_surveyable(model)
+    if len(asking.labels) == 0:
+        raise InputError("There are no rows to survey.")
+    notices: list[str] = []
+    classes, labels = _among_classes(model, asking, notices)
+    weights = _sample_weights(asking.groups, labels >= 0, len(classes))
+    read = _read(model, batches, weights > 0, threads)
+    p = np.pad(read.p, ((0, 0), (0, len(classes) - len(model.classes))))
+    sampled = Sampled(p, labels[weights > 0], weights[weights > 0])
+
+    summary, report = model.record.summary, model.record.report
+    scale = summary["familiarity"] if summary else None
+    record = summary["shares"] if summary else None
+    held_out_rows = record["rows"] if record else 1
+    if record and record["labels"] != model.classes.tolist():
+        record = None
+
+    def part(rows: Mask, checks: int) -> SurveyPart:
+        estimate = estimate_shares(sampled.take(rows[weights > 0]), record)
+        bounds = [side.tolist() for side in estimate.bounds or [np.full(len(classes), None)] * 2]
+        shares = zip(classes, estimate.share.tolist(), *bounds, strict=True)
+        strange = read.unfamiliar[rows]
+        finding = drift.unfamiliar_texts(strange, scale, held_out_rows, checks) if scale else None
+        return SurveyPart(
+            rows=int(rows.sum()),
+            labelled=int(np.count_nonzero(labels[rows] >= 0)),
+            from_labels=estimate.from_labels,
+            shares={str(c): ClassShare(share=s, low=low, high=high) for c, s, low, high in shares},
+            unfamiliar=float(strange.mean()) if scale else None,
+            findings=[finding] if finding else [],
+        )
+
+    whole, names = part(np.ones(len(labels), bool), 1), asking.group_names
+    by = {name: part(asking.groups == code, len(names)) for code, name in enumerate(names)}
+    local = (
+        None if whole["findings"] else drift.drift_in_groups([n for n in by if by[n]["findings"]])
+    )
+    of_labels = _label_finding(report.get("out_of_fold") if report else None, read, labels)
+    whole["findings"] += filter(None, [local, of_labels])
+    notices += _caveats(model, whole, by, read.learned)
+    for notice in notices:
+        notify(notice)
+    class_rows = (model.baseline_counts or model.counts).class_rows
+    trained = zip(map(str, classes), (class_rows / class_rows.sum()).tolist(), strict=False)
+    survey = SurveyData(
+        **whole,
+        training_shares=dict(trained),
+        new_words=read.new_words.commonest(),
+        notices=notices,
+    )
+    if names:
+        survey["by"], survey["by_title"] = by, asking.group_title
+        survey["timeline"] = list(names[: asking.timeline])
+    return survey
+
+
+class _Read(NamedTuple):
+    p: Floats  # of the sampled rows only
+    choice: Ints
+    confidence: Floats
+    unfamiliar: Mask
+    learned: int
+    new_words: NewWords
+
+
+def _read(model: Model, batches: Iterable[Inputs], is_sampled: Mask, threads: int) -> _Read:
+    predictor, new_words = model.predictor, NewWords(model, threads)
+    limit = None if predictor.about["familiarity"] is None else 0
+    parts, done, learned = [], 0, 0
+    for batch in batches:
+        new_words.add(batch.texts)
+        learned += int(model.has_learned(batch.texts, threads).sum())
+        for inputs in predictor.parts_of(batch):
+            predicted, _, familiarity = predictor.route(
+                inputs, threads, min_familiarity=limit, probabilities=True
+            )
+            p = predicted.probabilities[is_sampled[done : done + len(inputs)]]
+            unfamiliar = (np.ones(len(inputs)) if familiarity is None else familiarity) < UNFAMILIAR
+            parts.append((p, predicted.choice, predicted.confidence, unfamiliar))
+            done += len(inputs)
+    p, choice, confidence, unfamiliar = map(np.concatenate, zip(*parts, strict=True))
+    return _Read(p, choice, confidence, unfamiliar, learned, new_words)
+
+
+def _among_classes(model: Model, asking: Asking, notices: list[str]) -> tuple[list[Any], Ids]:
+    """The model's classes, then any others among the labels; and each row's place in them."""
+    known = model.classes.tolist()
+    number = {label: place for place, label in enumerate(known)}
+    places = [number.setdefault(label, len(number)) for label in asking.classes]
+    if strangers := list(number)[len(known) :]:
+        if len(strangers) == len(set(asking.classes)):
+            raise InputError(
+                f"None of the labels ({listing(strangers)}) is among the model's classes "
+                f"({listing(known)}). Check the label column, and leave unlabelled rows empty."
+            )
+        notices.append(
+            f"The model doesn't know {listing(strangers)}, which count as classes of their own. "
+            "If they mean that a row has no label, leave it empty."
+        )
+    return list(number), np.array([*places, -1], np.int32)[asking.labels]
+
+
+def _sample_weights(groups: Ids, is_labelled: Mask, classes: int) -> Floats:
+    """How many rows each stands for: 1 in a file that can be held, and 0 for a row left out."""
+    stratum = 2 * groups.astype(np.int64) + is_labelled
+    size = np.bincount(stratum)[stratum]
+    rate = (
+        _SCORES_TO_HOLD / classes / np.where(is_labelled, is_labelled.sum(), (~is_labelled).sum())
+    )
+    kept = np.minimum(size, np.maximum(np.ceil(rate * size), _ROWS_OF_EVERY_GROUP))
+    rank = rank_within(stratum, scramble(np.arange(len(groups), dtype=np.uint64), 0))
+    return np.where(rank < kept, size / kept, 0)
+
+
+def _label_finding(held_out: Evaluation | None, read: _Read, labels: Ids) -> Finding | None:
+    is_labelled = labels >= 0
+    if is_labelled.sum() < LEAST_LABELLED:
+        return None
+    if unfair := drift.labels_not_random(read.confidence, is_labelled):
+        return unfair
+    right = (read.choice == labels)[is_labelled]
+    return drift.accuracy_fell(right, held_out["accuracy"]) if held_out else None
+
+
+def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], learned: int) -> list[str]:
+    caveats = []
+    if whole["labelled"] and not whole["from_labels"]:
+        caveats.append(f"It takes {LEAST_LABELLED} labelled rows to correct the shares.")
+    elif whole["labelled"] and (few := [name for name in by if not by[name]["from_labels"]]):
+        caveats.append(
+            f"With fewer than {LEAST_LABELLED} labelled rows each, the shares of {listing(few)} "
+            "rest on the model alone."
+        )
+    if whole["unfamiliar"] is None:
+        caveats.append(
+            "This model kept no held-out scores: it has fixed settings, or is from guileless "
+            "0.1.0. So it can't spot unfamiliar texts, and its intervals need labelled rows. "
+            "Train it again, with tuning."
+        )
+    elif model.record.changed_since_tuning:
+        caveats.append(
+            "The model has changed since it was tuned, and what is usual for it dates from before. "
+            "If its classes have changed too, its intervals need labelled rows."
+        )
+    if learned >= max(1, whole["rows"] / 100):
+        caveats.append(f"The model was trained on {learned:,} of these rows, which look familiar.")
+    return caveats
