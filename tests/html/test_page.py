@@ -35,7 +35,7 @@ def untuned(test_set):
 def test_a_full_report_has_every_section_in_order_and_is_repeatable(data):
     html = render_page(data)
     assert sections(html) == SECTIONS
-    assert html.count("<svg") == 5
+    assert html.count("<svg") == 6
     ids = re.findall(r' id="([^"]+)"', html)
     assert len(ids) == len(set(ids))
     assert len(html.encode()) < 300_000
