@@ -16,8 +16,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import peers
-from accuracy import SUITE
-from common import arguments, load, print_header, print_machine, print_row
+from common import SUITE, arguments, load, print_header, print_machine, print_row
 from sklearn.metrics import f1_score
 from timing import in_own_process, seconds
 
