@@ -65,11 +65,13 @@ def users_files(tmp_path, monkeypatch):
         write_message(Path("mail", label, f"{day}.eml"), text, day)
     for name in ("message.eml", "inbox/1.eml"):
         write_message(Path(name), "w1 w2 a new message", 90)
-    with xlsxwriter.Workbook("tickets.xlsx") as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.write_row(0, 0, ["title", "body", "team", "opened"])
-        for row, (text, label) in enumerate(zip(*topics(), strict=True), 1):
-            sheet.write_row(row, 0, [text[:9], text, label, f"{START + timedelta(days=row):%F}"])
+    for name, seed in (("tickets", 0), ("new", 1)):
+        with xlsxwriter.Workbook(f"{name}.xlsx") as workbook:
+            sheet = workbook.add_worksheet()
+            sheet.write_row(0, 0, ["title", "body", "team", "opened"])
+            for row, (text, label) in enumerate(zip(*topics(seed=seed), strict=True), 1):
+                day = f"{START + timedelta(days=row):%F}"
+                sheet.write_row(row, 0, [text[:9], text, "" if seed and row % 4 else label, day])
     Path("words.txt").write_text("w0\nw1\n")
 
 

@@ -79,6 +79,21 @@ def test_the_doubts_file_comes_back_as_if_the_labels_had_been_right(run, write):
     assert guileless.load("m.model").predict_proba(texts) == pytest.approx(expected)
 
 
+def test_a_stack_with_columns_and_fields_is_relabelled_as_by_forget_and_learn(run, write):
+    texts, labels = topics(200)
+    others = {"title": [f"@{text[:9]}" for text in texts], "desk": ["-", "b"] * 100}
+    write("train.csv", texts, labels, **others)
+    run("train train.csv --text title --text text --field desk --doubts d.csv -o m.model")
+    by_hand, doubts = guileless.load("m.model"), read("d.csv")
+    run("learn m.model d.csv --relabel --label suggested")
+    table = {"text": texts, **others}
+    some = {name: [cells[int(r["row"]) - 2] for r in doubts] for name, cells in table.items()}
+    by_hand.forget(some, [row["label"] for row in doubts])
+    by_hand.partial_fit(some, [row["suggested"] for row in doubts])
+    expected = by_hand.predict_proba(table)
+    assert guileless.load("m.model").predict_proba(table) == pytest.approx(expected, abs=1e-6)
+
+
 def test_relabelling_keeps_weights_and_can_empty_and_add_classes():
     model = TextNB().fit(*TINY, sample_weight=[1, 2, 3])
     model.relabel(["goal match", "cloud wind", "new song"], ["games", "weather", "art"])

@@ -35,7 +35,12 @@ def write_doubts(tuned: Tuned, dataset: Dataset, path: Path, escape: bool) -> No
         "often just hard. Correct the labels there, then use learn --relabel."
     )
     if unjudged:
-        notify(f"{counted(unjudged)} couldn't be checked: no fold could judge them.")
+        why = "their class or their words were new to the fold that held them out"
+        if len(tuned.search.rows) < tuned.rows:
+            why = "no fold holds out the earliest rows. Without --time, all are checked"
+        elif tuned.rows < tuned.class_rows.sum():
+            why = "only the tuning sample is. --tune-rows sets its size"
+        notify(f"{counted(unjudged)} couldn't be checked: {why}.")
 
 
 def as_learned(model: Model, rows: Rows) -> Rows:

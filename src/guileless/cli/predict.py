@@ -68,6 +68,8 @@ def run_predict(
         )
         if predictor.about.get("changed_since_tuning"):
             notify("The model has changed since that rule was set. Train again to renew it.")
+        elif predictor.about.get("pruned"):
+            notify("That rule was set before the model was pruned, and may no longer hold.")
 
 
 def _every_row(predictor: Predictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:

@@ -62,7 +62,7 @@ def group_rows(
         values = [""] * len(values)
         for place, name in zip(dated.tolist(), _periods(times[dated], period), strict=True):
             values[place] = name
-        title = f"{title}, by {period}"
+        title = f"{period} of {title}"
     when = np.nan_to_num(times, nan=np.inf).tolist()
     # By time, then those without one in alphabetical order, then the empty.
     order = sorted(range(len(values)), key=lambda i: (when[i], not values[i], values[i]))

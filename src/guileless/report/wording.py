@@ -159,7 +159,7 @@ def routed_classes(data: ReportData) -> tuple[str, list[RoutedClass]]:
     routing = data["routing"]
     classes = routing.get("test", routing["out_of_fold"])["per_class"]
     where = "test rows" if "test" in routing else "held-out rows"
-    return where, sorted(classes, key=lambda c: (c["predicted"] == 0, c["precision"] or 0))
+    return where, sorted(classes, key=lambda c: (c["precision"] is None, c["precision"] or 0))
 
 
 def kept_steps(data: ReportData) -> list[str]:
