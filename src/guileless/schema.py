@@ -11,6 +11,7 @@ class Data(TypedDict):
     rows: int
     classes: dict[str, int]
     tuned_rows: int  # fewer than `rows` when tuning used a sample
+    labels_per_row: NotRequired[float]  # only where a row may have several labels, or none
 
 
 class CrossValidation(TypedDict):
@@ -85,6 +86,7 @@ class Baselines(TypedDict):
     class_share: float
     uniform: float
     untuned: float | None
+    every_label: NotRequired[float]  # with several labels a row: giving each row all of them
 
 
 class ClassScores(TypedDict):
@@ -98,6 +100,7 @@ class ClassScores(TypedDict):
     taken_for_share: float  # of its rows
     most_often_really: Any  # None if predicting it is never wrong
     really_share: float  # of its predictions
+    threshold: NotRequired[float | None]  # with several labels: the probability that it must pass
 
 
 class Confusion(TypedDict):
@@ -145,11 +148,16 @@ class FalsePositives(TypedDict):
 
 
 class Evaluation(TypedDict):
+    """With several labels a row, `accuracy` is the share of rows that get exactly theirs, the
+    calibration error is that of the labels given, and the lists that need one answer are empty.
+    """
+
     rows: int
     score: float
     accuracy: float
     balanced_accuracy: float
     f1_macro: float
+    f1_micro: NotRequired[float]  # with several labels a row
     averaged_labels: list[Any]  # those that macro-F1 averages: true or predicted at least once
     baselines: Baselines
     per_class: list[ClassScores]

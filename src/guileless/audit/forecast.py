@@ -24,7 +24,7 @@ _HOPELESS = 8
 # Each doubling of the rows gains about this share of what the one before it did.
 _DIMINISHING = 0.8
 
-_SPEAKS_FOR = {
+SPEAKS_FOR = {
     "shuffled": "new rows from the same source and period",
     "groups": "rows from new groups",
     "time": "rows from the period that comes next",
@@ -53,7 +53,7 @@ def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
     curve = compared.learning_curve if compared else []
     total = float(tuned.class_rows.sum())
     growth, doubled = (
-        metric.clipped(held_out + _growth(curve, rows, luck)) - metric.clipped(held_out)
+        metric.clipped(held_out + growth_to(curve, rows, luck)) - metric.clipped(held_out)
         for rows in (total, 2 * total)
     )
     doubled -= growth
@@ -68,7 +68,7 @@ def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
     low, high = _allowing_for_untested(tuned, expected - margin, expected + margin)
 
     forecast = Forecast(
-        score=expected, low=low, high=high, speaks_for=_SPEAKS_FOR[tuned.held.scheme]
+        score=expected, low=low, high=high, speaks_for=SPEAKS_FOR[tuned.held.scheme]
     )
     if tuned.held.scheme == "time" and tuned.groups_apart is not None:
         forecast["unseen_groups"] = tuned.groups_apart
@@ -107,7 +107,7 @@ def _at_each_ratio(crossings: Crossings) -> Iterator[Answers]:
         previous = prediction
 
 
-def _growth(curve: list[LearningPoint], rows: float, luck: float) -> float:
+def growth_to(curve: list[LearningPoint], rows: float, luck: float) -> float:
     """The learning curve, carried on from the folds' size to this many rows."""
     if len(curve) < 2:
         return 0

@@ -15,6 +15,7 @@ from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import Outlook, look_ahead
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
 from guileless.audit.routing import out_of_reach, routing_figures
+from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.telling_words import telling_words
 from guileless.schema import (
@@ -31,9 +32,12 @@ _TELLING_WORDS = 10
 
 
 def describe_data(model: Model, class_rows: Ints, tuned_rows: int) -> Data:
-    sizes = zip(model.classes.tolist(), class_rows.tolist(), strict=True)
+    sizes = zip(model.classes.tolist(), class_rows[: len(model.classes)].tolist(), strict=True)
     classes = {str(label): size for label, size in sizes}
-    return Data(rows=int(class_rows.sum()), classes=classes, tuned_rows=tuned_rows)
+    data = Data(rows=int(class_rows.sum()), classes=classes, tuned_rows=tuned_rows)
+    if model.gives_several:
+        data["rows"], data["labels_per_row"] = model.rows, sum(classes.values()) / model.rows
+    return data
 
 
 def plain_report(model: Model, class_rows: Ints, metric: str, notices: list[str]) -> ReportData:
@@ -134,22 +138,21 @@ def _out_of_fold(tuned: Tuned, compared: Comparisons | None) -> Evaluation:
     return held
 
 
+def shown_time(rows: Rows, time: float) -> Any:
+    if not rows.times_are_dates:
+        return float(time)
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=float(time))
+    return moment.replace(tzinfo=None).isoformat(timespec="seconds").removesuffix("T00:00:00")
+
+
 def _time_blocks(compared: Comparisons, times: Floats) -> list[TimeBlock]:
-    tuned = compared.tuned
-
-    def shown(time: float) -> Any:
-        if not compared.data.rows.times_are_dates:
-            return float(time)
-        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=float(time))
-        return moment.replace(tzinfo=None).isoformat(timespec="seconds").removesuffix("T00:00:00")
-
-    blocks = []
+    tuned, rows, blocks = compared.tuned, compared.data.rows, []
     for number, fold in enumerate(compared.folds):
         block = np.flatnonzero(tuned.search.fold == number)
         blocks.append(
             TimeBlock(
-                start=shown(times[fold.test].min()),
-                end=shown(times[fold.test].max()),
+                start=shown_time(rows, times[fold.test].min()),
+                end=shown_time(rows, times[fold.test].max()),
                 rows=len(block),
                 score=tuned.search.judge.take(block).score(tuned.additions.answers.take(block)),
             )

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from guileless.audit.examination import Examination
+from guileless.audit.several.examination import SetExamination
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator
 from guileless.estimators.fixed import TextNB
@@ -23,7 +24,8 @@ def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
 def estimator_around(model: Model) -> TextNB | TextNBCV:
     if (search := model.record.search) is None:
         return TextNB._around(model)
-    return (TextClassifier if search["arguments"].get("all_members") else TextNBCV)._around(model)
+    is_stacked = model.gives_several or search["arguments"].get("all_members")
+    return (TextClassifier if is_stacked else TextNBCV)._around(model)
 
 
 def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
@@ -33,7 +35,8 @@ def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
             f"evaluate takes a fitted guileless estimator, got {type(model).__name__}."
         )
     rows = model._rows(X, y)
-    examination = Examination(model._model, model._threads)
+    kind = SetExamination if model._model.gives_several else Examination
+    examination = kind(model._model, model._threads)
     examination.add(rows)
     return Report(
         examination.report(rows.classes.tolist(), lambda notice: warnings.warn(notice, Notice, 4))

@@ -4,11 +4,28 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
+from guileless.arrays import Floats, Labels
+from guileless.audit.several.outcomes import SetMarks
+from guileless.errors import InputError
+from guileless.estimators.label_forms import (
+    as_sequence,
+    form_of,
+    given_labels,
+    has_several,
+    in_form,
+)
 from guileless.estimators.tuned import TextNBCV
 from guileless.features.frames import as_inputs, text_columns
-from guileless.features.rows import Inputs
+from guileless.features.label_sets import as_mask, recoded_sets
+from guileless.features.labels import as_weights
+from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
+from guileless.progress import Notify
+from guileless.training.memory import MemoryBackend
+from guileless.training.several import metric_for_several, train_several
 from guileless.tuning.plan import Plan
 
 
@@ -21,6 +38,9 @@ class TextClassifier(TextNBCV):
 
     `X` is texts, or a table (pandas, Polars or Arrow) whose columns are texts. Each column counts
     apart, beside all of them joined.
+
+    `y` is a label a row or, for several, a list a row or a 0/1 matrix (dense, sparse or a table).
+    `predict` answers in the same form. Each label then has its own probability and threshold.
 
     Parameters
     ----------
@@ -84,7 +104,81 @@ class TextClassifier(TextNBCV):
         self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> Self:
         """Train on texts, or a table of them, and their labels. The rest is as in `TextNBCV`."""
-        return self._fit(X, y, groups, times, sample_weight)
+        y = as_sequence(y)
+        self._fit(X, y, groups, times, sample_weight)
+        if self._model.gives_several and self.oof_proba_ is not None:
+            self._fitted = self._model.noting(label_form=form_of(y))
+            self.oof_proba_ = self.oof_proba_[:, self._order]
+        return self
+
+    @property
+    def classes_(self) -> Labels:
+        """The labels in the order of `predict_proba`'s columns: sorted, or as in a table `y`."""
+        return self._model.classes[self._order]
+
+    def predict(self, X: Any) -> Any:
+        """Each text's label or, with several a row, its labels in the form that `fit` was given.
+
+        A model that was trained for a precision gives None where it isn't sure enough.
+        """
+        if not self._model.gives_several:
+            return super().predict(X)
+        return in_form(self._model.choose(self._inputs(X), self._threads) > 0, self._model, X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Of shape (texts, classes). With several labels a row, each column stands alone."""
+        if not self._model.gives_several:
+            return super().predict_log_proba(X)
+        logits = self._model.logits(self._inputs(X), self._threads)
+        return -np.logaddexp(0, -logits[:, self._order])
+
+    def decision_function(self, X: Any) -> Floats:
+        """As in `TextNBCV`. With several labels a row, each is given where its score is above 0."""
+        if not self._model.gives_several:
+            return super().decision_function(X)
+        logits = self._model.logits(self._inputs(X), self._threads)
+        return np.add(logits, np.asarray(self._model.shipped.log_factors))[:, self._order]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The metric that `scoring` names."""
+        if not self._model.gives_several:
+            return super().score(X, y, sample_weight)
+        rows, ours = self._rows(X, y, sample_weight), self._model.classes.tolist()
+        if len(rows) == 0:
+            raise InputError("There are no rows to score.")
+        number = {label: c for c, label in enumerate(dict.fromkeys(ours + rows.classes.tolist()))}
+        place = np.array([number[label] for label in rows.classes.tolist()], np.int32)
+        assert rows.label_sets is not None
+        truth, marks = as_mask(recoded_sets(rows.label_sets, place, len(number))), SetMarks()
+        marks.add(truth, self._model.choose(rows.inputs, self._threads) > 0, None, rows.weights)
+        return marks.score(metric_for_several(self.scoring).name)
+
+    @property
+    def _order(self) -> list[int] | slice:
+        form = self._model.record.label_form
+        return slice(None) if form is None else form["order"]
+
+    def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        if not self._model.gives_several:
+            return super()._rows(X, y, sample_weight)
+        return _with_sets(self._inputs(X), as_sequence(y), sample_weight, self._model)
+
+    def _announced(self, classes: Any) -> Model:
+        # scikit-learn's callers announce a matrix's columns by number, whatever their names.
+        return self._model if self._model.gives_several else super()._announced(classes)
+
+    def _training_rows(self, inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
+        if has_several(y):
+            return _with_sets(inputs, y, sample_weight, None)
+        return super()._training_rows(inputs, y, sample_weight)
+
+    def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
+        if rows.label_sets is None:
+            return super()._train(rows, plan, columns, notify)
+        self._fitted, tuned = train_several(
+            MemoryBackend(rows, self._threads), plan, columns, notify
+        )
+        self.oof_proba_, self.doubts_ = tuned.held_out_probabilities(len(rows)), None
 
     def _training_inputs(self, X: Any) -> tuple[Inputs, ColumnRecord | None]:
         fields = (
@@ -113,3 +207,8 @@ class TextClassifier(TextNBCV):
         stacked = cls(fields=fields or None, scoring=search["metric"], **arguments)
         stacked._fitted, stacked.oof_proba_, stacked.doubts_ = model, None, None
         return stacked
+
+
+def _with_sets(inputs: Inputs, y: Any, sample_weight: Any, model: Model | None) -> Rows:
+    classes, sets, _ = given_labels(y, len(inputs), model)
+    return Rows.of_sets(inputs, classes, sets, weights=as_weights(sample_weight, len(inputs)))

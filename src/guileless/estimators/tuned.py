@@ -17,10 +17,11 @@ from guileless.estimators.base import Estimator, labelled
 from guileless.estimators.fixed import TextNB
 from guileless.features.frames import as_inputs
 from guileless.features.labels import as_column
-from guileless.features.rows import Inputs
+from guileless.features.rows import Inputs, Rows
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, SearchRecord
+from guileless.progress import Notify
 from guileless.report.report import Report
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
@@ -133,7 +134,7 @@ class TextNBCV(Estimator):
 
     def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
         inputs, columns = self._training_inputs(X)
-        rows = labelled(inputs, y, sample_weight)
+        rows = self._training_rows(inputs, y, sample_weight)
         if groups is not None:
             rows = replace(rows, groups=np.fromiter(as_column(groups, len(rows), "groups"), object))
         moments, are_dates = (None, False) if times is None else as_times(times)
@@ -155,15 +156,19 @@ class TextNBCV(Estimator):
             if strength in plan.base and smoothing not in in_use
         ]
         rows = replace(rows, times=moments, times_are_dates=are_dates)
-        trained = train(
-            MemoryBackend(rows, self._threads), plan, columns, self._threads, notices.append
-        )
-        self._fitted = trained.model
-        self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities(len(rows))
-        self.doubts_: Ints | None = find_doubts(trained.tuned).rows
+        self._train(rows, plan, columns, notices.append)
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         return self
+
+    def _training_rows(self, inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
+        return labelled(inputs, y, sample_weight)
+
+    def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
+        trained = train(MemoryBackend(rows, self._threads), plan, columns, self._threads, notify)
+        self._fitted = trained.model
+        self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities(len(rows))
+        self.doubts_: Ints | None = find_doubts(trained.tuned).rows
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows with the tuned settings. The first call, if unfitted, tunes them."""
@@ -209,6 +214,8 @@ class TextNBCV(Estimator):
 
     @property
     def best_estimator_(self) -> TextNB:
+        if self._model.gives_several:
+            raise AttributeError("best_estimator_ would be a TextNB, which gives one label a row.")
         # One object until the model changes, as with GridSearchCV.
         source, best = self.__dict__.get("_best", (None, None))
         if source is not self._model:

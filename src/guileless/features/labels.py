@@ -25,7 +25,8 @@ def as_column(values: Any, rows: int, name: str) -> list[Any]:
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.shape not in ((array.size,), (array.size, 1)):
-            raise InputError(f"{name} must be one column, got shape {array.shape}.")
+            several = " For several labels a row, fit a TextClassifier to them." * (name == "y")
+            raise InputError(f"{name} must be one column, got shape {array.shape}.{several}")
         column = _with_nulls(values) or array.ravel().tolist()
     else:
         column = list(values)
@@ -48,7 +49,10 @@ def encode_labels(y: Any, rows: int) -> tuple[Labels, Ids]:
     try:
         distinct = set(column)
     except TypeError:
-        raise InputError("Each row takes one label, such as a string or an integer.") from None
+        raise InputError(
+            "Each row takes one label, such as a string or an integer. For several labels a row, "
+            "fit a TextClassifier to them."
+        ) from None
     if any(map(is_missing, distinct)):
         missing = [row for row, label in enumerate(column) if is_missing(label)]
         raise InputError(

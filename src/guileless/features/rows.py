@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels
+from guileless.features.label_sets import rarest_labels, recoded_sets, set_keys
+from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
 
 
@@ -64,6 +66,12 @@ class Rows:
     times: Floats | None = None  # NaN: none
     times_are_dates: bool = False
     places: Ints | None = None  # in the user's file, from 0; None if the rows are all of it
+    # [row, class], where a row may have several labels or none. `labels` then only guides splits.
+    label_sets: Sparse | None = None
+
+    @classmethod
+    def of_sets(cls, inputs: Inputs, classes: Labels, sets: Sparse, **rest: Any) -> "Rows":
+        return cls(inputs, classes, rarest_labels(sets), label_sets=sets, **rest)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -75,6 +83,16 @@ class Rows:
     @property
     def positions(self) -> Ints:
         return np.arange(len(self)) if self.places is None else self.places
+
+    @property
+    def label_keys(self) -> Ids:
+        """Equal for rows that are labelled alike."""
+        return self.labels if self.label_sets is None else set_keys(self.label_sets)
+
+    @property
+    def class_rows(self) -> Ints:
+        labels = self.labels if self.label_sets is None else self.label_sets.index
+        return np.bincount(labels, minlength=len(self.classes))
 
     def take(self, rows: Ints) -> "Rows":
         def of(column: Any) -> Any:
@@ -88,6 +106,7 @@ class Rows:
             groups=of(self.groups),
             times=of(self.times),
             places=self.positions[rows],
+            label_sets=None if self.label_sets is None else self.label_sets.take(rows),
         )
 
     def with_weight(self) -> "Rows":
@@ -100,7 +119,10 @@ class Rows:
 
     def recoded(self, classes: Labels, place: Ids) -> "Rows":
         """Under other classes, among which class c is number place[c]."""
-        return replace(self, classes=classes, labels=place[self.labels])
+        if self.label_sets is None:
+            return replace(self, classes=classes, labels=place[self.labels])
+        sets = recoded_sets(self.label_sets, place, len(classes))
+        return replace(self, classes=classes, labels=rarest_labels(sets), label_sets=sets)
 
     @staticmethod
     def joined(parts: Sequence["Rows"]) -> "Rows":
@@ -111,4 +133,6 @@ class Rows:
             return None if columns[0] is None else np.concatenate(columns)
 
         arrays = {name: of(name) for name in ("labels", "weights", "groups", "times", "places")}
+        if sets := [part.label_sets for part in parts if part.label_sets is not None]:
+            arrays["label_sets"] = replace(Sparse.stacked(sets).ones, columns=sets[-1].columns)
         return replace(parts[-1], inputs=Inputs.joined([part.inputs for part in parts]), **arrays)

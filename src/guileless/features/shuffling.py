@@ -69,12 +69,13 @@ class ShuffledRows:
                 rows = slice(first, stop)
                 named = [{name: cells[rows] for name, cells in each.items()} for each in apart]
                 weights = None if batch.weights is None else batch.weights[rows]
-                piece = texts[rows], named, batch.labels[rows], weights, batch.positions[rows]
-                pickle.dump(piece, self._file)
+                sets = None if batch.label_sets is None else batch.label_sets.part(first, stop)
+                labels, given = batch.labels[rows], batch.positions[rows]
+                pickle.dump((texts[rows], named, labels, sets, weights, given), self._file)
 
     def _read(self, start: int) -> Rows:
         self._file.seek(start)
-        texts, named, labels, weights, places = pickle.load(self._file)
+        texts, named, labels, sets, weights, places = pickle.load(self._file)
         columns, fields = ({name: Texts(cells) for name, cells in each.items()} for each in named)
         inputs = Inputs(Texts(texts), columns, fields)
-        return Rows(inputs, self._classes, labels, weights, places=places)
+        return Rows(inputs, self._classes, labels, weights, places=places, label_sets=sets)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Hashes, Ints, Mask, Singles
 from guileless.features.embedding.embedder import Embedder
+from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.tokenizer import Tokenizer
@@ -123,7 +124,7 @@ def validate_encoder(
 ) -> Validated:
     """The encoder reads the joined text. It never saw the labels, so all folds share its work."""
     vectors, seconds = embedder.embed_timed(rows.texts, threads, progress)
-    examples, exclusive = _examples_of(rows, vectors, tokenizer, threads), True
+    examples, exclusive = _examples_of(rows, vectors, tokenizer, threads), rows.label_sets is None
     del vectors
     luck = _luck(rows)
 
@@ -157,6 +158,8 @@ def _examples_of(rows: Rows, vectors: Singles, tokenizer: Tokenizer, threads: in
 
 
 def _targets_of(rows: Rows) -> Mask:
+    if rows.label_sets is not None:
+        return as_mask(rows.label_sets)
     return rows.labels[:, None] == np.arange(len(rows.classes))
 
 

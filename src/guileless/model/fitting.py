@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
+from guileless.members.against_rest import LabelledMatrix
 from guileless.members.corpus import Corpus
 from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
@@ -33,6 +34,10 @@ def count_rows(
         )
     views = list(views)
     longest = max(view.ngram_range[1] for view in views)
+    if rows.label_sets is not None:
+        vocabulary, encoded, hashes = settings.tokens.learn(rows.texts, longest, threads)
+        counts = LabelledMatrix(rows, vocabulary, encoded).count(views)
+        return counts, SeenRows(hashes, rows.label_keys, weights).latest()
     corpus = Corpus(
         rows.texts,
         rows.labels,

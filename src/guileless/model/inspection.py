@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ints
+from guileless.errors import InputError
 from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.members.naive_bayes import naive_bayes_terms
@@ -58,6 +59,11 @@ def joint_log_probabilities(model: Model, texts: Texts, threads: int) -> Floats:
 
 def ratio_table(model: Model) -> dict[str, Any]:
     """N_cw and N_cw / N_c for every pair that occurs, by word and then by class."""
+    if model.gives_several:
+        raise InputError(
+            "The ratio table is for classes that exclude each other, and this model gives several "
+            "labels a row. explain with no text lists each label's telling words."
+        )
     table = _table(model).balanced(model.settings.balance)
     names, features = sorted_features(model)
     # Arrow and files can't hold a lone surrogate.

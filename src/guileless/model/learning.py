@@ -25,6 +25,12 @@ def require_additive(settings: Settings, action: str) -> None:
 def with_classes(model: Model, classes: Labels) -> tuple[Model, Ids]:
     """The model with room for these classes too, and where they lie among its own."""
     united, old, new = unite_classes(model.classes, classes)
+    if model.gives_several and len(united) > len(old):
+        unknown = ", ".join(map(repr, np.delete(united, old).tolist()[:5]))
+        raise InputError(
+            f"The model doesn't know the labels {unknown}. It is unchanged: a new label needs "
+            "every earlier row to say whether it has that one too. Train anew on all the rows."
+        )
     return (model if len(united) == len(old) else _relabelled(model, united, old)), new
 
 
@@ -67,7 +73,7 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
         nonlocal remaining, others
         for rows in batches:
             _require_same_columns(model, rows)
-            texts, labels = rows.texts, rows.labels
+            texts, labels = rows.texts, rows.label_keys
             if remaining.token_hashes is None:
                 found = remaining.match(model.tokenizer.fingerprints(texts, threads), labels)
             else:
@@ -92,6 +98,8 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
             "Nothing was forgotten."
         )
     model = _changed(replace(model, others=others), counts.tidied(), remaining)
+    if model.gives_several:  # a label with no rows left is never given, and keeps its threshold
+        return model
     kept = (counts.class_rows > 0) | (gone.class_rows == 0)
     new_label = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     return model if kept.all() else _relabelled(model, model.classes[kept], new_label)
@@ -100,6 +108,11 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
 def merge(model: Model, others: Sequence[Model]) -> Model:
     """The first model's calibration and report stay with the result."""
     require_additive(model.settings, "be merged")
+    if any(each.gives_several for each in (model, *others)):
+        raise InputError(
+            "A model with several labels a row can't be merged, since its members and thresholds "
+            "don't add up. Have one model learn the other's rows."
+        )
     if others and model.others:
         model = replace(model, others=None).noting(merged_without_others=True)
     for other in others:
@@ -160,10 +173,11 @@ def _shared_rules(model: Model, other: Model) -> int:
 
 
 def _never_learned(model: Model, row: int, label: int) -> InputError:
-    capped = model.counts.class_rows.sum() > len(model.seen)
+    capped = model.rows > len(model.seen)
     memory = f" (a model remembers its latest {MAX_REMEMBERED_ROWS:,} rows)" if capped else ""
+    how = "with these labels" if model.gives_several else f"as {model.classes.tolist()[label]!r}"
     return InputError(
-        f"Row {row + 1:,} was never learned as {model.classes.tolist()[label]!r}, or has been "
+        f"Row {row + 1:,} was never learned {how}, or has been "
         f"forgotten already{memory}. Nothing was forgotten."
     )
 

@@ -32,7 +32,7 @@ class Model:
 
     settings: Settings
     classes: Labels
-    counts: Counts
+    counts: Counts  # with several labels a row, it has one more class: every row
     seen: SeenRows
     naive_bayes: Stack  # alone, on the joined text
     others: Others | None = None
@@ -45,6 +45,16 @@ class Model:
         cls, settings: Settings, classes: Labels, counts: Counts, seen: SeenRows
     ) -> "Model":
         return cls(settings, classes, counts, seen, Stack.uncalibrated(settings))
+
+    @property
+    def gives_several(self) -> bool:
+        """Whether a row may get several labels, or none."""
+        return self.naive_bayes.head == "sigmoid"
+
+    @property
+    def rows(self) -> int:
+        class_rows = self.counts.class_rows
+        return int(class_rows[-1] if self.gives_several else class_rows.sum())
 
     @property
     def stack(self) -> Stack | None:
@@ -137,7 +147,8 @@ class Model:
         settings, counts = self.settings.untuned(), self.baseline_counts or self.counts
         if settings.view not in counts.sums or counts.vocabulary.bounds[1] == 0:
             return None
-        return Model.of_counts(settings, self.classes, counts, self.seen)
+        stack = replace(Stack.uncalibrated(settings), head=self.naive_bayes.head)
+        return Model(settings, self.classes, counts, self.seen, stack)
 
     def logits(self, inputs: Inputs, threads: int) -> Floats:
         return self.predictor.logits(inputs, threads)

@@ -1,7 +1,7 @@
 """What a model remembers of how it was made. All of it is plain data, saved as it stands."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -45,6 +45,15 @@ class ColumnRecord(TypedDict):
     group: str | None
     time: str | None
     fields: NotRequired[tuple[str, ...]]
+    more_labels: NotRequired[tuple[str, ...]]  # the label columns after the first
+    label_separator: NotRequired[str | None]
+
+
+class LabelForm(TypedDict):
+    """How `fit` was given several labels a row, if as a matrix. `predict` answers alike."""
+
+    kind: Literal["dense", "sparse array", "sparse matrix", "pandas", "polars", "pyarrow"]
+    order: list[int]  # the class of each column
 
 
 _Portion = Annotated[float, Meta(ge=0, le=1)]
@@ -78,3 +87,4 @@ class Record:
     changed_since_tuning: bool = False
     summary: HeldOutSummary | None = None
     merged_without_others: bool = False
+    label_form: LabelForm | None = None

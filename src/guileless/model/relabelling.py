@@ -24,6 +24,11 @@ def relabel(model: Model, rows: Rows, threads: int) -> Relabelled:
     A row that is learned under that label already stays, so doing this twice changes nothing.
     """
     learning.require_additive(model.settings, "relabel")
+    if model.gives_several:
+        raise InputError(
+            "Of a row with several labels, a model keeps only a hash of them, so it can't tell "
+            "what to move. Forget the rows with their old labels, then learn them with the new."
+        )
     hashes = model.tokenizer.fingerprints(rows.texts, threads)
     found = model.seen.match(hashes, rows.labels)
     spare = model.seen.without(found[found >= 0])

@@ -6,6 +6,9 @@
 
 A candidate's evidence is the sum of x_w log P(w | c) over the text's words. A softmax gives the
 probabilities, and the answer is the class with the highest probability x factor[c].
+
+With several labels a row the head is a sigmoid for each. The evidence is then the label's against
+the rest, the offset holds the prior, and a label is given where its odds x factor[c] are above 1.
 """
 
 from collections.abc import Mapping
@@ -16,6 +19,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids
 from guileless.members.settings import Settings, View
+from guileless.predict.terms import Head
 
 
 class Share(NamedTuple):
@@ -35,6 +39,7 @@ class Stack:
     offsets: Floats | None = None  # None: the one share stands uncalibrated
     weights: Mapping[str, float] = field(default_factory=dict)  # of the other members, by name
     log_factors: Floats | None = None  # the decision rule
+    head: Head = "softmax"
 
     @classmethod
     def uncalibrated(cls, settings: Settings) -> "Stack":

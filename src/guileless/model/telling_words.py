@@ -39,10 +39,12 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
     known = KnownFeatures(counts, (view.ngram_range[0], counts.vocabulary.longest), view.min_df)
     cells = known.all_cells()
     own = counts.documents[cells.source].astype(float)
-    others = np.bincount(cells.feature, own)[cells.feature] - own
+    # With several labels a row, the last class is every row, and the others overlap.
+    apart = own * (cells.label == counts.classes - 1) if model.gives_several else own
+    others = np.bincount(cells.feature, apart)[cells.feature] - own
     # Comparing shares of a class's words, not of its rows, allows for longer texts in some classes.
     own_total = np.bincount(cells.label, own)[cells.label]
-    others_total = np.maximum(own.sum() - own_total, 1)
+    others_total = np.maximum(apart.sum() - own_total, 1)
     lift = own / (others + 1) * others_total / own_total
 
     is_common = own >= min(2, own.max(initial=0))
@@ -52,7 +54,7 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
         *(np.asarray(each[eligible], float) for each in (own, others, own_total, others_total))
     )
     ranked = eligible[np.lexsort((-z[eligible], cells.label[eligible]))]
-    edges = np.searchsorted(cells.label[ranked], np.arange(counts.classes + 1))
+    edges = np.searchsorted(cells.label[ranked], np.arange(len(model.classes) + 1))
     # Names settle ties, since ids depend on the order of the rows and change in a saved file.
     shortlists = [
         its[z[its] >= z[its[: _SHORTLIST * per_class]].min(initial=np.inf)]

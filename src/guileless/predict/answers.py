@@ -7,6 +7,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Labels, Mask, with_nulls
 from guileless.errors import InputError
+from guileless.features.label_sets import LabelLists
 from guileless.features.rows import Inputs
 from guileless.predict.predictor import Predictor
 from guileless.predict.routing import Routed
@@ -53,7 +54,10 @@ class Asked:
 
 
 def prediction_columns(classes: Labels, predicted: Predictions, withheld: Mask) -> dict[str, Any]:
-    labels = label_cells(classes[predicted.choice], withheld)
+    if predicted.choice.ndim == 2:
+        labels = LabelLists.of(predicted.choice > 0, classes, withheld)
+    else:
+        labels = label_cells(classes[predicted.choice], withheld)
     columns = {"prediction": labels, "confidence": _cells(predicted.confidence)}
     if predicted.known_words.size:
         columns["known_words"] = predicted.known_words.astype(np.int64)

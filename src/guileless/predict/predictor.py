@@ -17,6 +17,7 @@ from guileless.predict.familiarity import familiarity_of, lead_of
 from guileless.predict.frozen import Frozen, is_frozen, read_frozen
 from guileless.predict.routing import Routed, class_thresholds, is_answered
 from guileless.predict.scorer import Predictions, Scorer
+from guileless.predict.scores import set_confidence
 from guileless.predict.tables import PackedFormula
 from guileless.threads import thread_count
 
@@ -163,6 +164,8 @@ class Predictor:
         predicted = self.scorer_for(inputs).answer(
             inputs, threads, probabilities, min_familiarity is not None
         )
+        if self.head == "sigmoid":
+            predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
         choice, confidence, known_words = predicted[:3]
         withheld, familiarity = confidence < min_confidence, None
         if self._thresholds is not None:

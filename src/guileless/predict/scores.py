@@ -19,5 +19,10 @@ def log_softmax(scores: Floats) -> Floats:
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
+def set_confidence(given: Ints, p: Floats) -> Floats:
+    """The chance that a row has exactly the labels given, taking the labels to be independent."""
+    return np.where(given, p, 1 - p).prod(-1)
+
+
 def sigmoid(logits: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -logits))

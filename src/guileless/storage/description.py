@@ -7,7 +7,14 @@ import msgspec
 
 from guileless.errors import InputError
 from guileless.members.settings import Settings, check_parameter
-from guileless.model.record import ColumnRecord, Finite, HeldOutSummary, Params, SearchRecord
+from guileless.model.record import (
+    ColumnRecord,
+    Finite,
+    HeldOutSummary,
+    LabelForm,
+    Params,
+    SearchRecord,
+)
 from guileless.schema import ReportData
 
 
@@ -20,6 +27,7 @@ class StoredShare(TypedDict):
 class StoredCalibration(TypedDict):
     members: Annotated[list[StoredShare], msgspec.Meta(min_length=1)]
     prior: Any
+    head: NotRequired[Literal["sigmoid"]]
 
 
 class StoredFamily(TypedDict):
@@ -49,6 +57,7 @@ class Description(TypedDict):
     summary: NotRequired[HeldOutSummary | None]
     others: NotRequired[StoredOthers]
     merged_without_others: NotRequired[bool]
+    label_form: NotRequired[LabelForm | None]
 
 
 def params_to_json(params: Params) -> Params:

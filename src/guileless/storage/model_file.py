@@ -11,6 +11,7 @@ import numpy as np
 
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
+from guileless.features.label_sets import LARGEST_KEY
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.model.fitting import usable
 from guileless.model.model import Model
@@ -27,6 +28,7 @@ from guileless.storage.description import (
     params_to_json,
     settings_from_json,
 )
+from guileless.storage.several import check_several
 from guileless.storage.stacks import (
     others_from_arrays,
     others_to_arrays,
@@ -80,6 +82,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "changed_since_tuning": record.changed_since_tuning,
         "summary": record.summary,
         "merged_without_others": record.merged_without_others,
+        "label_form": record.label_form,
     }
 
 
@@ -101,11 +104,12 @@ def _rebuild(raw: Arrays) -> Model:
     if "others" in stored:
         theirs = classes_from_json(stored["others"]["classes"], stored["class_type"])
         others = others_from_arrays(stored["others"], raw, settings, theirs)
+    is_several = "head" in (stored["calibration"] or {})
     model = Model(
         settings,
         classes,
-        arrays.counts(views, len(classes)),
-        arrays.seen(len(classes)),
+        arrays.counts(views, len(classes) + is_several),
+        arrays.seen(LARGEST_KEY + 1 if is_several else len(classes)),
         stack_from_arrays(
             stored["calibration"], CheckedArrays(raw, "class_"), settings, len(classes)
         ),
@@ -118,9 +122,11 @@ def _rebuild(raw: Arrays) -> Model:
             stored["changed_since_tuning"],
             _summary(stored),
             stored.get("merged_without_others", False),
+            stored.get("label_form"),
         ),
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
+    check_several(model)
     return model
 
 

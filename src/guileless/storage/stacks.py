@@ -35,7 +35,10 @@ def stack_to_arrays(
         differences = {name: value for name, value in own.items() if value != usual[name]}
         weight, power = float(share.weight), float(share.power)
         shares.append(StoredShare(settings=differences, weight=weight, power=power))
-    return StoredCalibration(members=shares, prior=stack.prior.prior), arrays
+    stored = StoredCalibration(members=shares, prior=stack.prior.prior)
+    if stack.head == "sigmoid":
+        stored["head"] = stack.head
+    return stored, arrays
 
 
 def stack_from_arrays(
@@ -52,7 +55,8 @@ def stack_from_arrays(
             for each in stored["members"]
         ]
         prior = settings_from_json({"prior": stored["prior"]})
-        stack = Stack(tuple(shares), prior, arrays.real("offset", classes, -1e150))
+        offsets = arrays.real("offset", classes, -1e150)
+        stack = Stack(tuple(shares), prior, offsets, head=stored.get("head", "softmax"))
     if "log_factor" in arrays:
         return replace(stack, log_factors=arrays.real("log_factor", classes, -1e150))
     return stack

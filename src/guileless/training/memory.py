@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from guileless.arrays import Ints, Labels
 from guileless.audit.comparisons import score_groups_apart
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
+from guileless.members.against_rest import LabelledMatrix
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
 from guileless.members.linear import validate_linear
@@ -23,7 +22,7 @@ from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search, search
 from guileless.tuning.training_set import TrainingSet
 from guileless.tuning.tuned import Refits
-from guileless.tuning.validation import plan_validation
+from guileless.tuning.validation import Validation, plan_validation
 
 
 class MemoryBackend:
@@ -38,21 +37,33 @@ class MemoryBackend:
 
     @property
     def class_rows(self) -> Ints:
-        return np.bincount(self._rows.labels, minlength=len(self.classes))
+        return self._rows.class_rows
 
-    def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
-        rows, classes, total = self._rows, len(self.classes), int(self.class_rows.sum())
-        if total >= 20 and classes > 0.9 * total:
-            raise InputError(
-                f"There are {classes:,} different labels in {total:,} rows. "
-                "Are the texts and the labels swapped?"
-            )
-        settings = [each.settings for each in plan.candidates]
+    def split(
+        self, plan: Plan, settings: Sequence[Settings], notify: Notify
+    ) -> tuple[TrainingSet, Validation]:
+        """Tokenise the rows for these settings, and deal them into folds."""
+        rows = self._rows
         data = TrainingSet(rows, settings, self._threads, self._progress)
         validation = plan_validation(
             plan.cv, rows.labels, data.fingerprints, data.groups, rows.times, plan.seed, notify
         )
         self.refits = Refits(data, validation.folds)
+        return data, validation
+
+    def matrix(self, settings: Settings) -> LabelledMatrix:
+        """After `split`, of rows with several labels."""
+        corpus = self.refits.data.corpus(settings)
+        return LabelledMatrix(self._rows, corpus.vocabulary, corpus.encoded)
+
+    def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
+        classes, total = len(self.classes), int(self.class_rows.sum())
+        if total >= 20 and classes > 0.9 * total:
+            raise InputError(
+                f"There are {classes:,} different labels in {total:,} rows. "
+                "Are the texts and the labels swapped?"
+            )
+        data, validation = self.split(plan, [each.settings for each in plan.candidates], notify)
         scores = sum(len(fold.test) for fold in validation.folds) * classes
         kept = BlendScores(plan.likely_blend(scores), validation.folds, classes)
         metric = plan.metric_for(self.classes)
@@ -91,7 +102,10 @@ class MemoryBackend:
 
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         corpus = self.refits.data.corpus(settings)
-        return count_corpus(corpus, settings, views), corpus.seen()
+        if self._rows.label_sets is None:
+            return count_corpus(corpus, settings, views), corpus.seen()
+        seen = SeenRows(corpus.fingerprints, self._rows.label_keys, self._rows.weights)
+        return self.matrix(settings).count(views), seen.latest()
 
     def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
         return None  # its folds had most of the rows

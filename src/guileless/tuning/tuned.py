@@ -59,11 +59,15 @@ class Tuned:
         rows, p = self.search.rows, np.exp(self.additions.log_p)
         if given is not None and self.refits:
             rows = self.refits.data.rows.positions[rows]
-        times_held = np.bincount(rows, minlength=given or self.rows)[:, None]
-        total = np.zeros((len(times_held), p.shape[1]))
-        if times_held.max() > 1:
-            np.add.at(total, rows, p / times_held[rows])
-        else:
-            total[rows] = p
-        total[times_held[:, 0] == 0] = np.nan
-        return total
+        return mean_by_row(p, rows, given or self.rows)
+
+
+def mean_by_row(p: Floats, rows: Ints, size: int) -> Floats:
+    times_held = np.bincount(rows, minlength=size)[:, None]
+    total = np.zeros((len(times_held), p.shape[1]))
+    if times_held.max() > 1:
+        np.add.at(total, rows, p / times_held[rows])
+    else:
+        total[rows] = p
+    total[times_held[:, 0] == 0] = np.nan
+    return total

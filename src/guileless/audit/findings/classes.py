@@ -38,6 +38,12 @@ def untested_class(
     """No fold both trained on it and held a row of it out. `explained` are named elsewhere."""
     tested = held.truth[held.class_weight[held.fold, held.truth] > 0]
     is_untested = (np.bincount(tested, minlength=len(labels)) == 0) & (class_rows > 1)
+    return untested_finding(is_untested, held.scheme, labels, class_rows, explained)
+
+
+def untested_finding(
+    is_untested: Mask, scheme: str, labels: list[Any], class_rows: Ints, explained: list[Any]
+) -> Finding | None:
     found = [c for c in _largest_first(is_untested, class_rows, labels) if c not in explained]
     if not found:
         return None
@@ -46,7 +52,7 @@ def untested_class(
             "its rows are all early or all late",
             "Add such rows from the whole period or, if the order isn't real, drop the time.",
         )
-        if held.scheme == "time"
+        if scheme == "time"
         else ("no split had its rows on both sides", "Label more, and more varied, rows of it.")
     )
     return Finding(

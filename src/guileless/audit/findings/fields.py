@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Ids
+from guileless.arrays import Ids, Ints
 from guileless.audit.findings.rows import listing
+from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.features.values import ValueSplitter, bin_edges
@@ -29,7 +30,7 @@ def giveaway_field(rows: Rows, labels: list[Any]) -> Finding | None:
     found = {
         name: given
         for name, cells in rows.inputs.fields.items()
-        if (given := _given_away(cells, rows.labels, len(labels)))
+        if (given := _labels_given_away(_values(cells), rows))
     }
     if not found:
         return None
@@ -46,17 +47,31 @@ def giveaway_field(rows: Rows, labels: list[Any]) -> Finding | None:
     )
 
 
-def _given_away(cells: Texts, truth: Ids, classes: int) -> list[_GivenAway]:
-    """Each value, as the model bins it, stands for its commonest class. So does a blank."""
+def _values(cells: Texts) -> Ints:
+    """A number for each value, as the model bins it, and for a blank."""
     split, strings = ValueSplitter(bin_edges(cells)), cells.strings()
     number: dict[tuple[str, ...], int] = {}
     value_of = {
         cell: number.setdefault(tuple(split(cell)), len(number)) for cell in dict.fromkeys(strings)
     }
-    value = np.array([value_of[cell] for cell in strings], np.int64)
+    return np.array([value_of[cell] for cell in strings], np.int64)
 
+
+def _labels_given_away(value: Ints, rows: Rows) -> list[_GivenAway]:
+    if rows.label_sets is None:
+        return _given_away(value, rows.labels, len(rows.classes))
+    return [
+        found._replace(label=label)
+        for label, has_it in enumerate(as_mask(rows.label_sets).T)
+        for found in _given_away(value, has_it.astype(np.int32), 2)
+        if found.label
+    ]
+
+
+def _given_away(value: Ints, truth: Ids, classes: int) -> list[_GivenAway]:
+    """Each value stands for its commonest class."""
     pairs, counts = np.unique(value * classes + truth, return_counts=True)
-    most = np.zeros(len(number), np.int64)
+    most = np.zeros(value.max() + 1, np.int64)
     np.maximum.at(most, pairs // classes, counts * classes + pairs % classes)
     guess = np.where(most // classes >= _LEAST_ROWS_OF_VALUE, most % classes, -1)[value]
 

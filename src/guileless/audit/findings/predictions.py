@@ -3,14 +3,18 @@
 import numpy as np
 
 from guileless.audit.confusion import sinks
-from guileless.schema import Data, Evaluation, Finding, Forecast, Test
+from guileless.schema import Baselines, Data, Evaluation, Finding, Forecast, Test
 
 _LEAST_OVERLAP = 0.005  # of the test rows; fewer can't move a score that matters
 
 
+def best_guess(scores: Baselines) -> float:
+    guesses = scores["largest_class"], scores["class_share"], scores["uniform"]
+    return max(*guesses, scores.get("every_label", scores["uniform"]))
+
+
 def no_skill(forecast: Forecast, held: Evaluation, has_untested: bool) -> Finding | None:
-    baselines = held["baselines"]
-    guessing = max(baselines["largest_class"], baselines["class_share"], baselines["uniform"])
+    guessing = best_guess(held["baselines"])
     if forecast["low"] > guessing:
         return None
     return Finding(

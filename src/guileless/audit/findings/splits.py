@@ -10,10 +10,10 @@ _LEAST_DROP_BY_ORDER = 0.05
 
 
 def _drop(
-    high: float | None, low: float | None, outlook: Outlook, least: float
+    high: float | None, low: float | None, standard_error: float, least: float
 ) -> dict[str, float]:
     """The two scores, if the drop between them matters and is more than noise."""
-    if high is None or low is None or high - low < max(least, 2.5 * outlook.standard_error):
+    if high is None or low is None or high - low < max(least, 2.5 * standard_error):
         return {}
     return {"shuffled": high, "split": low}
 
@@ -21,7 +21,11 @@ def _drop(
 def drift(compared: Comparisons, outlook: Outlook) -> Finding | None:
     if compared.tuned.held.scheme != "time":
         return None
-    if not (scores := _drop(compared.same_size, outlook.winner_score, outlook, _LEAST_DROP)):
+    return drift_between(compared.same_size, outlook.winner_score, outlook.standard_error)
+
+
+def drift_between(mixed: float | None, forward: float, standard_error: float) -> Finding | None:
+    if not (scores := _drop(mixed, forward, standard_error, _LEAST_DROP)):
         return None
     return Finding(
         code="drift",
@@ -37,7 +41,11 @@ def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
         return None
     by_groups = compared.tuned.held.scheme == "groups"
     apart = outlook.winner_score if by_groups else compared.tuned.groups_apart
-    if not (scores := _drop(compared.without_leaks, apart, outlook, _LEAST_DROP)):
+    return leak_between(compared.without_leaks, apart, outlook.standard_error)
+
+
+def leak_between(mixed: float | None, apart: float | None, standard_error: float) -> Finding | None:
+    if not (scores := _drop(mixed, apart, standard_error, _LEAST_DROP)):
         return None
     return Finding(
         code="group-leak",
@@ -51,9 +59,11 @@ def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
 def row_order(compared: Comparisons, outlook: Outlook) -> Finding | None:
     if compared.tuned.held.scheme != "shuffled":
         return None
-    if not (
-        scores := _drop(outlook.winner_score, compared.neighbours, outlook, _LEAST_DROP_BY_ORDER)
-    ):
+    return order_between(outlook.winner_score, compared.neighbours, outlook.standard_error)
+
+
+def order_between(mixed: float, in_runs: float | None, standard_error: float) -> Finding | None:
+    if not (scores := _drop(mixed, in_runs, standard_error, _LEAST_DROP_BY_ORDER)):
         return None
     return Finding(
         code="row-order",

@@ -18,16 +18,18 @@ class Questions(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows) -> "Questions":
-        return cls(len(rows.classes), int(len(rows.classes) == 2))
+        return cls(len(rows.classes), int(len(rows.classes) == 2 and rows.label_sets is None))
 
     @property
     def targets(self) -> int:
         return self.classes - self.unasked
 
     def answers(self, rows: Rows) -> "Memberships":
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        if rows.label_sets is not None:
+            return Memberships(rows.label_sets, weights)
         is_asked = rows.labels >= self.unasked
         targets = rows.labels[is_asked] - self.unasked
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
         return Memberships(Sparse.of_sizes(is_asked, targets, None, self.targets), weights)
 
 

@@ -1,0 +1,1 @@
+"""The report where a row has several labels."""

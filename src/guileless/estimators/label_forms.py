@@ -1,0 +1,195 @@
+"""Several labels a row in Python: a list a row, or a matrix of 0 and 1, and back."""
+
+from collections.abc import Iterable, Mapping, Set
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from guileless.arrays import Labels, Mask, without_arrow_scalars
+from guileless.errors import InputError
+from guileless.features.label_sets import as_lists, label_sets
+from guileless.features.labels import encode_labels, sorted_classes
+from guileless.features.sparse import Sparse
+from guileless.features.texts import is_missing
+from guileless.model.model import Model
+from guileless.model.record import LabelForm
+
+_TABLES = ("pandas", "polars", "pyarrow")
+
+
+class GivenLabels(NamedTuple):
+    classes: Labels
+    sets: Sparse
+    form: LabelForm | None  # None: a list a row
+
+
+def as_sequence(y: Any) -> Any:
+    """`y` in a form that can be read twice."""
+    is_spent_by_reading = isinstance(y, Iterable) and not hasattr(y, "__len__")
+    return list(y) if is_spent_by_reading and not sparse.issparse(y) else without_arrow_scalars(y)
+
+
+def has_several(y: Any) -> bool:
+    return _is_two_way(y) or any(map(_is_list, _of_each_type(_cells(y))))
+
+
+def form_of(y: Any) -> LabelForm | None:
+    return None if _lists_in(y, None) is not None else _of_matrix(y, None).form
+
+
+def given_labels(y: Any, rows: int, model: Model | None = None) -> GivenLabels:
+    """The columns of a matrix that has no names are the model's, if there is one."""
+    if not has_several(y) and rows:
+        raise InputError(
+            "This model gives several labels a row, so y takes a list for each row, such as "
+            '[["bug", "windows"], []], or a matrix of 0 and 1.'
+        )
+    lists = _lists_in(y, model)
+    given = _of_matrix(y, model) if lists is None else _of_lists(lists)
+    if len(given.sets) != rows:
+        raise InputError(f"There are {rows:,} texts but {len(given.sets):,} rows in y.")
+    return given
+
+
+def in_form(given: Mask, model: Model, X: Any) -> Any:
+    if (form := model.record.label_form) is None:
+        return as_lists(Sparse.of_dense(given), model.classes)
+    matrix, kind = given[:, form["order"]].astype(np.int64), form["kind"]
+    names = model.classes[form["order"]].tolist()
+    if kind == "pandas":
+        import pandas as pd
+
+        index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
+        return pd.DataFrame(matrix, index, names)
+    if kind in _TABLES:
+        library, columns = __import__(kind), dict(zip(names, matrix.T, strict=True))
+        return library.DataFrame(columns) if kind == "polars" else library.table(columns)
+    if kind == "dense":
+        return matrix
+    return sparse.csr_array(matrix) if kind == "sparse array" else sparse.csr_matrix(matrix)
+
+
+def _cells(y: Any) -> list[Any]:
+    if isinstance(y, list | tuple):
+        return list(y)
+    if isinstance(y, str | Set | Mapping) or sparse.issparse(y):
+        return []
+    column = y.column(0) if hasattr(y, "num_columns") else y
+    if hasattr(column, "to_pylist"):
+        return column.to_pylist()
+    if hasattr(column, "to_list"):
+        return column.to_list()
+    array = np.asarray(y)
+    return array.ravel().tolist() if array.dtype == object and array.ndim else []
+
+
+def _lists_in(y: Any, model: Model | None) -> list[Any] | None:
+    """None for a matrix."""
+    if _is_two_way(y):
+        return None
+    cells = _cells(y)
+    return None if _is_matrix(cells, model) else cells
+
+
+def _is_two_way(y: Any) -> bool:
+    return len(getattr(y, "shape", ())) == 2 and y.shape[1] != 1
+
+
+def _of_each_type(values: list[Any]) -> Iterable[Any]:
+    return dict(zip(map(type, values), values, strict=True)).values()
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | Set | Mapping) or getattr(cell, "ndim", 0) == 1
+
+
+def _is_matrix(cells: list[Any], model: Model | None) -> bool:
+    """Lists such as [0, 1] may be a matrix's rows. A model knows which it was given."""
+    if not all(isinstance(cell, list | tuple | np.ndarray) for cell in _of_each_type(cells)):
+        return False
+    widths = set(map(len, cells))
+    if len(widths) != 1 or min(widths) < 2:
+        return False
+    if not all(isinstance(v, int | float | np.generic) and v in (0, 1) for v in chain(*cells)):
+        return False
+    return model is None or model.record.label_form is not None or not {0, 1} <= set(model.classes)
+
+
+def _of_lists(lists: list[Any]) -> GivenLabels:
+    if set(map(type, lists)) != {list}:
+        lists = [_as_list(cell, row) for row, cell in enumerate(lists)]
+    flat = list(chain.from_iterable(lists))
+    if any(map(_is_list, _of_each_type(flat))) or any(map(is_missing, set(flat))):
+        row = next(
+            i for i, cell in enumerate(lists) if any(_is_list(x) or is_missing(x) for x in cell)
+        )
+        raise InputError(f"The labels at index {row} hold a gap or a list: {lists[row]!r:.60}.")
+    classes, codes = encode_labels(flat, len(flat))
+    row_of = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    return GivenLabels(classes, label_sets(row_of, codes, len(lists), len(classes)), None)
+
+
+def _as_list(cell: Any, row: int) -> list[Any]:
+    if not _is_list(cell):
+        hint = "Give [] for a row with no label" if is_missing(cell) else "Put it in a list"
+        raise InputError(f"y has lists of labels, but at index {row} {cell!r:.60}. {hint}.")
+    if not isinstance(cell, Mapping):
+        return cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
+    if not all(value is None or value in (0, 1) for value in cell.values()):
+        raise InputError(f"A dict in y must hold 0 and 1; index {row} has {cell!r:.60}.")
+    return [label for label, value in cell.items() if value]
+
+
+def _of_matrix(y: Any, model: Model | None) -> GivenLabels:
+    y = y if _is_two_way(y) else np.array(_cells(y))
+    rows, width = y.shape
+    kind: Any = type(y).__module__.partition(".")[0]
+    if kind in _TABLES:
+        names = list(y.column_names if kind == "pyarrow" else y.columns)
+        if len(set(names)) < width:
+            raise InputError("Two columns of y have the same name. Give each label its own.")
+        y = np.column_stack([np.asarray(y[name]) for name in names]) if width else np.empty(y.shape)
+    else:
+        kind = "dense"
+        if sparse.issparse(y):
+            kind = "sparse matrix" if sparse.isspmatrix(y) else "sparse array"
+        names = list(range(width)) if model is None else _columns_of(model, width)
+    row, column = _ones(y)
+    classes = sorted_classes(set(names))
+    number = {label: place for place, label in enumerate(classes.tolist())}
+    order = [number[name] for name in names]
+    sets = label_sets(row, np.array(order, np.int32)[column], rows, width)
+    return GivenLabels(classes, sets, LabelForm(kind=kind, order=order))
+
+
+def _columns_of(model: Model, width: int) -> list[Any]:
+    if width != len(model.classes):
+        raise InputError(
+            f"y has {width:,} columns, but the model has {len(model.classes):,} labels."
+        )
+    form = model.record.label_form
+    return (model.classes if form is None else model.classes[form["order"]]).tolist()
+
+
+def _ones(matrix: Any) -> tuple[Any, Any]:
+    try:
+        cells = sparse.coo_array(
+            matrix
+            if sparse.issparse(matrix)
+            else np.ma.filled(np.ma.asarray(matrix, float), np.nan),
+            copy=True,
+        )
+    except (TypeError, ValueError):
+        raise InputError(
+            "With several columns, y must hold 0 and 1, with a column for each label. To name the "
+            "labels, give a list for each row."
+        ) from None
+    cells.sum_duplicates()
+    if len(odd := np.flatnonzero((cells.data != 0) & (cells.data != 1))):
+        raise InputError(
+            f"With several columns, y must hold 0 and 1, but index {cells.row[odd[0]]} has "
+            f"{cells.data[odd[0]]:g} in column {cells.col[odd[0]]}."
+        )
+    return cells.row[cells.data == 1], cells.col[cells.data == 1]

@@ -1,0 +1,35 @@
+"""What a file must hold for its model to give several labels a row."""
+
+import numpy as np
+
+from guileless.errors import require
+from guileless.members.against_rest import is_possible_against_rest
+from guileless.members.linear import LinearFamily
+from guileless.model.model import Model
+
+
+def check_several(model: Model) -> None:
+    others, record = model.others, model.record
+    stacks = [model.naive_bayes, *([others.stack] if others else [])]
+    require(len({stack.head for stack in stacks}) == 1, "its stacks have different heads")
+    if not model.gives_several:
+        require(record.label_form is None, "it names a form for labels that it can't give")
+        return
+    for stack in stacks:
+        is_whole = len(stack.shares) == 1 and stack.log_factors is not None
+        require(is_whole, "its thresholds are missing")
+        require(stack.shares[0].settings == model.settings, "its stack has other settings")
+    settings = model.settings
+    is_known = settings.view in [("binary", (1, longest), 1) for longest in (1, 2)]
+    require(is_known and settings.tokens.is_usual, "its settings are unknown")
+    require(settings.smoothing != "penalty" and settings.balance == "none", "its settings are odd")
+    require(is_possible_against_rest(model.counts), "its counts contradict each other")
+    require(set(model.counts.sums) <= {model.settings.untuned().view}, "it has unknown counts")
+    require(model.baseline_counts is None and record.summary is None, "it has parts to spare")
+    require(record.search is not None, "its search is missing")
+    if others:
+        linear = [each for each in others.families if isinstance(each, LinearFamily)]
+        asks_all = not any(each.questions.unasked for each in linear)
+        require(asks_all and np.array_equal(others.classes, model.classes), "a label is missing")
+    if form := record.label_form:
+        require(sorted(form["order"]) == list(range(len(model.classes))), "a label is missing")

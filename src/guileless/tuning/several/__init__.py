@@ -1,0 +1,1 @@
+"""The sigmoid head: Naive Bayes, the stack and the thresholds for several labels a row."""
