@@ -59,7 +59,7 @@ class MemberScore(TypedDict):
 
 class EncoderUse(TypedDict):
     name: str
-    seconds_per_text: float  # to embed one, timed on a few training texts
+    seconds_per_text: float  # from a few training texts: CPU time, or an object's wall time
 
 
 class LearningPoint(TypedDict):

@@ -46,6 +46,9 @@ class Embedder(ABC):
     @abstractmethod
     def _compute(self, texts: list[str], threads: int) -> Singles: ...
 
+    def _now(self) -> float:
+        return time.perf_counter()
+
     def _cache(self) -> VectorCache | None:
         return None
 
@@ -58,9 +61,9 @@ class Embedder(ABC):
         strings = texts.strings()
         timed = list(dict.fromkeys(strings[:: -(-len(strings) // _TEXTS_TO_TIME)]))
         progress(_STAGE, 0, None)
-        start = time.perf_counter()
+        start = self._now()
         vectors = self._finite(self._compute(timed, threads))
-        seconds = (time.perf_counter() - start) / len(timed)
+        seconds = (self._now() - start) / len(timed)
         known = dict(zip(timed, vectors, strict=True))
         return self._completed(known, strings, threads, progress), seconds
 
@@ -140,6 +143,9 @@ class OnnxEmbedder(Embedder):
                 f"and was {self.record['checksum']:.12}. Restore it, or train again."
             )
         return files
+
+    def _now(self) -> float:
+        return time.process_time()  # all its work is here, and a busy machine shouldn't count
 
     def _cache(self) -> VectorCache:
         checksum = self.files.checksum  # first, since it checks for the extra
