@@ -10,7 +10,7 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.members import encoder
 from guileless.members.encoder import validate_encoder
 from guileless.members.family import Fold
-from guileless.members.logistic import PRIOR_VARIANCE, fit_logistic
+from guileless.members.logistic import PRIOR_VARIANCES, fit_logistic
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.choice(3, 300, p=[0.7, 0.2, 0.1]).astype(np.int32)
@@ -22,12 +22,17 @@ FOLDS = [Fold(np.arange(100, 300), np.arange(100)), Fold(np.arange(200), np.aran
 
 
 class Table:
-    def __init__(self):
-        self.asked = []
+    def __init__(self, vectors=VECTORS):
+        self.vectors, self.asked = vectors, []
 
     def encode(self, texts):
         self.asked += texts
-        return VECTORS[[int(text.split()[1]) for text in texts]]
+        return self.vectors[[int(text.split()[1]) for text in texts]]
+
+
+@pytest.fixture(autouse=True)
+def one_prior_variance(monkeypatch):
+    monkeypatch.setattr(encoder, "PRIOR_VARIANCES", (3.0,))
 
 
 def family_of(rows, table=None):
@@ -45,18 +50,18 @@ def by_scikit_learn(labels):
     x = VECTORS - np.average(VECTORS, 0, weights)
     x = np.column_stack([x / np.average((x**2).sum(1), 0, weights) ** 0.5, np.ones(300)])
     totals = np.bincount(labels, weights)
-    model = LogisticRegression(C=PRIOR_VARIANCE, fit_intercept=False, tol=1e-8, max_iter=999)
+    model = LogisticRegression(C=3, fit_intercept=False, tol=1e-8, max_iter=999)
     return model.fit(x, labels, weights * 300 / (len(totals) * totals[labels])).predict_proba(x)
 
 
 def test_exclusive_classes_get_scikit_learns_softmax():
-    scores = fit_logistic(VECTORS, TARGETS, WEIGHTS, exclusive=True).scores(VECTORS)
+    scores = fit_logistic(VECTORS, TARGETS, WEIGHTS, 3, exclusive=True).scores(VECTORS)
     assert softmax(scores, 1) == pytest.approx(by_scikit_learn(LABELS), abs=0.01)
 
 
 def test_other_classes_each_get_scikit_learns_sigmoid():
     targets = TARGETS | (VECTORS[:, 5:] > 6)
-    scores = fit_logistic(VECTORS, targets, WEIGHTS, exclusive=False).scores(VECTORS)
+    scores = fit_logistic(VECTORS, targets, WEIGHTS, 3, exclusive=False).scores(VECTORS)
     expected = np.column_stack([by_scikit_learn(yes.astype(int))[:, 1] for yes in targets.T])
     assert expit(scores) == pytest.approx(expected, abs=0.01)
 
@@ -66,7 +71,7 @@ def test_other_classes_each_get_scikit_learns_sigmoid():
 @pytest.mark.parametrize("scale", [0, 1e-6, 1e4])
 def test_scores_stay_finite_with_absent_classes_and_odd_vectors(exclusive, rows, scale):
     vectors, targets = VECTORS * np.float32(scale), np.pad(TARGETS, ((0, 0), (0, 1)))
-    head = fit_logistic(vectors[:rows], targets[:rows], WEIGHTS[:rows], exclusive=exclusive)
+    head = fit_logistic(vectors[:rows], targets[:rows], WEIGHTS[:rows], 3, exclusive=exclusive)
     assert np.isfinite(head.scores(vectors)).all()
     assert rows == 0 or head.bias[3] < head.bias.max()
 
@@ -77,6 +82,18 @@ def test_held_out_scores_come_from_the_other_rows_and_texts_are_embedded_once():
     expected = [scores_of(family_of(ROWS.take(fold.train)))[fold.test] for fold in FOLDS]
     assert held_out["encoder"] == pytest.approx(np.concatenate(expected), abs=0.02)
     assert len(table.asked) == 300
+
+
+def test_the_penalty_is_chosen_on_held_out_rows(monkeypatch):
+    monkeypatch.setattr(encoder, "PRIOR_VARIANCES", PRIOR_VARIANCES)
+    loud, noise = 8 * VECTORS[:, 7:], np.random.default_rng(1).normal(size=(300, 200))
+    faint = np.hstack([loud + LABELS[:, None], loud])
+    drowned = noise + 0.15 * LABELS[:, None] * (np.arange(200) < 100)
+    chosen = [
+        validate_encoder(ROWS, open_embedder(Table(vectors)), Tokenizer(), FOLDS, 1).family
+        for vectors in (drowned, faint)
+    ]
+    assert tuple(family.prior_variance for family in chosen) == PRIOR_VARIANCES
 
 
 def test_learning_and_forgetting_equal_a_refit():

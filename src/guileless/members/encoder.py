@@ -20,13 +20,14 @@ from guileless.features.sampling import rank_within, scramble
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
 from guileless.members.family import ENCODER, Fold, Member, Validated
-from guileless.members.logistic import Logistic, fit_logistic
+from guileless.members.logistic import PRIOR_VARIANCES, Logistic, fit_logistic, least_loss
 from guileless.members.seen import SeenRows
 from guileless.predict.dense import DenseTerm
 from guileless.progress import Progress, no_progress
 from guileless.schema import EncoderUse
 from guileless.threads import map_on_threads
 
+_STAGE = "Fitting to vectors"
 MOST_ROWS = 100_000  # A few hundred weights a class gain little from more.
 _MOST_TARGETS = 16_000_000  # rows x classes
 LARGEST_HALF = float(np.finfo(np.float16).max)
@@ -47,9 +48,11 @@ class Examples(NamedTuple):
     def joined(parts: Sequence["Examples"]) -> "Examples":
         return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def fit(self, exclusive: bool) -> Logistic:
+    def fit(self, prior_variance: float, exclusive: bool) -> Logistic:
         vectors = self.vectors.astype(np.float32)
-        return fit_logistic(vectors, self.targets, self.weights, exclusive=exclusive)
+        return fit_logistic(
+            vectors, self.targets, self.weights, prior_variance, exclusive=exclusive
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +60,13 @@ class EncoderFamily:
     embedder: Embedder
     tokenizer: Tokenizer  # by which rows are recognised
     exclusive: bool  # whether a row has exactly one class
+    prior_variance: float
     examples: Examples
     fitted: Logistic | None = None  # None: on first use, so that many batches cost one fit
 
     @lazy
     def head(self) -> Logistic:
-        return self.fitted or self.examples.fit(self.exclusive)
+        return self.fitted or self.examples.fit(self.prior_variance, self.exclusive)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -132,18 +136,23 @@ def validate_encoder(
         return examples.take(chosen[_kept(examples.targets[chosen], exclusive, luck[chosen])])
 
     def scored(fold: Fold) -> Singles:
-        head = among(fold.train).fit(exclusive)
-        return head.scores(examples.vectors[fold.test].astype(np.float32)).astype(np.float32)
+        train, test = among(fold.train), examples.vectors[fold.test].astype(np.float32)
+        heads = (train.fit(variance, exclusive) for variance in PRIOR_VARIANCES)
+        return np.array([head.scores(test) for head in heads], np.float32)
 
-    held_out: list[Singles] = []
-    progress("Fitting the encoder's head", 0, len(folds))
-    for scores in map_on_threads(scored, folds, threads):
-        held_out.append(scores)
-        progress("Fitting the encoder's head", len(held_out), len(folds))
-    family = EncoderFamily(embedder, tokenizer, exclusive, among(np.arange(len(rows))))
+    parts: list[Singles] = []
+    progress(_STAGE, 0, len(folds))
+    for part in map_on_threads(scored, folds, threads):
+        parts.append(part)
+        progress(_STAGE, len(parts), len(folds))
+    held_out, tested = np.concatenate(parts, 1), np.concatenate([fold.test for fold in folds])
+    truth = examples.targets[tested], examples.weights[tested]
+    best = np.argmin([least_loss(scores, *truth, exclusive=exclusive) for scores in held_out])
+    everything = among(np.arange(len(rows)))
+    family = EncoderFamily(embedder, tokenizer, exclusive, PRIOR_VARIANCES[best], everything)
     return Validated(
         family,
-        {ENCODER: np.concatenate(held_out)},
+        {ENCODER: held_out[best]},
         EncoderUse(name=embedder.name, seconds_per_text=seconds),
     )
 

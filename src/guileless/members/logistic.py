@@ -7,7 +7,8 @@ import numpy as np
 from guileless.arrays import Floats, Mask, Singles
 
 # The weights' prior variance, scikit-learn's C, for vectors whose variances add up to 1.
-PRIOR_VARIANCE = 10.0
+# Noisy labels want the first, and many close classes the second.
+PRIOR_VARIANCES = (1.0, 10.0)
 _USUAL_CURVATURE = 0.03  # p (1 - p) near the optimum; it affects only the speed
 _TOLERANCE = 1e-5
 _MAX_STEPS = 300
@@ -23,7 +24,7 @@ class Logistic(NamedTuple):
 
 
 def fit_logistic(
-    vectors: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool
+    vectors: Singles, targets: Mask, row_weights: Floats, prior_variance: float, *, exclusive: bool
 ) -> Logistic:
     """`targets` is [row, class]. Exclusive classes share a softmax; others have a sigmoid each."""
     from scipy.optimize import minimize
@@ -44,10 +45,10 @@ def fit_logistic(
         (x.T * cost.mean(1)) @ x * (_USUAL_CURVATURE / (targets.shape[1] if exclusive else 1))
     )
     curves, axes = np.linalg.eigh(curvature.astype(float))
-    curves = curves.clip(0) + 1 / PRIOR_VARIANCE
+    curves = curves.clip(0) + 1 / prior_variance
     basis = axes / np.sqrt(curves)
     x = x @ basis.astype(np.float32)
-    precision = 1 / (PRIOR_VARIANCE * curves[:, None])
+    precision = 1 / (prior_variance * curves[:, None])
     loss_of = _softmax_loss if exclusive else _sigmoid_loss
 
     def objective(flat: Floats) -> tuple[float, Floats]:
@@ -62,6 +63,20 @@ def fit_logistic(
     found = minimize(objective, start, method="L-BFGS-B", jac=True, options=options)
     weights = basis @ found.x.reshape(len(basis), -1)
     return Logistic(centre, weights[:-1] / spread, weights[-1])
+
+
+def least_loss(scores: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool) -> float:
+    """The log loss once the scores are rescaled and the prior is added, as the stack will do."""
+    from scipy.optimize import minimize_scalar
+
+    share = (targets.sum(0) + 1) / (len(targets) + 2)
+    prior = np.log(share if exclusive else share / (1 - share)).astype(np.float32)
+    loss_of = _softmax_loss if exclusive else _sigmoid_loss
+
+    def loss(scale: float) -> float:
+        return row_weights @ loss_of(np.float32(scale) * scores + prior, targets)[0].sum(1)
+
+    return minimize_scalar(loss, bounds=(0, 10), options={"xatol": 0.01}).fun
 
 
 def _balanced(targets: Mask, row_weights: Floats, exclusive: bool) -> Singles:

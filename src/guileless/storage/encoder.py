@@ -1,6 +1,6 @@
 """The encoder's member as arrays. The encoder itself stays outside the file."""
 
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 import numpy as np
@@ -22,6 +22,7 @@ class StoredEncoder(TypedDict):
     encoder: EncoderRecord
     tokenizer_rules: int
     exclusive: bool
+    prior_variance: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 
 
 def encoder_to_arrays(family: Family, prefix: str) -> tuple[dict[str, Any], Arrays]:
@@ -30,6 +31,7 @@ def encoder_to_arrays(family: Family, prefix: str) -> tuple[dict[str, Any], Arra
         encoder=family.embedder.to_record(),
         tokenizer_rules=family.tokenizer.rules,
         exclusive=family.exclusive,
+        prior_variance=family.prior_variance,
     )
     arrays: Arrays = family.head._asdict() | {
         "row_key": family.examples.keys,
@@ -59,6 +61,7 @@ def encoder_from_arrays(description: Any, arrays: CheckedArrays, classes: int) -
         OnnxEmbedder(stored["encoder"]),
         Tokenizer(rules=stored["tokenizer_rules"]),
         stored["exclusive"],
+        stored["prior_variance"],
         Examples(keys, vectors, targets, arrays.real("row_weight", rows)),
         Logistic(centre, weights, numbers("bias", classes)),
     )
