@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from corpora import topics
 
@@ -30,17 +28,6 @@ def full_report(tuned, test_set):
 def data(full_report):
     """A report with every section, which a test may change."""
     return full_report.to_dict()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("chromium is not on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path)
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture

@@ -39,7 +39,18 @@ def _cleaning_up_when_stopped() -> Iterator[None]:
 
 @_cleaning_up_when_stopped()
 def main() -> None:
-    from guileless.cli.app import app
+    # A filter starts once for each message, so it goes round Typer and the readers.
+    if sys.argv[1:2] == ["filter"] and "--help" not in sys.argv:
+        from guileless.cli.filter import run_filter
+
+        sys.exit(run_filter(sys.argv[2:]))
+    try:
+        from guileless.cli.app import app
+    except ModuleNotFoundError as error:
+        _fail(
+            f"{error.name} isn't installed. A light install has one command, guileless filter "
+            "MODEL. For the others, install guileless with its dependencies."
+        )
 
     try:
         try:

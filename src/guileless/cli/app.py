@@ -10,6 +10,7 @@ from typer import Argument, Option
 from guileless import __version__
 from guileless.cli.reading import reads_data
 from guileless.data import ReadOptions
+from guileless.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -193,12 +194,21 @@ def predict(
     ] = False,
     no_escape: NoEscape = False,
     json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
+    stream: Annotated[
+        bool, Option("--stream", help="Answer each line of text or JSON as it arrives, in JSON.")
+    ] = False,
 ) -> None:
     """Write each row with its prediction, confidence and number of known words."""
     from guileless.cli.predict import run_predict
     from guileless.predict.answers import Asked
 
     asked = Asked(min_confidence, min_familiarity, top or 0, probabilities)
+    if stream:
+        from guileless.cli.stream import run_stream
+
+        if output is not None or pick is not None:
+            raise InputError("--stream answers every line on standard output. Drop -o and --pick.")
+        return run_stream(model, data, reading, asked)
     run_predict(model, data, reading, output, asked, pick, json, not no_escape)
 
 
@@ -327,6 +337,28 @@ def freeze(
     from guileless.cli.freeze import run_freeze
 
     run_freeze(model, output, max_mb)
+
+
+@app.command("filter")
+def filter_mail(model: ModelFile) -> None:
+    """Pass one mail message through, with its verdict in headers. Any failure exits 75."""
+    from guileless.cli.filter import run_filter
+
+    raise typer.Exit(run_filter([str(model)]))
+
+
+@app.command()
+def serve(
+    model: ModelFile,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")
+    ] = 8000,
+) -> None:
+    """Answer over HTTP. If GUILELESS_TOKEN is set, requests need it as a bearer token."""
+    from guileless.cli.serve import run_serve
+
+    run_serve(model, host, port)
 
 
 @app.command()

@@ -1,15 +1,27 @@
 """Notices and progress, on standard error."""
 
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from guileless.errors import Notice
 from guileless.printable import printable
 from guileless.progress import Progress, no_progress
 
 
 def notify(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    if sys.stderr is not None:  # If it is closed, `print` would write among the results.
+        print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def notices_as_lines() -> Iterator[None]:
+    """Show the library's warnings as the commands show their own notices, each once."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", Notice)
+        warnings.showwarning = lambda message, *_, **__: notify(str(message))
+        yield
 
 
 def counted(number: int, noun: str = "row") -> str:

@@ -13,11 +13,11 @@ _TOKENS, _WORDS = 2_000, 10
 _FOR, _AGAINST = "0,114,178", "230,120,0"  # told apart in every common colour blindness
 
 
-def explanation_html(explanation: "Explanation", tokens: dict[str | None, list[str]]) -> str:
-    """Each token is shaded by its own push and its share of the n-grams that it is in."""
+def token_pushes(explanation: "Explanation") -> dict[str | None, list[tuple[str, float]]]:
+    """Each column's first tokens, with their own push and their share of their n-grams'."""
     per_use = {(word.column, word.word): word.push / word.count for word in explanation.words}
     longest = max((word.word.count(" ") + 1 for word in explanation.words), default=1)
-    shown = {column: words[:_TOKENS] for column, words in tokens.items()}
+    shown = {column: words[:_TOKENS] for column, words in explanation._tokens.items()}
     shares: dict[tuple[str | None, int], float] = defaultdict(float)
     for column, words in shown.items():
         for length in range(1, longest + 1):
@@ -25,11 +25,19 @@ def explanation_html(explanation: "Explanation", tokens: dict[str | None, list[s
                 push = per_use.get((column, " ".join(words[start : start + length])), 0)
                 for place in range(start, start + length):
                     shares[column, place] += push / length
-    strongest = max(map(abs, shares.values()), default=0) or 1
+    return {
+        column: [(word, shares[column, place]) for place, word in enumerate(words)]
+        for column, words in shown.items()
+    }
+
+
+def explanation_html(explanation: "Explanation", tokens: dict[str | None, list[str]]) -> str:
+    shown = token_pushes(explanation)
+    strongest = max((abs(push) for words in shown.values() for _, push in words), default=0) or 1
     paragraphs = [
         "<p>"
         + ("" if column is None else f"<b>{_text(column)}:</b> ")
-        + " ".join(_shaded(word, shares[column, i], strongest) for i, word in enumerate(words))
+        + " ".join(_shaded(word, push, strongest) for word, push in words)
         + " …" * (len(tokens[column]) > _TOKENS)
         + "</p>"
         for column, words in shown.items()

@@ -114,6 +114,14 @@ class Predictor:
     def head(self) -> str:
         return self._scorer.formula.head
 
+    @property
+    def has_encoder(self) -> bool:
+        return self._scorer.formula.dense is not None
+
+    @property
+    def has_familiarity(self) -> bool:
+        return self.head == "softmax" and self._about.get("familiarity") is not None
+
     def inputs_of(self, X: Any) -> Inputs:
         columns = self._about.get("columns") or {}
         return as_inputs(X, columns.get("text"), columns.get("fields", ()))

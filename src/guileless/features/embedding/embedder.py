@@ -25,7 +25,7 @@ from guileless.progress import Progress, no_progress
 _STAGE = "Embedding"
 _TEXTS_TO_TIME = 32
 _TEXTS_IN_A_STEP = 256  # between one sign of progress, and one write to the cache, and the next
-_FEWEST_TO_CACHE = 32  # so that answering a message or two leaves no trace on disk
+FEWEST_TO_CACHE = 32  # so that answering a message or two leaves no trace on disk
 
 
 class EncoderRecord(TypedDict):
@@ -70,7 +70,7 @@ class Embedder(ABC):
     def _completed(
         self, vectors: dict[str, Singles], strings: Sequence[str], threads: int, progress: Progress
     ) -> Singles:
-        cache = self._cache() if len(strings) >= _FEWEST_TO_CACHE else None
+        cache = self._cache() if len(strings) >= FEWEST_TO_CACHE else None
         distinct = [text for text in dict.fromkeys(strings) if text not in vectors]
         vectors |= cache.read(distinct) if cache else {}
         missing = sorted((text for text in distinct if text not in vectors), key=len, reverse=True)

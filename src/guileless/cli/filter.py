@@ -1,0 +1,138 @@
+"""guileless filter: one message in, and the same message out with a verdict in its headers.
+
+Whatever could fail, even an import, happens inside `run_filter`'s guards.
+"""
+
+import os
+import re
+import sys
+from codecs import BOM_UTF8
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from guileless.cli.console import notices_as_lines, notify
+from guileless.errors import InputError
+from guileless.limits import MAX_TEXT_CHARACTERS
+from guileless.printable import printable
+
+if TYPE_CHECKING:
+    from guileless.predict.predictor import Predictor
+    from guileless.predict.queries import Query
+
+TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
+
+_NEWLINE = rb"(?:\r\n|\r|\n)"
+_FOLD = rb"(?:%b?[ \t])" % _NEWLINE
+_OURS = rb"(?i:x-guileless-)[!-9;-~]*+%b*+:(?:[^\r\n]++|%b)*+" % (_FOLD, _FOLD)
+# Only some readers end a line at a lone CR. There the CR goes, and the line keeps its own end.
+_OURS_AFTER_CR = re.compile(rb"\r" + _OURS)
+_OUR_LINES = re.compile(rb"(?<![^\n])%b%b?" % (_OURS, _NEWLINE))
+# What must stay above new headers: a mailbox's separator, and lines that would continue them.
+_OPENING = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*\n)*")
+_PLAIN_VALUE = re.compile(r"(?! )(?!.*=\?)[ -~]{0,900}(?<! )")
+
+
+def run_filter(arguments: list[str]) -> int:
+    """The exit status. An unjudged message still goes out, for callers that ignore the status."""
+    try:
+        message = without_verdict(sys.stdin.buffer.read())
+        try:
+            message, status = with_headers(message, _verdict(arguments, message)), 0
+        except Exception as error:
+            status = _failed(error)
+        _write(message)
+    except BaseException as error:
+        return _failed(error)
+    return status
+
+
+def without_verdict(message: bytes) -> bytes:
+    """A sender may have forged one."""
+    mark = BOM_UTF8 * message.startswith(BOM_UTF8)
+    message = message.removeprefix(mark)
+    blank_line = re.search(rb"(?<![^\n])\r?\n" if b"\n" in message else rb"(?<![^\r])\r", message)
+    end = blank_line.start() if blank_line else len(message)
+    return mark + _OUR_LINES.sub(b"", _OURS_AFTER_CR.sub(b"", message[:end])) + message[end:]
+
+
+def with_headers(message: bytes, headers: dict[str, str]) -> bytes:
+    """They go on top, as trace headers do, and end their lines as the message does."""
+    opening = _OPENING.match(message, len(BOM_UTF8) * message.startswith(BOM_UTF8))
+    assert opening is not None
+    above, below = message[: opening.end()], message[opening.end() :]
+    first_end = re.search(rb"\r?\n", below) or re.search(rb"\r\n|\r", message)
+    newline = first_end[0].decode() if first_end else "\n"
+    lines = [f"{name}: {_safe(name, value, newline)}" for name, value in headers.items()]
+    if below.startswith((b" ", b"\t")):
+        lines.append("")
+    return above + "".join(line + newline for line in lines).encode("ascii") + below
+
+
+def _safe(name: str, value: str, newline: str) -> str:
+    """Anything but a short run of plain ASCII is encoded as RFC 2047 says."""
+    from email.header import Header
+
+    value = printable(value)
+    if _PLAIN_VALUE.fullmatch(value):
+        return value
+    return Header(value, "utf-8", header_name=name).encode(linesep=newline)
+
+
+def _verdict(arguments: list[str], message: bytes) -> dict[str, str]:
+    if len(arguments) != 1:
+        raise InputError("Usage: guileless filter MODEL < MESSAGE")
+    # NumPy would start a thread for each core, for each message, and give them no work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from guileless.predict.answers import Asked
+    from guileless.predict.queries import answer_all, load_detached
+
+    predictor = load_detached(arguments[0])
+    with notices_as_lines():
+        (reply,) = answer_all(predictor, Asked(), [_query_of(message, predictor)])
+    given = reply["prediction"]
+    labels = given if isinstance(given, list) else [] if given is None else [given]
+    return {
+        "X-Guileless-Label": ", ".join(map(str, labels)),
+        "X-Guileless-Confidence": f"{reply['confidence']:.4f}",
+    }
+
+
+def _query_of(message: bytes, predictor: "Predictor") -> "Query":
+    """What `predict` reads of a message: its parts and headers go by name, as columns do."""
+    from guileless.mail import parse_mail, read_headers
+    from guileless.predict.queries import columns_read
+
+    mail = parse_mail(message)
+    # Refusing a huge message would keep it in the queue for good.
+    parts = mail._replace(text=mail.text[: MAX_TEXT_CHARACTERS // 2])._asdict()
+    texts, fields = columns_read(predictor)
+    if len(texts) == 1 and not fields:
+        return parts["text"]
+    names = texts + fields
+    headers = zip(names, read_headers(message, names), strict=True)
+    row = {name: parts.get(name.lower(), header) for name, header in headers}
+    if len(texts) == 1:
+        return row | {texts[0]: parts["text"]}
+    # A model that was trained on a table's title and body gets the whole message.
+    are_of_mail = all(name.lower() in parts or "-" in name or row[name] for name in texts)
+    return row if are_of_mail else parts["text"]
+
+
+def _write(message: bytes) -> None:
+    rest = memoryview(message)
+    while rest:  # Unbuffered, as under `python -u`, a write may take only a part.
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
+def _failed(error: BaseException) -> int:
+    with suppress(Exception):
+        notify(f"Error: {error if isinstance(error, InputError) else repr(error)}")
+    # Python flushes both once more on its way out, and would exit 120 if it couldn't.
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except Exception:
+            with suppress(Exception):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return TRY_AGAIN

@@ -1,0 +1,117 @@
+"""Rows that come one at a time, as a text or a JSON object, and their answers as plain data."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from guileless.errors import InputError
+from guileless.features.cells import as_list, compose, fold
+from guileless.features.rows import Inputs
+from guileless.limits import MAX_TEXT_CHARACTERS
+from guileless.predict.answers import Asked
+from guileless.predict.frozen import is_frozen, read_frozen
+from guileless.predict.predictor import Predictor
+from guileless.predict.routing import Routed
+
+# A bare text, or a value for each of the model's columns.
+Query = str | dict[str, Any]
+Reply = dict[str, Any]
+
+
+def load_detached(path: str | os.PathLike[str]) -> Predictor:
+    """Read into memory, since `cp` over a mapped file would kill the process."""
+    if is_frozen(path):
+        return Predictor.of_frozen(read_frozen(path, mapped=False))
+    return Predictor.load(path)
+
+
+def try_out(predictor: Predictor, asked: Asked) -> None:
+    """Meet whatever would fail every row, such as a missing encoder, before the first comes."""
+    names, fields = columns_read(predictor)
+    next(answer_all(predictor, asked, [dict.fromkeys(names + fields, "a")]))
+
+
+def parse_json(text: str) -> Any:
+    """NaN, which Python writes for a missing value, is null."""
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"Not valid JSON at character {error.pos + 1}: {error.msg}.") from None
+    except RecursionError:
+        raise InputError("The JSON is nested too deeply.") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("A number in the JSON has too many digits. Put it in quotes.") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(made := dict(pairs)) < len(pairs):
+        raise InputError("A JSON object has the same key twice. Keep one.")
+    return made
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None, strict=False)
+
+
+def columns_read(predictor: Predictor) -> tuple[list[str], list[str]]:
+    """The names of the model's text columns, and of its fields."""
+    columns = predictor.about.get("columns") or {}
+    return list(columns.get("text") or ["text"]), list(columns.get("fields", ()))
+
+
+def query_of(row: Mapping[str, Any], predictor: Predictor, text_keys: Sequence[str] = ()) -> Query:
+    """What the model reads of an object. `text_keys` stand in for its text columns, in order."""
+    names, fields = columns_read(predictor)
+    folded = {fold(key): key for key in row}
+
+    def has(name: str) -> bool:
+        return fold(name) in folded
+
+    def value(name: str, is_text: bool) -> Any:
+        if not has(name):
+            raise InputError(f"The row has no key {name!r}. If it has no such value, give null.")
+        cell = row[name if name in row else folded[fold(name)]]
+        if not isinstance(cell, str | None if is_text else str | int | float | None):
+            kinds = "a string" if is_text else "a string, a number, a boolean"
+            raise InputError(f"{name!r} must be {kinds} or null.")
+        return cell
+
+    keys = text_keys or (["text"] if has("text") and not any(map(has, names)) else names)
+    texts = [value(key, True) for key in keys]
+    if (size := sum(len(text or "") + 1 for text in texts) - 1) > MAX_TEXT_CHARACTERS:
+        raise too_long(size)
+    has_fields = any(map(has, fields))
+    if not has_fields and (fields or len(names) == 1 or len(keys) != len(names)):
+        return "\n".join(filter(None, texts))
+    if len(keys) != len(names):
+        raise InputError(f"The model reads the texts {', '.join(map(repr, names))}. Give each.")
+    return dict(zip(names, texts, strict=True)) | {name: value(name, False) for name in fields}
+
+
+def too_long(size: int) -> InputError:
+    return InputError(f"The text has {size:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
+
+
+def inputs_in_runs(predictor: Predictor, queries: Sequence[Query]) -> Iterator[Inputs]:
+    """Neighbours of one kind go together, which is far quicker than one at a time."""
+    for kind, neighbours in groupby(queries, type):
+        run: list[Any] = list(neighbours)
+        if kind is str:
+            table: Any = list(map(compose, run))
+        else:
+            table = {name: [row[name] for row in run] for name in run[0]}
+        yield from predictor.parts_of(predictor.inputs_of(table))
+
+
+def replies_of(predictor: Predictor, asked: Asked, routed: Routed) -> list[Reply]:
+    columns = asked.columns(predictor.classes, routed)
+    rows = zip(*map(as_list, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def answer_all(predictor: Predictor, asked: Asked, queries: Sequence[Query]) -> Iterator[Reply]:
+    for inputs in inputs_in_runs(predictor, queries):
+        yield from replies_of(predictor, asked, asked.route(predictor, inputs))

@@ -1,0 +1,126 @@
+"""What requests and responses hold, and the limits on them. OpenAPI is made from these."""
+
+import asyncio
+from typing import Annotated, Any, TypeVar
+
+from msgspec import Meta, Struct, ValidationError, convert
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from guileless.errors import InputError
+from guileless.predict.queries import parse_json
+
+MAX_BODY_BYTES = 16_000_000
+MAX_EXPLAIN_BYTES = 1_000_000
+MAX_ROWS = 100_000
+MAX_SUGGESTIONS = 1_000_000
+_SECONDS_TO_SEND = 60
+
+Label = str | int | float | bool
+Body = TypeVar("Body")
+
+
+class PredictRequest(Struct, forbid_unknown_fields=True):
+    """Either `texts`, or `rows` with the model's columns. `top` adds that many suggestions."""
+
+    texts: list[str | None] | None = None
+    rows: list[dict[str, Any]] | None = None
+    top: Annotated[int, Meta(ge=1)] | None = None
+
+
+class Prediction(Struct):
+    """Null if withheld. `top` adds `suggestion_1`, `suggestion_1_confidence` and so on."""
+
+    prediction: Label | list[Label] | None
+    confidence: float
+    known_words: int
+
+
+class PredictResponse(Struct):
+    predictions: list[Prediction]
+
+
+class ExplainRequest(Struct, forbid_unknown_fields=True):
+    """Either a `text`, or a `row` with the model's columns."""
+
+    text: str | None = None
+    row: dict[str, Any] | None = None
+
+
+class TokenPush(Struct):
+    """A token's own push, and its share of those of the n-grams that it is in."""
+
+    column: str | None
+    token: str
+    push: float
+
+
+class ExplainResponse(Struct):
+    """`prior` and the pushes of `words` add up to `margin`. `tokens` are in the text's order."""
+
+    prediction: Label
+    runner_up: Label | None
+    confidence: float
+    margin: float
+    prior: float
+    words: list[dict[str, Any]]
+    tokens: list[TokenPush]
+
+
+class ModelResponse(Struct):
+    """`forecast` is of `metric`. `checksum` is the SHA-256 of the file."""
+
+    classes: list[Label]
+    text_columns: list[str]
+    fields: list[str]
+    metric: str | None
+    forecast: dict[str, Any] | None
+    changed_since_tuning: bool
+    checksum: str
+
+
+class HealthResponse(Struct):
+    status: str
+
+
+class ErrorResponse(Struct):
+    error: str
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """Stops at the limit, whatever length the request declares."""
+    if request.scope["query_string"]:
+        raise HTTPException(400, "Options go in the JSON body, not in the address.")
+    for name, value in request.scope["headers"]:
+        if name == b"content-length" and int(value) > limit:
+            raise _too_large(limit)
+    message = await request.receive()
+    body = message.get("body", b"")
+    if message.get("more_body"):
+        body = bytearray(body)
+        try:
+            async with asyncio.timeout(_SECONDS_TO_SEND):
+                while message.get("more_body") and len(body) <= limit:
+                    message = await request.receive()
+                    body += message.get("body", b"")
+        except TimeoutError:
+            raise HTTPException(408, f"The body took over {_SECONDS_TO_SEND} seconds.") from None
+    if len(body) > limit:
+        raise _too_large(limit)
+    return body
+
+
+def parse_body(body: bytes, kind: type[Body]) -> Body:
+    try:
+        # Not msgspec's decoder, which refuses the half of an emoji that a cut text may end in.
+        return convert(parse_json(body.decode().removeprefix("\ufeff")), kind)
+    except UnicodeDecodeError:
+        raise HTTPException(400, "The body must be JSON in UTF-8, and not compressed.") from None
+    except InputError as error:
+        raise HTTPException(400, str(error)) from None
+    except (ValidationError, UnicodeEncodeError) as error:
+        raise InputError(f"{error!s:.200}. {kind.__doc__}") from None
+
+
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"The body is over the limit of {limit:,} bytes. Send less at once.")

@@ -1,0 +1,196 @@
+import hashlib
+import json
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from corpora import topics
+from prometheus_client.parser import text_string_to_metric_families
+
+from guileless import Predictor, TextClassifier
+from guileless.server import answering
+
+TEXTS = [*topics(150, seed=1).texts, "", "nothing known"]
+
+
+@pytest.mark.parametrize("how", ["save", "freeze"])
+def test_predictions_are_the_librarys_whatever_the_size_of_the_request(how, careful, serve):
+    server = serve(careful, how=how)
+    predictor = Predictor.load(server.path)
+    replies = server.predictions(texts=TEXTS)
+    assert [reply["prediction"] for reply in replies] == predictor.predict(TEXTS).tolist()
+    assert {tuple(reply) for reply in replies} == {("prediction", "confidence", "known_words")}
+    assert server.predictions(texts=TEXTS * 30) == replies * 30
+    assert server.predictions(rows=[{"id": 1, "text": text} for text in TEXTS]) == replies
+    assert server.predictions(texts=[]) == []
+
+    def alone(n):
+        (reply,) = server.predictions(texts=[TEXTS[n]], top=n % 2 or None)
+        assert ("suggestion_1" in reply) == n % 2
+        return {key: reply[key] for key in replies[0]}
+
+    with ThreadPoolExecutor(16) as clients:
+        assert list(clients.map(alone, range(len(TEXTS)))) == replies
+
+
+def test_top_adds_the_likeliest_classes(server):
+    (reply,) = server.predictions(texts=["rain"], top=5)
+    assert (reply["suggestion_1"], reply["suggestion_2"]) == ("weather", "sport")
+    assert reply["suggestion_2_confidence"] == pytest.approx(5 / 26)
+    assert "suggestion_3" not in reply
+
+
+def test_rows_give_a_model_its_columns(tabled, serve):
+    server, row = serve(tabled), {"title": "w1 w7", "body": None, "desk": "s"}
+    expected = tabled.predict_proba({name: [value] for name, value in row.items()}).max()
+    assert server.predictions(rows=[row])[0]["confidence"] == pytest.approx(expected)
+    assert server("/explain", {"row": row}).json["confidence"] == pytest.approx(expected)
+    refused = server("/predict", {"rows": [row, {"title": "w1", "desk": "s"}]})
+    assert refused.json["error"].startswith("rows[1]: The row has no key 'body'")
+
+
+def test_a_model_with_an_encoder_is_served_and_leaves_no_trace(minilm, serve, tmp_path):
+    beasts = "dog cat horse wolf tiger lion bear fox zebra monkey otter deer moose mouse"
+    lands = "France Spain Italy Peru Japan Kenya Chile Norway Egypt India Ghana Cuba Iran Poland"
+    model = TextClassifier(encoder=str(minilm), cv=2, audit=False)
+    model.fit(f"{beasts} {lands}".split(), ["beast"] * 14 + ["land"] * 14)
+    server = serve(model, how="freeze")
+    replies = server.predictions(texts=TEXTS[:40])
+    assert not (tmp_path / "assets").exists()
+    expected = model.predict_proba(TEXTS[:40]).max(axis=1)
+    assert [reply["confidence"] for reply in replies] == pytest.approx(expected, abs=0.02)
+    words = server("/explain", {"text": "w1"}).json["words"]
+    assert "(the encoder)" in [word["word"] for word in words]
+
+
+def test_explain_is_the_librarys_with_the_tokens_in_order(server, tiny):
+    text = "Rain, goal \ud83d"
+    answer = server("/explain", {"text": text}).json
+    tokens = answer.pop("tokens")
+    assert answer == tiny.explain(text).to_dict()
+    assert [each["token"] for each in tokens] == ["rain", ",", "goal", "\ud83d"]
+    assert sum(each["push"] for each in tokens) == pytest.approx(answer["margin"] - answer["prior"])
+    assert server.predictions(texts=[text, None])[0]["known_words"] == 2
+
+
+def test_model_gives_classes_forecast_and_checksum(careful, serve):
+    server = serve(careful, how="freeze")
+    about = server("/model").json
+    assert about["classes"] == ["food", "sport", "weather"]
+    assert about["forecast"] == careful.report_.to_dict()["forecast"]
+    assert about["checksum"] == hashlib.sha256(server.path.read_bytes()).hexdigest()
+
+
+def test_metrics_count_what_was_answered(careful, serve):
+    server = serve(careful)
+    given = [reply["prediction"] for reply in server.predictions(texts=TEXTS)]
+    server("/predict", b"{")
+    counts = {
+        (sample.name.removeprefix("guileless_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(server("/metrics").content.decode())
+        for sample in family.samples
+    }
+    assert counts["rows_total",] == counts["measured_rows_total",] == len(TEXTS)
+    assert counts["withheld_rows_total",] == given.count(None) > 0
+    assert counts["unfamiliar_rows_total",] == (careful.familiarity(TEXTS) < 0.05).sum() > 0
+    assert counts["predictions_total", "weather"] == given.count("weather") > 0
+    assert counts["request_seconds_count", "/predict"] == counts["errors_total", "400"] == 1
+
+
+def test_openapi_describes_every_route_and_is_whole(server):
+    content = server("/openapi.json").content.decode()
+    described = json.loads(content)
+    assert set(described["paths"]) == {"/predict", "/explain", "/health", "/model", "/metrics"}
+    schemas = described["components"]["schemas"]
+    assert set(re.findall(r'"#/components/schemas/(\w+)"', content)) == set(schemas)
+    for name, answer in {
+        "Prediction": server.predictions(texts=["rain"])[0],
+        "ExplainResponse": server("/explain", {"text": "rain"}).json,
+        "ModelResponse": server("/model").json,
+        "HealthResponse": server("/health").json,
+    }.items():
+        assert set(schemas[name]["required"]) == set(answer)
+    assert server("/docs").status == server("/redoc").status == 404
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "cause"),
+    [
+        ("/predict", b"", 400, "Not valid JSON"),
+        ("/predict", b'{"texts": ["r\xe5in"]}', 400, "UTF-8"),
+        ("/predict", b"[" * 100_000, 400, "nested too deeply"),
+        ("/predict", b'{"top": ' + b"9" * 5000 + b"}", 400, "too many digits"),
+        ("/predict?top=2", {"texts": ["a"]}, 400, "in the JSON body"),
+        ("/predict", ["a"], 422, "Expected `object`"),
+        ("/predict", {}, 422, "Send either"),
+        ("/predict", {"texts": [], "rows": []}, 422, "Send either"),
+        ("/predict", {"text": "a"}, 422, "unknown field `text`"),
+        ("/predict", {"\ud83d": "a"}, 422, "Either `texts`"),
+        ("/predict", {"texts": "a"}, 422, "$.texts"),
+        ("/predict", {"texts": ["a", 1]}, 422, "$.texts[1]"),
+        ("/predict", {"texts": ["a"], "top": 0}, 422, "$.top"),
+        ("/predict", {"rows": [{"text": {}}]}, 422, "must be a string"),
+        ("/predict", {"texts": [""] * 100_001}, 413, "limit of 100,000"),
+        ("/explain", {"text": "a" * 1_000_000}, 413, "limit of 1,000,000"),
+        ("/explain", (b" " * 100_000,) * 11, 413, "limit of 1,000,000"),
+        ("/explain", {}, 422, "Send either"),
+        ("/predict", None, 405, "Method Not Allowed"),
+        ("/learn", {}, 404, "Not Found"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_request_is_refused_with_the_cause(route, body, status, cause, server):
+    refused = server(route, body)
+    assert refused.status == status
+    assert cause in refused.json["error"]
+
+
+def test_an_oversized_request_is_refused_before_its_body_is_sent(server):
+    assert server("/predict", method="POST", content_length=str(10**12)).status == 413
+
+
+def test_the_token_guards_all_that_tells_of_the_model(tiny, serve):
+    server = serve(tiny, token="s3cret")
+    guarded = {
+        "/predict": {"texts": []},
+        "/explain": {"text": ""},
+        "/model": None,
+        "/metrics": None,
+    }
+    for route, body in guarded.items():
+        assert server(route, body).headers["WWW-Authenticate"] == "Bearer"
+        for wrong in ("Bearer s3cre", "Basic s3cret", "Bearer ", "Bearer s3cr\xe9t"):
+            assert server(route, body, authorization=wrong).status == 401
+        assert server(route, body, authorization="bearer s3cret").status == 200
+    assert [server(route).status for route in ("/", "/health", "/openapi.json")] == [200] * 3
+
+
+def test_a_large_batch_holds_up_neither_health_nor_small_requests(server, monkeypatch):
+    started, released, replies_of = threading.Event(), threading.Event(), answering.replies_of
+
+    def stalled(predictor, asked, routed):
+        if len(routed.withheld) > 1:
+            started.set()
+            assert released.wait(30)
+        return replies_of(predictor, asked, routed)
+
+    monkeypatch.setattr(answering, "replies_of", stalled)
+    with ThreadPoolExecutor(1) as client:
+        large = client.submit(server.predictions, texts=["rain"] * 5000)
+        assert started.wait(30)
+        assert server("/health").json == {"status": "ok"}
+        assert server.predictions(texts=["goal"])[0]["prediction"] == "sport"
+        assert not large.done()
+        released.set()
+        assert len(large.result()) == 5000
+
+
+def test_a_fault_is_logged_without_its_text(server, monkeypatch, capfd):
+    def fail(predictor, queries):
+        raise KeyError(queries[0])
+
+    monkeypatch.setattr(answering, "inputs_in_runs", fail)
+    assert server("/predict", {"texts": ["confidential"]}).status == 500
+    assert "KeyError" in server.log[-1]
+    assert "confidential" not in "".join([*server.log, *capfd.readouterr()])
