@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 import guileless
 from guileless import Predictor, TextClassifier
-from guileless.errors import InputError
+from guileless.errors import InputError, Notice
 from guileless.report.wording import encoder_earned
 from guileless.storage.container import read_arrays, write_arrays
 
@@ -68,6 +68,15 @@ def test_it_answers_alike_when_saved_frozen_or_pickled(model, tmp_path):
         assert_allclose(copy.predict_proba(NEW), model.predict_proba(NEW), atol=1e-5)
 
 
+def test_pruning_keeps_the_encoders_weights(minilm, tmp_path):
+    corpus = KINDS.plus(topics(60, signal=0.9))
+    model = TextClassifier(encoder=minilm, audit=False).fit(*corpus)
+    model.freeze(path := tmp_path / "frozen")
+    with pytest.warns(Notice, match="keeps"):
+        model.freeze(path, max_mb=0.8e-6 * path.stat().st_size)
+    assert Predictor.load(path).predict(NEW).tolist() == list(WORDS_OF_KIND)
+
+
 def test_a_loaded_model_learns_and_forgets(model, tmp_path):
     model.save(tmp_path / "saved")
     loaded, odd = guileless.load(tmp_path / "saved"), (NEW[:1] * 5, ["tool"] * 5)
@@ -116,6 +125,20 @@ def test_an_object_works_beside_fields_and_weights_but_stays_out_of_files(tmp_pa
         with pytest.raises(InputError, match=r"Knowing object.*pickle"):
             write(tmp_path / "model")
     assert not any(tmp_path.iterdir())
+
+
+def test_it_gives_several_labels_a_row(minilm, tmp_path):
+    also = {"animal": ["alive"], "city": ["made"], "tool": ["made"]}
+    model = TextClassifier(encoder=minilm).fit(TEXTS, [[kind, *also[kind]] for kind in LABELS])
+    assert model.report_.to_dict()["members"][-1]["earned"] > 0.2
+    model.save(tmp_path / "saved")
+    model.freeze(tmp_path / "frozen")
+    loaded = guileless.load(tmp_path / "saved")
+    for copy in (model, loaded, Predictor.load(tmp_path / "frozen")):
+        assert copy.predict(NEW[:2]) == [["alive", "animal"], ["city", "made"]]
+    odd = NEW[:1] * 5, [["alive", "made"]] * 5
+    assert "made" in loaded.partial_fit(*odd).predict(NEW[:1])[0]
+    assert_allclose(loaded.forget(*odd).predict_proba(NEW), model.predict_proba(NEW), atol=1e-4)
 
 
 def test_without_one_nothing_of_it_is_imported(tmp_path):

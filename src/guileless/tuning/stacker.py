@@ -8,9 +8,9 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Singles, in_runs
 from guileless.features.weighting import WEIGHTINGS
-from guileless.members.family import ENCODER
 from guileless.members.settings import Settings
 from guileless.model.stack import Share, Stack, length_discount
+from guileless.tuning.earning import least_standard_errors, stack_without
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.softmax import Evidence, Fit, Softmax
 
@@ -18,8 +18,6 @@ _POWERS = (0, 0.25, 0.5, 0.75, 1)
 _MAX_CLASSES_WITH_OFFSETS = 300  # their cost grows with the square of the number of classes
 _SCORES_TO_FIT_ON = 2_000_000  # rows x classes; more would hardly move so few parameters
 _LEAST_WEIGHT = 1e-3  # a lone candidate's evidence is never read backwards
-_LEAST_STANDARD_ERRORS = 1  # a member whose weight is nearer to 0 earns nothing
-_LEAST_FOR_ENCODER = 2  # it slows prediction a thousandfold, so luck must not keep it
 
 Fitted = tuple[Sequence[Evidence], Fit]
 
@@ -109,8 +107,7 @@ class Stacker:
                 naive_bayes.log_p, prior, out=np.zeros(prior.shape), where=prior > -np.inf
             )
         tables = list(map(Evidence.of, [evidence.astype(np.float32), *others.values()]))
-        names = [None, *others]
-        bars = [_LEAST_FOR_ENCODER if name == ENCODER else _LEAST_STANDARD_ERRORS for name in names]
+        bars = least_standard_errors(others)
         fit = self._fit_earning(tables, bars, self._rows, None)
         own, *weights = (fit.weights * [table.unit for table in tables]).tolist()
         stack = replace(
@@ -128,11 +125,11 @@ class Stacker:
             )
 
         shares, each = fit.weights / fit.weights.sum(), np.eye(len(tables), dtype=bool)
-        # Without the encoder, or a member that stands alone, those it pushed out would be back.
-        leads = (shares == 1) | np.array([name == ENCODER for name in names])
         return Stacked(stack, log_p), [
-            Contribution(float(share), only(this), only(((shares > 0) | lead) & ~this))
-            for share, this, lead in zip(shares, each, leads, strict=True)
+            Contribution(
+                float(share), only(each[member]), only(stack_without(member, shares, others))
+            )
+            for member, share in enumerate(shares)
         ]
 
     def _fit_one(self, table: Evidence, rows: Ints, start: Fit | None) -> Fit:
@@ -140,7 +137,7 @@ class Stacker:
         return fit._replace(weights=np.maximum(fit.weights, _LEAST_WEIGHT))
 
     def _fit_earning(
-        self, tables: Sequence[Evidence], bars: Sequence[int], rows: Ints, start: Fit | None
+        self, tables: Sequence[Evidence], bars: Floats, rows: Ints, start: Fit | None
     ) -> Fit:
         """Drop the member with the least claim to a weight above 0, until all left have one."""
         used = np.ones(len(tables), bool)

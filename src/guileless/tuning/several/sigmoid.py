@@ -21,7 +21,6 @@ _LINE_PRECISION = 0.01
 _MAX_STEPS = 40
 _PAIRS_OF_A_KIND = 50_000
 _LEAST_WEIGHT = 1e-3  # a lone member's evidence is never read backwards
-_LEAST_STANDARD_ERRORS = 1  # a member whose weight is nearer to 0 earns nothing
 
 
 class SigmoidFit(NamedTuple):
@@ -32,9 +31,14 @@ class SigmoidFit(NamedTuple):
 
 
 class Sigmoids:
-    def __init__(self, held: HeldOutSets, tables: Sequence[Singles], prior: Floats) -> None:
-        """`tables` are [row, label], and `prior` is each label's log odds."""
-        self._held, self._tables = held, tables
+    def __init__(
+        self, held: HeldOutSets, tables: Sequence[Singles], prior: Floats, bars: Floats | float = 1
+    ) -> None:
+        """`tables` are [row, label], and `prior` is each label's log odds.
+
+        A member stays if its weight is as many standard errors above 0 as `bars` says.
+        """
+        self._held, self._tables, self._bars = held, tables, bars
         self._line = np.array([np.ones(len(prior)), prior - prior.mean()])
         self._centres = np.array([table.mean(0, dtype=float) for table in tables])
         spreads = np.sqrt([table.var(0, dtype=float).mean() for table in tables])
@@ -54,8 +58,8 @@ class Sigmoids:
         used = np.ones(len(self._tables), bool)
         while True:
             start, errors = self._newton(rows, start, used)
-            claim = np.where(used, start.theta[: len(used)] / errors, np.inf)
-            if claim.min() >= _LEAST_STANDARD_ERRORS or used.sum() == 1:
+            claim = np.where(used, start.theta[: len(used)] / errors / self._bars, np.inf)
+            if claim.min() >= 1 or used.sum() == 1:
                 return start
             used[claim.argmin()] = False
 

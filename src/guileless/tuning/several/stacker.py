@@ -10,6 +10,7 @@ from guileless.members.settings import Settings
 from guileless.model.stack import Share, Stack
 from guileless.schema import Addition, MemberScore
 from guileless.tuning.additions import NAIVE_BAYES, Step
+from guileless.tuning.earning import least_standard_errors, stack_without
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import LEAST_LOG_PROBABILITY, Metric
 from guileless.tuning.search import Ranking
@@ -63,7 +64,8 @@ class SigmoidStacker:
         alone = shipped = self._headed(winner, [], Sigmoids(self._held, [own], self._prior))
         trials, members = [self._trial("calibration", alone, True)], []
         if others:
-            sigmoids = Sigmoids(self._held, list(tables.values()), self._prior)
+            bars = least_standard_errors(others)
+            sigmoids = Sigmoids(self._held, list(tables.values()), self._prior, bars)
             stacked = self._headed(winner, list(others), sigmoids)
             trials.append(self._trial("stack", stacked, bool(stacked.stack.weights)))
             trials[-1]["kept"] &= trials[-1]["log_loss"] < trials[0]["log_loss"]
@@ -76,9 +78,9 @@ class SigmoidStacker:
 
             whole = score_with(shares > 0)
             for number, (name, share) in enumerate(zip(tables, shares.tolist(), strict=True)):
-                rest = (shares > 0) & (np.arange(len(tables)) != number)
+                rest = stack_without(number, shares, others)
                 score = self.score_alone(tables[name]) if number else alone.score
-                earned = whole - score_with(rest) if 0 < share < 1 else 0.0
+                earned = whole - score_with(rest) if share and shipped is stacked else 0.0
                 members.append(
                     MemberScore(name=name, score=score, earned=earned, weight=share, kept=share > 0)
                 )
