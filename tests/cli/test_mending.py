@@ -9,6 +9,8 @@ from corpora import TINY, topics
 
 import guileless
 from guileless import TextNB, TextNBCV
+from guileless.audit.doubts import estimate_slips
+from guileless.predict.scores import log_softmax
 
 GRID = {"alpha": [0.3, 1]}
 CLEAN = topics(1000, signal=0.8, longest=30)
@@ -48,6 +50,18 @@ def test_doubts_in_python_follow_the_held_out_probabilities():
     p, given = model.oof_proba_, np.searchsorted(model.classes_, GIVEN)
     disputed = np.flatnonzero(p.argmax(1) != given)
     assert model.doubts_.tolist() == sorted(disputed, key=lambda row: p[row, given[row]])
+
+
+def test_slips_that_run_one_way_are_looked_for_there():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 2, 5000)
+    log_p = log_softmax(np.outer(3 * (2 * truth - 1) + 6**0.5 * rng.standard_normal(5000), [0, 1]))
+    slips = rng.random(5000) < 0.1
+    one_way = estimate_slips(log_p, np.where(slips, 0, truth)).proneness
+    assert one_way[0] > 5 * one_way[1]
+    either_way = estimate_slips(log_p, np.where(slips, 1 - truth, truth))
+    assert either_way.proneness == pytest.approx([1, 1], abs=0.15)
+    assert either_way.rate == pytest.approx(0.1, abs=0.02)
 
 
 @pytest.mark.parametrize("signal", [0, 0.3, 0.8])

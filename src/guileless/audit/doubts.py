@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.predict.scores import best_class, log_softmax
+from guileless.predict.scores import TOLERANCE, best_class, log_softmax, sigmoid
 from guileless.tuning.tuned import Tuned
 
 _SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
 _RATES = np.append(0, np.geomspace(0.001, 0.3, 60))
 _SCORES_TO_FIT_ON = 1_000_000  # rows x classes
 _LEAST_CHANCE = 1e-6  # or one freak row could prove that there are slips
+_STEPS = 30
+_ADDED_SLIPS = 2  # to each label, at the common rate
 
 
 class Doubts(NamedTuple):
@@ -19,13 +21,14 @@ class Doubts(NamedTuple):
 
     rows: Ints  # positions in the user's data
     suggested: Ints
-    doubt: Floats  # the probability of any label but the given one
+    doubt: Floats  # from 0 to 1
     judged: int  # the rows that could have been among them
 
 
 class Slips(NamedTuple):
     rate: float
     evidence: float  # the log likelihood that it gains over a rate of 0
+    proneness: Floats  # for each label, a factor on the odds against it: 1 unless they differ
 
 
 def judgeable(tuned: Tuned) -> Ints:
@@ -36,14 +39,19 @@ def judgeable(tuned: Tuned) -> Ints:
 
 
 def find_doubts(tuned: Tuned) -> Doubts:
-    """The rows for which another class is likelier than their own."""
-    log_p, truth, judged = tuned.additions.log_p, tuned.held.truth, judgeable(tuned)
-    suggested, own = best_class(log_p), log_p[np.arange(len(truth)), truth]
-    rows = judged[suggested[judged] != truth[judged]]
-    rows = rows[np.argsort(own[rows], kind="stable")]
+    """The rows for which another class is likelier than their own, given its record of slips."""
     assert tuned.refits is not None
-    positions = tuned.refits.data.rows.positions[tuned.search.rows[rows]]
-    return Doubts(positions, suggested[rows], -np.expm1(own[rows].astype(float)), len(judged))
+    judged = judgeable(tuned)
+    log_p, truth = tuned.additions.log_p[judged], tuned.held.truth[judged]
+    prone = np.log(estimate_slips(log_p, truth).proneness)[truth] if len(judged) else np.zeros(0)
+    given = np.arange(len(judged)), truth
+    own = log_p[given].astype(float)
+    log_p[given] = -np.inf
+    rows = np.flatnonzero(log_p.max(1) + prone > own + TOLERANCE)
+    against = np.logaddexp.reduce(log_p[rows], 1) + prone[rows] - own[rows]  # log odds
+    order = np.argsort(-against, kind="stable")
+    positions = tuned.refits.data.rows.positions[tuned.search.rows[judged[rows[order]]]]
+    return Doubts(positions, best_class(log_p[rows[order]]), sigmoid(against[order]), len(judged))
 
 
 def estimate_slips(log_p: Floats, labels: Ints) -> Slips:
@@ -59,5 +67,33 @@ def estimate_slips(log_p: Floats, labels: Ints) -> Slips:
         own = np.exp(log_softmax(sharpening * log_p)[np.arange(len(labels)), labels])
         chances = ((1 - rate) * own + rate * (1 - own) / others for rate in _RATES)
         likelihoods.append([np.log(each + _LEAST_CHANCE).sum() for each in chances])
-    by_rate = np.max(likelihoods, 0)
-    return Slips(float(_RATES[by_rate.argmax()]), float(by_rate.max() - by_rate[0]))
+    table = np.array(likelihoods)
+    best, place = np.unravel_index(table.argmax(), table.shape)
+    sharpening, rate = _SHARPENINGS[best], float(_RATES[place])
+    p = np.exp(log_softmax(sharpening * log_p))
+    proneness = _proneness(p, labels, max(rate, _RATES[1]) / others) ** (1 / sharpening)
+    return Slips(rate, float(table.max() - table[:, 0].max()), proneness)
+
+
+def _proneness(p: Floats, labels: Ints, common: float) -> Floats:
+    """How much more often than the common rate each label is given by mistake.
+
+    People often slip one way, as by leaving a default. The rates are found by expectation
+    maximisation, and kept only if they gain more than Akaike's price for their number.
+    """
+    classes, own = p.shape[1], p[np.arange(len(p)), labels]
+    occasions = (1 - p).sum(0) + _ADDED_SLIPS / common
+
+    def chances(rates: Floats) -> tuple[Floats, Floats]:
+        """Of each row's label by a slip, and in any way."""
+        slipped = rates[labels] * (1 - own)
+        kept = np.maximum(1 - rates.sum() + rates, _LEAST_CHANCE)
+        return slipped, slipped + kept[labels] * own + _LEAST_CHANCE
+
+    rates = even = np.full(classes, common)
+    for _ in range(_STEPS):
+        rates = (
+            np.bincount(labels, np.divide(*chances(rates)), classes) + _ADDED_SLIPS
+        ) / occasions
+    gain = np.log(chances(rates)[1] / chances(even)[1]).sum()
+    return rates / rates.mean() if gain > classes else np.ones(classes)
