@@ -1,5 +1,6 @@
 """Training labels that their held-out probabilities speak against."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -9,20 +10,27 @@ from guileless.predict.scores import TOLERANCE, best_class, log_softmax, sigmoid
 from guileless.tuning.tuned import Tuned
 
 _SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
-_RATES = np.append(0, np.geomspace(0.001, 0.3, 60))
+_RATES = np.append(0, np.geomspace(0.001, 0.3, 40))
 _SCORES_TO_FIT_ON = 1_000_000  # rows x classes
+_ROWS_TO_FIT_ON = 20_000
 _LEAST_CHANCE = 1e-6  # or one freak row could prove that there are slips
 _STEPS = 30
 _ADDED_SLIPS = 2  # to each label, at the common rate
 
 
+class GivenLabels(NamedTuple):
+    """Those that held-out probabilities can judge."""
+
+    rows: Ints  # positions in the user's data
+    labels: Ints
+
+
 class Doubts(NamedTuple):
     """Worst first."""
 
-    rows: Ints  # positions in the user's data
+    rows: Ints
     suggested: Ints
     doubt: Floats  # from 0 to 1
-    judged: int  # the rows that could have been among them
 
 
 class Slips(NamedTuple):
@@ -38,20 +46,23 @@ def judgeable(tuned: Tuned) -> Ints:
     return once[is_known[once]]
 
 
-def find_doubts(tuned: Tuned) -> Doubts:
-    """The rows for which another class is likelier than their own, given its record of slips."""
+def given_labels(tuned: Tuned) -> GivenLabels:
     assert tuned.refits is not None
     judged = judgeable(tuned)
-    log_p, truth = tuned.additions.log_p[judged], tuned.held.truth[judged]
-    prone = np.log(estimate_slips(log_p, truth).proneness)[truth] if len(judged) else np.zeros(0)
-    given = np.arange(len(judged)), truth
-    own = log_p[given].astype(float)
-    log_p[given] = -np.inf
+    positions = tuned.refits.data.rows.positions[tuned.search.rows[judged]]
+    return GivenLabels(positions, tuned.held.truth[judged])
+
+
+def find_doubts(p: Floats, given: GivenLabels) -> Doubts:
+    """The rows for which another class is likelier than their own, given its record of slips."""
+    log_p, labels = np.log(np.maximum(p, np.finfo(float).tiny, dtype=float)), given.labels
+    prone = np.log(estimate_slips(log_p, labels).proneness)[labels] if len(p) else np.zeros(0)
+    own = log_p[np.arange(len(p)), labels]
+    log_p[np.arange(len(p)), labels] = -np.inf
     rows = np.flatnonzero(log_p.max(1) + prone > own + TOLERANCE)
     against = np.logaddexp.reduce(log_p[rows], 1) + prone[rows] - own[rows]  # log odds
     order = np.argsort(-against, kind="stable")
-    positions = tuned.refits.data.rows.positions[tuned.search.rows[judged[rows[order]]]]
-    return Doubts(positions, best_class(log_p[rows[order]]), sigmoid(against[order]), len(judged))
+    return Doubts(given.rows[rows[order]], best_class(log_p[rows[order]]), sigmoid(against[order]))
 
 
 def estimate_slips(log_p: Floats, labels: Ints) -> Slips:
@@ -60,7 +71,7 @@ def estimate_slips(log_p: Floats, labels: Ints) -> Slips:
     A hard row still gives its own class some probability, and a slip gives it next to none. Slips
     also make calibration timid, so the probabilities may be sharpened again on the way.
     """
-    step = -(-log_p.size // _SCORES_TO_FIT_ON)
+    step = ceil(max(log_p.size / _SCORES_TO_FIT_ON, len(log_p) / _ROWS_TO_FIT_ON))
     log_p, labels, others = log_p[::step].astype(float), labels[::step], log_p.shape[1] - 1
     likelihoods = []
     for sharpening in _SHARPENINGS:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from guileless.audit.doubts import find_doubts
+from guileless.audit.doubts import find_doubts, given_labels, judgeable
 from guileless.cli.console import counted, notify
 from guileless.cli.inputs import THREADS
 from guileless.cli.own_rows import own_rows_at, unused_names
@@ -20,7 +20,8 @@ from guileless.tuning.tuned import Tuned
 
 
 def write_doubts(tuned: Tuned, dataset: Dataset, path: Path, escape: bool) -> None:
-    doubts = find_doubts(tuned)
+    given = given_labels(tuned)
+    doubts = find_doubts(np.exp(tuned.additions.log_p[judgeable(tuned)], dtype=float), given)
     (own, _), numbers = own_rows_at(dataset, doubts.rows)
     added = {
         "row": numbers,
@@ -29,7 +30,7 @@ def write_doubts(tuned: Tuned, dataset: Dataset, path: Path, escape: bool) -> No
     }
     with open_writer(path, escape_formulas=escape, notify=notify) as writer:
         writer.write(own | dict(zip(unused_names(added, own), added.values(), strict=True)))
-    unjudged = int(tuned.class_rows.sum()) - doubts.judged
+    unjudged = int(tuned.class_rows.sum()) - len(given.rows)
     notify(
         f"Wrote {counted(len(doubts.rows))} to {path}, worst first; those further down are more "
         "often just hard. Correct the labels there, then use learn --relabel."

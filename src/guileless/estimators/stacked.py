@@ -178,7 +178,7 @@ class TextClassifier(TextNBCV):
         self._fitted, tuned = train_several(
             MemoryBackend(rows, self._threads), plan, columns, notify
         )
-        self.oof_proba_, self.doubts_ = tuned.held_out_probabilities(len(rows)), None
+        self.oof_proba_, self._given = tuned.held_out_probabilities(len(rows)), None
 
     def _training_inputs(self, X: Any) -> tuple[Inputs, ColumnRecord | None]:
         fields = (
@@ -205,7 +205,7 @@ class TextClassifier(TextNBCV):
         routing = model.record.summary["routing"] if model.record.summary else None
         arguments["precision"] = routing["precision"] if routing else None
         stacked = cls(fields=fields or None, scoring=search["metric"], **arguments)
-        stacked._fitted, stacked.oof_proba_, stacked.doubts_ = model, None, None
+        stacked._fitted, stacked.oof_proba_, stacked._given = model, None, None
         return stacked
 
 

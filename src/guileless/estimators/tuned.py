@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.audit.doubts import find_doubts
+from guileless.audit.doubts import GivenLabels, find_doubts, given_labels
 from guileless.audit.training_report import current_report
 from guileless.data import as_times
 from guileless.errors import InputError, Notice
@@ -78,7 +78,8 @@ class TextNBCV(Estimator):
         Each training row's probabilities from a fold that held it out; NaN if none did. A model
         file doesn't keep it.
     doubts_ : array of positions or None
-        The training rows for which another label looks likelier, worst first. Nor is this kept.
+        The training rows for which another label looks likelier, worst first. None for a loaded
+        model, and with several labels a row, where no one label can take another's place.
     classes_ : array of shape (classes,)
 
     Examples
@@ -168,7 +169,7 @@ class TextNBCV(Estimator):
         trained = train(MemoryBackend(rows, self._threads), plan, columns, self._threads, notify)
         self._fitted = trained.model
         self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities(len(rows))
-        self.doubts_: Ints | None = find_doubts(trained.tuned).rows
+        self._given: GivenLabels | None = given_labels(trained.tuned)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows with the tuned settings. The first call, if unfitted, tunes them."""
@@ -195,6 +196,12 @@ class TextNBCV(Estimator):
         """For each text, the share of held-out training rows that looked less familiar."""
         predictor = self._model.predictor
         return predictor.familiarity_in_parts(predictor.inputs_of(X), self._threads)
+
+    @property
+    def doubts_(self) -> Ints | None:
+        if self._model.gives_several or self._given is None or self.oof_proba_ is None:
+            return None
+        return find_doubts(self.oof_proba_[self._given.rows], self._given).rows
 
     @property
     def report_(self) -> Report:
@@ -283,5 +290,5 @@ class TextNBCV(Estimator):
             grid = [{name: [value] for name, value in params.items()} for params in grid]
         estimator = TextNB(**base) if base else None
         tuned = cls(grid, estimator=estimator, scoring=model.record.search["metric"], **arguments)
-        tuned._fitted, tuned.oof_proba_, tuned.doubts_ = model, None, None
+        tuned._fitted, tuned.oof_proba_, tuned._given = model, None, None
         return tuned

@@ -69,6 +69,8 @@ def fit_shares(p: Floats, truth: Ints, period: Ints, labels: list[Any], seed: in
         for weights in (np.ones(len(rows)), rng.lognormal(size=len(mix))[truth[rows]]):
             worth = weights.sum() ** 2 / (weights @ weights)
             full = strength_for(record, np.average(p[rows], 0, weights), worth)
+            if full == 0:
+                continue
             wanted = _shares_of(truth[rows], len(mix), weights)
             for i, strength in enumerate(_STRENGTHS):
                 found = corrected(p[rows], weights, mix, strength * full)
