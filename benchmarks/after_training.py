@@ -162,11 +162,17 @@ def picking(options):
 
         draws = [rng.permutation(len(pool.texts))[: ROUNDS * step] for _ in range(3)]
         goal = float(np.mean([score(fit(pool.take(rows))) for rows in draws]))
-        have = draws[0][: 2 * step]
-        while score(model := fit(pool.take(have))) < goal and len(have) < 2 * ROUNDS * step:
+        have, scores = draws[0][: 2 * step], []
+        while True:
+            scores.append(score(model := fit(pool.take(have))))
+            if scores[-1] >= goal or len(have) >= 2 * ROUNDS * step:
+                break
             have = np.append(have, model.pick(pool.texts, step))
-        saved.append(1 - len(have) / (ROUNDS * step))
-        print_row(name, ROUNDS * step, goal, len(have), saved[-1])
+        # Where the line between the last two rounds meets the goal.
+        spare = np.interp(goal, scores[-2:], [step, 0]) if len(scores) > 1 else 0
+        needed = round(len(have) - spare * (scores[-1] >= goal))
+        saved.append(1 - needed / (ROUNDS * step))
+        print_row(name, ROUNDS * step, goal, needed, saved[-1])
     print_row("mean", "", "", "", float(np.mean(saved)))
 
 

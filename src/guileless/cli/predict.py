@@ -30,8 +30,7 @@ def run_predict(
     predictor, model = load_either(model_path)
     if asked.min_familiarity is not None:
         predictor.require_familiarity()
-    is_learned = None if model is None else model.has_learned
-    picker = None if pick is None else Picker(predictor, pick, THREADS, is_learned)
+    picker = None if pick is None else Picker(predictor, model, pick, THREADS)
     if path == "-" and sys.stdin.isatty():
         notify("Type one text a line, then Ctrl-D.")
     dataset = open_for(predictor, path, reading, labelled=False)

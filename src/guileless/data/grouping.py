@@ -64,6 +64,7 @@ def group_rows(
             values[place] = name
         title = f"{period} of {title}"
     when = np.nan_to_num(times, nan=np.inf).tolist()
+    values = [value.removesuffix("T00:00:00") for value in values]
     # By time, then those without one in alphabetical order, then the empty.
     order = sorted(range(len(values)), key=lambda i: (when[i], not values[i], values[i]))
     names = list(dict.fromkeys(values[i] or _MISSING for i in order))

@@ -100,7 +100,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
         Empty texts, copies and texts that were learned are never picked.
         """
-        picker = Picker(self._model.predictor, n, self._threads, self._model.has_learned)
+        picker = Picker(self._model.predictor, self._model, n, self._threads)
         picker.add(self._model.predictor.inputs_of(X))
         return picker.chosen(lambda notice: warnings.warn(notice, Notice, 4))
 

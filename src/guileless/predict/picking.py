@@ -1,12 +1,11 @@
 """The unlabelled rows most worth labelling: those the model is unsure of, and unlike each other."""
 
-from collections.abc import Callable
 from heapq import nlargest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints, Mask
+from guileless.arrays import Floats, Ints
 from guileless.errors import InputError
 from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
@@ -15,6 +14,9 @@ from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_PICKS
 from guileless.predict.predictor import Predictor
 from guileless.progress import Notify
+
+if TYPE_CHECKING:
+    from guileless.model.model import Model
 
 _CANDIDATES_A_PICK = 10
 _CANDIDATES = 20_000
@@ -31,17 +33,15 @@ class Picker:
     """Takes rows batch by batch, and holds only the most unsure."""
 
     def __init__(
-        self,
-        predictor: Predictor,
-        picks: int,
-        threads: int,
-        is_learned: Callable[[Texts, int], Mask] | None,
+        self, predictor: Predictor, model: "Model | None", picks: int, threads: int
     ) -> None:
+        """A frozen file has no `model`, and so can't say which rows it has learned."""
         if not isinstance(picks, int | np.integer) or not 1 <= picks <= MAX_PICKS:
             raise InputError(f"The rows to pick must number 1 to {MAX_PICKS:,}, got {picks!r}.")
         if len(predictor.classes) < 2:
             raise InputError("A model with one class is never unsure. Teach it a second first.")
-        self._predictor, self._threads, self._is_learned = predictor, threads, is_learned
+        self._predictor, self._threads, self._model = predictor, threads, model
+        self._class_rows = None if model is None else model.counts.class_rows
         self._picks = int(picks)
         self._room = min(_CANDIDATES_A_PICK * self._picks, _CANDIDATES)
         self._best: dict[int, _Candidate] = {}  # by fingerprint, so copies count once
@@ -49,10 +49,10 @@ class Picker:
 
     def add(self, inputs: Inputs) -> None:
         for part in self._predictor.parts_of(inputs):
-            unsure = _unsureness(self._predictor, part, self._threads)
+            unsure = _unsureness(self._predictor, part, self._class_rows, self._threads)
             hashes = Tokenizer().fingerprints(part.texts, self._threads)
-            if self._is_learned is not None:
-                hashes = np.where(self._is_learned(part.texts, self._threads), 0, hashes)
+            if self._model is not None:
+                hashes = np.where(self._model.has_learned(part.texts, self._threads), 0, hashes)
             first = np.sort(np.unique(hashes, return_index=True)[1])
             fresh = first[hashes[first] != 0]  # 0 is also an empty text's
             for i in fresh[np.argsort(-unsure[fresh], kind="stable")[: self._room]].tolist():
@@ -74,14 +74,18 @@ class Picker:
         return np.array(rows)[varied(Texts(texts), np.array(unsure), self._picks, self._threads)]
 
 
-def _unsureness(predictor: Predictor, inputs: Inputs, threads: int) -> Floats:
-    """1 where two answers tie, and 0 where one is certain."""
+def _unsureness(
+    predictor: Predictor, inputs: Inputs, class_rows: Ints | None, threads: int
+) -> Floats:
+    """Highest where two answers tie, and 0 where one is certain."""
     p = predictor.answer(inputs, threads, probabilities=True).probabilities
     if predictor.head == "sigmoid":
         return 2 * np.minimum(p, 1 - p).max(1)
     second, first = np.partition(p, -2, axis=1)[:, -2:].T
     # Not 1 - first + second, which rounds to 0 for an uncalibrated model's many sure answers.
-    return second + np.maximum(1 - first, second)
+    unsure = second + np.maximum(1 - first, second)
+    # A row teaches more about a class that has few.
+    return unsure if class_rows is None else unsure * np.sqrt(p @ (1 / np.maximum(class_rows, 1)))
 
 
 def varied(texts: Texts, unsure: Floats, picks: int, threads: int) -> Ints:
