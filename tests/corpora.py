@@ -72,3 +72,21 @@ KINDS = Corpus(
     [kind for kind, words in WORDS_OF_KIND.items() for _ in words.split()],
 )
 NEW_OF_EACH_KIND = ["about the leopard", "about the amsterdam", "about the pickaxe"]
+
+
+TAGS = {"bug": 0.4, "docs": 0.25, "Food, drink": 0.15, "windows": 0.08}
+
+
+def tagged(rows=200, seed=0, *, tags=TAGS, signal=0.8):
+    """Each row has a sorted list of tags, which may be empty, and mostly some words of each."""
+    rng = random.Random(seed)
+    common = [f"w{rank}" for rank in range(60)]
+    own = {tag: [f"t{number}x{n}" for n in range(5)] for number, tag in enumerate(tags)}
+    labels = [sorted(t for t, share in tags.items() if rng.random() < share) for _ in range(rows)]
+
+    def text(row):
+        words = [rng.choice(own[tag]) for tag in row * 2 if rng.random() < signal]
+        words += [*rng.choices(common, k=5), *rng.choice(list(own.values()))[: rng.random() < 0.2]]
+        return " ".join(rng.sample(words, len(words)))
+
+    return Corpus(list(map(text, labels)), labels)

@@ -81,7 +81,7 @@ def test_half_an_emoji_is_replaced(load):
         ('{"text": "a", "label": }', "line 3: this is not valid JSON"),
         ('{"text": "a', "line 3: this is not valid JSON"),
         ('{"text": "a", "text": "b"}', "line 3: .* 'text' twice"),
-        ('{"text": "a", "label": [1, 2]}', "line 3, column 'label': .* only one label"),
+        ('{"text": "a", "label": [1, [2]]}', "line 3, column 'label': expected labels"),
         ('{"text": ' + "[" * 150 + "]" * 150 + "}", "line 3: JSON is nested"),
         ("[" * 100_000, "line 3: JSON is nested"),
         ("17", "line 3: expected an object"),
@@ -149,8 +149,6 @@ def test_fasttext(load):
     found = load("a.txt", "__label__a rain, cloud\n\nno label\ngoal __label__b\n")
     assert found.pairs == [("rain, cloud", "a"), ("goal ", "b")]
     assert "(line 3)" in found.said
-    with pytest.raises(InputError, match=r"line 1.*only one label"):
-        load("a.txt", "__label__a __label__b rain\n")
 
 
 @pytest.mark.parametrize(
@@ -218,8 +216,6 @@ def test_an_object_of_flags_is_a_label(load):
     names = ["sport", "weather", "food"]
     rows = [{"text": "x", "cats": {n: int(n == name) for n in names}} for name in [*names, None]]
     assert load("a.jsonl", "\n".join(map(json.dumps, rows)), label="cats").labels == names
-    with pytest.raises(InputError, match="only one label"):
-        load("a.jsonl", '{"text": "x", "cats": {"a": 1, "b": true}}', label="cats")
 
 
 def test_keys_that_collide_when_flattened_both_stay(load):

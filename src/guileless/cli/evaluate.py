@@ -5,6 +5,7 @@ from pathlib import Path
 
 from guileless.audit.examination import Examination
 from guileless.audit.frozen_scores import frozen_scores
+from guileless.audit.several.examination import SetExamination
 from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import THREADS, labelled_rows, open_for
 from guileless.cli.results import Outputs, print_json, this_command
@@ -30,7 +31,7 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
 
 
 def examine(model: Model, batches: Iterable[Rows], dataset: Dataset) -> ReportData:
-    examination = Examination(model, THREADS)
+    examination = (SetExamination if model.gives_several else Examination)(model, THREADS)
     for rows in batches:
         examination.add(rows)
     return examination.report(dataset.classes, notify)

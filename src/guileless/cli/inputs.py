@@ -9,6 +9,7 @@ import numpy as np
 from guileless.arrays import Ids, Labels
 from guileless.cli.console import notify
 from guileless.data import Batch, Columns, Dataset, ReadOptions, open_dataset
+from guileless.features.label_sets import rarest_labels
 from guileless.features.labels import encode_labels
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
@@ -40,10 +41,22 @@ def open_for(
     remembered = None
     if columns := model.about.get("columns"):
         fields = tuple(columns.get("fields", ()))
-        remembered = Columns(tuple(columns["text"]), columns["label"], fields=fields)
+        remembered = Columns(
+            tuple(columns["text"]),
+            columns["label"],
+            fields=fields,
+            more_labels=tuple(columns.get("more_labels", ())),
+            label_separator=columns.get("label_separator"),
+        )
     labels: list[Any] = model.classes.tolist()
     return open_dataset(
-        path, reading, labelled=labelled, remembered=remembered, known_labels=labels, notify=notify
+        path,
+        reading,
+        labelled=labelled,
+        remembered=remembered,
+        known_labels=labels,
+        notify=notify,
+        gives_several=model.gives_several,
     )
 
 
@@ -76,15 +89,17 @@ def inputs_of(batch: Batch) -> Inputs:
 def labelled_rows(dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows]:
     """Their classes are the file's so far, in the order met, and final after one pass."""
     for batch in batches(dataset, stage, show):
-        assert batch.labels is not None
+        labels = batch.labels if batch.label_sets is None else rarest_labels(batch.label_sets)
+        assert labels is not None
         yield Rows(
             inputs_of(batch),
             np.fromiter(dataset.classes, object),
-            batch.labels,
+            labels,
             groups=None if batch.groups is None else np.array(batch.groups, object),
             times=batch.times,
             times_are_dates=dataset.times_are_dates,
             places=batch.rows,
+            label_sets=batch.label_sets,
         )
 
 

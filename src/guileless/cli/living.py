@@ -32,7 +32,7 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
         before = load_model(model_path)
         learning.require_additive(before.settings, "learn more")
         model, parts = _read(before, path, reading, show)
-        remembers_all = _rows(model) <= len(model.seen)
+        remembers_all = model.rows <= len(model.seen)
         unmatched, seen, relabelled = model.seen, 0, 0
 
         def screened() -> Iterator[Rows]:
@@ -40,21 +40,21 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
             nonlocal unmatched, seen, relabelled
             for rows in parts:
                 hashes = model.tokenizer.fingerprints(rows.texts, THREADS)
-                found = unmatched.match(hashes, rows.labels)
+                found = unmatched.match(hashes, rows.label_keys)
                 unmatched = unmatched.without(found[found >= 0])
                 seen += int(np.count_nonzero(found >= 0))
-                is_other = model.seen.times_learned(hashes, rows.labels) == 0
+                is_other = model.seen.times_learned(hashes, rows.label_keys) == 0
                 relabelled += int(np.count_nonzero(is_other & model.seen.has_text(hashes)))
                 if skip_seen and not remembers_all and (found < 0).any():
                     raise InputError(
                         "--skip-seen can't tell which rows are new: the model remembers only "
-                        f"{len(model.seen):,} of its {counted(_rows(model))}. Nothing was learned. "
+                        f"{len(model.seen):,} of its {counted(model.rows)}. Nothing was learned. "
                         "Give only new rows, without --skip-seen."
                     )
                 yield rows.take(np.flatnonzero(found < 0)) if skip_seen else rows
 
         after = learning.learn(model, screened(), THREADS)
-        added = _rows(after) - _rows(before)
+        added = after.rows - before.rows
         if added:
             save_model(after, model_path)
     again = "and left out" if skip_seen else "and count again; --skip-seen leaves them out"
@@ -65,7 +65,8 @@ def run_learn(model_path: Path, path: str, reading: ReadOptions, skip_seen: bool
     if relabelled:
         notify(
             f"{counted(relabelled)} had been learned under another label. "
-            "To correct one, forget it under that label; --relabel does both steps at once."
+            + "To correct one, forget it under that label"
+            + ("." if model.gives_several else "; --relabel does both steps at once.")
         )
     _name_new_classes(before, after)
     _sum_up(after if added else before)
@@ -104,7 +105,7 @@ def run_forget(model_path: Path, path: str, reading: ReadOptions) -> None:
         learning.require_additive(before.settings, "forget")
         after = learning.forget(*_read(before, path, reading, show), THREADS)
         save_model(after, model_path)
-    print(f"Forgot {counted(_rows(before) - _rows(after))}.")
+    print(f"Forgot {counted(before.rows - after.rows)}.")
     _sum_up(after)
 
 
@@ -135,12 +136,9 @@ def _read(
     return model, rows_among(model.classes, dataset, "Counting", show)
 
 
-def _rows(model: Model) -> int:
-    return int(model.counts.class_rows.sum())
-
-
 def _sum_up(model: Model) -> None:
-    print(f"The model holds {counted(_rows(model))} in {len(model.classes):,} classes.")
+    classes = "with {:,} labels" if model.gives_several else "in {:,} classes"
+    print(f"The model holds {counted(model.rows)} {classes.format(len(model.classes))}.")
     if model.record.changed_since_tuning:
         notify(STALE)
     if model.fallback_notice:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from guileless.cli.console import counted, notify, progress_bar
@@ -34,6 +35,7 @@ def run_predict(
     if path == "-" and sys.stdin.isatty():
         notify("Type one text a line, then Ctrl-D.")
     dataset = open_for(predictor, path, reading, labelled=False)
+    asked = replace(asked, label_separator=dataset.columns.label_separator)
     check_room(output, [pick] if pick else map(len, dataset.batches()))
     names: list[str] = []
     rows = seen = withheld = 0

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from guileless.data import ReadOptions
-from guileless.data.options import row_numbers
+from guileless.data.options import label_options, row_numbers
 
 
 def _flag(help: str, metavar: str | None = None, *names: str) -> Any:
@@ -20,7 +20,12 @@ def _flags(
     text: Annotated[
         list[str] | None, _flag("The text column. Repeat it to join several.", "COL")
     ] = None,
-    label: Annotated[str | None, _flag("The label column.", "COL")] = None,
+    label: Annotated[
+        list[str] | None, _flag("The label column. Repeat it for columns of 0 and 1.", "COL")
+    ] = None,
+    label_separator: Annotated[
+        str | None, _flag("What stands between several labels in one cell.", "SEP")
+    ] = None,
     format: Annotated[
         str | None,
         _flag(
@@ -54,6 +59,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in shared}
         given |= {"text": tuple(given["text"] or ()), "header": not given.pop("no_header")}
+        given |= label_options(given["label"], given["label_separator"])
         given["skip_rows"] = row_numbers(given["skip_rows"])
         given |= {f.name: arguments[f.name] for f in fields(ReadOptions) if f.name in arguments}
         command(reading=ReadOptions(**given), **arguments)

@@ -18,19 +18,25 @@ from guileless.cli.results import Outputs, this_command
 from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
 from guileless.data.labels import plain_key
 from guileless.data.output import check_output, check_room
+from guileless.errors import InputError
+from guileless.features.label_sets import LabelLists, as_mask
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
 from guileless.predict.answers import prediction_columns
 from guileless.predict.scorer import Predictions
+from guileless.predict.scores import set_confidence, sigmoid
 from guileless.progress import Progress
 from guileless.storage import save_model
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.training.sample import LONGEST_IN_SAMPLE, Sample, draw_sample
+from guileless.training.several import check_plan_for_several, train_several
 from guileless.training.split import Split
 from guileless.training.stream import StreamBackend
 from guileless.tuning.plan import Plan
+from guileless.tuning.several.tuned import TunedSets
+from guileless.tuning.tuned import Tuned
 
 _NO_BLEND = (
     "No blend was tried: it needs the default grid's own smoothings, which --set has replaced. "
@@ -51,6 +57,8 @@ def run_train(
     check_output(outputs.out_of_fold)
     check_output(outputs.doubts)
     dataset = open_dataset(path, reading, labelled=True, notify=notify)
+    if dataset.has_several:
+        _check_for_several(plan, outputs)
     with progress_bar() as show:
         split = NO_SPLIT
         if hold_out is not None:
@@ -66,10 +74,14 @@ def run_train(
         backend = _backend(sample, dataset, split, show)
         columns = convert(asdict(dataset.columns), ColumnRecord)
         plan = _with_labels(plan, rows.classes)
-        model, tuned = train(backend, plan, columns, THREADS, notify, show)
+        tuned: Tuned | TunedSets
+        if dataset.has_several:
+            model, tuned = train_several(backend, plan, columns, notify, show)
+        else:
+            model, tuned = train(backend, plan, columns, THREADS, notify, show)
         report = current_report(model)
         report["command"] = this_command()
-        if plan.overrides and plan.blends and not tuned.held.blend:
+        if isinstance(tuned, Tuned) and plan.overrides and plan.blends and not tuned.held.blend:
             notify(_NO_BLEND)
             report["notices"] = [*report["notices"], _NO_BLEND]
         model = model.noting(report=report)
@@ -85,12 +97,21 @@ def run_train(
             _write_out_of_fold(model, rows, tuned.held_out_probabilities(), outputs)
         if outputs.model is not None:
             save_model(model, outputs.model)
-        if outputs.doubts is not None:
+        if isinstance(tuned, Tuned) and outputs.doubts is not None:
             write_doubts(tuned, dataset, outputs.doubts, outputs.escape_formulas)
     if outputs.model is not None:
         without = " It was trained without the test rows." if hold_out else ""
         notify(f"Saved the model to {outputs.model}.{without}")
     outputs.show(report, test or dataset, outputs.model)
+
+
+def _check_for_several(plan: Plan, outputs: Outputs) -> None:
+    check_plan_for_several(plan)
+    if outputs.doubts is not None:
+        raise InputError(
+            "--doubts suggests the one label that a row should have, and these rows have several. "
+            "--out-of-fold gives each label's held-out probability, and --report the surest errors."
+        )
 
 
 def _with_sorted_classes(sample: Sample, dataset: Dataset) -> Sample:
@@ -107,7 +128,7 @@ def _backend(sample: Sample, dataset: Dataset, split: Split, show: Progress) -> 
         return MemoryBackend(sample.rows, THREADS, show)
     cut = f", each cut to {LONGEST_IN_SAMPLE:,} characters" if sample.cut_texts else ""
     notify(
-        f"Tuning on a sample of {len(sample.rows):,} of the {sample.class_rows.sum():,} rows{cut}, "
+        f"Tuning on a sample of {len(sample.rows):,} of the {sample.file_rows:,} rows{cut}, "
         "then counting them all. --tune-rows sets its size."
     )
 
@@ -124,12 +145,13 @@ def _open_test(path: str, reading: ReadOptions, train: Dataset, show: Progress) 
     """
     test = open_dataset(
         path,
-        replace(reading, text=(), label=None, group=None, time=None, fields=()),
+        replace(reading, text=(), label=None, more_labels=(), group=None, time=None, fields=()),
         labelled=True,
         remembered=replace(train.columns, group=None, time=None),
         known_labels=train.classes,
         notify=notify,
         names_columns=False,
+        gives_several=train.has_several,
     )
     is_alike = (test.columns.text, test.columns.label) == (train.columns.text, train.columns.label)
     if not is_alike and (choice := test.describe_choice()):
@@ -161,11 +183,19 @@ def _with_labels(plan: Plan, classes: Labels) -> Plan:
 
 
 def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) -> None:
-    with np.errstate(divide="ignore"):
-        choice = model.decide(np.log(p))
-    predicted = Predictions(choice, p[np.arange(len(p)), choice], np.zeros(0), np.zeros(0), p)
-    columns = {"row": rows.positions + 1, "label": model.classes[rows.labels].tolist()}
-    columns |= prediction_columns(model.classes, predicted, np.isnan(predicted.confidence))
+    separator = (model.about["columns"] or {}).get("label_separator")
+    choice: Any
+    if rows.label_sets is None:
+        with np.errstate(divide="ignore"):
+            choice = model.decide(np.log(p))
+        confidence, labels = p[np.arange(len(p)), choice], model.classes[rows.labels].tolist()
+    else:
+        choice = p > sigmoid(-np.asarray(model.shipped.log_factors))
+        confidence = set_confidence(choice, p)
+        labels = LabelLists.of(as_mask(rows.label_sets), model.classes, None, separator)
+    predicted = Predictions(choice, confidence, np.zeros(0), np.zeros(0), p)
+    columns = {"row": rows.positions + 1, "label": labels}
+    columns |= prediction_columns(model.classes, predicted, np.isnan(confidence), separator)
     with open_writer(
         outputs.out_of_fold, escape_formulas=outputs.escape_formulas, notify=notify
     ) as writer:

@@ -9,9 +9,12 @@ import numpy as np
 
 from guileless.data.columns import NoLabelsError
 from guileless.data.dataset import Dataset
-from guileless.data.options import ReadOptions, row_numbers
+from guileless.data.options import ReadOptions, label_options, row_numbers
 from guileless.data.source import Source
 from guileless.errors import Notice
+from guileless.features.label_sets import recoded_sets
+from guileless.features.labels import encode_labels
+from guileless.features.sparse import Sparse
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,7 +24,7 @@ def read(
     path: str | os.PathLike[str],
     *,
     text: str | Sequence[str] | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     group: str | None = None,
     time: str | None = None,
     format: str | None = None,
@@ -32,20 +35,21 @@ def read(
     date_format: str | None = None,
     quote: str | None = None,
     skip_rows: int | Iterable[int] | None = None,
+    label_separator: str | None = None,
 ) -> "pa.Table":
     """Read a file or a folder exactly as the commands do.
 
     The arguments are the commands' flags of the same names; `header=False` is `--no-header`.
-    `text` takes one column, or several to be joined by line breaks. `skip_rows` are lines or
-    sheet rows, counted from 1.
+    `text` takes one column, or several to be joined by line breaks, and `label` one column, or
+    several of 0 and 1. `skip_rows` are lines or sheet rows, counted from 1.
 
     Returns an Arrow table with the column `text`, `label` if the input has labels, and `group`
-    and `time` if they were asked for. Rows without a label are left out. That, and anything else
-    worth knowing, comes as a `Notice` warning.
+    and `time` if they were asked for. Rows without a label are left out, unless rows have several:
+    then `label` holds lists. That, and anything else worth knowing, comes as a `Notice` warning.
     """
     options = ReadOptions(
         text=(text,) if isinstance(text, str) else tuple(text or ()),
-        label=label,
+        **label_options(label, label_separator),
         group=group,
         time=time,
         format=format,
@@ -72,7 +76,7 @@ def read(
 def _collect(dataset: Dataset) -> "pa.Table":
     import pyarrow as pa
 
-    texts, labels, groups, times = [], [], [], []
+    texts, labels, sets, groups, times = [], [], [], [], []
     for batch in dataset.batches():
         if isinstance(batch.texts, list):
             texts.append(pa.array(batch.texts, pa.large_string()))
@@ -81,11 +85,18 @@ def _collect(dataset: Dataset) -> "pa.Table":
         groups += batch.groups or []
         if batch.labels is not None:
             labels.append(batch.labels)
+        if batch.label_sets is not None:
+            sets.append(batch.label_sets)
         if batch.times is not None:
             times.append(batch.times)
     columns = {"text": pa.chunked_array(texts, pa.large_string())}
     if labels:
         columns["label"] = pa.array(dataset.classes).take(np.concatenate(labels))
+    if sets:
+        classes, place = encode_labels(dataset.classes, len(dataset.classes))
+        ordered = recoded_sets(Sparse.stacked(sets), place, len(classes))
+        values = pa.array(classes.tolist()).take(ordered.index)
+        columns["label"] = pa.ListArray.from_arrays(ordered.start.astype(np.int32), values)
     if groups:
         columns["group"] = pa.array(groups, pa.string())
     if times:

@@ -18,6 +18,7 @@ _TEXT_NAMES = {
     *("sentence", "sms", "tweet", "utterance", "words"),
 }
 _LABEL_NAMES = {"label", "labels", "category", "class", "intent", "sentiment", "target"}
+_NAMES_OF_SEVERAL = {"tags", "cats", "categories", "codes", "intents", "topics"}
 _OTHER_NAMES = {"id", "date", "title", "subject"}
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _SAMPLE_ROWS = 1000
@@ -31,6 +32,12 @@ def is_usual_name(name: str) -> bool:
     return fold(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
 
 
+def is_object_of_flags(name: str, value: dict) -> bool:
+    """Such as "labels": {"bug": 1, "idea": 0}, which is one cell and not a column for each key."""
+    are_flags = all(isinstance(v, int | float | None) and not (v or 0) > 1 for v in value.values())
+    return fold(name) in _LABEL_NAMES | _NAMES_OF_SEVERAL and are_flags and "id" not in value
+
+
 def choose_columns(
     source: Source,
     chunk: Chunk,
@@ -39,10 +46,12 @@ def choose_columns(
     remembered: Columns | None,
     needs_labels: bool,
     classes: Sequence,
+    several_of: Sequence = (),
 ) -> Columns:
     """The user's choice comes first, then the model's, then what is obvious from the data.
 
     `classes` are those of a model that the rows will change or score. Then nothing is guessed.
+    `several_of` are the same, if it gives several labels a row.
     """
     names = list(chunk.columns)
     known = set(map(plain_key, classes))
@@ -67,6 +76,9 @@ def choose_columns(
     # Of mail's columns, only a header such as X-Gmail-Labels is surely the one that a model means.
     is_meant = not fixed or "-" in (remembered.label or "")
     label = pick("--label", options.label, remembered.label if is_meant else None)
+    labels = _label_columns(source, names, options, remembered, several_of) if needs_labels else ()
+    label = labels[0] if labels else label
+    separator = options.label_separator or remembered.label_separator
     fields = tuple(
         dict.fromkeys(require_column(source, names, "--field", n) for n in options.fields)
     )
@@ -80,7 +92,7 @@ def choose_columns(
         label = None
 
     def profiles() -> list[_Profile]:
-        taken = (*text, *fields, label, group, time)
+        taken = (*text, *fields, *labels, label, group, time)
         return [_profile(name, chunk.columns[name]) for name in names if name not in taken]
 
     if not text:
@@ -91,7 +103,7 @@ def choose_columns(
         ):
             raise _no_guessing(source, names, "text", remembered.text)
     if not needs_labels:
-        return Columns(text, None, group, time, fields)
+        return Columns(text, None, group, time, fields, (), separator)
     if not fixed and not any(_profile(name, chunk.columns[name]).filled for name in text):
         raise source.error(f"there is no text in {quote_all(text)}. Choose a column with --text.")
     if label is None and fixed:
@@ -104,14 +116,36 @@ def choose_columns(
                 " use --label-as."
             )
         label = "label"
-    if label in (*text, *fields):
-        flag = "--text" if label in text else "--field"
-        raise source.error(f"{quote(label)} can't be both {flag} and --label.")
+    for name in filter((*text, *fields).__contains__, labels or [label]):
+        flag = "--text" if name in text else "--field"
+        raise source.error(f"{quote(name)} can't be both {flag} and --label.")
     if label is None and known:
         label = _evident_label(profiles(), known)
         if label is None:
             raise _no_guessing(source, names, "label", [remembered.label or ""])
-    return Columns(text, label or _guess_label(source, names, profiles()), group, time, fields)
+    label = label or _guess_label(source, names, profiles())
+    return Columns(text, label, group, time, fields, labels[1:], separator)
+
+
+def _label_columns(
+    source: Source,
+    names: list[str],
+    options: ReadOptions,
+    remembered: Columns,
+    several_of: Sequence,
+) -> tuple[str, ...]:
+    """Those that the user or the model names, or one for each of its labels. Or else none."""
+    if options.label is not None:
+        given = options.label, *options.more_labels
+        return tuple(
+            dict.fromkeys(require_column(source, names, "--label", name) for name in given)
+        )
+    if remembered.more_labels:
+        return _remembered(source, names, remembered.labels, "--label")
+    found = tuple(name for label in several_of if (name := _find(names, str(label))))
+    is_headerless = names[0] == "1"
+    is_meant = len(found) == len(several_of) and not is_headerless and remembered.label not in names
+    return found if is_meant else ()
 
 
 def _no_guessing(source: Source, names: list[str], role: str, wanted: Sequence[str]) -> InputError:
@@ -238,6 +272,7 @@ def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> s
         [c for c in columns if fold(c.name).partition(" (")[0] == "label"]
         or [c for c in possible if c.is_called(_LABEL_NAMES)]
         or [c for c in possible if c.repeats and 2 * c.filled > fullest]
+        or [c for c in possible if c.is_called(_NAMES_OF_SEVERAL)]
         or [c for c in possible if c.filled < 20]  # Too few rows for labels to repeat.
     )
     if len(candidates) != 1:

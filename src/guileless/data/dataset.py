@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
+from guileless.data import several_labels
 from guileless.data.columns import choose_columns, notify_of_namesakes, require_column
 from guileless.data.formats import open_table
-from guileless.data.labels import MISSING, LabelCoder, LabelError
+from guileless.data.labels import MISSING, LabelCoder, LabelError, plain_key
 from guileless.data.notices import DataRowTally, quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
@@ -19,6 +20,8 @@ from guileless.data.times import TimeError, TimeParser, look_like_day_counts, ou
 from guileless.errors import InputError
 from guileless.features.cells import as_list, field_value, tidy, whole
 from guileless.features.joining import blanks, composed, first_longer_than, join_texts
+from guileless.features.label_sets import label_sets, separator_for
+from guileless.features.sparse import Sparse
 from guileless.limits import MAX_TEXT_CHARACTERS
 
 _ROWS_AT_AN_EDGE = 3
@@ -35,6 +38,7 @@ class Batch:
     parts: dict[str, Column]  # Each text column apart, where there are several.
     fields: dict[str, list[str]]  # "" where missing.
     editor_rows: np.ndarray  # The line or sheet row on which each row starts, if it has one.
+    label_sets: Sparse | None = None  # [row, code], in place of `labels`, with several a row.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,14 +53,16 @@ def open_dataset(
     known_labels: Sequence = (),
     notify: Notify,
     names_columns: bool = True,
+    gives_several: bool = False,
 ) -> "Dataset":
     """Open a file, a folder or standard input ("-"), and choose its columns.
 
-    `remembered` and `known_labels` are a model's columns and classes. `notify` gets each notice
-    once, however often the input is read.
+    `remembered` and `known_labels` are a model's columns and classes, and `gives_several` says
+    whether it gives several labels a row. `notify` gets each notice once, however often the input
+    is read.
     """
     source = Source(path, options.encoding, cache(notify))
-    dataset = Dataset(source, options, labelled, remembered, known_labels)
+    dataset = Dataset(source, options, labelled, remembered, known_labels, gives_several)
     if names_columns and (choice := dataset.describe_choice()):
         notify(choice)
     return dataset
@@ -70,6 +76,7 @@ class Dataset:
         labelled: bool,
         remembered: Columns | None = None,
         known_labels: Sequence = (),
+        gives_several: bool = False,
     ) -> None:
         if options.label_as is not None and (options.label or not tidy(options.label_as)):
             raise InputError("--label-as takes a label for every row, and can't go with --label.")
@@ -79,7 +86,7 @@ class Dataset:
             remembered = replace(remembered, group=None, time=None)
         expected: list[str | None] = [*options.names]
         if remembered:
-            expected += [*remembered.text, remembered.label, *remembered.fields]
+            expected += [*remembered.text, *remembered.labels, *remembered.fields]
         self._reader = open_table(
             source, options, list(filter(None, expected)), needs_labels, known_labels
         )
@@ -98,10 +105,19 @@ class Dataset:
             remembered,
             needs_labels,
             known_labels if labelled else (),
+            known_labels if gives_several else (),
         )
         notify_of_namesakes(source, list(first.columns), self.columns)
         self._labels = LabelCoder(known_labels)
         self._rows_counted = 0
+        self._known_keys = set(map(plain_key, known_labels))
+        self._separator = self.columns.label_separator
+        if gives_several and self._separator is None and len(self.columns.labels) < 2:
+            self._separator = separator_for(known_labels)  # as `predict` joins them
+        self.has_several = labelled and (gives_several or self._finds_several(first))
+        self._are_flags = bool(self.columns.more_labels) and several_labels.are_flags(
+            as_list(first.columns[name]) for name in self.columns.labels
+        )
         self._times = TimeParser(options.date_format, self._time_column, source.notify)
 
     @property
@@ -125,18 +141,23 @@ class Dataset:
         guessed_label = self.columns.label and not self._options.label
         if self._reader.fixed_columns or (self._options.text and not guessed_label):
             return None
-        label = f", labels from {quote(self.columns.label)}" if self.columns.label else ""
+        label = f", labels from {quote_all(self.columns.labels, 5)}" if self.columns.label else ""
         return f"{self._source.name}: text from column {quote_all(self.columns.text)}{label}."
 
     def batches(self) -> Iterator[Batch]:
         chunks, self._first_pass = self._first_pass or self._reader.chunks(), None
-        unlabelled, blank, outlying = (DataRowTally(self._reader.unit) for _ in range(3))
+        unlabelled, without, blank, outlying = (DataRowTally(self._reader.unit) for _ in range(4))
         edges: dict[int, tuple[Place, int]] = {}
         done = 0
         for chunk in chunks:
             rows = np.arange(done, done + len(chunk.places), dtype=np.int64)
             done += len(rows)
-            labels = self._encode_labels(chunk, done) if self._labelled else None
+            labels = sets = None
+            if self.has_several:
+                sets = self._encode_sets(chunk, done)
+                without.add_rows(np.flatnonzero(sets.sizes == 0).tolist(), rows, chunk.places)
+            elif self._labelled:
+                labels = self._encode_labels(chunk, done)
             if labels is not None and (labels == MISSING).any():
                 unlabelled.add_rows(np.flatnonzero(labels == MISSING).tolist(), rows, chunk.places)
                 kept = np.flatnonzero(labels != MISSING)
@@ -158,29 +179,84 @@ class Dataset:
                     parts if len(parts) > 1 else {},
                     self._fields(chunk),
                     np.array(chunk.places) if isinstance(chunk.places[0], int) else rows + 1,
+                    sets,
                 )
-        if unlabelled.count == done:
+        if unlabelled.count == done or (without.count == done and not self._known_keys):
             raise self._source.error(
                 f"no row has a label in {quote(self.columns.label)}. Choose a column with --label."
             )
         self._finish_labels()
         unlabelled.report(self._source.notify, "Skipped {} without a label")
+        without.report(self._source.notify, "Took {} without a label to mean that none applies")
         blank.report(self._source.notify, "Found no text in {}")
         self._report_lone_labels(edges)
         outlying.report(self._source.notify, "Found {} dated years away from the rest")
 
-    def _encode_labels(self, chunk: Chunk, done: int) -> np.ndarray:
-        if self.columns.label is None:
-            values = [self._options.label_as] * len(chunk.places)
-        else:
-            values = as_list(chunk.columns[self.columns.label])
+    def _finds_several(self, first: Chunk) -> bool:
+        """Lists of one label at most are classes, so it may take the whole input to tell."""
+        is_asked = bool(self.columns.more_labels or self._options.label_separator)
+        if self._known_keys and is_asked:
+            raise self._source.error(
+                "the model gives one label a row, so it takes one --label and no --label-separator."
+            )
+        if is_asked or self._known_keys or self.columns.label is None:
+            return is_asked
+        cells = self._label_cells(first, self.columns.label)
+        if several_labels.holds_several(cells):
+            return True
+        if not (self._reader.may_mix_labels or several_labels.may_hold_several(cells)):
+            return False
+        later = islice(self._reader.chunks(), 1, None)
+        return any(
+            several_labels.holds_several(self._label_cells(c, self.columns.label)) for c in later
+        )
+
+    def _label_cells(self, chunk: Chunk, column: str | None) -> list:
+        if column is None:
+            return [self._options.label_as] * len(chunk.places)
+        return as_list(chunk.columns[column])
+
+    def _is_new(self, done: int) -> bool:
+        """Whether these rows come for the first time, in any pass."""
         is_new, self._rows_counted = done > self._rows_counted, max(done, self._rows_counted)
+        return is_new
+
+    def _encode_labels(self, chunk: Chunk, done: int) -> np.ndarray:
         try:
-            return self._labels.encode(values, count=is_new)
+            cells = self._label_cells(chunk, self.columns.label)
+            return self._labels.encode(cells, count=self._is_new(done))
         except LabelError as error:
             raise self._error(error, self.columns.label, chunk, error.index) from None
 
+    def _encode_sets(self, chunk: Chunk, done: int) -> Sparse:
+        rows, codes, is_new = [], [], self._is_new(done)
+        for name in self.columns.labels or [None]:
+            cells = self._label_cells(chunk, name)
+            try:
+                if self._are_flags:
+                    among, labels = several_labels.labels_of_flags(str(name), cells)
+                else:
+                    among, labels = several_labels.labels_of_cells(
+                        cells, self._separator, self._known_keys
+                    )
+                codes.append(self._labels.encode(labels, count=is_new))
+            except LabelError as error:
+                raise self._error(error, name, chunk, error.index) from None
+            rows += among
+        size, classes = len(chunk.places), len(self._labels)
+        return label_sets(np.array(rows, np.int64), np.concatenate(codes), size, classes)
+
     def _finish_labels(self) -> None:
+        is_new = not set(map(plain_key, self.classes)) <= self._known_keys
+        could_split = self._labelled and is_new and (self.has_several or not self._known_keys)
+        if could_split and (advice := several_labels.joined_labels_advice(self.classes)):
+            self._source.notify(advice)
+        if self._are_flags and not self._known_keys:
+            found = set(map(plain_key, self.classes))
+            if unused := [name for name in self.columns.labels if plain_key(name) not in found]:
+                self._source.notify(
+                    f"No row has the label {quote_all(unused, 5)}, so it is left out."
+                )
         try:
             doubt = self._labels.check_for_scores()
             self._labels.refuse_identifiers()

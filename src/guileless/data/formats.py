@@ -123,7 +123,9 @@ def _detect(
         return "json"
     if looks_like_arff(source.head):
         return "arff"
-    if FASTTEXT_LABEL.search(top.partition("\n")[0]):
+    # Where rows have several labels, the first few may have none.
+    has_marks = sum(line.startswith("__label__") for line in source.head) > len(source.head) / 20
+    if has_marks or FASTTEXT_LABEL.search(top.partition("\n")[0]):
         return "fasttext"
     described = options.text or options.label or options.delimiter or options.quote is not None
     if described or not options.header:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from guileless.data.columns import is_usual_name
+from guileless.data.columns import is_object_of_flags, is_usual_name
 from guileless.data.header import distinct_names
 from guileless.data.json_values import json_values
 from guileless.data.notices import quote, quote_all
@@ -179,11 +179,19 @@ def _is_by_column(document: dict[str, dict], is_name: IsName) -> bool:
     return evidence(document) > evidence(inner)
 
 
+def _stays_whole(name: str, value: dict, wanted: set[str]) -> bool:
+    if fold(name) in wanted:
+        return True
+    return is_object_of_flags(name, value) and not any(
+        w.startswith(f"{fold(name)}.") for w in wanted
+    )
+
+
 def _flatten(record: dict, path: tuple[str, ...], wanted: set[str]) -> Iterable[tuple[Key, Any]]:
     """Nested fields become columns such as `user.name`, unless their object is asked for."""
     for name, value in record.items():
         key = (*path, name)
-        if isinstance(value, dict) and value and fold(_name(key)) not in wanted:
+        if isinstance(value, dict) and value and not _stays_whole(_name(key), value, wanted):
             yield from _flatten(value, key, wanted)
         else:
             yield key if path else name, value

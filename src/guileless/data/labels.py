@@ -43,6 +43,9 @@ class LabelCoder:
         self._codes: dict[tuple[bool, Any], int] = {}  # By (is it known, its label or key).
         self._spellings: list[Counter] = []
 
+    def __len__(self) -> int:
+        return len(self._codes)
+
     def encode(self, values: list, count: bool) -> np.ndarray:
         """Each value's code, or MISSING. `count` is false for rows that were encoded before."""
         types = set(map(type, values))
@@ -70,7 +73,8 @@ class LabelCoder:
             if len(self._codes) == MAX_CLASSES:
                 raise LabelError(
                     f"there are more than {MAX_CLASSES:,} different labels, so this is probably "
-                    "the wrong column. Choose another with --label."
+                    "the wrong column. Choose another with --label or, if a cell holds several, "
+                    "add --label-separator."
                 )
             self._codes[identity] = len(self._codes)
             self._spellings.append(Counter())
@@ -149,13 +153,24 @@ def code_some_labels(values: list, known: Sequence) -> tuple[np.ndarray, list]:
     return codes, coder.classes
 
 
+def raised_flags(flags: dict) -> list | dict:
+    """The labels of an object such as spaCy's {"bug": 1.0, "idea": 0.0}. Any other stays."""
+    if not all(isinstance(weight, int | float | None) for weight in flags.values()):
+        return flags
+    return [name for name, weight in flags.items() if (weight or 0) >= 0.5]
+
+
 def _only_label(value: Any, index: int) -> Any:
-    if isinstance(value, dict) and all(isinstance(v, int | float | None) for v in value.values()):
-        value = [name for name, weight in value.items() if (weight or 0) >= 0.5]  # As spaCy's.
-    if isinstance(value, list) and len(value) <= 1:
+    if isinstance(value, dict):
+        value = raised_flags(value)
+    if isinstance(value, list) and len(set(map(plain_key, value))) <= 1:
         value = value[0] if value else None
     if isinstance(value, list | dict):
-        raise LabelError(f"a text can have only one label, but this has {quote(value)}.", index)
+        raise LabelError(
+            f"a text can have only one label, but this has {quote(value)}. For several a row, "
+            "train a model on such rows, with --label-separator.",
+            index,
+        )
     return value
 
 

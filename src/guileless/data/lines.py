@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from guileless.data.labels import plain_key
-from guileless.data.notices import Tally, quote_all
+from guileless.data.notices import Tally
 from guileless.data.source import Source
 from guileless.data.table import Reader, in_chunks
 
@@ -61,13 +61,12 @@ def open_fasttext(source: Source, labelled: bool) -> Reader:
             parts = pattern.split(line) if marks else ["", *line.split(maxsplit=1)]
             labels = list(dict.fromkeys(parts[1::2]))
             if len(labels) > 1 and labelled:
-                raise source.error(
-                    f"a text can have only one label, but this has {quote_all(labels)}.",
-                    f"line {number}",
-                )
+                yield number, ["".join(parts[::2]), labels], len(line)
+                continue
             if labels and labelled and _SEPARATOR.search(labels[0]):
                 joined.add(number)
             yield number, ["".join(parts[::2]), " ".join(labels) or None], len(line)
         joined.report(source.notify, "Only a space ends a label, so it holds a separator in {}")
 
-    return Reader(lambda: in_chunks(["text", "label"], rows()), "line", fixed_columns=True)
+    names = ["text", "label"]
+    return Reader(lambda: in_chunks(names, rows()), "line", True, may_mix_labels=bool(marks))

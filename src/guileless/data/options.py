@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from guileless.errors import InputError
 
@@ -28,11 +29,29 @@ class ReadOptions:
     fields: tuple[str, ...] = ()  # Columns of whole values, such as a product or a sender.
     quote: str | None = None
     skip_rows: frozenset[int] = frozenset()  # As an editor or a spreadsheet numbers them.
+    more_labels: tuple[str, ...] = ()  # Where --label is repeated: the columns after the first.
+    label_separator: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.label_separator == "":
+            raise InputError("--label-separator takes what stands between two labels, such as ';'.")
 
     @property
     def names(self) -> list[str]:
         """The columns that flags name."""
-        return list(filter(None, [*self.text, self.label, self.group, self.time, *self.fields]))
+        labels = self.label, *self.more_labels
+        return list(filter(None, [*self.text, *labels, self.group, self.time, *self.fields]))
+
+
+def label_options(columns: str | Iterable[str] | None, separator: str | None) -> dict[str, Any]:
+    """`--label`, given once or more, and `--label-separator`, as `ReadOptions` holds them."""
+    names = (columns,) if isinstance(columns, str) else tuple(columns or ())
+    separator = "\t" if separator == r"\t" else separator
+    return {
+        "label": next(iter(names), None),
+        "more_labels": names[1:],
+        "label_separator": separator,
+    }
 
 
 def row_numbers(given: str | int | Iterable[int] | None) -> frozenset[int]:
@@ -58,3 +77,9 @@ class Columns:
     group: str | None = None
     time: str | None = None
     fields: tuple[str, ...] = ()
+    more_labels: tuple[str, ...] = ()
+    label_separator: str | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return () if self.label is None else (self.label, *self.more_labels)

@@ -11,6 +11,7 @@ from guileless.data.notices import quote
 from guileless.data.table import Column
 from guileless.errors import InputError
 from guileless.features.cells import as_list, as_text
+from guileless.features.label_sets import LabelLists
 
 
 @contextmanager
@@ -41,6 +42,8 @@ class _ParquetWriter:
 def _array(column: Column) -> pa.Array:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
+    if isinstance(column, LabelLists):
+        return pa.array(column, pa.list_(pa.array(column.classes.tolist()).type))
     # Mixed or nested cells, from a sheet or from JSON, have no one type to keep.
     if isinstance(column, list) or column.dtype == object:
         types = set(map(type, column)) - {type(None)}

@@ -35,6 +35,7 @@ class Reader:
     is_grid: bool = (
         False  # A CSV file or a sheet, where rows that aren't data can be among the rest.
     )
+    may_mix_labels: bool = False  # Any row may have a list of labels, though the first have none.
 
 
 def in_chunks(names: Sequence[str], rows: Iterable[tuple[Place, Sequence, int]]) -> Iterator[Chunk]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from guileless.data.table import Column
 from guileless.features.cells import NUMBER, as_list, as_text
+from guileless.features.label_sets import LabelLists
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -16,6 +17,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def unescaped(cell: str) -> str:
     """What a cell was, if it was escaped on being written."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+def flat_cells(column: Column) -> list:
+    """For a format that has no lists."""
+    return column.joined() if isinstance(column, LabelLists) else as_list(column)
 
 
 class DelimitedWriter:
@@ -26,7 +32,7 @@ class DelimitedWriter:
         self._started = False
 
     def write(self, columns: dict[str, Column]) -> None:
-        rows = zip(*(self._cells(as_list(column)) for column in columns.values()), strict=True)
+        rows = zip(*(self._cells(flat_cells(column)) for column in columns.values()), strict=True)
         lines = [] if self._started else [self._delimiter.join(self._cells(list(columns)))]
         lines += map(self._delimiter.join, rows)
         self._started = True

@@ -15,8 +15,9 @@ from xlsxwriter.exceptions import FileCreateError
 
 from guileless.data.notices import Tally
 from guileless.data.table import Column, Notify
+from guileless.data.text_writers import flat_cells
 from guileless.errors import InputError
-from guileless.features.cells import as_list, as_text
+from guileless.features.cells import as_text
 
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
@@ -66,7 +67,7 @@ class _SheetWriter:
         self._row = 0
 
     def write(self, columns: dict[str, Column]) -> None:
-        rows = list(zip(*map(as_list, columns.values()), strict=True))
+        rows = list(zip(*map(flat_cells, columns.values()), strict=True))
         if self._row == 0:
             rows.insert(0, tuple(columns))
         require_room(self._row + len(rows) - 1, len(columns))

@@ -61,11 +61,17 @@ class LabelLists(list[list[Any] | None]):
     separator: str  # for a format that has no lists
 
     @classmethod
-    def of(cls, given: Mask, classes: Labels, withheld: Mask | None = None) -> "LabelLists":
+    def of(
+        cls,
+        given: Mask,
+        classes: Labels,
+        withheld: Mask | None = None,
+        separator: str | None = None,
+    ) -> "LabelLists":
         column = cls(as_lists(Sparse.of_dense(given), classes))
         for row in () if withheld is None else np.flatnonzero(withheld):
             column[row] = None
-        column.classes, column.separator = classes, separator_for(classes.tolist())
+        column.classes, column.separator = classes, separator or separator_for(classes.tolist())
         return column
 
     def joined(self) -> list[str | None]:

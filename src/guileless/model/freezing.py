@@ -38,7 +38,7 @@ def freeze(
 
     if max_mb is not None and (whole := size_of(packed)) > (most := int(max_mb * _MEGABYTE)):
         about = about | {"forecast": None, "familiarity": None, "pruned": True}
-        rows = int(model.counts.class_rows.sum())
+        rows = model.rows
         packed, features, kept = prune(formulas, packed, rows, lambda f: size_of(f) <= most, most)
         if not kept:
             raise InputError(

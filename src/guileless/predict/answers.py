@@ -23,6 +23,7 @@ class Asked:
     min_familiarity: float | None = None
     top: int = 0
     probabilities: bool = False
+    label_separator: str | None = None
 
     def __post_init__(self) -> None:
         limits = {"confidence": self.min_confidence, "familiarity": self.min_familiarity or 0}
@@ -42,7 +43,7 @@ class Asked:
     def columns(self, classes: Labels, routed: Routed) -> dict[str, Any]:
         predicted, p = routed.predicted, routed.predicted.probabilities
         shown = predicted if self.probabilities else predicted._replace(probabilities=np.empty(0))
-        columns = prediction_columns(classes, shown, routed.withheld)
+        columns = prediction_columns(classes, shown, routed.withheld, self.label_separator)
         if routed.familiarity is not None:
             columns["familiarity"] = routed.familiarity
         if self.top:
@@ -53,9 +54,11 @@ class Asked:
         return columns
 
 
-def prediction_columns(classes: Labels, predicted: Predictions, withheld: Mask) -> dict[str, Any]:
+def prediction_columns(
+    classes: Labels, predicted: Predictions, withheld: Mask, separator: str | None = None
+) -> dict[str, Any]:
     if predicted.choice.ndim == 2:
-        labels = LabelLists.of(predicted.choice > 0, classes, withheld)
+        labels = LabelLists.of(predicted.choice > 0, classes, withheld, separator)
     else:
         labels = label_cells(classes[predicted.choice], withheld)
     columns = {"prediction": labels, "confidence": _cells(predicted.confidence)}

@@ -39,6 +39,9 @@ class Explanation:
     decision rule. The rule takes `threshold` off it: how far ahead in log odds the prediction
     had to be, which is below 0 where it may win from behind. `words` starts with the strongest
     push either way. An encoder's push is among them, as the word "(the encoder)".
+
+    With several labels a row it explains the surest against its absence, and `others` explain the
+    rest. If no label is given, it explains the nearest, whose margin is 0 or below.
     """
 
     prediction: Any
@@ -48,13 +51,16 @@ class Explanation:
     prior: float
     words: list[WordPush]
     threshold: float = 0.0
+    others: list["Explanation"] = field(default_factory=list)
     # For the notebook: each column's tokens in order.
     _tokens: dict[str | None, list[str]] = field(default_factory=dict, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """It has `threshold` only under a decision rule, and `column` only with several."""
         plain = asdict(self)
-        del plain["_tokens"]
+        del plain["_tokens"], plain["others"]
+        if self.runner_up is None:
+            plain["others"] = [other.to_dict() for other in self.others]
         if not self.threshold:
             del plain["threshold"]
         if all(word.column is None for word in self.words):
@@ -93,7 +99,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         from guileless.predict.notebook import explanation_html
 
-        return explanation_html(self, self._tokens)
+        return "".join(explanation_html(each, each._tokens) for each in [self, *self.others])
 
 
 def explain(
@@ -130,6 +136,10 @@ def explain(
             found = _credited_to_columns(found, tokens)
         pushes += found
         shown |= {name: words for name, words in tokens.items() if name not in shown}
+    others = []
+    if not is_softmax and between is None:
+        given = np.argsort(-(logits + rule), kind="stable")[: np.count_nonzero(logits + rule > 0)]
+        others = [explain(predictor, row, (c, None)) for c in given.tolist() if c != winner]
     probabilities = np.exp(log_softmax(logits)) if is_softmax else sigmoid(logits)
     return Explanation(
         labels[winner],
@@ -139,6 +149,7 @@ def explain(
         lead(bias + rule),
         sorted(_added_up(pushes), key=lambda word: -abs(word.push)),
         0.0 - lead(rule),
+        others,
         shown,
     )
 

@@ -148,9 +148,10 @@ def _rebuild(text: bytes, arrays: _Bytes) -> Frozen:
         require(formula is formulas[0] or not columns, "its fallback needs columns")
     about = dict(stored["about"])
     if (names := about.get("columns")) is not None:
-        lists = names["text"], names.get("fields", [])
+        lists = names["text"], names.get("fields", []), names.get("more_labels", [])
         are_names = all(type(each) is list and _are(str, each) for each in lists)
-        require(are_names and _are(str | None, [names["label"]]), "a column has an odd name")
+        singles = [names["label"], names.get("label_separator")]
+        require(are_names and _are(str | None, singles), "a column has an odd name")
     if about.get("routing") is not None:
         check_routing(about["routing"])
     if about.get("familiarity") is not None:

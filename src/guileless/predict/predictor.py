@@ -122,6 +122,10 @@ class Predictor:
     def has_familiarity(self) -> bool:
         return self.head == "softmax" and self._about.get("familiarity") is not None
 
+    @property
+    def gives_several(self) -> bool:
+        return self.head == "sigmoid"
+
     def inputs_of(self, X: Any) -> Inputs:
         columns = self._about.get("columns") or {}
         return as_inputs(X, columns.get("text"), columns.get("fields", ()))

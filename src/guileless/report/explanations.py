@@ -11,6 +11,13 @@ _WORDS = 20
 
 
 def render_explanation(explanation: Explanation, width: int) -> RenderableType:
+    parts = [_one_label(each) for each in [explanation, *explanation.others]]
+    if explanation.runner_up is None and explanation.margin <= 0:
+        parts.insert(0, text("No label passes its threshold. The nearest:"))
+    return Group(*parts)
+
+
+def _one_label(explanation: Explanation) -> RenderableType:
     rows = [(f"{push:+.3f}", what, note) for push, what, note in explanation._lines(_WORDS)]
     rival = "its absence" if explanation.runner_up is None else explanation.runner_up
     heading = text(explanation.prediction, "bold") + text(

@@ -5,7 +5,7 @@ from typing import Any
 
 from guileless.members.family import ENCODER
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
-from guileless.schema import Finding, Forecast, ReportData, RoutedClass
+from guileless.schema import Evaluation, Finding, Forecast, ReportData, RoutedClass
 
 METRIC_NAMES = {
     "f1_macro": "macro-F1",
@@ -32,6 +32,7 @@ BASELINE_NAMES = {
     "largest_class": "always the largest class",
     "class_share": "a guess by class share",
     "uniform": "a uniform guess",
+    "every_label": "every label on every row",
 }
 SCHEME_NAMES = {
     "shuffled": "shuffled folds",
@@ -95,6 +96,8 @@ def is_doubtful(data: ReportData) -> bool:
     ]
     share = max(len(untested) / len(rows_of), sum(untested) / max(1, data["data"]["rows"]))
     codes = {finding["code"] for finding in data["findings"]}
+    if "labels_per_row" in data["data"]:  # a tag often just says that its word is there
+        codes.discard("giveaway-word")
     return share >= _MUCH_UNTESTED or not codes.isdisjoint(_INFLATES_THE_FORECAST)
 
 
@@ -103,9 +106,19 @@ def speaks_for(forecast: Forecast) -> str:
     return f"unseen texts, in {rows}" if "with_repeats" in forecast else rows
 
 
+def got_right(evaluation: Evaluation) -> str:
+    """Completes "62% of them ..."."""
+    if "f1_micro" not in evaluation:
+        return "got the right label"
+    return f"got exactly their labels, and micro-F1 is {evaluation['f1_micro']:.3f}"
+
+
 def training_rows(data: ReportData) -> str:
     size = data["data"]
     line = f"{size['rows']:,} rows in {len(size['classes']):,} classes"
+    if "labels_per_row" in size:
+        labels = f"{len(size['classes']):,} labels, {size['labels_per_row']:.1f} a row"
+        line = f"{size['rows']:,} rows with {labels}"
     if size["tuned_rows"] < size["rows"] and not data["changed_since_tuning"]:
         line += f", tuned on {size['tuned_rows']:,}"
     if "set_aside" in data:
@@ -208,7 +221,7 @@ def shipped_model(data: ReportData) -> str:
         model = f"A stack of {', '.join(names) or 'several models'}"
     elif "blend" in steps:
         model = "A blend of Naive Bayes candidates"
-    elif len(steps) > 1:
+    elif len(steps) > 1 or "calibration" in steps:
         model = "The winner" + ", calibrated" * ("calibration" in steps)
     else:
         return "Naive Bayes with the winning settings, and nothing added."
@@ -220,7 +233,7 @@ def shipped_model(data: ReportData) -> str:
 
 def why_two_scores(data: ReportData) -> str:
     """Where the list of candidates and the gap give the winner scores far apart."""
-    if "cv" not in data or not data.get("additions"):
+    if "cv" not in data or "winner" not in kept_steps(data):
         return ""
     pooled = data["additions"][0]["score"]
     if abs(pooled - data["cv"]["score"]) < _WORTH_EXPLAINING:

@@ -64,6 +64,11 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
     @classmethod
     def _around(cls, model: Model) -> Self:
+        if model.gives_several:
+            raise InputError(
+                "The Spark stage writes one prediction a row, and this model gives several labels. "
+                "Call guileless.Predictor in a pandas UDF instead."
+            )
         stage = cls()
         stage._model = model
         return stage

@@ -19,6 +19,12 @@ from guileless.tuning.sweep import sweep
 from guileless.tuning.validation import cross_fitting
 
 
+class Apart(NamedTuple):
+    model: Model  # of the whole file but these rows, and those that go with them
+    rows: Rows
+    among: Ints  # their places among those that tuning held out
+
+
 class Rescored(NamedTuple):
     held: HeldOut
     others: dict[str, Singles]
@@ -49,7 +55,7 @@ def rescore(model: Model, rows: Rows, first: HeldOut, among: Ints, threads: int)
     )
     _fill_evidence(held, model, rows, threads)
     names = model.stack.weights if model.stack else ()
-    return Rescored(held, {n: _scores_of(n, model, rows.inputs, threads) for n in names}, among)
+    return Rescored(held, {n: member_scores(n, model, rows.inputs, threads) for n in names}, among)
 
 
 def _fill_evidence(held: HeldOut, model: Model, rows: Rows, threads: int) -> None:
@@ -65,9 +71,11 @@ def _fill_evidence(held: HeldOut, model: Model, rows: Rows, threads: int) -> Non
                 held.known_words[run] = scored.known_words
 
 
-def _scores_of(member: str, model: Model, inputs: Inputs, threads: int) -> Singles:
+def member_scores(member: str, model: Model, inputs: Inputs, threads: int) -> Singles:
     assert model.others is not None
     silent, even = Share(model.settings, 0, 0), replace(model.settings, prior="uniform")
-    alone = replace(model.others, stack=Stack((silent,), even, weights={member: 1}))
+    none = np.zeros(len(model.classes))
+    stack = Stack((silent,), even, none, {member: 1}, head=model.naive_bayes.head)
+    alone = replace(model.others, stack=stack)
     logits = replace(model, others=alone).logits(inputs, threads)
     return np.where(np.isfinite(logits), logits, 0).astype(np.float32)

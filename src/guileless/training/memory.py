@@ -16,13 +16,13 @@ from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress, no_progress
-from guileless.training.full_size import Rescored
+from guileless.training.full_size import Apart, Rescored
 from guileless.tuning.held_out import BlendScores, HeldOut, collect_held_out
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search, search
 from guileless.tuning.training_set import TrainingSet
 from guileless.tuning.tuned import Refits
-from guileless.tuning.validation import Validation, plan_validation
+from guileless.tuning.validation import Scheme, Validation, plan_validation
 
 
 class MemoryBackend:
@@ -109,6 +109,10 @@ class MemoryBackend:
 
     def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
         return None  # its folds had most of the rows
+
+    def at_full_size(self, model: Model, scheme: Scheme, held: Ints, fold: Ints) -> Apart | None:
+        """Of the held-out rows and their folds, some to score with the rest of a large file."""
+        return None
 
     def complete(self, family: Family) -> Family:
         return family

@@ -32,14 +32,15 @@ class Sample(NamedTuple):
     rows: Rows
     class_rows: Ints  # of the whole file
     cut_texts: bool
+    file_rows: int
 
     @property
     def is_whole(self) -> bool:
-        return len(self.rows) == self.class_rows.sum() and not self.cut_texts
+        return len(self.rows) == self.file_rows and not self.cut_texts
 
     def recoded(self, classes: Labels, place: Ids) -> "Sample":
         class_rows = np.bincount(place, self.class_rows, len(classes)).astype(np.int64)
-        return Sample(self.rows.recoded(classes, place), class_rows, self.cut_texts)
+        return self._replace(rows=self.rows.recoded(classes, place), class_rows=class_rows)
 
 
 def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed: int) -> Sample:
@@ -49,12 +50,13 @@ def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed
     may have more classes than those before it.
     """
     kept: list[Rows] = []
-    class_rows, cutoff, cut_texts = np.zeros(0, np.int64), np.inf, False
+    class_rows, cutoff, cut_texts, file_rows = np.zeros(0, np.int64), np.inf, False, 0
     for batch in batches:
         classes = len(batch.classes)
         class_rows = np.pad(class_rows, (0, classes - len(class_rows)))
-        class_rows += np.bincount(batch.labels, minlength=classes)
-        limit = size or sample_size(classes, candidates)
+        class_rows += batch.class_rows
+        file_rows += len(batch)
+        limit = size or sample_size(max(1, classes), candidates)
         chosen = np.flatnonzero(_ranks(batch, limit, seed) < cutoff)
         rows = Rows.joined([*kept, batch.take(chosen)])
 
@@ -69,11 +71,11 @@ def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed
         if len(rows) > limit:
             cutoff = min(cutoff, rank[order[limit]])
         kept = [rows.take(np.flatnonzero(rank < cutoff))]
-    return Sample(kept[0], class_rows, cut_texts)
+    return Sample(kept[0], class_rows, cut_texts, file_rows)
 
 
 def _ranks(rows: Rows, limit: int, seed: int) -> Floats:
     """A few rows of each class rank below 0: none is left out, yet they can't skew the sample."""
     rank = scramble(rows.positions.astype(np.uint64), seed) / 2.0**64
-    spared = np.clip(limit // (5 * len(rows.classes)), 1, _ROWS_OF_EVERY_CLASS)
+    spared = np.clip(limit // (5 * len(rows.classes) or 1), 1, _ROWS_OF_EVERY_CLASS)
     return rank - (rank_within(rows.labels, rank) < spared)

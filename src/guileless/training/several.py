@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from guileless.audit.several.training_report import several_report
 from guileless.errors import InputError
 from guileless.members.against_rest import prior_log_odds
@@ -10,11 +12,12 @@ from guileless.model.model import Model
 from guileless.model.others import Others
 from guileless.model.record import ColumnRecord, Record
 from guileless.progress import Notify, Progress, no_progress
+from guileless.training.full_size import Apart, member_scores
 from guileless.training.memory import MemoryBackend
 from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
 from guileless.tuning.several.held_out import HeldOutSets, naive_bayes_scores
-from guileless.tuning.several.stacker import CANDIDATES, SigmoidStacker
+from guileless.tuning.several.stacker import CANDIDATES, SigmoidStacker, Stacks
 from guileless.tuning.several.tuned import TunedSets
 
 _METRICS = ("f1_macro", "f1_weighted")
@@ -107,11 +110,31 @@ def train_several(
         others,
         record=Record(plan.record(ranking), columns=columns),
     )
+    final = stacks
+    if apart := backend.at_full_size(usable(model), held.scheme, held.rows, held.fold):
+        final = _stacked_again(apart, held, ranking.metric, data.threads)
+        is_stacked = final.shipped is not final.alone
+        others = others.restacked(final.shipped.stack) if others and is_stacked else None
+        model = replace(model, naive_bayes=final.alone.stack, others=others)
     progress("Auditing", 0, None)
     tuned = TunedSets(
-        plan, data, matrix, folds, held, prior, known_words, ranking, stacks, usable(model)
+        plan, data, matrix, folds, held, prior, known_words, ranking, stacks, final, model
     )
     report = several_report(tuned, notices)
     if encoder:
         report["encoder"] = encoder
     return model.noting(report=report), tuned
+
+
+def _stacked_again(apart: Apart, first: HeldOutSets, metric: Metric, threads: int) -> Stacks:
+    model, inputs = apart.model, apart.rows.inputs
+    held = first.take(apart.among, model.counts.class_rows[:-1] > 0)
+    share = model.naive_bayes.shares[0]._replace(weight=1)
+    bare = replace(model.naive_bayes, shares=(share,), offsets=np.zeros(len(model.classes)))
+    own = replace(model, naive_bayes=bare, others=None).logits(inputs, threads)
+    names = model.stack.weights if model.stack else ()
+    return SigmoidStacker(held, prior_log_odds(model.counts), metric).stack(
+        model.settings,
+        np.where(np.isfinite(own), own, 0).astype(np.float32),
+        {name: member_scores(name, model, inputs, threads) for name in names},
+    )

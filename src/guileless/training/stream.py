@@ -15,7 +15,7 @@ from guileless.members.settings import Settings, View
 from guileless.model.learning import count_batches
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress
-from guileless.training.full_size import Rescored, rescore
+from guileless.training.full_size import Apart, Rescored, rescore
 from guileless.training.memory import MemoryBackend
 from guileless.training.sample import Sample
 from guileless.training.split import Split
@@ -53,21 +53,26 @@ class StreamBackend(MemoryBackend):
         return count_batches(settings, set(views), batches, self._threads)
 
     def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
+        if (apart := self.at_full_size(model, held.scheme, found.rows, held.fold)) is None:
+            return None
+        return rescore(apart.model, apart.rows, held, apart.among, self._threads)
+
+    def at_full_size(self, model: Model, scheme: Scheme, held: Ints, fold: Ints) -> Apart | None:
         data, folds = self.refits
         # Each group or period that is set aside takes all its rows in the file along.
-        last = {"groups": 1, "time": 2}.get(held.scheme, len(folds))
-        among = np.flatnonzero(held.fold >= len(folds) - last)
-        least_rows = _LEAST_GROWTH * max(len(fold.train) for fold in folds)
-        is_enough = len(among) >= min(_ENOUGH_TO_REFIT_ON, len(held.fold))
-        if not is_enough or self.class_rows.sum() < least_rows or model.settings.why_not_additive():
+        last = {"groups": 1, "time": 2}.get(scheme, len(folds))
+        among = np.flatnonzero(fold >= len(folds) - last)
+        least_rows = _LEAST_GROWTH * max(len(each.train) for each in folds)
+        is_enough = len(among) >= min(_ENOUGH_TO_REFIT_ON, len(fold))
+        if not is_enough or model.rows < least_rows or model.settings.why_not_additive():
             return None
-        rows = data.rows.take(found.rows[among])
-        split = self._setting_aside(rows, held.scheme, model)
+        rows = data.rows.take(held[among])
+        split = self._setting_aside(rows, scheme, model)
         aside = split.test(self._read("Checking at full size"))
         counts = model.counts.plus(
             count_batches(model.settings, model.views, aside, self._threads)[0], -1
         )
-        if counts.class_rows.sum() < least_rows:
+        if replace(model, counts=counts).rows < least_rows:
             return None
 
         def rest() -> Iterator[Rows]:
@@ -76,8 +81,7 @@ class StreamBackend(MemoryBackend):
         others = model.others and replace(
             model.others, families=tuple(f.refitted(rest, self._threads) for f in model.families)
         )
-        lacking = replace(model, counts=counts.tidied(), others=others)
-        return rescore(lacking, rows, held, among, self._threads)
+        return Apart(replace(model, counts=counts.tidied(), others=others), rows, among)
 
     def _setting_aside(self, rows: Rows, scheme: Scheme, model: Model) -> Split:
         """These rows, and all that the folds would keep with them."""

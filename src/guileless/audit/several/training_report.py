@@ -22,6 +22,7 @@ from guileless.schema import (
     ReportData,
     TimeBlock,
 )
+from guileless.tuning.several.stacker import Stacks
 from guileless.tuning.several.tuned import TunedSets
 
 
@@ -46,18 +47,14 @@ def several_report(tuned: TunedSets, notices: list[str]) -> ReportData:
 
 
 def _add_audit(report: ReportData, tuned: TunedSets) -> None:
-    held, shipped, metric = tuned.held, tuned.stacks.shipped, tuned.ranking.metric
-    marks, fair = SetMarks(), held.fair
-    weights = None if held.weights is None else held.weights[fair]
-    marks.add(held.truth[fair], shipped.given[fair], held.units[fair], weights)
-    curve = learning_curve(tuned)
-    expected, doubled = (
-        metric.clipped(shipped.score + _growth(tuned, curve, rows))
-        for rows in (tuned.model.rows, 2 * tuned.model.rows)
-    )
+    held, metric, curve = tuned.held, tuned.ranking.metric, learning_curve(tuned)
+    growth, doubled = (_growth(tuned, curve, n * tuned.model.rows) for n in (1, 2))
+    gain = doubled - growth
+    if tuned.final is not tuned.stacks:  # so there is no need to extrapolate
+        growth = 0
+    expected = metric.clipped(tuned.final.shipped.score + growth)
     # The growth is itself an extrapolation, good to about half its size.
-    growth = expected - shipped.score
-    margin = float(np.hypot(marks.margin(metric.name, tuned.plan.seed), growth / 2))
+    margin = float(np.hypot(_marks(tuned.final).margin(metric.name, tuned.plan.seed), growth / 2))
     # A label that no fold could test might score anything.
     class_rows = tuned.model.counts.class_rows[:-1]
     counts_for = np.sign(class_rows) if metric.name == "f1_macro" else class_rows
@@ -73,13 +70,20 @@ def _add_audit(report: ReportData, tuned: TunedSets) -> None:
     if held.scheme == "time" and apart is not None:
         forecast["speaks_for"] += ", from known and new groups alike"
     if len(curve) > 1:
-        report["learning_curve"], report["gain_from_doubling"] = curve, doubled - expected
+        report["learning_curve"], report["gain_from_doubling"] = curve, min(gain, 1 - expected)
     evaluation = report["out_of_fold"] = _out_of_fold(tuned)
     report["telling_words"] = class_words(tuned.model)
-    noise = marks.standard_error(metric.name)
+    noise = _marks(tuned.stacks).standard_error(metric.name)
     report["findings"] = several_findings(tuned, forecast, evaluation, apart, noise)
     if held.scheme == "time":
         report["time_blocks"] = _time_blocks(tuned)
+
+
+def _marks(stacks: Stacks) -> SetMarks:
+    marks, held, fair = SetMarks(), stacks.held, stacks.held.fair
+    weights = None if held.weights is None else held.weights[fair]
+    marks.add(held.truth[fair], stacks.shipped.given[fair], held.units[fair], weights)
+    return marks
 
 
 def _growth(tuned: TunedSets, curve: list[LearningPoint], rows: int) -> float:

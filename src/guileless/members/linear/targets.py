@@ -9,16 +9,22 @@ from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.sparse import Sparse
 
+# Where labels overlap, few rows say yes and many that could have are left out. Costs this much
+# lower, and only half way to balanced, scored best on held-out rows.
+_COST_WHERE_LABELS_OVERLAP = 0.3
+
 
 class Questions(NamedTuple):
     """Each target is one class against the rest. The first `unasked` classes always score 0."""
 
     classes: int
     unasked: int  # 1 for two classes that exclude each other, where one question is enough
+    overlap: bool = False  # of the first rows: whether one may have several labels
 
     @classmethod
     def of(cls, rows: Rows) -> "Questions":
-        return cls(len(rows.classes), int(len(rows.classes) == 2 and rows.label_sets is None))
+        overlap = rows.label_sets is not None
+        return cls(len(rows.classes), int(len(rows.classes) == 2 and not overlap), overlap)
 
     @property
     def targets(self) -> int:
@@ -59,6 +65,11 @@ class Balance(NamedTuple):
         cls, yes: Floats, total: Floats | float, questions: Questions, unit: float = 1
     ) -> "Balance":
         """scikit-learn's class_weight="balanced", from the weight of the yes rows and of all."""
+        if questions.overlap:
+            cost = _COST_WHERE_LABELS_OVERLAP * np.sqrt(
+                total / 2 / np.maximum([yes, total - yes], 1)
+            )
+            return cls(cost[0] / unit, cost[1] / unit, unit)
         share = total / questions.classes
         no = share / np.maximum(total - yes, 1) if questions.unasked else np.ones(len(yes))
         return cls(share / np.maximum(yes, 1) / unit, no / unit, unit)

@@ -21,6 +21,8 @@ def encodable(value: Any) -> Any:
 
 def name(value: Any) -> Markup:
     """A label or word, isolated so that right-to-left text can't reorder its neighbours."""
+    if isinstance(value, list):  # a row's several labels
+        return Markup(", ").join(map(name, value)) or Markup("nothing")
     text = printable(str(value))
     if len(text) <= _LONGEST_NAME:
         breakable = Markup("_<wbr>").join(text.split("_"))

@@ -6,6 +6,7 @@ from rich.console import RenderableType
 
 from guileless.report import wording
 from guileless.report.tables import shown_evaluation
+from guileless.report.terminal.labels import labels_in_full
 from guileless.report.terminal.layout import grid, heading, text
 from guileless.schema import ReportData
 
@@ -19,6 +20,9 @@ def classes_in_full(data: ReportData, width: int) -> Iterator[RenderableType]:
     if evaluation is None:
         return
     where = "test rows" if "test" in data else "held-out rows"
+    if "labels_per_row" in data["data"]:
+        yield from labels_in_full(evaluation, where)
+        return
     classes, counts = evaluation["per_class"], evaluation["confusion"]["counts"]
     header = ["", "rows", "precision", "recall", "F1"]
     rows = [

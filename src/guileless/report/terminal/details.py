@@ -30,13 +30,17 @@ def scores_in_full(data: ReportData) -> Iterator[RenderableType]:
     if test := data.get("test"):
         other = "f1_macro" if data["metric"] == "accuracy" else "accuracy"
         also = f"{wording.METRIC_NAMES[other]} {test['intervals'][other]['score']:.3f}"
+        if "f1_micro" in test:
+            also = f"micro-F1 {test['f1_micro']:.3f}"
         line = _interval(data["metric"], test) + text(f", {also}: the score to report", "not bold")
         rows.append((text("Test", "bold"), line))
     for name, evaluation in (("held out", data.get("out_of_fold")), ("test", test)):
         if evaluation:
             scores: dict[str, Any] = dict(evaluation["baselines"])
             listed = [
-                f"{n} {scores[k]:.3f}" for k, n in _SHORT_BASELINES.items() if scores[k] is not None
+                f"{n} {scores[k]:.3f}"
+                for k, n in _SHORT_BASELINES.items()
+                if scores.get(k) is not None
             ]
             rows.append(
                 (
@@ -44,7 +48,7 @@ def scores_in_full(data: ReportData) -> Iterator[RenderableType]:
                     f"{name}: {', '.join(listed)}",
                 )
             )
-    if held := data.get("out_of_fold"):
+    if (held := data.get("out_of_fold")) and held["answering"]:
         rows.append(("Answering", _answering(held)))
     rows += [("Filter", line) for line in wording.filter_rates(data)]
     rows.append(
@@ -63,6 +67,7 @@ _SHORT_BASELINES = {
     "largest_class": "largest class",
     "class_share": "by share",
     "uniform": "uniform",
+    "every_label": "every label",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from guileless.audit.findings.predictions import best_guess
 from guileless.report import wording
 from guileless.report.tables import shown_evaluation
 from guileless.report.terminal.fitting import WARNING, Entry, Need
@@ -40,7 +41,8 @@ def _scores(data: ReportData) -> Iterator[Entry]:
         line = f"{_with_interval(data, test)} on {test['rows']:,} rows: the score to report."
         yield Entry("Test", line)
         if data["metric"] != "accuracy":
-            yield Entry("Test", f"{test['accuracy']:.1%} of them got the right label.", Need.LITTLE)
+            line = f"{test['accuracy']:.1%} of them {wording.got_right(test)}."
+            yield Entry("Test", line, Need.MUCH if "f1_micro" in test else Need.LITTLE)
     if not forecast and not test:
         yield Entry("Forecast", "None: this model was trained without one.")
     if data["changed_since_tuning"]:
@@ -51,7 +53,7 @@ def _scores(data: ReportData) -> Iterator[Entry]:
 def _baselines(data: ReportData) -> Iterator[Entry]:
     if evaluation := shown_evaluation(data):
         scores = evaluation["baselines"]
-        guessing = max(scores["largest_class"], scores["class_share"], scores["uniform"])
+        guessing = best_guess(scores)
         opening = "On the test rows, guessing" if "test" in data else "Guessing"
         line = f"{opening} scores {guessing:.3f}"
         if scores["untuned"] is not None:
@@ -116,6 +118,8 @@ def _weakness(scores: ClassScores) -> str:
     line += "s" * (scores["rows"] != 1)
     if scores["precision"] < scores["recall"]:
         return f"{line}, but {1 - scores['precision']:.0%} of its picks are wrong."
+    if scores["most_taken_for"] is None:  # with several labels, a row may just lack it
+        return f"{line}."
     other = _short(scores["most_taken_for"])
     return f"{line}; {scores['taken_for_share']:.0%} are taken for {other}."
 

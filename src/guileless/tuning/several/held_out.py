@@ -65,6 +65,22 @@ class HeldOutSets:
             None if weights is None else weights[rows] / weights.mean(),
         )
 
+    def take(self, among: Ints, is_taught: Mask) -> "HeldOutSets":
+        """Some of the rows, as scored by one model that was taught these labels."""
+        fold, units = (
+            np.unique(each[among], return_inverse=True)[1] for each in (self.fold, self.units)
+        )
+        return HeldOutSets(
+            self.scheme,
+            self.rows[among],
+            fold,
+            self.truth[among],
+            np.tile(is_taught, (fold.max() + 1, 1)),
+            units,
+            cross_fitting(self.scheme, self.rows[among], fold, units),
+            None if self.weights is None else self.weights[among],
+        )
+
     @cached_property
     def fair(self) -> Ints:
         """All rows but those of the first period, which has only later ones to be fitted on."""

@@ -36,6 +36,7 @@ class Headed(NamedTuple):
 
 
 class Stacks(NamedTuple):
+    held: HeldOutSets
     alone: Headed  # Naive Bayes
     shipped: Headed
     trials: list[Addition]
@@ -84,7 +85,7 @@ class SigmoidStacker:
                 members.append(
                     MemberScore(name=name, score=score, earned=earned, weight=share, kept=share > 0)
                 )
-        return Stacks(alone, shipped, trials, members)
+        return Stacks(self._held, alone, shipped, trials, members)
 
     def _headed(self, winner: Settings, others: list[str], sigmoids: Sigmoids) -> Headed:
         fit = sigmoids.earning()

@@ -30,6 +30,7 @@ class TunedSets:
     known_words: Floats  # of each held-out row
     ranking: Ranking
     stacks: Stacks
+    final: Stacks  # the same, unless they were fitted again at the full size of a large file
     model: Model
 
     def winner_on(self, folds: Sequence[Fold]) -> float | None:
