@@ -176,6 +176,8 @@ def test_the_report_has_a_table_of_labels_and_scikit_learns_scores(run, model):
     )
     for average in ("macro", "micro"):
         assert test[f"f1_{average}"] == pytest.approx(f1_score(truth, given, average=average))
+    run("freeze m.model -o m.frozen")
+    assert run("evaluate m.frozen test.jsonl --json").json["test"]["intervals"] == test["intervals"]
     page = Path("page.html").read_text()
     assert "Label by label" in page
     assert "Threshold" in page
@@ -202,6 +204,9 @@ def test_learning_and_forgetting_restores_the_model(run, model):
         in run("forget m.model - --label-as bug", stdin="one more\n", status=2).err
     )
     run("forget m.model - --label-as docs;bug", stdin="one more\n")
+    write_lists("none.jsonl", (["no tag here"], [[]]))
+    assert "holds 211 rows" in run("learn m.model none.jsonl").out
+    run("forget m.model none.jsonl")
     run("forget m.model test.jsonl")
     after = guileless.load("m.model").predict_proba(TEST.texts)
     assert after == pytest.approx(model.predict_proba(TEST.texts), abs=1e-4)

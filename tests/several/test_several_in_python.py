@@ -14,7 +14,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import guileless
 from guileless import Predictor, TextClassifier, TextNB, TextNBCV
-from guileless.errors import InputError
+from guileless.errors import InputError, Notice
 from guileless.storage import save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
@@ -172,6 +172,28 @@ def test_tiny_and_lopsided_data_train_save_and_report(seed, tmp_path):
     forecast = model.report_.to_dict()["forecast"]
     assert 0 <= forecast["low"] <= forecast["score"] <= forecast["high"] <= 1
     assert "Forecast" in repr(guileless.evaluate(model, texts, y))
+
+
+def test_joined_labels_get_a_notice():
+    joined = [";".join(row) or "none" for row in TRAIN.labels]
+    with pytest.warns(Notice, match=r"look like several.*split\(';'\)"):
+        TextClassifier(audit=False).fit(TRAIN.texts, joined)
+
+
+def test_an_encoder_and_a_table_of_texts_join_the_stack():
+    class Telling:
+        """Knows what the words don't: the tags of each row, by its number."""
+
+        def encode(self, texts):
+            rows = [int(text.split()[0]) for text in texts]
+            noise = np.random.default_rng(0).normal(0, 0.1, (len(y), 4))
+            return np.column_stack([y + noise, np.ones(len(y))])[rows]
+
+    y = BINARIZER.transform(TRAIN.labels)
+    table = pd.DataFrame({"title": list(map(str, range(200))), "body": TEST.texts[:200]})
+    model = TextClassifier(encoder=Telling()).fit(table[:150], y[:150])
+    assert model.partial_fit(table[150:160], y[150:160]).score(table[160:], y[160:]) > 0.9
+    assert model.forget(table[150:160], y[150:160]).report_.to_dict()["data"]["rows"] == 150
 
 
 def test_scikit_learn_can_cross_validate_it():

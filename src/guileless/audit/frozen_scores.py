@@ -7,7 +7,7 @@ import numpy as np
 
 from guileless.audit.examination import WITH_INTERVALS, refuse_unscorable, strangers_notice
 from guileless.audit.outcomes import Marks
-from guileless.errors import InputError
+from guileless.audit.several.examination import intervals_of, set_marks
 from guileless.features.rows import Rows
 from guileless.predict.predictor import Predictor
 from guileless.tuning.metrics import Answers, Metric
@@ -17,8 +17,9 @@ def frozen_scores(
     predictor: Predictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
 ) -> dict[str, Any]:
     """`rows` and `intervals`, as in a report's `test`."""
-    if predictor.head != "softmax":
-        raise InputError("With several labels a row, evaluate needs the full model.")
+    if predictor.gives_several:
+        found = set_marks(predictor, batches, threads, notify)
+        return {"rows": found.rows, "intervals": intervals_of(found)}
     known, marks = predictor.classes.tolist(), Marks()
     number_of = {label: number for number, label in enumerate(known)}
     for rows in batches:

@@ -249,8 +249,11 @@ class Dataset:
     def _finish_labels(self) -> None:
         is_new = not set(map(plain_key, self.classes)) <= self._known_keys
         could_split = self._labelled and is_new and (self.has_several or not self._known_keys)
-        if could_split and (advice := several_labels.joined_labels_advice(self.classes)):
-            self._source.notify(advice)
+        if could_split and (joined := several_labels.joined_labels(self.classes)):
+            self._source.notify(
+                f"Cells such as {quote(joined.example)} look like several labels, but each counts "
+                f"as one. To split them, add --label-separator '{joined.separator}'."
+            )
         if self._are_flags and not self._known_keys:
             found = set(map(plain_key, self.classes))
             if unused := [name for name in self.columns.labels if plain_key(name) not in found]:

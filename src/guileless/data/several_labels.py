@@ -5,7 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from guileless.data.labels import LabelError, plain_key, raised_flags
 from guileless.data.notices import quote
@@ -97,7 +97,12 @@ def _unquoted(spelled: str) -> str:
         return spelled[1:-1]
 
 
-def joined_labels_advice(classes: Sequence) -> str | None:
+class Joined(NamedTuple):
+    example: str
+    separator: str
+
+
+def joined_labels(classes: Sequence) -> Joined | None:
     """If the classes look like sets: their parts stand alone too, or come in any order.
 
     The parts of "Food, drink" do neither, nor do those of "Hardware/Printer".
@@ -117,8 +122,5 @@ def joined_labels_advice(classes: Sequence) -> str | None:
         elif joiner == " " and 2 * sum(part in names for part in places) <= len(places):
             continue
         if convincing and 2 * len(convincing) >= len(joined):
-            return (
-                f"Cells such as {quote(names[convincing[0]])} look like several labels, but each "
-                f"counts as one. To split them, add --label-separator '{joiner}'."
-            )
+            return Joined(names[convincing[0]], joiner)
     return None

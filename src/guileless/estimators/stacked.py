@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from guileless.arrays import Floats, Labels
-from guileless.audit.several.outcomes import SetMarks
-from guileless.errors import InputError
+from guileless.audit.several.examination import set_marks
+from guileless.data.several_labels import joined_labels
 from guileless.estimators.label_forms import (
     as_sequence,
     form_of,
@@ -18,7 +18,6 @@ from guileless.estimators.label_forms import (
 )
 from guileless.estimators.tuned import TextNBCV
 from guileless.features.frames import as_inputs, text_columns
-from guileless.features.label_sets import as_mask, recoded_sets
 from guileless.features.labels import as_weights
 from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
@@ -143,14 +142,8 @@ class TextClassifier(TextNBCV):
         """The metric that `scoring` names."""
         if not self._model.gives_several:
             return super().score(X, y, sample_weight)
-        rows, ours = self._rows(X, y, sample_weight), self._model.classes.tolist()
-        if len(rows) == 0:
-            raise InputError("There are no rows to score.")
-        number = {label: c for c, label in enumerate(dict.fromkeys(ours + rows.classes.tolist()))}
-        place = np.array([number[label] for label in rows.classes.tolist()], np.int32)
-        assert rows.label_sets is not None
-        truth, marks = as_mask(recoded_sets(rows.label_sets, place, len(number))), SetMarks()
-        marks.add(truth, self._model.choose(rows.inputs, self._threads) > 0, None, rows.weights)
+        rows = self._rows(X, y, sample_weight)
+        marks = set_marks(self._model.predictor, [rows], self._threads, lambda notice: None)
         return marks.score(metric_for_several(self.scoring).name)
 
     @property
@@ -174,6 +167,11 @@ class TextClassifier(TextNBCV):
 
     def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
         if rows.label_sets is None:
+            if joined := joined_labels(rows.classes.tolist()):
+                notify(
+                    f"Labels such as {joined.example!r:.60} look like several, but each counts as "
+                    f"one. To split them, give a list a row, as from .split({joined.separator!r})."
+                )
             return super()._train(rows, plan, columns, notify)
         self._fitted, tuned = train_several(
             MemoryBackend(rows, self._threads), plan, columns, notify
