@@ -14,7 +14,7 @@ from corpora import TINY
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from guileless import TextNB
+from guileless import TextClassifier, TextNB
 from guileless.cli import main
 from guileless.cli.app import app
 from guileless.cli.filter import with_headers, without_verdict
@@ -117,6 +117,14 @@ def test_any_label_stays_within_its_header(label, read, passed):
     assert message["X-Guileless-Label"].strip() == read
     assert out.isascii()
     assert max(map(len, out.splitlines())) <= 998
+
+
+def test_several_labels_are_listed_and_a_withheld_one_is_empty(passed):
+    texts = [f"{words} w{n}" for n in range(20) for words in ("rain cloud", "goal match")]
+    TextClassifier(cv=2, audit=False).fit(texts, [["grey", "wet"], ["sport"]] * 20).save("several")
+    assert passed(b"\nrain cloud", "several").startswith(b"X-Guileless-Label: grey, wet\n")
+    TextClassifier(cv=2, precision=0.6).fit(texts, ["wet", "sport"] * 20).save("careful")
+    assert passed(b"\nunheard of", "careful").startswith(b"X-Guileless-Label: \n")
 
 
 @pytest.mark.parametrize("flags", [[], ["--field", "X-Mailer", "--field", "sender"]])

@@ -83,6 +83,13 @@ def careful():
 
 
 @pytest.fixture(scope="session")
+def several():
+    texts, labels = topics(200, signal=0.6)
+    sets = [[label, "wet"] if label == "weather" else [label] for label in labels]
+    return TextClassifier(cv=2, audit=False).fit(texts, sets)
+
+
+@pytest.fixture(scope="session")
 def tabled():
     texts, labels = topics(300, signal=0.5)
     desks = [label[0] if row % 2 else "any" for row, label in enumerate(labels)]

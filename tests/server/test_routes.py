@@ -64,6 +64,16 @@ def test_a_model_with_an_encoder_is_served_and_leaves_no_trace(minilm, serve, tm
     assert "(the encoder)" in [word["word"] for word in words]
 
 
+def test_a_model_with_several_labels_gives_lists(several, serve):
+    server, expected = serve(several, how="freeze"), several.predict(TEXTS)
+    replies = server.predictions(texts=TEXTS, top=2)
+    assert [reply["prediction"] for reply in replies] == expected
+    assert all(0 <= reply["confidence"] <= 1 and reply["suggestion_2"] for reply in replies)
+    count = sum("sport" in labels for labels in expected)
+    assert f'{{label="sport"}} {count}.0' in server("/metrics").content.decode()
+    assert server("/explain", {"text": "w1"}).json["runner_up"] is None
+
+
 def test_explain_is_the_librarys_with_the_tokens_in_order(server, tiny):
     text = "Rain, goal \ud83d"
     answer = server("/explain", {"text": text}).json
@@ -84,7 +94,8 @@ def test_model_gives_classes_forecast_and_checksum(careful, serve):
 
 def test_metrics_count_what_was_answered(careful, serve):
     server = serve(careful)
-    given = [reply["prediction"] for reply in server.predictions(texts=TEXTS)]
+    requests = [TEXTS[:110], *([text] for text in TEXTS[110:])]
+    given = [reply["prediction"] for texts in requests for reply in server.predictions(texts=texts)]
     server("/predict", b"{")
     counts = {
         (sample.name.removeprefix("guileless_"), *sample.labels.values()): sample.value
@@ -95,7 +106,8 @@ def test_metrics_count_what_was_answered(careful, serve):
     assert counts["withheld_rows_total",] == given.count(None) > 0
     assert counts["unfamiliar_rows_total",] == (careful.familiarity(TEXTS) < 0.05).sum() > 0
     assert counts["predictions_total", "weather"] == given.count("weather") > 0
-    assert counts["request_seconds_count", "/predict"] == counts["errors_total", "400"] == 1
+    assert counts["request_seconds_count", "/predict"] == len(requests)
+    assert counts["errors_total", "400"] == 1
 
 
 def test_openapi_describes_every_route_and_is_whole(server):
@@ -132,6 +144,7 @@ def test_openapi_describes_every_route_and_is_whole(server):
         ("/predict", {"texts": ["a"], "top": 0}, 422, "$.top"),
         ("/predict", {"rows": [{"text": {}}]}, 422, "must be a string"),
         ("/predict", {"texts": [""] * 100_001}, 413, "limit of 100,000"),
+        ("/predict", {"texts": ["", "a" * 1_000_001]}, 413, "index 1 is over the limit"),
         ("/explain", {"text": "a" * 1_000_000}, 413, "limit of 1,000,000"),
         ("/explain", (b" " * 100_000,) * 11, 413, "limit of 1,000,000"),
         ("/explain", {}, 422, "Send either"),
@@ -148,6 +161,15 @@ def test_a_bad_request_is_refused_with_the_cause(route, body, status, cause, ser
 
 def test_an_oversized_request_is_refused_before_its_body_is_sent(server):
     assert server("/predict", method="POST", content_length=str(10**12)).status == 413
+
+
+def test_endless_headers_are_cut_off(server):
+    try:
+        status = server("/health", padding="a" * 3_000_000).status
+    except ConnectionError:  # The refusal came while the client was still sending.
+        status = 400
+    assert status == 400
+    assert server("/health", padding="a" * 30_000).status == 200
 
 
 def test_the_token_guards_all_that_tells_of_the_model(tiny, serve):

@@ -1,5 +1,5 @@
 import pytest
-from corpora import TINY
+from corpora import TINY, topics
 
 from guileless import TextNB
 
@@ -51,6 +51,15 @@ def test_texts_and_labels_stay_text(serve, visit):
     classify(page, text=MARKUP)
     assert page.text_content("#prediction") == page.text_content("#highlighted") == MARKUP
     assert page.locator("main img, main b, main script").count() == 0
+
+
+def test_it_shows_several_labels(several, serve, visit):
+    page = visit(serve(several))
+    text = next(text for text in topics().texts if len(several.predict([text])[0]) > 1)
+    classify(page, text=text)
+    assert page.inner_text("#prediction") == ", ".join(several.predict([text])[0])
+    assert page.inner_text("#rival") == "against it"
+    assert page.locator("#suggestions tr").count() == 3
 
 
 def test_it_asks_for_the_token_and_has_a_box_for_each_column(tabled, serve, visit):

@@ -166,6 +166,7 @@ class Predictor:
         min_confidence: float = 0,
         min_familiarity: float | None = None,
         probabilities: bool = False,
+        logits: bool = False,
     ) -> Routed:
         """`answer`, and which rows the model's own rule or these limits withhold.
 
@@ -174,7 +175,7 @@ class Predictor:
         if min_familiarity is not None:
             self.require_familiarity()
         predicted = self.scorer_for(inputs).answer(
-            inputs, threads, probabilities, min_familiarity is not None
+            inputs, threads, probabilities, logits or min_familiarity is not None
         )
         if self.head == "sigmoid":
             predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))

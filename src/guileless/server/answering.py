@@ -1,7 +1,6 @@
 """From a request's body to the response's, without holding up the event loop."""
 
 import asyncio
-import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,21 +14,22 @@ from guileless.predict.notebook import token_pushes
 from guileless.predict.predictor import Predictor
 from guileless.predict.queries import Query, Reply, inputs_in_runs, query_of, replies_of
 from guileless.server.bodies import (
+    MAX_ROW_CHARACTERS,
     MAX_ROWS,
     MAX_SUGGESTIONS,
     ExplainRequest,
     PredictRequest,
     parse_body,
+    to_json,
 )
 from guileless.server.metrics import Meters
 from guileless.server.watching import Served, WatchedModel
+from guileless.threads import thread_count
 
 # Up to these sizes, handing a request to a thread would cost about as much as answering it.
 _SMALL_BYTES, _SMALL_CELLS = 16_000, 100
 # Python's threads take turns, and NumPy and the JSON encoder finish a call before they yield.
 _CELLS_AT_ONCE = 2_000
-
-to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 
 
 class _Lane:
@@ -38,7 +38,7 @@ class _Lane:
     def __init__(self, places: int) -> None:
         self._thread, self._places = ThreadPoolExecutor(1), places
 
-    async def run(self, work: Callable[..., str], *arguments: Any) -> str:
+    async def run(self, work: Callable[..., bytes], *arguments: Any) -> bytes:
         if not self._places:
             raise HTTPException(429, "Too many requests are waiting.", {"Retry-After": "1"})
         self._places -= 1
@@ -63,7 +63,7 @@ class Answerer:
         self._short, self._long = _Lane(1024), _Lane(32)
         self._open: dict[tuple[str, int], _Gathering] = {}
 
-    async def predict(self, body: bytes) -> str:
+    async def predict(self, body: bytes) -> bytes:
         served = self._model.served
         if len(body) > _SMALL_BYTES:
             return await self._long.run(self._predict_alone, served, body)
@@ -79,30 +79,33 @@ class Answerer:
         await asyncio.sleep(0)
         if gathering.replies is None:  # The first to come back scores them all.
             self._open.pop(key, None)
-            parts = self._replies(gathering.served, gathering.queries, top)
+            parts = self._replies(gathering.served, gathering.queries, top, threads=1)
             gathering.replies = [reply for part in parts for reply in part]
         return to_json({"predictions": gathering.replies[start : start + len(queries)]})
 
-    async def explain(self, body: bytes) -> str:
+    async def explain(self, body: bytes) -> bytes:
         lane = self._long if len(body) > _SMALL_BYTES else self._short
         return await lane.run(_explained, self._model.served.predictor, body)
 
-    def _predict_alone(self, served: Served, body: bytes) -> str:
-        parts = self._replies(served, *_queries_in(body, served.predictor))
-        return f'{{"predictions":[{",".join(to_json(part)[1:-1] for part in parts)}]}}'
+    def _predict_alone(self, served: Served, body: bytes) -> bytes:
+        parts = self._replies(served, *_queries_in(body, served.predictor), thread_count(-1))
+        return b'{"predictions":[%b]}' % b",".join(to_json(part)[1:-1] for part in parts)
 
-    def _replies(self, served: Served, queries: list[Query], top: int) -> Iterator[list[Reply]]:
+    def _replies(
+        self, served: Served, queries: list[Query], top: int, threads: int
+    ) -> Iterator[list[Reply]]:
         predictor = served.predictor
-        # A limit of 0 measures familiarity, for the metrics, and withholds nothing.
-        asked = Asked(min_familiarity=0 if predictor.has_familiarity else None, top=top)
+        asked, has_familiarity = Asked(top=top), predictor.has_familiarity
         stride = max(1, _CELLS_AT_ONCE // (1 + top))
         if predictor.has_encoder:  # The server leaves no trace of a text on disk.
             stride = min(stride, FEWEST_TO_CACHE - 1)
         for start in range(0, len(queries), stride):
             for inputs in inputs_in_runs(predictor, queries[start : start + stride]):
-                routed = asked.route(predictor, inputs)
-                replies = replies_of(predictor, asked, routed._replace(familiarity=None))
-                self._meters.count(routed, replies)
+                routed = predictor.route(
+                    inputs, threads, probabilities=top > 0, logits=has_familiarity
+                )
+                replies = replies_of(predictor, asked, routed)
+                self._meters.count(predictor, routed, replies)
                 yield replies
 
 
@@ -122,10 +125,15 @@ def _queries_in(body: bytes, predictor: Predictor) -> tuple[list[Query], int]:
             queries.append(query_of(row, predictor))
         except InputError as error:
             raise InputError(f"rows[{place}]: {error}") from None
+    for place, query in enumerate(queries if len(body) > MAX_ROW_CHARACTERS else ()):
+        cells = [query] if isinstance(query, str) else query.values()
+        if sum(len(cell) for cell in cells if isinstance(cell, str)) > MAX_ROW_CHARACTERS:
+            limit = f"the limit of {MAX_ROW_CHARACTERS:,} characters"
+            raise HTTPException(413, f"The row at index {place} is over {limit}. Send its start.")
     return queries, top
 
 
-def _explained(predictor: Predictor, body: bytes) -> str:
+def _explained(predictor: Predictor, body: bytes) -> bytes:
     request = parse_body(body, ExplainRequest)
     if (request.text is None) == (request.row is None):
         raise InputError('Send either {"text": "..."} or {"row": {...}}.')

@@ -11,13 +11,15 @@ from fastapi import FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
 from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from guileless import __version__
 from guileless.errors import InputError
 from guileless.predict.queries import columns_read
 from guileless.progress import Notify
 from guileless.server import bodies
-from guileless.server.answering import Answerer, to_json
+from guileless.server.answering import Answerer
+from guileless.server.bodies import to_json
 from guileless.server.metrics import Meters
 from guileless.server.page import page_response
 from guileless.server.watching import WatchedModel
@@ -56,27 +58,27 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
         return {"openapi_extra": extra}
 
     async def answered(
-        request: Request, answer: Callable[[bytes], Awaitable[str]], limit: int, latency: Any
+        request: Request, answer: Callable[[bytes], Awaitable[bytes]], limit: int, latency: Any
     ) -> Response:
         start = time.perf_counter()
-        _check_token(request, token)
         try:
+            _check_token(request, token)
             content = await answer(await bodies.read_body(request, limit))
         except InputError as error:
-            raise HTTPException(422, str(error)) from None
-        except HTTPException:
-            raise
+            return await refuse(request, HTTPException(422, str(error)))
+        except HTTPException as error:
+            return await refuse(request, error)
         except Exception as error:
             # Not its message, which may quote a text.
             place = traceback.extract_tb(error.__traceback__)[-1]
             notify(f"A request failed: {type(error).__name__} at {place.filename}:{place.lineno}")
-            raise HTTPException(500, "The server failed. Its log says where.") from None
+            return await refuse(request, HTTPException(500, "The server failed. See its log."))
         latency.observe(time.perf_counter() - start)
         return Response(content, media_type=_JSON)
 
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:
-        meters.errors.labels(error.status_code).inc()
+        meters.errors[error.status_code] += 1
         return Response(to_json({"error": error.detail}), error.status_code, error.headers, _JSON)
 
     @app.post("/predict", **described(bodies.PredictResponse, bodies.PredictRequest))
@@ -130,7 +132,22 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
     async def show_page() -> Response:
         return page
 
+    app.add_middleware(Shortcut, path="/predict", endpoint=predict)
     return app
+
+
+class Shortcut:
+    """Takes one route round FastAPI's routing and arguments, which cost more than a prediction."""
+
+    def __init__(
+        self, app: ASGIApp, path: str, endpoint: Callable[[Request], Awaitable[Response]]
+    ) -> None:
+        self._app, self._path, self._endpoint = app, path, endpoint
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_ours = scope.get("path") == self._path and scope.get("method") == "POST"
+        respond = await self._endpoint(Request(scope, receive)) if is_ours else self._app
+        await respond(scope, receive, send)
 
 
 def _check_token(request: Request, token: str) -> None:

@@ -1,9 +1,11 @@
 """What requests and responses hold, and the limits on them. OpenAPI is made from these."""
 
 import asyncio
+import json
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct, ValidationError, convert
+from msgspec.json import encode
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -12,6 +14,8 @@ from guileless.predict.queries import parse_json
 
 MAX_BODY_BYTES = 16_000_000
 MAX_EXPLAIN_BYTES = 1_000_000
+MAX_HEADER_BYTES = 64_000
+MAX_ROW_CHARACTERS = 1_000_000  # Normalising a text can hold every thread up.
 MAX_ROWS = 100_000
 MAX_SUGGESTIONS = 1_000_000
 _SECONDS_TO_SEND = 60
@@ -120,6 +124,13 @@ def parse_body(body: bytes, kind: type[Body]) -> Body:
         raise HTTPException(400, str(error)) from None
     except (ValidationError, UnicodeEncodeError) as error:
         raise InputError(f"{error!s:.200}. {kind.__doc__}") from None
+
+
+def to_json(content: Any) -> bytes:
+    try:
+        return encode(content)
+    except UnicodeEncodeError:  # Half an emoji again, which only an escape can write.
+        return json.dumps(content, separators=(",", ":")).encode()
 
 
 def _too_large(limit: int) -> HTTPException:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from guileless.errors import InputError
 from guileless.progress import Notify
 from guileless.server.app import create_app
+from guileless.server.bodies import MAX_HEADER_BYTES
 from guileless.server.watching import WatchedModel
 
 _SECONDS_TO_FINISH = 5
@@ -28,6 +30,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         app,
         access_log=False,  # An address can hold a text.
         log_level="error",
+        http=_BoundedHeaders,
         lifespan="off",
         ws="none",
         proxy_headers=False,
@@ -35,6 +38,27 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     return uvicorn.Server(config)
+
+
+class _BoundedHeaders(HttpToolsProtocol):
+    """httptools keeps headers of any size, and reads them before the token is checked."""
+
+    _header_bytes: int | None = None  # None outside the headers
+
+    def on_message_begin(self) -> None:
+        self._header_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        if self._header_bytes is not None:
+            if self._header_bytes > MAX_HEADER_BYTES:
+                return self.send_400_response("The headers are too large.")
+            self._header_bytes += len(data)
+        super().data_received(data)
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -40,7 +40,7 @@ async function attempt(work) {
 
 async function showModel() {
   const { classes, text_columns, fields, metric, forecast } = await call("model");
-  const listed = classes.slice(0, 8).join(", ") + (classes.length > 8 ? ", …" : ".");
+  const listed = classes.slice(0, 4).join(", ") + (classes.length > 4 ? ", …" : ".");
   const score = forecast ? ` Forecast of ${metric}: ${forecast.score.toFixed(3)}.` : "";
   byId("about").textContent = `${classes.length} labels: ${listed}${score}`;
   const input = (tag) => (name) => element("label", {}, name, element(tag, { name, dir: "auto" }));
