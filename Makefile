@@ -1,21 +1,39 @@
-# Each target sets up its own virtual environment, and rebuilds it when the package changes.
+# Each target installs what it needs. The core is compiled once for each compiler and set of flags.
 PYTHON ?= python3
 BUILD_FILES := pyproject.toml CMakeLists.txt $(wildcard core/*)
-PACKAGE_FILES := $(BUILD_FILES) $(shell find src -type f -not -path '*/__pycache__/*')
+PACKAGE_FILES := $(BUILD_FILES) $(shell find src licenses -type f -not -path '*/__pycache__/*')
+LIGHT_PACKAGES := numpy xxhash msgspec safetensors lxml chardet
+CORE_TESTS := tests/core tests/linear tests/model tests/predict tests/storage tests/tuning
 
-.PHONY: demo test lint test-spark test-sanitized test-oldest clean
+UV := .venv/bin/uv --quiet
+PYTEST := -m pytest --numprocesses auto --dist loadfile
+# With the tools in .venv and a lasting build folder, only what has changed is compiled again.
+BUILD_IN = --python .venv --no-build-isolation --config-setting build-dir=$(CURDIR)/build/$(1)
 
-demo: .venv-demo/ready
-	.venv-demo/bin/guileless demo --report report.html
+.PHONY: demo test lint wheel test-wheel test-spark test-sanitized test-clang test-oldest clean
+.NOTPARALLEL:
 
-test: .venv-test/ready
-	.venv-test/bin/python -m pytest $(ARGS)
+demo: .venv/core .venv/extra-demo
+	.venv/bin/guileless demo --report report.html
 
-lint: .venv-lint/ready
-	.venv-lint/bin/ruff check .
-	.venv-lint/bin/ruff format --check .
-	.venv-lint/bin/mypy
-	.venv-lint/bin/lint-imports
+test: .venv/core .venv/extra-test
+	.venv/bin/python $(PYTEST) $(ARGS)
+
+lint: .venv/extra-lint
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	PYTHONPATH=src .venv/bin/lint-imports
+
+# For Linux. auditwheel names the oldest glibc that it runs on, which depends on this system's.
+wheel: wheelhouse/ready
+
+# The light install, in an environment with nothing else. It is run with no compiler on the path.
+test-wheel: wheelhouse/ready .venv/core .venv/extra-test
+	$(UV) venv --clear --python .venv .venv-light
+	$(UV) pip install --python .venv-light --compile-bytecode --no-deps --only-binary :all: \
+		wheelhouse/*.whl $(LIGHT_PACKAGES)
+	LIGHT_ENVIRONMENT=$(CURDIR)/.venv-light .venv/bin/python -m pytest tests/wheel
 
 # Needs Java 17 or later.
 test-spark: .venv-installed/ready
@@ -23,31 +41,56 @@ test-spark: .venv-installed/ready
 
 # Needs GCC. Python itself isn't built with AddressSanitizer, so its runtime is preloaded.
 test-sanitized: .venv-installed/ready
-	.venv-installed/bin/python -m pip install --quiet --upgrade --no-deps --target build/sanitized \
-		--config-settings cmake.define.GUILELESS_SANITIZE=ON .
-	PYTHONPATH=$(CURDIR)/build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+	rm -rf build/sanitized/package
+	$(UV) pip install $(call BUILD_IN,sanitized/core) --no-cache --no-deps \
+		--config-setting cmake.define.GUILELESS_SANITIZE=ON --target build/sanitized/package .
+	PYTHONPATH=$(CURDIR)/build/sanitized/package ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-		.venv-installed/bin/python -m pytest --capture=sys tests/core tests/model tests/tuning tests/storage
+		.venv-installed/bin/python $(PYTEST) --capture=sys $(or $(ARGS),$(CORE_TESTS))
+
+# Built from the sdist and in isolation, as pip would, which also shows that the sdist is whole.
+test-clang: .venv-installed/ready
+	rm -rf build/clang
+	$(UV) build --python .venv --sdist --out-dir build/clang
+	CXX=clang++ $(UV) pip install --python .venv --no-cache --no-deps \
+		--target build/clang/package build/clang/*.tar.gz
+	grep -q "clang version" build/clang/package/guileless/_core.*.so
+	PYTHONPATH=$(CURDIR)/build/clang/package \
+		.venv-installed/bin/python $(PYTEST) $(or $(ARGS),$(CORE_TESTS))
 
 # The lowest version of each dependency that pyproject.toml admits.
-test-oldest:
-	$(PYTHON) -m venv --clear .venv-oldest
-	.venv-oldest/bin/python -m pip install --quiet uv
-	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test]"
-	.venv-oldest/bin/python -m pytest $(ARGS)
+test-oldest: .venv/tools
+	$(UV) venv --clear --python .venv .venv-oldest
+	$(UV) pip install --python .venv-oldest --resolution lowest-direct --editable ".[test]"
+	.venv-oldest/bin/python $(PYTEST) $(ARGS)
 
-# As a user would get it: a wheel, built from the sdist.
-.venv-installed/ready: $(PACKAGE_FILES)
-	$(PYTHON) -m venv --clear .venv-installed
-	.venv-installed/bin/python -m pip install --quiet build
-	rm -rf dist && .venv-installed/bin/python -m build --outdir dist . >/dev/null
-	.venv-installed/bin/python -m pip install --quiet "$$(echo dist/*.whl)[test,spark]"
+.venv/tools: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet uv
+	$(UV) pip install --python .venv cmake nanobind ninja scikit-build-core
 	touch $@
 
-.venv-%/ready: $(BUILD_FILES)
-	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --editable ".[$*]"
+.venv/core: .venv/tools $(BUILD_FILES)
+	@echo "Compiling the core, which takes a minute or two the first time."
+	$(UV) pip install $(call BUILD_IN,release) --no-deps --reinstall --editable .
+	touch $@
+
+.venv/extra-%: .venv/tools
+	$(UV) pip install --python .venv --requirement pyproject.toml --extra $*
+	touch $@
+
+wheelhouse/ready: .venv/tools $(PACKAGE_FILES)
+	rm -rf dist wheelhouse
+	$(UV) pip install --python .venv auditwheel patchelf
+	$(UV) build $(call BUILD_IN,release) --wheel --out-dir dist
+	PATH="$(CURDIR)/.venv/bin:$$PATH" auditwheel repair --wheel-dir wheelhouse dist/*.whl
+	touch $@
+
+# As a user would get it.
+.venv-installed/ready: wheelhouse/ready
+	$(UV) venv --clear --python .venv .venv-installed
+	$(UV) pip install --python .venv-installed "$$(echo wheelhouse/*.whl)[test,spark]"
 	touch $@
 
 clean:
-	rm -rf .venv-* build dist report.html
+	rm -rf .venv .venv-* build dist wheelhouse report.html
