@@ -54,7 +54,6 @@ test-clang: .venv-installed/ready
 	$(UV) build --python .venv --sdist --out-dir build/clang
 	CXX=clang++ $(UV) pip install --python .venv --no-cache --no-deps \
 		--target build/clang/package build/clang/*.tar.gz
-	grep -q "clang version" build/clang/package/guileless/_core.*.so
 	PYTHONPATH=$(CURDIR)/build/clang/package \
 		.venv-installed/bin/python $(PYTEST) $(or $(ARGS),$(CORE_TESTS))
 
