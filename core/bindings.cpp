@@ -160,6 +160,20 @@ void bind_tables(nb::module_& m) {
             return sum_by_feature(start.data(), start.size() - 1, values.data());
         }));
     });
+    m.def(
+        "log_of_one_plus",
+        [](nb::ndarray<double, nb::ndim<1>, nb::c_contig, nb::device::cpu> values) {
+            without_gil(1, [&](auto) { log_of_one_plus(values.data(), values.size()); });
+        },
+        "values"_a.noconvert());
+    m.def("best_classes",
+          [](nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu> scores,
+             Input<double> bias, double tolerance) {
+              return to_numpy(without_gil(1, [&](auto) {
+                  return best_classes(scores.data(), bias.data(), scores.shape(0), scores.shape(1),
+                                      tolerance);
+              }));
+          });
     m.def("select_cells", [](Input<int32_t> start, Input<double> documents,
                              Input<int32_t> features) {
         Selection out = without_gil(1, [&](auto) {

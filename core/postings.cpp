@@ -1,5 +1,8 @@
 #include "postings.h"
 
+#include <numeric>
+
+#include "vectors.h"
 #include "vocabulary.h"
 
 namespace guileless {
@@ -40,46 +43,102 @@ Postings::Postings(const Entries& rows, const bool* keep, size_t features, const
     });
 }
 
-// A row's sums for `width` tables lie side by side, and are added with vector instructions.
+namespace {
+
+// The numbers of `width` tables lie side by side, and are added with vector instructions.
+template <size_t width>
+struct Lanes {
+    double of[width];
+};
+
+template <size_t width>
+void add_cells(Lanes<width>* __restrict sums, const Lanes<width>* __restrict cells,
+               const int32_t* label, size_t count, double value) {
+    for (size_t k = 0; k < count; ++k) {
+        double* __restrict const sum = sums[label[k]].of;
+#pragma GCC unroll 1
+        for (size_t t = 0; t < width; ++t) sum[t] += value * cells[k].of[t];
+    }
+}
+
+}  // namespace
+
 template <size_t width>
 void Postings::score(const double* by_count, const double* scale, const Layout& layout,
                      const Weights* tables, size_t count, double* out,
                      const Workers& workers) const {
-    struct alignas(8 * width) Lanes {
-        double of[width];
+    using Sums = Lanes<width>;
+    const size_t classes = layout.classes, cells = layout.start[used.size()];
+    auto gather = [&](size_t first, size_t last, Sums* to) {
+        for (size_t cell = first; cell < last; ++cell, ++to)
+            for (size_t t = 0; t < width; ++t)
+                to->of[t] = tables[std::min(t, count - 1)].per_cell[cell];
     };
-    const size_t classes = layout.classes;
-    std::vector<Lanes> sums(rows_ * classes), own(classes);
-    std::vector<double> length(rows_);
-    const auto edges =
-        block_edges(used.size(), 1 << 18, [&](size_t f) { return start_[f + 1] - start_[f]; });
-    workers.at_most(1).run(edges.size() - 1, [&](size_t block, size_t) {
-        for (size_t f = edges[block]; f < edges[block + 1]; ++f) {
-            const size_t first = layout.start[f], cells = layout.start[f + 1] - first;
-            const int32_t* const label = layout.label + first;
-            for (size_t k = 0; k < cells; ++k)
-                for (size_t t = 0; t < width; ++t)
-                    own[k].of[t] = tables[std::min(t, count - 1)].per_cell[first + k];
-            const double factor = layout.factor ? layout.factor[f] : 1;
-            for (size_t p = start_[f]; p < start_[f + 1]; ++p) {
-                const double value = by_count[postings_[p].count] * factor;
-                length[postings_[p].row] += value;
-                Lanes* __restrict const to = &sums[postings_[p].row * classes];
-                const Lanes* __restrict const from = own.data();
-                for (size_t k = 0; k < cells; ++k) {
-                    Lanes sum = to[label[k]];
-                    for (size_t t = 0; t < width; ++t) sum.of[t] += value * from[k].of[t];
-                    to[label[k]] = sum;
-                }
-            }
-        }
-    });
-    for (size_t row = 0; row < rows_; ++row)
+    auto finish = [&](size_t row, const Sums* sums, double length) {
+        const double by = scale ? scale[row] : 1;
         for (size_t t = 0; t < count; ++t)
             for (size_t c = 0; c < classes; ++c)
                 out[(t * rows_ + row) * classes + c] =
-                    (scale ? scale[row] : 1) *
-                    (sums[row * classes + c].of[t] + length[row] * tables[t].per_class[c]);
+                    by * (sums[c].of[t] + length * tables[t].per_class[c]);
+    };
+    auto value_of = [&](size_t f, int32_t times) {
+        return by_count[times] * (layout.factor ? layout.factor[f] : 1);
+    };
+    auto for_each = [&](const Array<size_t>& start, size_t size, auto visit) {
+        const auto edges =
+            block_edges(size, 1 << 18, [&](size_t i) { return start[i + 1] - start[i]; });
+        workers.at_most(1).run(edges.size() - 1, [&](size_t block, size_t) {
+            vectorised([&] {
+                for (size_t i = edges[block]; i < edges[block + 1]; ++i) visit(i);
+            });
+        });
+    };
+    std::vector<Sums> of_classes(classes);
+
+    // One of the two is read at random, the weights or the rows' sums: let it be the smaller.
+    if (cells < rows_ * classes) {
+        list_by_row();
+        Array<Sums> weights(cells);
+        gather(0, cells, weights.data());
+        return for_each(row_start_, rows_, [&](size_t row) {
+            std::fill(of_classes.begin(), of_classes.end(), Sums{});
+            double length = 0;
+            for (size_t p = row_start_[row]; p < row_start_[row + 1]; ++p) {
+                const auto [f, times] = by_row_[p];
+                const size_t first = layout.start[f];
+                length += value_of(f, times);
+                add_cells(of_classes.data(), &weights[first], layout.label + first,
+                          layout.start[f + 1] - first, value_of(f, times));
+            }
+            finish(row, of_classes.data(), length);
+        });
+    }
+    Array<Sums> sums(rows_ * classes, Sums{});
+    std::vector<double> length(rows_);
+    for_each(start_, used.size(), [&](size_t f) {
+        const size_t first = layout.start[f], last = layout.start[f + 1];
+        gather(first, last, of_classes.data());
+        for (size_t p = start_[f]; p < start_[f + 1]; ++p) {
+            const auto [row, times] = postings_[p];
+            length[row] += value_of(f, times);
+            add_cells(&sums[row * classes], of_classes.data(), layout.label + first, last - first,
+                      value_of(f, times));
+        }
+    });
+    for (size_t row = 0; row < rows_; ++row) finish(row, &sums[row * classes], length[row]);
+}
+
+void Postings::list_by_row() const {
+    if (!row_start_.empty()) return;
+    const size_t total = start_[used.size()];
+    Array<size_t> next(rows_ + 1, 0);
+    for (size_t p = 0; p < total; ++p) ++next[postings_[p].place + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    by_row_.resize(total);
+    row_start_ = next;
+    for (size_t f = 0; f < used.size(); ++f)
+        for (size_t p = start_[f]; p < start_[f + 1]; ++p)
+            by_row_[next[postings_[p].place]++] = {int32_t(f), postings_[p].count};
 }
 
 Array<double> Postings::scores(const double* by_count, const double* scale, const Layout& layout,

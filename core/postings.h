@@ -16,7 +16,7 @@ public:
     Array<int32_t> used;
     size_t rows() const { return rows_; }
 
-    // out[table][row][class], as `add_scores` would give for each table.
+    // out[table][row][class], under each table.
     Array<double> scores(const double* by_count, const double* scale, const Layout& layout,
                          const std::vector<Weights>& tables, const Workers& workers) const;
 
@@ -25,12 +25,17 @@ private:
     void score(const double* by_count, const double* scale, const Layout& layout,
                const Weights* tables, size_t count, double* out, const Workers& workers) const;
 
+    void list_by_row() const;
+
     struct Posting {
-        int32_t row, count;
+        int32_t place, count;  // of a row among a feature's, or the other way round
     };
     size_t rows_;
     Array<size_t> start_;
     Array<Posting> postings_;
+    // Made when first needed, so one thread at a time may score.
+    mutable Array<size_t> row_start_;
+    mutable Array<Posting> by_row_;
 };
 
 }  // namespace guileless

@@ -2,18 +2,26 @@
 
 #include <cmath>
 
+#include "elementary.h"
+#include "vectors.h"
+
 namespace guileless {
 namespace {
 
 // Blocks are summed apart and then in order, so that threads don't change the result.
 constexpr size_t most_blocks = 16, scores_in_block = 1 << 16;
 // Unlikelier classes are left out of the Hessian, which only steers: most of many classes are.
-constexpr double least_curving = 1e-3;
+constexpr double least_curving = 4e-3;
 
 std::vector<size_t> row_blocks(const Logits& logits, size_t count) {
     const size_t cost = logits.classes * logits.scores.size();
     const size_t budget = std::max(scores_in_block, count * (cost + 8) / most_blocks + 1);
     return block_edges(count, budget, [&](size_t) { return cost; });
+}
+
+template <class Work>
+void run_vectorised(const Workers& workers, size_t blocks, Work work) {
+    workers.run(blocks, [&](size_t block, size_t) { vectorised([&] { work(block); }); });
 }
 
 // Fills `shifted` with the logits less the largest, and `odds` with e to those. Gives their sum.
@@ -29,22 +37,26 @@ double fill_odds(const Logits& logits, size_t row, double* __restrict shifted,
             for (size_t c = 0; c < classes; ++c) shifted[c] += weight * scores[c];
     }
     const double largest = *std::max_element(shifted, shifted + classes);
-    double total = 0;
     for (size_t c = 0; c < classes; ++c) {
         shifted[c] -= largest;
-        total += odds[c] = shifted[c] < -40 ? 0 : std::exp(shifted[c]);
+        odds[c] = std::max(shifted[c], -100.0);  // any less adds nothing, but may be slow to add
     }
+    for (size_t c = 0; c < classes; ++c) odds[c] = exp_of(odds[c]);
+    double total = 0;
+    for (size_t c = 0; c < classes; ++c) total += odds[c];
     return total;
 }
 
-// In four strands, which the compiler turns into vector code without reordering a sum.
+// In eight strands, which the compiler turns into vector code without reordering a sum.
 double dot(const double* a, const float* b, size_t n) {
-    double sums[4] = {};
+    double sums[8] = {};
     size_t i = 0;
-    for (; i + 4 <= n; i += 4)
-        for (size_t k = 0; k < 4; ++k) sums[k] += a[i + k] * b[i + k];
-    for (; i < n; ++i) sums[0] += a[i] * b[i];
-    return sums[0] + sums[1] + sums[2] + sums[3];
+    for (; i + 8 <= n; i += 8)
+        for (size_t k = 0; k < 8; ++k) sums[k] += a[i + k] * b[i + k];
+    double rest = 0;
+    for (; i < n; ++i) rest += a[i] * b[i];
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+           ((sums[1] + sums[5]) + (sums[3] + sums[7])) + rest;
 }
 
 }  // namespace
@@ -53,7 +65,7 @@ Array<double> log_probabilities(const Logits& logits, const int64_t* rows, size_
                                 const Workers& workers) {
     Array<double> out(count * logits.classes);
     const auto edges = row_blocks(logits, count);
-    workers.run(edges.size() - 1, [&](size_t block, size_t) {
+    run_vectorised(workers, edges.size() - 1, [&](size_t block) {
         std::vector<double> odds(logits.classes);
         for (size_t i = edges[block]; i < edges[block + 1]; ++i) {
             double* const log_p = &out[i * logits.classes];
@@ -71,7 +83,7 @@ Array<double> loss_and_derivatives(const Logits& logits, const int64_t* rows, si
     const size_t n = tables + (with_offsets ? classes : 0), size = 1 + n + n * n;
     const auto edges = row_blocks(logits, count);
     Array<double> sums(edges.size() * size, 0.0);
-    workers.run(edges.size() - 1, [&](size_t block, size_t) {
+    run_vectorised(workers, edges.size() - 1, [&](size_t block) {
         double *const loss = &sums[(block + 1) * size], *const gradient = loss + 1;
         double* const hessian = gradient + n;  // its lower triangle
         std::vector<double> shifted(classes), p(classes), mean(tables), centred(tables);

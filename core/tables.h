@@ -3,7 +3,9 @@
 
 #include <limits>
 
+#include "elementary.h"
 #include "sums.h"
+#include "vectors.h"
 
 namespace guileless {
 
@@ -14,6 +16,32 @@ inline Array<double> sum_by_feature(const int32_t* start, size_t features, const
         double sum = 0;
         for (int32_t cell = start[f]; cell < start[f + 1]; ++cell) sum += values[cell];
         out[f] = sum;
+    }
+    return out;
+}
+
+// In place: log(1 + value), for values of 0 or more.
+inline void log_of_one_plus(double* values, size_t n) {
+    vectorised([=] {
+        for (size_t i = 0; i < n; ++i) values[i] = log_of(1 + values[i]);
+    });
+}
+
+// out[row] = the first class whose score + bias is within `tolerance` of the row's highest.
+inline Array<int16_t> best_classes(const double* scores, const double* bias, size_t rows,
+                                   size_t classes, double tolerance) {
+    Array<int16_t> out(rows);
+    for (size_t row = 0; row < rows; ++row, scores += classes) {
+        double highest[4];
+        std::fill_n(highest, 4, -std::numeric_limits<double>::infinity());
+        size_t c = 0;
+        for (; c + 4 <= classes; c += 4)
+            for (size_t k = 0; k < 4; ++k)
+                highest[k] = std::max(highest[k], scores[c + k] + bias[c + k]);
+        for (; c < classes; ++c) highest[0] = std::max(highest[0], scores[c] + bias[c]);
+        const double enough = *std::max_element(highest, highest + 4) - tolerance;
+        for (c = 0; c + 1 < classes && !(scores[c] + bias[c] >= enough);) ++c;
+        out[row] = int16_t(c);
     }
     return out;
 }

@@ -43,7 +43,7 @@ def test_it_finds_the_minimum(count, classes, signal, with_offsets):
         lambda x: loss(x[:count], x[count:] * with_offsets, *data), np.zeros(count + classes)
     )
     fit = fit_softmax(*data, with_offsets=with_offsets)
-    assert fit.loss == pytest.approx(loss(fit.weights, fit.offsets, *data))
+    assert fit.loss == pytest.approx(loss(fit.weights, fit.offsets, *data), rel=1e-4)
     assert fit.loss == pytest.approx(slow.fun, abs=0.005)
     assert np.append(fit.weights, fit.offsets) == pytest.approx(slow.x, abs=0.02)
 

@@ -20,7 +20,7 @@ from guileless.tuning.tuned import Tuned
 
 _RATIO_GRID = np.geomspace(LOWEST_RATIO, 1, 25)
 # A candidate this many standard errors behind the winner never wins a sample.
-_HOPELESS = 8
+_HOPELESS = 4
 # Each doubling of the rows gains about this share of what the one before it did.
 _DIMINISHING = 0.8
 
@@ -94,7 +94,9 @@ def _luck(tuned: Tuned, bootstrap: Bootstrap) -> tuple[float, float, dict[int, f
         noise[i] = float((winner_samples[0] - samples[0]).std())
         # A searched ratio was picked on these same rows, so each sample picks its own.
         searched = search.crossings.get(i)
-        contenders += map(bootstrap.scores, _at_each_ratio(searched)) if searched else [samples]
+        at_ratios = _at_each_ratio(searched) if searched else ()
+        hopeful = [each for each in at_ratios if search.judge.score(each) >= hopeless]
+        contenders += list(map(bootstrap.scores, hopeful)) or [samples]
     return winners_luck(contenders, winner_samples), standard_error, noise
 
 

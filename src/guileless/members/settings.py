@@ -1,7 +1,7 @@
 """One model's settings, checked."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from math import inf, isclose
 from numbers import Integral, Real
@@ -14,6 +14,7 @@ from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.encoded import NgramRange
 from guileless.features.tokenizer import Splitter, Tokenizer
 from guileless.features.weighting import WEIGHTINGS
+from guileless.lazy import lazy
 from guileless.limits import MAX_NGRAM_LENGTH
 
 # The parameter that sets the strength of each smoothing.
@@ -87,6 +88,11 @@ class Settings:
     @property
     def tokens(self) -> Tokenizer:
         return Tokenizer(self.tokenizer, self.lowercase, self.stop_words or (), self.rules)
+
+    @lazy
+    def without_prior(self) -> "Settings":
+        """Settings that differ only in their prior share their evidence."""
+        return replace(self, prior="empirical")
 
     @property
     def view(self) -> View:

@@ -59,12 +59,9 @@ def _complement(table: Table, alpha: float) -> LogProbabilities:
 
 
 def _log1p(temporary: Floats) -> Floats:
-    """In place, and through `log`: `log1p` takes nearly twice as long without AVX-512.
-
-    Its finer results near zero would be lost when they are added into a score.
-    """
-    temporary += 1
-    return np.log(temporary, out=temporary)
+    """In place. Finer results near zero would be lost when they are added into a score."""
+    _core.log_of_one_plus(temporary)
+    return temporary
 
 
 def penalty_constant(table: Table, penalty_ratio: float) -> float:

@@ -23,6 +23,7 @@ from guileless.predict.packing import pack
 from guileless.predict.predictor import Predictor
 from guileless.predict.scorer import Predictions
 from guileless.predict.scores import best_class
+from guileless.predict.tables import PackedFormula
 from guileless.predict.terms import Formula
 
 
@@ -83,7 +84,10 @@ class Model:
 
     def noting(self, **parts: Any) -> "Model":
         """With these parts of its record replaced."""
-        return replace(self, record=replace(self.record, **parts))
+        noted = replace(self, record=replace(self.record, **parts))
+        if "_packed" in vars(self):  # it takes long to make, and owes nothing to the record
+            vars(noted)["_packed"] = self._packed
+        return noted
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -92,7 +96,11 @@ class Model:
     def predictor(self) -> Predictor:
         # Not a method of this model, which would make a cycle and keep its counts in memory.
         alone = partial(formula_of, self.naive_bayes, self.classes, self.counts)
-        return Predictor(self.classes, pack(self.formula()), lambda: pack(alone()), self.about)
+        return Predictor(self.classes, self._packed, lambda: pack(alone()), self.about)
+
+    @lazy
+    def _packed(self) -> PackedFormula:
+        return pack(self.formula())
 
     @property
     def about(self) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from string import ascii_letters
 
 import numpy as np
 
-from guileless.arrays import Floats
+from guileless.arrays import Floats, Ints
 from guileless.members.table import KnownFeatures
 from guileless.model.model import Model
 from guileless.schema import TellingWord
 
 _PRIOR_SHARE = 0.1  # the prior is the whole corpus, at this weight
 _LEAST_LIFT = 2  # below it, a word ranks high only for being everywhere
-_SHORTLIST = 20  # for each word wanted, since many repeat another or aren't words
+_SHORTLIST = 10  # for each word wanted, since many repeat another or aren't words
 
 
 def log_odds_z(own: Floats, others: Floats, own_total: Floats, others_total: Floats) -> Floats:
@@ -62,20 +62,23 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
     ]
     names = iter(counts.vocabulary.names(cells.feature[np.concatenate(shortlists)]))
 
-    def place(named: tuple[int, str]) -> tuple[bool, float, int, str]:
-        cell, name = named
-        is_dull = lift[cell] < _LEAST_LIFT or not _is_readable(name)
-        return is_dull, -z[cell], name.count(" "), name
+    def in_order(its: Ints) -> Iterator[tuple[int, str]]:
+        """Dull words come last. Few are ever looked at, which takes time."""
+        named = zip((-z[its]).tolist(), its.tolist(), names, strict=False)
+        dull = []
+        for _, cell, name in sorted(named, key=lambda each: (each[0], each[2].count(" "), each[2])):
+            if lift[cell] >= _LEAST_LIFT and _is_readable(name):
+                yield cell, name
+            else:
+                dull.append((cell, name))
+        yield from dull
 
     return [
         [
             TellingWord(
                 word=name, rows=int(own[cell]), other_rows=int(others[cell]), lift=float(lift[cell])
             )
-            for cell, name in islice(
-                _without_repeats(sorted(zip(its.tolist(), names, strict=False), key=place)),
-                per_class,
-            )
+            for cell, name in islice(_without_repeats(in_order(its)), per_class)
         ]
         for its in shortlists
     ]
@@ -89,7 +92,7 @@ def _is_readable(name: str) -> bool:
     return all(kind[0] in "LM" or kind in ("Sc", "So") for kind in kinds)
 
 
-def _without_repeats(named: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _without_repeats(named: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     used: set[str] = set()
     for cell, name in named:
         if used.isdisjoint(name.split(" ")):

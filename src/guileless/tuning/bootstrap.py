@@ -30,8 +30,9 @@ class Bootstrap:
         )
         if self._bundles > 1:
             draws = draws[(draws == 0).any(1)]
+        exact = np.float32 if judge.weights is None and len(units) < 2**20 else float
         # Rows drawn, then rows left out. Sums of whole numbers are exact in any order.
-        self._draws = np.concatenate([draws, draws == 0]).astype(float)
+        self._draws = np.concatenate([draws, draws == 0]).astype(exact)
         self._actual = self._resampled(judge.truth, judge.classes)
 
     def scores(self, answers: Answers) -> tuple[Floats, Floats]:
@@ -67,7 +68,8 @@ class Bootstrap:
         if amount is not None:
             weights = amount if weights is None else amount * weights
         totals = np.bincount(self._bundle * cells + cell, weights, self._bundles * cells)
-        return self._draws @ totals.reshape(self._bundles, cells).astype(float)
+        by_bundle = totals.reshape(self._bundles, cells).astype(self._draws.dtype)
+        return (self._draws @ by_bundle).astype(float)
 
 
 def standard_error_of_mean(values: Floats, units: Ints) -> float:

@@ -5,15 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr
 
+from guileless import _core
 from guileless.arrays import Floats, Ints, in_runs
-from guileless.predict.scores import TOLERANCE, best_class
+from guileless.predict.scores import TOLERANCE
 from guileless.tuning.bootstrap import Bootstrap
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.metrics import Answers, Judge
 
 CONFIDENCE = 0.9  # with which a false-positive limit holds
-_LEAST_WINS = 0.75  # a rule must beat having none in this share of resamples
+_LEAST_WINS = 0.75  # a rule must beat the expected one in this share of resamples
 _RESAMPLES = 100
+_POWERS = (0, 0.25, 0.5, 0.75, 1)
+_UNEVEN = 2  # the largest class over the smallest
 
 
 class FalsePositiveLimit(NamedTuple):
@@ -27,8 +30,9 @@ class Rule(NamedTuple):
 
 
 def choose(log_p: np.ndarray, log_factors: Floats | None) -> Ints:
-    factors = 0 if log_factors is None else log_factors
-    return np.concatenate([best_class(log_p[run] + factors) for run in in_runs(*log_p.shape)])
+    factors = np.zeros(log_p.shape[1]) if log_factors is None else log_factors
+    runs = (log_p[run].astype(float, copy=False) for run in in_runs(*log_p.shape))
+    return np.concatenate([_core.best_classes(run, factors, TOLERANCE) for run in runs], dtype=int)
 
 
 def fit_rule(
@@ -72,7 +76,7 @@ def _options(held: HeldOut, offsets: Floats) -> list[Floats]:
     weights = None if held.weights is None else held.weights / held.weights.mean()
     rows = np.bincount(held.truth, weights, len(offsets))
     rarity, bias = -np.log(rows + 1), np.log(held.class_weight.mean(0) + 1) + offsets
-    options = [power * rarity for power in (0, 0.25, 0.5, 0.75, 1)] + [-bias]
+    options = [power * rarity for power in _POWERS] + [-bias]
     # Nothing is known of a class that no fold validated.
     return [(option - option[rows > 0].mean()) * (rows > 0) for option in options]
 
@@ -80,12 +84,26 @@ def _options(held: HeldOut, offsets: Floats) -> list[Floats]:
 def _best(judge: Judge, answers: list[Answers], units: Ints, seed: int) -> int:
     if len(answers) == 1 or len(units) == 0:
         return 0
-    best = int(np.argmax([judge.score(each) for each in answers]))
-    if best == 0:
-        return 0
+    scores = [judge.score(each) for each in answers]
+    best, expected = int(np.argmax(scores)), _expected_option(judge, scores[0])
+    if scores[best] == scores[expected]:
+        return 0 if scores[0] == scores[best] else expected
     bootstrap = Bootstrap(judge, units, seed, _RESAMPLES)
-    wins = bootstrap.scores(answers[best])[0] > bootstrap.scores(answers[0])[0]
-    return best if wins.mean() >= _LEAST_WINS else 0
+    wins = bootstrap.scores(answers[best])[0] > bootstrap.scores(answers[expected])[0]
+    return best if wins.mean() >= _LEAST_WINS else expected
+
+
+def _expected_option(judge: Judge, score_without: float) -> int:
+    """The power that suits calibrated probabilities in theory.
+
+    Balanced accuracy wants the prior cancelled. F1 wants a class chosen from a probability of
+    half its own F1 (Lipton et al., 2014), so the weaker the model, the more it favours the rare.
+    """
+    rows = np.bincount(judge.truth, judge.weights)
+    if rows.max() < _UNEVEN * rows[rows > 0].min():
+        return 0
+    power = {"balanced_accuracy": 1, "f1_macro": 1 - score_without}.get(judge.metric.name, 0)
+    return int(np.abs(np.subtract(_POWERS, power)).argmin())
 
 
 def _tightened(

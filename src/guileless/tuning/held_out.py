@@ -1,7 +1,7 @@
 """The out-of-fold scores that calibration, the blend and the decision rule are fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -82,14 +82,18 @@ def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -
             kind in _BLENDED and each.weighting != "count" and counting(each) == counting(winner)
         )
         if is_wanted and ((each.view, kind) not in blend or each.balance == "reweight"):
-            blend[each.view, kind] = replace(each, prior="empirical")
+            blend[each.view, kind] = each.without_prior
     return list(blend.values()) if 2 <= len(blend) <= MAX_BLEND_SCORES // scores else []
 
 
 def centred(scored: Scored) -> Floats:
     """Evidence less its row's mean, which no probability depends on; 0 for a class with no rows."""
     present = scored.class_weight > 0
-    return (scored.evidence - scored.evidence[:, present].mean(1, keepdims=True)) * present
+    evidence = (
+        scored.evidence - np.einsum("rc,c->r", scored.evidence, present / present.sum())[:, None]
+    )
+    evidence[:, ~present] = 0
+    return evidence
 
 
 class BlendScores:
@@ -99,11 +103,14 @@ class BlendScores:
         self.blend = blend
         self.edges = np.cumsum([0, *(len(fold.test) for fold in folds)])
         self.evidence = np.empty((len(blend), self.edges[-1], classes), np.float32)
+        self._filled: set[tuple[int, int, int]] = set()
         self._place = {each: place for place, each in enumerate(blend)}
 
     def offer(self, fold: int, run: slice, settings: Settings, scored: Scored) -> None:
-        place = self._place.get(replace(settings, prior="empirical"))
-        if place is not None:
+        place = self._place.get(settings.without_prior)
+        # Its twins under other priors have the same evidence.
+        if place is not None and (place, fold, run.start) not in self._filled:
+            self._filled.add((place, fold, run.start))
             self.evidence[place, self.edges[fold] : self.edges[fold + 1]][run] = centred(scored)
 
 

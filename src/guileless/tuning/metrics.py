@@ -53,7 +53,7 @@ class Tallies(NamedTuple):
 
 def share(part: Any, whole: Any) -> Floats:
     """part / whole, and 0 where the whole is 0."""
-    return np.true_divide(part, np.where(whole > 0, whole, 1), dtype=float)
+    return np.true_divide(part, whole + (whole == 0), dtype=float)
 
 
 def _matthews(t: Tallies, _: Tallies) -> Floats:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, with_nulls
 from guileless.errors import InputError
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
 from guileless.members.table import no_features_message
 from guileless.model.record import Arguments, SearchRecord
-from guileless.predict.scores import best_class
+from guileless.predict.scores import TOLERANCE
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Judge, Metric
 from guileless.tuning.penalty import Crossings, RatioScores, Steps, find_crossings, score_steps
@@ -110,10 +111,14 @@ class Search:
 
 def decide(scored: Scored, judge: Judge) -> Answers | Crossings:
     """All that a search needs to keep of a candidate's scores."""
-    scores = scored.scores
-    if scored.unseen is None:
-        return judge.answers(scores, best_class(scores).astype(np.int16))
-    return find_crossings(scores, scored.unseen)
+    if scored.unseen is not None:
+        return find_crossings(scored.scores, scored.unseen)
+    choice = _core.best_classes(scored.evidence, scored.bias, TOLERANCE)
+    return (
+        judge.answers(scored.scores, choice)
+        if judge.metric.needs_probabilities
+        else Answers(choice)
+    )
 
 
 def search(

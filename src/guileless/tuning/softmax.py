@@ -18,6 +18,7 @@ from guileless.arrays import Floats, Ids, Ints, Mask, Singles
 _WEIGHT_PRECISION = 4.0
 _OFFSET_PRECISION = 2.0
 _MAX_STEPS = 40
+_NEAR = 2e-3
 
 
 class Evidence(NamedTuple):
@@ -86,7 +87,9 @@ class Softmax:
         loss, gradient, curvature = evaluate(theta)
         for _ in range(_MAX_STEPS):
             step[free] = np.linalg.solve(curvature, -gradient)
-            if -gradient @ step[free] < 1e-5 * len(rows):
+            # So near the minimum, a step lands on it and needs no checking.
+            if (twice_the_gain := float(-gradient @ step[free])) < _NEAR * loss:
+                theta, loss = theta + step, loss - twice_the_gain / 2
                 break
             for size in 0.5 ** np.arange(12):
                 if (trial := evaluate(theta + size * step))[0] < loss:

@@ -1,8 +1,7 @@
-"""Score documents under many candidates from one table of counts."""
+"""Score rows under many candidates from one table of counts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
@@ -52,9 +51,10 @@ def sweep(
     """Each candidate's scores for these rows. One that would know no feature is left out.
 
     Only the features that occur in the rows are smoothed, and several candidates share each walk
-    over the encoded. Scores omit a term that is the same for every class.
+    over the rows. Scores omit a term that is the same for every class.
     """
     settings = [candidate.settings for candidate in candidates]
+    biases: dict[Hashable, Floats] = {}
     by_vocabulary = grouped(range(len(settings)), lambda i: settings[i].view[1:])
     for (ngram_range, min_df), members in by_vocabulary.items():
         known = KnownFeatures(counts, ngram_range, min_df)
@@ -74,8 +74,7 @@ def sweep(
             score = partial(
                 postings.scores, weighting.by_count(encoded.max_count), scale, table.layout
             )
-            # Candidates that differ only in their prior share their evidence.
-            twins = grouped(chosen, lambda i: replace(settings[i], prior="empirical"))
+            twins = grouped(chosen, lambda i: settings[i].without_prior)
             searches = any(candidates[i].searches_ratio for i in chosen)
             weights = chain(
                 [_unseen_weights(table)] if searches else [],
@@ -85,9 +84,11 @@ def sweep(
             unseen = next(evidences) if searches else None
             for sharing, evidence in zip(twins.values(), evidences, strict=True):
                 for i in sharing:
-                    bias = class_bias(counts, classes, settings[i])
+                    kind = settings[i].prior, settings[i].balance, settings[i].complement
+                    if kind not in biases:
+                        biases[kind] = class_bias(counts, classes, settings[i])
                     slope = unseen if candidates[i].searches_ratio else None
-                    yield Scored(i, evidence, slope, bias, known_words, counts.class_weight)
+                    yield Scored(i, evidence, slope, biases[kind], known_words, counts.class_weight)
 
 
 def _unseen_weights(table: Table) -> _core.Weights:
