@@ -14,7 +14,6 @@ using namespace nb::literals;
 namespace {
 
 using PairsInput = nb::ndarray<const int32_t, nb::shape<-1, 2>, nb::c_contig, nb::device::cpu>;
-using ScoresOutput = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using OptionalDoubles = std::optional<Input<double>>;
 
 const double* data_or_null(const OptionalDoubles& array) { return array ? array->data() : nullptr; }
@@ -216,19 +215,7 @@ void bind_rows(nb::module_& m) {
                                         workers);
                 }));
             },
-            "by_count"_a, "weight"_a.none(), "threads"_a)
-        .def(
-            "add_scores",
-            [](const HeldEntries& rows, Input<double> by_count, OptionalDoubles scale,
-               const HeldLayout& layout, const HeldWeights& weights, ScoresOutput out,
-               size_t threads) {
-                without_gil(threads, [&](auto workers) {
-                    add_scores(rows.view(), by_count.data(), data_or_null(scale), layout.view(),
-                               weights.view(), out.data(), workers);
-                });
-            },
-            "by_count"_a, "scale"_a.none(), "layout"_a, "weights"_a, "out"_a.noconvert(),
-            "threads"_a);
+            "by_count"_a, "weight"_a.none(), "threads"_a);
 }
 
 void bind_postings(nb::module_& m) {

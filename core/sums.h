@@ -45,8 +45,4 @@ Array<double> tally(const Entries& rows, const double* by_count, const double* s
 Array<double> feature_sums(const Entries& rows, const double* by_count, const double* weight,
                            const Workers& workers);
 
-// out[row][class] += scale[row] x what the row's features add. `scale` may be null.
-void add_scores(const Entries& rows, const double* by_count, const double* scale,
-                const Layout& layout, Weights weights, double* out, const Workers& workers);
-
 }  // namespace guileless

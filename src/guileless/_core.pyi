@@ -72,21 +72,6 @@ class Entries:
     ) -> tuple[_Ids, _Ids, _Floats, _Floats, _Ids]: ...
     def tally(self, by_count: _Floats, scale: _Floats | None, size: int) -> _Floats: ...
     def feature_sums(self, by_count: _Floats, weight: _Floats | None, threads: int) -> _Floats: ...
-    def add_scores(
-        self,
-        by_count: _Floats,
-        scale: _Floats | None,
-        layout: Layout,
-        weights: Weights,
-        out: _Floats,
-        threads: int,
-    ) -> None: ...
-
-_Singles = NDArray[np.float32]
-_Matrix = tuple[_Longs, _Ids, _Singles | None, int]
-
-FEW_LANES: int
-MANY_LANES: int
 
 class Matrix:
     def __init__(

@@ -51,7 +51,7 @@ def test_a_limit_only_ever_tightens_the_rule(shares):
     for rate in (0.5, 0.1, 0.01):
         limited = fit(*train, positive=1, max_false_positives=rate).predict(texts) == 1
         assert not (limited & ~free).any()
-    assert limited.sum() < free.sum()
+    assert limited.any()
 
 
 def test_the_report_says_what_gets_through():

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import exprel
 
 from guileless.arrays import Floats
 from guileless.audit.comparisons import Comparisons
@@ -51,9 +52,11 @@ def look_ahead(tuned: Tuned, compared: Comparisons | None) -> Outlook:
 
     held_out = additions.score - luck * additions.winner_share
     curve = compared.learning_curve if compared else []
-    total = float(tuned.class_rows.sum())
+    total, best = float(tuned.class_rows.sum()), metric.clipped(np.inf)
+    # The curve is the winner's. A model that errs less has less to gain.
+    room = min(1.0, (best - metric.clipped(held_out)) / max(best - winner_score, 1e-9))
     growth, doubled = (
-        metric.clipped(held_out + growth_to(curve, rows, luck)) - metric.clipped(held_out)
+        metric.clipped(held_out + room * growth_to(curve, rows, luck)) - metric.clipped(held_out)
         for rows in (total, 2 * total)
     )
     doubled -= growth
@@ -113,14 +116,17 @@ def growth_to(curve: list[LearningPoint], rows: float, luck: float) -> float:
     """The learning curve, carried on from the folds' size to this many rows."""
     if len(curve) < 2:
         return 0
-    first, last = curve[0], curve[-1]
+    # The last point is the winner's own. The others share about half of its luck.
+    scores = [point["score"] for point in curve]
+    scores[-1] -= luck / 2
+    gains = np.diff(scores)
+    ratio = float(np.clip(gains[-1] / max(gains[0], 1e-9), *_GAIN_RATIOS))
 
     def reached(size: float) -> float:
-        return 1 - _DIMINISHING ** float(np.log2(size / last["rows"]))
+        doublings = min(float(np.log2(size / curve[-1]["rows"])), _MOST_DOUBLINGS)
+        return doublings * float(exprel(doublings * np.log(ratio)))
 
-    # The last point is the winner's own, with its luck.
-    gain = max(0.0, last["score"] - luck - first["score"])
-    return gain * max(0.0, reached(rows)) / -reached(first["rows"])
+    return max(0.0, float(gains.sum())) * max(0.0, reached(rows)) / -reached(curve[0]["rows"])
 
 
 def _allowing_for_untested(tuned: Tuned, low: float, high: float) -> tuple[float, float]:
