@@ -73,6 +73,12 @@ class Entries:
     def tally(self, by_count: _Floats, scale: _Floats | None, size: int) -> _Floats: ...
     def feature_sums(self, by_count: _Floats, weight: _Floats | None, threads: int) -> _Floats: ...
 
+_Singles = NDArray[np.float32]
+_Matrix = tuple[_Longs, _Ids, _Singles | None, int]
+
+FEW_LANES: int
+MANY_LANES: int
+
 class Matrix:
     def __init__(
         self, start: _Longs, index: _Ids, value: _Singles | None, columns: int

@@ -22,8 +22,10 @@ from guileless.tuning.tuned import Tuned
 _RATIO_GRID = np.geomspace(LOWEST_RATIO, 1, 25)
 # A candidate this many standard errors behind the winner never wins a sample.
 _HOPELESS = 4
-# Each doubling of the rows gains about this share of what the one before it did.
-_DIMINISHING = 0.8
+# Each doubling of the rows gains a share of what the one before it did. The curve gives that share,
+# but from noisy points, so it is kept within these bounds, and not trusted far.
+_GAIN_RATIOS = (0.6, 1.4)
+_MOST_DOUBLINGS = 2
 
 SPEAKS_FOR = {
     "shuffled": "new rows from the same source and period",
