@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow.parquet as pq
 from common import arguments, print_header, print_machine, print_row
 from joblib import Parallel, delayed
-from peers import spaced
+from peers import FOLDS, spaced
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score, precision_recall_curve
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
@@ -28,11 +28,11 @@ def best_threshold(truth, scores):
 def svm_a_label(texts, y):
     """Vectorised once. Each label's threshold is its best on three folds."""
     words = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2))
-    x, folds = words.fit_transform(texts), KFold(3, shuffle=True, random_state=0)
+    x = words.fit_transform(texts)
 
     def fit(has_it):
         svm = LinearSVC(C=0.5, class_weight="balanced", random_state=0)
-        held_out = cross_val_predict(svm, x, has_it, cv=folds, method="decision_function")
+        held_out = cross_val_predict(svm, x, has_it, cv=FOLDS, method="decision_function")
         return svm.fit(x, has_it), best_threshold(has_it, held_out)
 
     fits = Parallel(THREADS, prefer="threads")(delayed(fit)(column) for column in y.T)
