@@ -46,7 +46,7 @@ def test_ngrams_are_counted_exactly_across_many_blocks():
     model = TextNB(ngram_range=(1, 3)).fit(*corpus)
     expected = Counter()
     for text, label in zip(*corpus, strict=True):
-        expected.update({(n, label): c for n, c in ngrams(text.lower().split(), (1, 3)).items()})
+        expected.update({(n, label): c for n, c in ngrams(text.casefold().split(), (1, 3)).items()})
     assert counts_of(model) == expected
 
 
