@@ -31,7 +31,8 @@ def svm_a_label(texts, y):
     x = words.fit_transform(texts)
 
     def fit(has_it):
-        svm = LinearSVC(C=0.5, class_weight="balanced", random_state=0)
+        # The dual solver, which is the default here, takes longer and may not converge.
+        svm = LinearSVC(C=0.5, class_weight="balanced", dual=False)
         held_out = cross_val_predict(svm, x, has_it, cv=FOLDS, method="decision_function")
         return svm.fit(x, has_it), best_threshold(has_it, held_out)
 
