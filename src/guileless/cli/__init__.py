@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from guileless.cli.console import notices_as_lines
 from guileless.errors import InputError
 from guileless.printable import printable
 
@@ -54,7 +55,8 @@ def main() -> None:
 
     try:
         try:
-            app(prog_name="guileless")
+            with notices_as_lines():
+                app(prog_name="guileless")
         except SystemExit as stop:
             # Typer turns a closed pipe into exit status 1.
             if isinstance(stop.__context__, BrokenPipeError):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from guileless.cli.console import notices_as_lines, notify
+from guileless.cli.console import notify
 from guileless.errors import InputError
 
 
@@ -14,5 +14,4 @@ def run_serve(model_path: Path, host: str, port: int) -> None:
         raise InputError(
             f"serve needs {error.name}. Install guileless with its extra: pip install '.[serve]'"
         ) from error
-    with notices_as_lines():
-        serve(model_path, host, port, os.environ.get("GUILELESS_TOKEN", "").strip(), notify)
+    serve(model_path, host, port, os.environ.get("GUILELESS_TOKEN", "").strip(), notify)

@@ -10,7 +10,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guileless.cli.console import notices_as_lines
 from guileless.cli.own_rows import unused_names
 from guileless.data import ReadOptions
 from guileless.errors import InputError
@@ -44,7 +43,7 @@ def run_stream(model_path: Path, path: str, reading: ReadOptions, asked: Asked) 
     try_out(predictor, asked)
     number = 0
     opened = nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")  # noqa: SIM115
-    with opened as source, notices_as_lines():
+    with opened as source:
         for arrived in _arrivals(source):
             lines = [_line_or_fault(raw, predictor, reading) for raw in arrived]
             queries = [line.query for line in lines if isinstance(line, _Line)]
