@@ -113,6 +113,17 @@ def test_a_forecast_that_could_not_test_a_class_is_not_to_be_relied_on(plant):
     assert "Don't rely" not in printed(planted.report(planted.rare, 0))
 
 
+@pytest.mark.parametrize(("marked", "is_doubted"), [(1, False), (3, True)])
+def test_a_giveaway_word_casts_doubt_only_if_it_decides_much_of_the_score(marked, is_doubted):
+    texts, labels = draw(Source(0, [1] * 20), 800)
+    texts = [
+        f"{text} key{y}" if y < marked else text for text, y in zip(texts, labels, strict=True)
+    ]
+    shown = printed(fit(texts, labels).report_.to_dict())
+    assert "gives the label away" in shown
+    assert ("Don't rely" in shown) == is_doubted
+
+
 @pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss"])
 def test_every_scoring_is_put_in_words(command, scoring):
     rows = topics(200, shares={"ham": 2, "spam": 1})

@@ -55,9 +55,8 @@ DOUBTFUL = "Don't rely on the forecast yet: see the first warning."
 ABOUT_THE_GRID = ("grid-edge", "tie")
 
 _NEEDS_NO_ACTION = ("imbalance", "duplicates", "tie")
-_INFLATES_THE_FORECAST = ("giveaway-field", "giveaway-word", "row-order")
 _LEAVES_CLASSES_UNTESTED = ("one-group-class", "untested-class")
-_MUCH_UNTESTED = 0.1  # of the classes, or of the rows
+_MUCH = 0.1  # of the classes, or of the rows
 _FEW_CONFLICTS = 0.005  # of the rows; settling them couldn't move a score that matters
 _WORTH_MORE_LABELS = 0.005
 _WORTH_EXPLAINING = 0.01
@@ -95,10 +94,14 @@ def is_doubtful(data: ReportData) -> bool:
         for label in finding["evidence"]["labels"]
     ]
     share = max(len(untested) / len(rows_of), sum(untested) / max(1, data["data"]["rows"]))
-    codes = {finding["code"] for finding in data["findings"]}
-    if "labels_per_row" in data["data"]:  # a tag often just says that its word is there
-        codes.discard("giveaway-word")
-    return share >= _MUCH_UNTESTED or not codes.isdisjoint(_INFLATES_THE_FORECAST)
+    return share >= _MUCH or any(_inflates_forecast(each, data) for each in data["findings"])
+
+
+def _inflates_forecast(finding: Finding, data: ReportData) -> bool:
+    if finding["code"] == "giveaway-word":
+        # A tag, or one class among many, often just says that its word is there.
+        return "labels_per_row" not in data["data"] and finding["evidence"].get("share", 1) >= _MUCH
+    return finding["code"] in ("giveaway-field", "row-order")
 
 
 def speaks_for(forecast: Forecast) -> str:

@@ -86,13 +86,20 @@ def giveaway_word(counts: Counts, labels: list[Any]) -> Finding | None:
     found = np.flatnonzero((own >= 20) & (own >= 0.85 * rows) & is_particular)
     if len(found) == 0:
         return None
+    given = np.unique(label[found])
+    share = max(len(given) / len(labels), counts.class_rows[given].sum() / total)
     found = found[np.argsort(-own[found] / rows[found], kind="stable")][:20]
     names, top = counts.vocabulary.names(word[found]), found[0]
-    others = f" So do {listing(names[1:])}." if len(names) > 1 else ""
+    others = f" Words like it: {listing(names[1:])}." if len(names) > 1 else ""
     return Finding(
         code="giveaway-word",
         message=f"The word {names[0]!r} all but gives the label away: it is in {own[top]:,.0f} of "
-        f"{rows[top]:,} {labels[label[top]]!r} rows and in {elsewhere[top]:,.0f} others.{others}",
+        f"{rows[top]:,} {labels[label[top]]!r} rows and in {elsewhere[top]:,.0f} of the rest."
+        + others,
         advice="If new text won't have it, as with a leftover header, remove it and train again.",
-        evidence={"words": names, "labels": [labels[c] for c in label[found]]},
+        evidence={
+            "words": names,
+            "labels": [labels[c] for c in label[found]],
+            "share": float(min(share, 1)),  # of the classes or, if that is more, of the rows
+        },
     )
