@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from guileless.estimators.tuned import TextNBCV
     from guileless.predict.predictor import Predictor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Predictor",
     "TextClassifier",
