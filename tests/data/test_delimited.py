@@ -64,7 +64,8 @@ def test_reads_like_the_clean_file(load, form, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_ascii_for_megabytes_and_accents_after(load, encoding):
+def test_ascii_for_megabytes_and_accents_after(load, monkeypatch, encoding):
+    monkeypatch.setattr("guileless.data.source._ENCODING_SAMPLE", 1 << 20)
     content = "text,label\n" + ("plain " * 200 + ",a\n") * 2000 + "Un café très naïve,b\n"
     assert load("a.csv", content.encode(encoding)).texts[-1] == "Un café très naïve"
 

@@ -17,7 +17,7 @@ from typing import IO
 
 from guileless.data import compression
 from guileless.data.table import Notify
-from guileless.encoding import detect_encoding
+from guileless.encoding import detect_encoding, is_plain_ascii
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS
 
@@ -109,7 +109,8 @@ class Source:
         encoding = self.given_encoding
         if encoding is None:
             with self.open_bytes() as stream:
-                encoding = detect_encoding(stream.read(_ENCODING_SAMPLE))
+                blocks = iter(partial(stream.read, _ENCODING_SAMPLE), b"")
+                encoding = detect_encoding(next(filter(_is_fit_sample, blocks), b""))
             if encoding is None:
                 raise self.error(f"this is not a text file. If it is, {self._remedy}.")
             if not encoding.startswith("utf"):
@@ -152,6 +153,11 @@ class Source:
         return InputError(
             f"{self.name}, {place}: {message}" if place else f"{self.name}: {message}"
         )
+
+
+def _is_fit_sample(block: bytes) -> bool:
+    """Plain ASCII says nothing of what follows. But a line that may have no end isn't followed."""
+    return not is_plain_ascii(block) or not (b"\n" in block or b"\r" in block)
 
 
 def bare_source(path: str | os.PathLike[str], notify: Notify) -> Source:
