@@ -18,7 +18,9 @@ from guileless.members.linear.targets import Memberships
 # In a large corpus, bigrams that one row has are most of the features and next to none of the
 # evidence. Past this many they are left out.
 _MOST_LONE_BIGRAMS = 100_000
-_COMMON_SHARE = 0.003  # of the rows: where a feature begins to resist late ones
+# Of the rows: where a feature begins to resist late ones. On held-out training rows of five
+# corpora, a third or three times as much moved macro-F1 by under 0.01.
+_COMMON_SHARE = 0.003
 
 
 class Room(NamedTuple):
