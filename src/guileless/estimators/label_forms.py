@@ -19,7 +19,7 @@ from guileless.model.record import LabelForm
 _TABLES = ("pandas", "polars", "pyarrow")
 
 
-class GivenLabels(NamedTuple):
+class GivenSets(NamedTuple):
     classes: Labels
     sets: Sparse
     form: LabelForm | None  # None: a list a row
@@ -39,7 +39,7 @@ def form_of(y: Any) -> LabelForm | None:
     return None if _lists_in(y, None) is not None else _of_matrix(y, None).form
 
 
-def given_labels(y: Any, rows: int, model: Model | None = None) -> GivenLabels:
+def given_labels(y: Any, rows: int, model: Model | None = None) -> GivenSets:
     """The columns of a matrix that has no names are the model's, if there is one."""
     if not has_several(y) and rows:
         raise InputError(
@@ -117,7 +117,7 @@ def _is_matrix(cells: list[Any], model: Model | None) -> bool:
     return model is None or model.record.label_form is not None or not {0, 1} <= set(model.classes)
 
 
-def _of_lists(lists: list[Any]) -> GivenLabels:
+def _of_lists(lists: list[Any]) -> GivenSets:
     if set(map(type, lists)) != {list}:
         lists = [_as_list(cell, row) for row, cell in enumerate(lists)]
     flat = list(chain.from_iterable(lists))
@@ -128,7 +128,7 @@ def _of_lists(lists: list[Any]) -> GivenLabels:
         raise InputError(f"The labels at index {row} hold a gap or a list: {lists[row]!r:.60}.")
     classes, codes = encode_labels(flat, len(flat))
     row_of = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    return GivenLabels(classes, label_sets(row_of, codes, len(lists), len(classes)), None)
+    return GivenSets(classes, label_sets(row_of, codes, len(lists), len(classes)), None)
 
 
 def _as_list(cell: Any, row: int) -> list[Any]:
@@ -142,7 +142,7 @@ def _as_list(cell: Any, row: int) -> list[Any]:
     return [label for label, value in cell.items() if value]
 
 
-def _of_matrix(y: Any, model: Model | None) -> GivenLabels:
+def _of_matrix(y: Any, model: Model | None) -> GivenSets:
     y = y if _is_two_way(y) else np.array(_cells(y))
     rows, width = y.shape
     kind: Any = type(y).__module__.partition(".")[0]
@@ -161,7 +161,7 @@ def _of_matrix(y: Any, model: Model | None) -> GivenLabels:
     number = {label: place for place, label in enumerate(classes.tolist())}
     order = [number[name] for name in names]
     sets = label_sets(row, np.array(order, np.int32)[column], rows, width)
-    return GivenLabels(classes, sets, LabelForm(kind=kind, order=order))
+    return GivenSets(classes, sets, LabelForm(kind=kind, order=order))
 
 
 def _columns_of(model: Model, width: int) -> list[Any]:
