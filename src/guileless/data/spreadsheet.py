@@ -27,7 +27,7 @@ def open_spreadsheet(source: Source, options: ReadOptions, expected: Sequence[st
             book = io.BytesIO(stream.read())
         book = as_displayed(source, book)
         sheet = _choose_sheet(source, CalamineWorkbook.from_filelike(book), options.sheet)
-    except (CalamineError, BadZipFile, ParseError, zlib.error) as error:
+    except (CalamineError, BadZipFile, LookupError, ParseError, zlib.error) as error:
         raise source.error(f"this can't be read as a workbook ({error}).") from error
     rows_read = 0
 
