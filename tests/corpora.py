@@ -3,6 +3,8 @@
 import random
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Corpus(NamedTuple):
     texts: list
@@ -90,3 +92,21 @@ def tagged(rows=200, seed=0, *, tags=TAGS, signal=0.8):
         return " ".join(rng.sample(words, len(words)))
 
     return Corpus(list(map(text, labels)), labels)
+
+
+def tickets(rows, seed):
+    """The label follows the word in the title, whatever the body holds, and mostly the tier."""
+    import pandas as pd
+
+    random = np.random.default_rng(seed)
+    labels, words = random.integers(2, size=rows), np.array(["crash", "wish"])
+    said = np.where(random.random(rows) < 0.8, labels, 1 - labels)
+    table = {
+        "title": [f"{word} n{random.integers(50)}" for word in words[said]],
+        "body": [
+            f"b{random.integers(50)} {word} b{random.integers(50)}" for word in words[1 - said]
+        ],
+        "tier": np.where(random.random(rows) < 0.7, labels, 1 - labels),
+        "amount": random.normal(2 * labels, 1),
+    }
+    return pd.DataFrame(table), labels

@@ -38,6 +38,7 @@ def test_every_library_gives_what_the_file_does(make, tmp_path):
 def test_names_match_whatever_their_case_and_a_lone_column_whatever_its_name():
     assert as_inputs({" Title": ["a"], "id": [1]}, ["title"]).texts.strings() == ("a",)
     assert as_inputs(pd.DataFrame({0: ["a"]}), ["title"]).texts.strings() == ("a",)
+    assert plain(as_inputs(pd.DataFrame({"joined": ["a b"]}), TEXT)) == (("a b",), [])
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ import copy
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
-from corpora import inflected
+from corpora import inflected, tickets
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
@@ -143,22 +142,6 @@ def test_on_random_labels_the_forecast_is_chance():
         for seed in range(16)
     ]
     assert np.mean(forecasts) == pytest.approx(0.5, abs=0.025)
-
-
-def tickets(rows, seed):
-    """The label follows the word in the title, whatever the body holds, and mostly the tier."""
-    random = np.random.default_rng(seed)
-    labels, words = random.integers(2, size=rows), np.array(["crash", "wish"])
-    said = np.where(random.random(rows) < 0.8, labels, 1 - labels)
-    table = {
-        "title": [f"{word} n{random.integers(50)}" for word in words[said]],
-        "body": [
-            f"b{random.integers(50)} {word} b{random.integers(50)}" for word in words[1 - said]
-        ],
-        "tier": np.where(random.random(rows) < 0.7, labels, 1 - labels),
-        "amount": random.normal(2 * labels, 1),
-    }
-    return pd.DataFrame(table), labels
 
 
 def test_columns_count_apart_and_fields_count_too(tmp_path):

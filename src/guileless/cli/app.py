@@ -262,7 +262,10 @@ def explain(
     model: ModelFile,
     text: Annotated[
         str | None,
-        Argument(metavar="TEXT", help="A text, or - for a text or message on standard input."),
+        Argument(
+            metavar="TEXT",
+            help="A text, a JSON object of the model's columns, or - for standard input.",
+        ),
     ] = None,
     table: Annotated[
         Path | None, Option(metavar="FILE", help="Write the whole ratio table.")

@@ -1,6 +1,7 @@
 """guileless explain."""
 
 import os
+from itertools import chain
 from pathlib import Path
 
 from guileless.audit.training_report import class_words
@@ -10,9 +11,12 @@ from guileless.data import open_writer, refuse_overwriting
 from guileless.data.mailboxes import looks_like_mbox
 from guileless.data.output import check_output
 from guileless.data.source import bare_source
+from guileless.errors import InputError
+from guileless.features.cells import fold
 from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.predict.predictor import Predictor
+from guileless.predict.queries import Query, columns_read, parse_json, query_of
 from guileless.report.explanations import render_explanation, render_telling_words
 from guileless.storage import load_model
 
@@ -26,7 +30,8 @@ def run_explain(
         _explain_counts(model_path, table, escape_formulas, text is None, as_json)
     if text is None:
         return None
-    explanation = Predictor.load(model_path).explain(_read_input() if text == "-" else text)
+    predictor = Predictor.load(model_path)
+    explanation = predictor.explain(_as_query(_read_input() if text == "-" else text, predictor))
     if os.path.isfile(text):
         notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
     if as_json:
@@ -50,6 +55,19 @@ def _explain_counts(
         if as_json:
             return print_json({"telling_words": words})
         print_rich(render_telling_words, words)
+
+
+def _as_query(text: str, predictor: Predictor) -> Query:
+    """A JSON object with any of the model's columns is a row, if the model reads several."""
+    names = set(map(fold, chain(*columns_read(predictor))))
+    if len(names) == 1 or not text.lstrip().startswith("{"):
+        return text
+    try:
+        row = parse_json(text)
+    except InputError as error:
+        notify(f"This is explained as a text, not as a row. {error}")
+        return text
+    return text if names.isdisjoint(map(fold, row)) else query_of(row, predictor)
 
 
 def _read_input() -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from guileless.data.labels import plain_key
 from guileless.data.notices import quote, quote_all
@@ -98,9 +99,8 @@ def choose_columns(
     if not text:
         text = (_guess_text(source, names, profiles()),)
         wordy = [c for c in profiles() if c.letters and not c.holds(known)]
-        if known and not (
-            _is_called(text[0], _TEXT_NAMES) or (is_headerless and len(wordy) <= needs_labels)
-        ):
+        is_alone = len(names) == 1 or (is_headerless and len(wordy) <= needs_labels)
+        if known and not (is_alone or _is_called(text[0], _TEXT_NAMES)):
             raise _no_guessing(source, names, "text", remembered.text)
     if not needs_labels:
         return Columns(text, None, group, time, fields, (), separator)
@@ -167,6 +167,19 @@ def notify_of_namesakes(source: Source, names: list[str], columns: Columns) -> N
                 f"Several columns are called {quote(name)}. Used the first, and not "
                 f"{quote_all(others, 5)}.{advice}"
             )
+
+
+def as_model_names(columns: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """Columns under a model's names: its own in any case, or as many others in their order."""
+    if not names:
+        return columns
+    if len(columns) != len(names):
+        return {}
+    found = [_find(list(columns), name) for name in names]
+    return {
+        name: columns[own or ""]
+        for name, own in zip(names, found if all(found) else columns, strict=True)
+    }
 
 
 def _find(names: list[str], wanted: str) -> str | None:

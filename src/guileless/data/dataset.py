@@ -9,7 +9,12 @@ from itertools import chain, islice
 import numpy as np
 
 from guileless.data import several_labels
-from guileless.data.columns import choose_columns, notify_of_namesakes, require_column
+from guileless.data.columns import (
+    as_model_names,
+    choose_columns,
+    notify_of_namesakes,
+    require_column,
+)
 from guileless.data.formats import open_table
 from guileless.data.labels import MISSING, LabelCoder, LabelError, plain_key
 from guileless.data.notices import DataRowTally, quote, quote_all
@@ -95,7 +100,7 @@ class Dataset:
         first = next(chunks, None)
         if first is None or not first.columns:
             raise source.error("there are no rows.")
-        self._names = list(first.columns)
+        self._names, self._remembered = list(first.columns), remembered or Columns(())
         self._first_pass: Iterator[Chunk] | None = chain([first], chunks)
         self.columns = choose_columns(
             source,
@@ -176,8 +181,8 @@ class Dataset:
                     self._parse_times(chunk, rows, outlying),
                     rows,
                     chunk.columns,
-                    parts if len(parts) > 1 else {},
-                    self._fields(chunk),
+                    as_model_names(parts if len(parts) > 1 else {}, self._remembered.text),
+                    as_model_names(self._fields(chunk), self._remembered.fields),
                     np.array(chunk.places) if isinstance(chunk.places[0], int) else rows + 1,
                     sets,
                 )

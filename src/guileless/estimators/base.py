@@ -126,6 +126,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         """Take learned rows out again. If one was never learned, nothing changes."""
         model, rows = self._among_classes(self._model, X, y, None)
         self._fitted = learning.forget(model, [rows], self._threads)
+        self._warn_of_fallback()
         return self
 
     def relabel(self, X: Any, y: Any) -> Self:

@@ -29,7 +29,7 @@ def as_inputs(X: Any, text: Sequence[str] | None = None, fields: Sequence[str] =
     names = _names(X)
     if names is None:
         return Inputs(Texts(X))
-    if len(names) == 1 and len(text or ()) <= 1 and not fields:
+    if len(names) == 1 and not fields:
         return Inputs(Texts(X[names[0]]))  # whatever its name
     if not text:
         raise InputError(

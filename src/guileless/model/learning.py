@@ -10,6 +10,7 @@ from guileless.errors import InputError
 from guileless.features.characters import is_same_in_every_version
 from guileless.features.labels import unite_classes
 from guileless.features.rows import Rows
+from guileless.features.texts import Texts
 from guileless.members.counts import Counts, add_up
 from guileless.members.seen import MAX_REMEMBERED_ROWS, SeenRows
 from guileless.members.settings import Settings, View
@@ -57,7 +58,7 @@ def learn(model: Model, batches: Iterable[Rows], threads: int) -> Model:
     def taught() -> Iterator[Rows]:
         nonlocal others
         for rows in batches:
-            _require_same_columns(model, rows)
+            rows = _with_model_columns(model, rows)
             others = others and others.learned(rows, threads)
             yield rows
 
@@ -72,7 +73,7 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
     def checked() -> Iterator[Rows]:
         nonlocal remaining, others
         for rows in batches:
-            _require_same_columns(model, rows)
+            given, rows = rows.inputs, _with_model_columns(model, rows)
             texts, labels = rows.texts, rows.label_keys
             if remaining.token_hashes is None:
                 found = remaining.match(model.tokenizer.fingerprints(texts, threads), labels)
@@ -83,7 +84,13 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
                 row = int((found < 0).argmax())
                 raise _never_learned(model, int(rows.positions[row]), int(labels[row]))
             rows = replace(rows, weights=remaining.take(found).weights)
-            others = others and others.forgotten(rows, threads)
+            try:
+                others = others and others.forgotten(rows, threads)
+            except InputError:
+                if rows.inputs is given:
+                    raise
+                # It was learned with its columns, and the members that read those can't find it.
+                others = None
             yield rows
             remaining = remaining.without(found)
 
@@ -97,6 +104,8 @@ def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
             "The model doesn't hold all the counts of these rows, as when rare words were pruned. "
             "Nothing was forgotten."
         )
+    if model.others and others is None:
+        model = model.noting(lost_others=True)
     model = _changed(replace(model, others=others), counts.tidied(), remaining)
     if model.gives_several:  # a label with no rows left is never given, and keeps its threshold
         return model
@@ -114,7 +123,7 @@ def merge(model: Model, others: Sequence[Model]) -> Model:
             "don't add up. Have one model learn the other's rows."
         )
     if others and model.others:
-        model = replace(model, others=None).noting(merged_without_others=True)
+        model = replace(model, others=None).noting(lost_others=True)
     for other in others:
         _require_equal_settings(model, other)
         model = model.under_rules(_shared_rules(model, other))
@@ -127,19 +136,23 @@ def merge(model: Model, others: Sequence[Model]) -> Model:
     return model
 
 
-def _require_same_columns(model: Model, rows: Rows) -> None:
-    """Naive Bayes could take the bare text, but then the members would have different rows."""
-    columns = model.record.columns
+def _with_model_columns(model: Model, rows: Rows) -> Rows:
+    """Every member must get every row. Bare texts count as joined text, with empty columns."""
+    columns, inputs = model.record.columns, rows.inputs
     if model.others is None or columns is None:
-        return
-    needed = [*(columns["text"] if len(columns["text"]) > 1 else ()), *columns.get("fields", ())]
-    if missing := [
-        name for name in needed if name not in {*rows.inputs.columns, *rows.inputs.fields}
-    ]:
+        return rows
+    texts, fields = columns["text"] if len(columns["text"]) > 1 else (), columns.get("fields", ())
+    missing = [name for name in (*texts, *fields) if name not in {*inputs.columns, *inputs.fields}]
+    if not missing:
+        return rows
+    if fields or model.gives_several:
         raise InputError(
-            f"The model reads the columns {', '.join(map(repr, needed))}, and these rows lack "
-            f"{missing[0]!r}. Give them as a table with those columns. The model is unchanged."
+            f"The model reads the columns {', '.join(map(repr, (*texts, *fields)))}, and these "
+            f"rows lack {missing[0]!r}. Give them as a table with those columns. "
+            "The model is unchanged."
         )
+    empty = dict.fromkeys(texts, Texts(("",) * len(rows)))
+    return replace(rows, inputs=replace(inputs, columns=empty))
 
 
 def _require_equal_settings(model: Model, other: Model) -> None:

@@ -70,9 +70,11 @@ class Model:
     @property
     def fallback_notice(self) -> str | None:
         is_resting = self.others is not None and self.stack is None
-        if not is_resting and not self.record.merged_without_others:
+        if not is_resting and not self.record.lost_others:
             return None
-        cause = "know other classes than the model now has" if is_resting else "can't be merged"
+        cause = "can't be merged, or forget a row without its columns"
+        if is_resting:
+            cause = "know other classes than the model now has"
         return (
             f"Naive Bayes answers alone, since the other members {cause}. "
             "Train anew on all the rows to get them back."

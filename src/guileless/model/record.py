@@ -86,5 +86,5 @@ class Record:
     columns: ColumnRecord | None = None
     changed_since_tuning: bool = False
     summary: HeldOutSummary | None = None
-    merged_without_others: bool = False
+    lost_others: bool = False
     label_form: LabelForm | None = None

@@ -56,7 +56,7 @@ class Description(TypedDict):
     # Since format 2.
     summary: NotRequired[HeldOutSummary | None]
     others: NotRequired[StoredOthers]
-    merged_without_others: NotRequired[bool]
+    lost_others: NotRequired[bool]
     label_form: NotRequired[LabelForm | None]
 
 

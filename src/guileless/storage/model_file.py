@@ -81,7 +81,7 @@ def _describe(model: Model) -> dict[str, Any]:
         "columns": record.columns,
         "changed_since_tuning": record.changed_since_tuning,
         "summary": record.summary,
-        "merged_without_others": record.merged_without_others,
+        "lost_others": record.lost_others,
         "label_form": record.label_form,
     }
 
@@ -121,7 +121,7 @@ def _rebuild(raw: Arrays) -> Model:
             stored["columns"],
             stored["changed_since_tuning"],
             _summary(stored),
-            stored.get("merged_without_others", False),
+            stored.get("lost_others", False),
             stored.get("label_form"),
         ),
     )
