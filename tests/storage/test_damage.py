@@ -10,9 +10,9 @@ import re
 import numpy as np
 import pytest
 import safetensors.numpy
-from corpora import TINY, topics
+from corpora import TINY, tickets, topics
 
-from guileless import TextNB, TextNBCV, evaluate, load
+from guileless import TextClassifier, TextNB, TextNBCV, evaluate, load
 from guileless.errors import InputError
 
 TRAIN, TEST = topics(300, words=25, longest=8), topics(12, seed=1)
@@ -79,7 +79,7 @@ def with_a_byte_changed_and_signed(content, rng):
 
 def with_an_array_changed(content, rng):
     arrays = safetensors.numpy.load(content)
-    name = rng.choice(sorted(arrays.keys() - {"description"}))
+    name = rng.choice(sorted(n for n in arrays if n != "description" and arrays[n].size))
     values = arrays.pop(name)
     if rng.random() < 0.6:
         kind = rng.choice([values.dtype, np.uint64]) if values.dtype.kind == "u" else float
@@ -161,6 +161,34 @@ def test_damage_under_a_valid_checksum(originals, open_bytes, damage, tmp_path):
         else:
             assert_works(model, tmp_path / "again.model")
     assert 100 < refused < 200
+
+
+@pytest.fixture(scope="module")
+def stacked(tmp_path_factory):
+    """With columns, fields and a late lesson."""
+    path, (table, labels) = tmp_path_factory.mktemp("models") / "stack.model", tickets(320, 0)
+    model = TextClassifier(fields=["amount"], cv=3, audit=False)
+    model.fit(table[20:], labels[20:]).partial_fit(table[:20], labels[:20]).save(path)
+    assert {name.split()[0] for name in model._model.stack.weights} >= {"word", "field"}
+    return path.read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
+@pytest.mark.parametrize("damage", [with_an_array_changed, with_the_description_changed])
+def test_damage_to_a_stack(stacked, open_bytes, damage, tmp_path):
+    (table, labels), refused = tickets(320, 0), 0
+    table, labels = table[:30], labels[:30]
+    for seed in range(60):
+        try:
+            model = open_bytes(damage(stacked, random.Random(seed)))
+        except InputError:
+            refused += 1
+            continue
+        with contextlib.suppress(InputError):
+            assert model.predict_proba(table).sum(1) == pytest.approx(1)
+            model.explain(table[:1])
+            model.forget(table, labels).partial_fit(table, labels).save(tmp_path / "again.model")
+    assert 20 < refused < 60
 
 
 @pytest.mark.parametrize(
