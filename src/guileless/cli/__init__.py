@@ -47,7 +47,6 @@ def main() -> None:
         sys.exit(run_filter(sys.argv[2:]))
     try:
         from guileless.cli.app import app
-        from guileless.cli.console import notices_as_lines
     except ModuleNotFoundError as error:
         _fail(
             f"{error.name} isn't installed. A light install has one command, guileless filter "
