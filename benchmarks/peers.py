@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 from timing import seconds
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
-AUTOTUNE_SECONDS = 30
+AUTOTUNE_SECONDS = 15
 _FASTTEXT = {"lr": 1, "wordNgrams": 2, "dim": 50, "thread": 2, "verbose": 0}
 
 
