@@ -101,3 +101,8 @@ def test_the_decision_function_decides(estimator, shares):
     chosen = (scores > 0).astype(int) if len(shares) == 2 else scores.argmax(1)
     assert scores.shape == ((150,) if len(shares) == 2 else (150, 3))
     assert model.classes_[chosen].tolist() == model.predict(TEST.texts).tolist()
+
+
+def test_undersampling_refuses_weights():
+    with pytest.raises(InputError, match="Use balance='reweight'"):
+        TextNBCV({"balance": ["none", "undersample"]}).fit(*TRAIN, sample_weight=WEIGHTS)

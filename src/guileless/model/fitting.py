@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from guileless.arrays import Floats
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
@@ -27,11 +28,7 @@ def count_rows(
 ) -> tuple[Counts, SeenRows]:
     rows = rows.with_weight()
     weights = rows.weights
-    if weights is not None and settings.balance == "undersample" and (weights != 1).any():
-        raise InputError(
-            "Undersampling keeps or drops whole rows, so it can't even out classes under a "
-            "sample_weight. Use balance='reweight'."
-        )
+    refuse_undersampling_weights(settings, weights)
     views = list(views)
     longest = max(view.ngram_range[1] for view in views)
     if rows.label_sets is not None:
@@ -49,6 +46,14 @@ def count_rows(
         only_whole=views if settings.undersample_seed is None else None,
     )
     return count_corpus(corpus, settings, views), corpus.seen()
+
+
+def refuse_undersampling_weights(settings: Settings, weights: Floats | None) -> None:
+    if weights is not None and settings.balance == "undersample" and (weights != 1).any():
+        raise InputError(
+            "Undersampling keeps or drops whole rows, so it can't even out classes under a "
+            "sample_weight. Use balance='reweight'."
+        )
 
 
 def count_corpus(corpus: Corpus, settings: Settings, views: Iterable[View]) -> Counts:

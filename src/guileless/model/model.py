@@ -57,7 +57,7 @@ class Model:
         class_rows = self.counts.class_rows
         return int(class_rows[-1] if self.gives_several else class_rows.sum())
 
-    @property
+    @lazy
     def stack(self) -> Stack | None:
         """Naive Bayes with the other members, if they can answer."""
         can_answer = self.others is not None and np.array_equal(self.others.classes, self.classes)

@@ -13,7 +13,7 @@ from guileless.members.family import Family, Validated
 from guileless.members.linear import validate_linear
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
-from guileless.model.fitting import count_corpus
+from guileless.model.fitting import count_corpus, refuse_undersampling_weights
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress, no_progress
 from guileless.training.full_size import Apart, Rescored
@@ -44,6 +44,8 @@ class MemoryBackend:
     ) -> tuple[TrainingSet, Validation]:
         """Tokenise the rows for these settings, and deal them into folds."""
         rows = self._rows
+        for each in settings:
+            refuse_undersampling_weights(each, rows.weights)
         data = TrainingSet(rows, settings, self._threads, self._progress)
         validation = plan_validation(
             plan.cv, rows.labels, data.fingerprints, data.groups, rows.times, plan.seed, notify
