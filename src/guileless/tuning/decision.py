@@ -98,11 +98,12 @@ def _expected_option(judge: Judge, score_without: float) -> int:
 
     Balanced accuracy wants the prior cancelled. F1 wants a class chosen from a probability of
     half its own F1 (Lipton et al., 2014), so the weaker the model, the more it favours the rare.
+    A power of all its error, where this takes half, lost on held-out rows.
     """
     rows = np.bincount(judge.truth, judge.weights)
     if rows.max() < _UNEVEN * rows[rows > 0].min():
         return 0
-    power = {"balanced_accuracy": 1, "f1_macro": 1 - score_without}.get(judge.metric.name, 0)
+    power = {"balanced_accuracy": 1, "f1_macro": (1 - score_without) / 2}.get(judge.metric.name, 0)
     return int(np.abs(np.subtract(_POWERS, power)).argmin())
 
 
