@@ -76,8 +76,8 @@ def disputed(seed):
 
 
 def slipped(seed):
-    texts, labels = draw(Source(seed, signal=1), 600)
-    return Case(texts, np.where(np.arange(600) % 15, labels, 1 - labels))
+    texts, labels = draw(Source(seed, signal=1), 900)
+    return Case(texts, np.where(np.arange(900) % 15, labels, 1 - labels))
 
 
 def leftover_header(seed):

@@ -58,14 +58,14 @@ def test_rows_that_err_together_are_no_surer_than_their_groups():
     )
 
 
-@pytest.mark.parametrize("units", [2, 3, 30])
+@pytest.mark.parametrize("units", [2, 3, 30, 200])
 def test_the_margin_follows_students_t(units):
     random = np.random.default_rng(0)
     judge = Judge(Metric("accuracy"), random.integers(2, size=900), 2)
     answers = Answers(np.where(np.arange(900) % units, judge.truth, 0))
     bootstrap = Bootstrap(judge, np.arange(900) % units, 0)
     spread = bootstrap.scores(answers)[1].std()
-    assert bootstrap.margin(answers) / spread == pytest.approx(t.ppf(0.95, units - 1))
+    assert bootstrap.margin(answers) / spread == pytest.approx(t.ppf(0.95, units - 1), rel=1e-5)
 
 
 def test_the_forecast_allows_for_the_rows_that_folds_lack():

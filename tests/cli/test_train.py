@@ -8,7 +8,7 @@ import pytest
 from checks import assert_close, assert_same_model, combinations
 from corpora import Corpus, topics
 
-from guileless import TextNB, TextNBCV, evaluate, load
+from guileless import TextClassifier, TextNB, TextNBCV, evaluate, load
 
 TRAIN, TEST = topics(), topics(40, seed=1)
 
@@ -21,6 +21,7 @@ def without_command(report):
     ("flags", "options"),
     [
         ("", {}),
+        ("--members nb", {}),
         ("--grid classic --scoring accuracy", {"param_grid": "classic", "scoring": "accuracy"}),
         ("--grid default --folds 3 --seed 5", {"cv": 3, "random_state": 5}),
         ("--no-calibrate", {"calibrate": False}),
@@ -39,9 +40,14 @@ def without_command(report):
 )
 def test_each_flag_is_the_librarys_option(run, flags, options):
     report = run(f"train train.csv -o out.model --json {flags}").json
-    expected, saved = TextNBCV(**options).fit(*TRAIN), load("out.model")
+    estimator = TextClassifier if flags[:10] in ("", "--positive") else TextNBCV
+    expected, saved = estimator(**options).fit(*TRAIN), load("out.model")
+    assert type(saved) is estimator
     assert without_command(report) == expected.report_.to_dict()
-    assert_close(saved.predict_proba(TEST.texts), expected.predict_proba(TEST.texts))
+    tolerance = 1e-6 if estimator is TextClassifier else 1e-9  # its members hold 32 bits
+    assert saved.predict_proba(TEST.texts) == pytest.approx(
+        expected.predict_proba(TEST.texts), abs=tolerance
+    )
     for name in ("cv", "scoring", "calibrate", "blend", "random_state", "positive"):
         assert getattr(saved, name) == getattr(expected, name)
 

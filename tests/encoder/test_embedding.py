@@ -174,7 +174,7 @@ def test_without_the_network_a_new_name_is_refused(tmp_path, monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(InputError, match=r"pip install 'guileless\[encoder\]'"):
+    with pytest.raises(InputError, match=r"guileless\[encoder\]"):
         open_embedder(EXAMPLE)
 
 

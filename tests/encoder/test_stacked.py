@@ -25,7 +25,7 @@ NEW = NEW_OF_EACH_KIND
 @pytest.fixture(scope="module")
 def model(minilm_folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("guileless.features.embedding.embedder._FEWEST_TO_CACHE", 1e9)
+        patch.setattr("guileless.features.embedding.embedder.FEWEST_TO_CACHE", 1e9)
         yield TextClassifier(encoder="Xenova/all-MiniLM-L6-v2").fit(TEXTS, LABELS)
 
 

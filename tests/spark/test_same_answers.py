@@ -91,7 +91,9 @@ def test_the_defaults_equal_one_machine(frame, table):
     theirs = TextNBCV().fit(table["text"], table["label"])
     assert_same(ours, theirs, table, tolerance=1e-5)  # calibration stops at a tolerance
     reports = ours.report_.to_dict(), theirs.report_.to_dict()
-    assert reports[0]["forecast"]["score"] == pytest.approx(reports[1]["forecast"]["score"])
+    # Spark has no learning curve, which is the last step to one machine's forecast.
+    steps = [rung["score"] for rung in reports[1]["gap"] if rung["step"] != "more-rows"]
+    assert reports[0]["forecast"]["score"] == pytest.approx(steps[-1])
     assert reports[0]["out_of_fold"]["confusion"] == reports[1]["out_of_fold"]["confusion"]
     assert "forecast" in str(ours.report_).lower()
 

@@ -105,7 +105,7 @@ REFUSED = [
     ({"param_grid": []}, "0 candidates"),
     ({"param_grid": "fast"}, "'default' and 'classic'"),
     ({"param_grid": {"min_df": [1000]}}, "No candidate"),
-    ({"scoring": "roc_auc"}, "f1_macro, accuracy"),
+    ({"scoring": "recall"}, "f1_macro, accuracy"),
     ({"estimator": TextNBCV()}, "must be a TextNB"),
     ({"positive": "food"}, "both"),
     ({"max_false_positives": 0.1}, "both"),

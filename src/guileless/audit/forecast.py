@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import exprel
 
 from guileless.arrays import Floats
 from guileless.audit.comparisons import Comparisons
@@ -126,7 +125,7 @@ def growth_to(curve: list[LearningPoint], rows: float, luck: float) -> float:
 
     def reached(size: float) -> float:
         doublings = min(float(np.log2(size / curve[-1]["rows"])), _MOST_DOUBLINGS)
-        return doublings * float(exprel(doublings * np.log(ratio)))
+        return doublings if ratio == 1 else (ratio**doublings - 1) / (ratio - 1)
 
     return max(0.0, float(gains.sum())) * max(0.0, reached(rows)) / -reached(curve[0]["rows"])
 

@@ -45,7 +45,7 @@ class TextClassifier(TextNBCV):
     ----------
     encoder : str, path or object, optional
         A pretrained sentence encoder, as one more member: a name on the Hugging Face hub or a
-        folder, with ONNX weights (``pip install 'guileless[encoder]'``), or any object with
+        folder, with ONNX weights (and the extra ``encoder``), or any object with
         `encode(texts)`. It helps most with few, short texts.
     fields : list of str, optional
         The columns of `X` that hold values, such as a sender or a price. Numbers are binned.

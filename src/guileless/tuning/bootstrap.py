@@ -7,16 +7,15 @@ Each sample picks its own winner on the rows it drew and scores it on those it l
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from guileless.arrays import Floats, Ints
+from guileless.tuning.distributions import Z_90, t_90
 from guileless.tuning.metrics import Answers, Judge, Metric, Tallies, area_under_curve, share
 
 _SAMPLES = 400
 # Independent rows can be drawn in random bundles, which is much cheaper and has the same variance.
 _BUNDLES = 200
 _RANKS = 500  # enough to resample a ROC curve by
-_UPPER_QUANTILE = 0.95  # of a 90% interval
 
 
 class Bootstrap:
@@ -58,7 +57,7 @@ class Bootstrap:
         It uses the spread outside the samples, a third more than that of the rows alone. The
         folds share training rows, so their errors are related, and the rows alone are too sure.
         """
-        t = float(stdtrit(max(1, self._bundles - 1), _UPPER_QUANTILE))
+        t = t_90(max(1, self._bundles - 1))
         spread = float(self.scores(answers)[1].std()) if self._bundles > 1 else 1
         return max(t * spread, least_margin(len(self._bundle)))
 
@@ -113,5 +112,5 @@ def interval_of_answers(judge: Judge, answers: Answers, seed: int = 0) -> tuple[
 
 
 def _interval(metric: Metric, score: float, resampled: Floats, rows: int) -> tuple[float, float]:
-    margin = max(float(ndtri(_UPPER_QUANTILE) * resampled.std()), least_margin(rows))
+    margin = max(float(Z_90 * resampled.std()), least_margin(rows))
     return metric.clipped(score - margin), metric.clipped(score + margin)

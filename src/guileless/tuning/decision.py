@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
 
 from guileless import _core
 from guileless.arrays import Floats, Ints, in_runs
 from guileless.predict.scores import TOLERANCE
 from guileless.tuning.bootstrap import Bootstrap
+from guileless.tuning.distributions import binomial_cdf
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.metrics import Answers, Judge
 
@@ -127,5 +127,5 @@ def errors_allowed(rows: int, rate: float) -> int:
 
     A threshold at the next row then holds the limit with `CONFIDENCE` (Tong, Feng and Li, 2018).
     """
-    chance = bdtr(np.arange(rows), rows, rate)
+    chance = binomial_cdf(rows, rate)
     return max(0, int(np.count_nonzero(chance <= 1 - CONFIDENCE)) - 1)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.rows import Inputs, Rows
@@ -14,11 +13,11 @@ from guileless.predict.explanation import explain
 from guileless.predict.scores import sigmoid
 from guileless.schema import Baselines, ClassScores, Confusion, Evaluation, Interval, Mistake
 from guileless.tuning.bootstrap import least_margin
+from guileless.tuning.distributions import Z_90, t_90
 from guileless.tuning.metrics import Metric, Tallies, share
 
 _BUNDLES = 200  # rows are resampled in these, as in tuning/bootstrap.py
 _SAMPLES = 400
-_UPPER_QUANTILE = 0.95  # of a 90% interval
 _RELIABILITY_BINS = 15
 _MISTAKES = 20
 _DECIDING_WORDS = 6
@@ -71,12 +70,12 @@ class SetMarks:
     def interval(self, name: str) -> Interval:
         """For independent rows that had no say in the model."""
         spread, score = self._spread(name, 0, outside=False), self.score(name)
-        margin = max(float(ndtri(_UPPER_QUANTILE)) * spread, least_margin(self.rows))
+        margin = max(float(Z_90) * spread, least_margin(self.rows))
         return Interval(score=score, low=max(0.0, score - margin), high=min(1.0, score + margin))
 
     def margin(self, name: str, seed: int) -> float:
         """For held-out rows, by the method of `Bootstrap.margin`."""
-        t = float(stdtrit(max(1, len(self._used[0]) - 1), _UPPER_QUANTILE))
+        t = float(t_90(max(1, len(self._used[0]) - 1)))
         return max(t * self._spread(name, seed, outside=True), least_margin(self.rows))
 
     def standard_error(self, name: str) -> float:

@@ -87,7 +87,7 @@ def find_files(name: str, revision: str | None = None) -> EncoderFiles:
 def _require_extra() -> None:
     for package in ("onnxruntime", "tokenizers", "huggingface_hub"):
         if find_spec(package) is None:
-            raise InputError(f"An encoder needs {package}: pip install 'guileless[encoder]'")
+            raise InputError(f"An encoder needs {package}. Install the extra, guileless[encoder].")
 
 
 def _weights_in(folder: Path) -> Path | None:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.sampling import scramble
+from guileless.predict.scores import sigmoid
 from guileless.tuning.several.held_out import HeldOutSets
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats.
@@ -114,7 +114,7 @@ class Sigmoids:
 
         def evaluate(theta: Floats) -> tuple[float, Floats]:
             logits = np.einsum("m,mp->p", theta[:shared], design) + theta[shared:][label]
-            p = expit(logits)
+            p = sigmoid(logits)
             log_p = np.log(np.maximum(np.where(self._is_yes, p, 1 - p), 1e-300))
             return float(precision @ theta**2 / 2 - (importance * log_p).sum()), p
 
