@@ -63,24 +63,32 @@ def measure(model, corpora, name):
 
 
 def suite(given):
-    results = json.loads(given.keep.read_text()) if given.keep and given.keep.exists() else {}
-    for model in given.models:
-        results[model] = [in_own_process(measure, model, given.corpora, name) for name in SUITE]
-        if given.keep:
-            given.keep.write_text(json.dumps(results))
-    results = {model: np.array(results[model]) for model in MODELS if model in results}
+    def kept():
+        return json.loads(given.keep.read_text()) if given.keep and given.keep.exists() else {}
+
+    results = kept()
+    for name in given.names:
+        for model in given.models:
+            measured = in_own_process(measure, model, given.corpora, name)
+            results = kept() or results
+            results.setdefault(model, {})[name] = measured
+            if given.keep:
+                given.keep.write_text(json.dumps(results))
+    results = {model: results[model] for model in MODELS if model in results}
     print_header("Corpus", *results)
-    for row, name in enumerate(SUITE):
-        print_row(name, *(each[row, 0] for each in results.values()))
-    means = {model: (each[:, 0].mean(), each[:, 1].sum()) for model, each in results.items()}
-    print_row("**mean**", *(score for score, _ in means.values()))
+    for name in SUITE:
+        print_row(name, *(each[name][0] if name in each else "" for each in results.values()))
+    shared = [name for name in SUITE if all(name in each for each in results.values())]
+    cells = {model: np.array([each[name] for name in shared]) for model, each in results.items()}
+    means = {model: (each[:, 0].mean(), each[:, 1].sum()) for model, each in cells.items()}
+    print_row(f"**mean of {len(shared)}**", *(score for score, _ in means.values()))
     print_row("Processor seconds", *(f"{seconds:.0f}" for _, seconds in means.values()))
     if given.chart:
         means.pop("Classic grid", None)  # its time is ours, not GridSearchCV's
-        draw_chart(means, given.chart)
+        draw_chart(means, len(shared), given.chart)
 
 
-def draw_chart(means, path):
+def draw_chart(means, corpora, path):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7.2, 3.9), dpi=130, layout="constrained")
@@ -92,7 +100,7 @@ def draw_chart(means, path):
         place = {"xytext": (0, 7 if above else -14), "textcoords": "offset points", "ha": "center"}
         axes.annotate(model, (seconds, score), color=colour, weight=weight, size=9, **place)
     axes.set(xscale="log", ylabel="Mean macro-F1 on the test rows")
-    axes.set_xlabel("Processor seconds to train on all ten corpora, tuning included")
+    axes.set_xlabel(f"Processor seconds to train on {corpora} corpora, tuning included")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.margins(0.17, 0.12)
     axes.spines[["top", "right"]].set_visible(False)
@@ -207,7 +215,8 @@ if __name__ == "__main__":
         __doc__,
         [part.__name__ for part in parts],
         models={"nargs": "*", "choices": MODELS, "default": list(MODELS), "help": "of the suite"},
-        keep={"type": Path, "help": "a JSON file that keeps the other models' last results"},
+        names={"nargs": "+", "choices": SUITE, "default": SUITE, "help": "of the suite"},
+        keep={"type": Path, "help": "a JSON file that keeps results from run to run"},
         chart={"type": Path, "help": "where to draw score against time"},
     )
     print_machine("fasttext")
