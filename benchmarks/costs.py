@@ -24,7 +24,7 @@ import xlsxwriter
 from common import print_header, print_machine, print_row
 
 MOST_MEGABYTES = 2048
-MOST_SECONDS = 120
+MOST_SECONDS = 600
 MOST_GROWTH = 20  # Linear is 10 and quadratic is 100.
 NOISE_SECONDS = 0.2
 

@@ -96,6 +96,7 @@ def train(
         others = others.restacked(additions.stack)
     encoder = next((each.encoder for each in validated if each.encoder), None)
     del validated, scores
+    held = held.without_evidence()
 
     winner, untuned = held.winner, held.winner.untuned()
     holds_baseline = plan.audit and winner.undersample_seed is None

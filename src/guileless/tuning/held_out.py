@@ -1,7 +1,7 @@
 """The out-of-fold scores that calibration, the blend and the decision rule are fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +47,11 @@ class HeldOut:
     class_weight: Floats  # [fold, class]: the rows each fold counted
     blend: list[Settings]
     blend_evidence: NDArray[np.float32]  # [candidate, row, class]
+
+    def without_evidence(self) -> "HeldOut":
+        """Once the stack is fitted, so that its largest tables can be freed."""
+        winner, blend = self.winner_evidence[:0].copy(), self.blend_evidence[:, :0].copy()
+        return replace(self, winner_evidence=winner, blend_evidence=blend)
 
     @cached_property
     def usable(self) -> Mask:
