@@ -48,7 +48,7 @@ def cost_of(job, folder, name):
         "nb": lambda: TextNBCV().fit(rows.texts, rows.labels, times=rows.times),
         "svm": lambda: peers.one_svm_fit(rows),
     }
-    return seconds(jobs[job], budget=2, most=3), peak_megabytes()
+    return seconds(jobs[job], budget=1, most=3), peak_megabytes()
 
 
 def stack(folder):
