@@ -18,6 +18,7 @@ _ROWS_A_CLASS = 10
 _TUNE_PREDICTIONS = 100_000_000  # rows x candidates
 # Once the characters run out, a longer text is cut, so that it can't crowd out the others.
 LONGEST_IN_SAMPLE = TUNE_CHARACTERS // 200
+_SHARE_LEFT = 0.3  # of those characters, for a larger file: its own tables need the room
 _ROWS_OF_EVERY_CLASS = 5
 
 
@@ -51,6 +52,7 @@ def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed
     """
     kept: list[Rows] = []
     class_rows, cutoff, cut_texts, file_rows = np.zeros(0, np.int64), np.inf, False, 0
+    is_large = False
     for batch in batches:
         classes = len(batch.classes)
         class_rows = np.pad(class_rows, (0, classes - len(class_rows)))
@@ -62,11 +64,11 @@ def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed
 
         rank, lengths = _ranks(rows, limit, seed), rows.texts.lengths()
         order = np.argsort(rank)
-        if size is None and (cut_texts or lengths.sum() > TUNE_CHARACTERS):
+        if size is None and (is_large := is_large or lengths.sum() > TUNE_CHARACTERS):
             if lengths.max() > LONGEST_IN_SAMPLE:
                 rows, cut_texts = replace(rows, inputs=rows.inputs.cut(LONGEST_IN_SAMPLE)), True
             spent = np.cumsum(np.minimum(lengths, LONGEST_IN_SAMPLE)[order])
-            limit = min(limit, int(np.searchsorted(spent, TUNE_CHARACTERS)))
+            limit = min(limit, int(np.searchsorted(spent, _SHARE_LEFT * TUNE_CHARACTERS)))
         limit = max(limit, int(np.count_nonzero(rank < 0)))
         if len(rows) > limit:
             cutoff = min(cutoff, rank[order[limit]])
