@@ -9,6 +9,7 @@ from guileless.features.frames import as_inputs
 from guileless.features.spaces import ValueSpace, WordSpace
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.packing import pack
 from guileless.predict.predictor import Predictor
 from guileless.predict.terms import CellWeights, Formula, KnownWords, Length, Spelling, Term
@@ -77,8 +78,9 @@ def random_formula(rng, classes, dtype=np.float64, head="softmax"):
     return Formula(terms, rng.normal(size=classes), known, maybe(rng.normal(size=classes)), head)
 
 
-def predictor_of(formula):
-    return Predictor(np.arange(len(formula.bias)), pack(formula), about={"columns": COLUMNS})
+def predictor_of(formula, fallback=None):
+    classes = np.arange(len(formula.bias))
+    return Predictor(InnerPredictor(classes, pack(formula), fallback, {"columns": COLUMNS}))
 
 
 def numbered(vocabulary):

@@ -1,12 +1,12 @@
-"""What users may rely on. public_surface.txt may gain lines, but never change or lose one."""
+"""What users may rely on. A released line of public_surface.txt may only gain an argument."""
 
 import dataclasses
 import inspect
-import re
 from pathlib import Path
 from typing import get_type_hints, is_typeddict
 
 import typer.main
+from corpora import topics
 
 import guileless
 from guileless import errors, schema
@@ -34,13 +34,10 @@ def members(owner):
 
 
 def surface():
-    for name in set(guileless.__all__) - {"Predictor"}:
+    for name in set(guileless.__all__) - {"Predictor"}:  # which comes from `load`
         yield name + signature(getattr(guileless, name))
-    # Users get one from `load`. Its other members serve the fronts.
-    public = r"Predictor\.(load|classes|predict|predict_proba|explain)\b"
-    yield from (member for member in members(guileless.Predictor) if re.match(public, member))
     estimators = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
-    for owner in (*estimators, Report, Explanation, Survey):
+    for owner in (*estimators, guileless.Predictor, Report, Explanation, WordPush, Survey):
         yield from members(owner)
     for record in (Explanation, WordPush):
         yield from (
@@ -58,9 +55,22 @@ def surface():
     yield from (f"finding {code}" for code in (*findings.CODES, *drift.CODES))
 
 
-def test_the_public_surface_is_the_pinned_one():
+def attributes(folder):
+    """Those that only an instance has. An estimator's parameters are in its signature."""
+    texts, labels = topics(60)
+    for kind in (guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier):
+        (model := kind().fit(texts, labels)).save(folder / "model")
+        for each in (model, guileless.load(folder / "model")):
+            yield from ((each, name) for name in vars(each).keys() - each.get_params().keys())
+    predictor = guileless.Predictor.load(folder / "model")
+    for each in (predictor, model.report_, model.explain("w1"), guileless.survey(model, ["w1"])):
+        yield from ((each, name) for name in vars(each))
+
+
+def test_the_public_surface_is_the_pinned_one(tmp_path):
     pinned = Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
-    assert set(surface()) == set(pinned)
+    own = {f"{type(each).__name__}.{name}" for each, name in attributes(tmp_path) if name[0] != "_"}
+    assert {*surface(), *own} == set(pinned)
 
 
 def test_the_package_ships_its_types():

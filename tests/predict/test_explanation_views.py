@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from guileless import Predictor, TextNB
+from guileless import TextNB
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.packing import pack
 from guileless.report.explanations import render_explanation
 
@@ -24,7 +25,7 @@ def test_default_keys_stay_as_they_were():
 
 def test_a_threshold_is_shown_as_itself():
     formula = replace(MODEL._model.formula(), log_factors=np.log([4, 1]))
-    why = Predictor(MODEL.classes_, pack(formula)).explain("lunch")
+    why = InnerPredictor(MODEL.classes_, pack(formula)).explain("lunch")
     assert (why.prediction, why.confidence < 0.5) == ("<spam>", True)
     assert why.to_dict()["threshold"] == pytest.approx(-np.log(4))
     console = Console(width=100)

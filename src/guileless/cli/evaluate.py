@@ -13,7 +13,7 @@ from guileless.data import Dataset, ReadOptions
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.predict.frozen import is_frozen
-from guileless.predict.predictor import Predictor
+from guileless.predict.inner import InnerPredictor
 from guileless.schema import ReportData
 from guileless.storage import load_model
 
@@ -21,7 +21,7 @@ from guileless.storage import load_model
 def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Outputs) -> None:
     outputs.check([model_path, path])
     if is_frozen(model_path) and outputs.report is None:
-        return _score_frozen(Predictor.load(model_path), path, reading, outputs.as_json)
+        return _score_frozen(InnerPredictor.load(model_path), path, reading, outputs.as_json)
     model = load_model(model_path)
     dataset = open_for(model, path, reading, labelled=True)
     with progress_bar() as show:
@@ -37,7 +37,9 @@ def examine(model: Model, batches: Iterable[Rows], dataset: Dataset) -> ReportDa
     return examination.report(dataset.classes, notify)
 
 
-def _score_frozen(predictor: Predictor, path: str, reading: ReadOptions, as_json: bool) -> None:
+def _score_frozen(
+    predictor: InnerPredictor, path: str, reading: ReadOptions, as_json: bool
+) -> None:
     dataset = open_for(predictor, path, reading, labelled=True)
     with progress_bar() as show:
         test = frozen_scores(predictor, labelled_rows(dataset, "Testing", show), THREADS, notify)

@@ -15,7 +15,7 @@ from guileless.errors import InputError
 from guileless.features.cells import fold
 from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.inspection import penalty_k, ratio_table
-from guileless.predict.predictor import Predictor
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.queries import Query, columns_read, parse_json, query_of
 from guileless.report.explanations import render_explanation, render_telling_words
 from guileless.storage import load_model
@@ -30,7 +30,7 @@ def run_explain(
         _explain_counts(model_path, table, escape_formulas, text is None, as_json)
     if text is None:
         return None
-    predictor = Predictor.load(model_path)
+    predictor = InnerPredictor.load(model_path)
     explanation = predictor.explain(_as_query(_read_input() if text == "-" else text, predictor))
     if os.path.isfile(text):
         notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
@@ -57,7 +57,7 @@ def _explain_counts(
         print_rich(render_telling_words, words)
 
 
-def _as_query(text: str, predictor: Predictor) -> Query:
+def _as_query(text: str, predictor: InnerPredictor) -> Query:
     """A JSON object with any of the model's columns is a row, if the model reads several."""
     names = set(map(fold, chain(*columns_read(predictor))))
     if len(names) == 1 or not text.lstrip().startswith("{"):

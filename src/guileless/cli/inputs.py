@@ -14,7 +14,7 @@ from guileless.features.labels import encode_labels
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.predict.frozen import is_frozen
-from guileless.predict.predictor import Predictor
+from guileless.predict.inner import InnerPredictor
 from guileless.progress import Progress
 from guileless.threads import thread_count
 
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 THREADS = thread_count(-1)
 
 
-def load_either(path: Path) -> tuple[Predictor, "Model | None"]:
+def load_either(path: Path) -> tuple[InnerPredictor, "Model | None"]:
     """A file's predictor and, unless it is frozen, the full model."""
     if is_frozen(path):
-        return Predictor.load(path), None
+        return InnerPredictor.load(path), None
     from guileless.storage import load_model
 
     model = load_model(path)
@@ -35,7 +35,7 @@ def load_either(path: Path) -> tuple[Predictor, "Model | None"]:
 
 
 def open_for(
-    model: "Model | Predictor", path: str, reading: ReadOptions, *, labelled: bool
+    model: "Model | InnerPredictor", path: str, reading: ReadOptions, *, labelled: bool
 ) -> Dataset:
     """Open a file with the columns and the spelling of labels that the model knows."""
     remembered = None

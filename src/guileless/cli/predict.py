@@ -11,8 +11,8 @@ from guileless.cli.own_rows import OwnRows, own_rows_at, unused_names
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
 from guileless.predict.answers import Asked
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.picking import Picker
-from guileless.predict.predictor import Predictor
 from guileless.progress import Progress
 
 
@@ -73,7 +73,7 @@ def run_predict(
             notify("That rule was set before the model was pruned, and may no longer hold.")
 
 
-def _every_row(predictor: Predictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:
+def _every_row(predictor: InnerPredictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:
     for batch in batches(dataset, "Predicting", show):
         stop = 0
         for part in predictor.parts_of(inputs_of(batch)):

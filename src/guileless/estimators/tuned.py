@@ -195,7 +195,7 @@ class TextNBCV(Estimator):
     def familiarity(self, X: Any) -> Floats:
         """For each text, the share of held-out training rows that looked less familiar."""
         predictor = self._model.predictor
-        return predictor.familiarity_in_parts(predictor.inputs_of(X), self._threads)
+        return predictor.familiarity(predictor.inputs_of(X), self._threads)
 
     @property
     def doubts_(self) -> Ints | None:

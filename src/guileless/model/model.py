@@ -19,8 +19,8 @@ from guileless.model.formula import formula_of
 from guileless.model.others import Others
 from guileless.model.record import Record
 from guileless.model.stack import Stack
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.packing import pack
-from guileless.predict.predictor import Predictor
 from guileless.predict.scorer import Predictions
 from guileless.predict.scores import best_class
 from guileless.predict.tables import PackedFormula
@@ -95,10 +95,10 @@ class Model:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @lazy
-    def predictor(self) -> Predictor:
+    def predictor(self) -> InnerPredictor:
         # Not a method of this model, which would make a cycle and keep its counts in memory.
         alone = partial(formula_of, self.naive_bayes, self.classes, self.counts)
-        return Predictor(self.classes, self._packed, lambda: pack(alone()), self.about)
+        return InnerPredictor(self.classes, self._packed, lambda: pack(alone()), self.about)
 
     @lazy
     def _packed(self) -> PackedFormula:

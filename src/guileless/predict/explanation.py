@@ -14,7 +14,7 @@ from guileless.predict.scorer import Scorer
 from guileless.predict.scores import best_class, log_softmax, sigmoid
 
 if TYPE_CHECKING:
-    from guileless.predict.predictor import Predictor
+    from guileless.predict.inner import InnerPredictor
 
 _ENCODER_WORD = "(the encoder)"
 
@@ -103,7 +103,7 @@ class Explanation:
 
 
 def explain(
-    predictor: "Predictor", row: Inputs, between: tuple[int, int | None] | None = None
+    predictor: "InnerPredictor", row: Inputs, between: tuple[int, int | None] | None = None
 ) -> Explanation:
     """The winner against the runner-up, or the two classes given.
 

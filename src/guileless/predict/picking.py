@@ -12,7 +12,7 @@ from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_PICKS
-from guileless.predict.predictor import Predictor
+from guileless.predict.inner import InnerPredictor
 from guileless.progress import Notify
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Picker:
     """Takes rows batch by batch, and holds only the most unsure."""
 
     def __init__(
-        self, predictor: Predictor, model: "Model | None", picks: int, threads: int
+        self, predictor: InnerPredictor, model: "Model | None", picks: int, threads: int
     ) -> None:
         """A frozen file has no `model`, and so can't say which rows it has learned."""
         if not isinstance(picks, int | np.integer) or not 1 <= picks <= MAX_PICKS:
@@ -75,11 +75,11 @@ class Picker:
 
 
 def _unsureness(
-    predictor: Predictor, inputs: Inputs, class_rows: Ints | None, threads: int
+    predictor: InnerPredictor, inputs: Inputs, class_rows: Ints | None, threads: int
 ) -> Floats:
     """Highest where two answers tie, and 0 where one is certain."""
     p = predictor.answer(inputs, threads, probabilities=True).probabilities
-    if predictor.head == "sigmoid":
+    if predictor.gives_several:
         return 2 * np.minimum(p, 1 - p).max(1)
     second, first = np.partition(p, -2, axis=1)[:, -2:].T
     # Not 1 - first + second, which rounds to 0 for an uncalibrated model's many sure answers.

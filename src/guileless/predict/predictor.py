@@ -1,67 +1,38 @@
-"""What prediction needs and no more. Every front predicts through it."""
+"""`Predictor`."""
 
 import os
-import warnings
-from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from guileless.arrays import Floats, Ints, Labels
-from guileless.errors import InputError, Notice
-from guileless.features.frames import as_inputs
-from guileless.features.rows import Inputs
-from guileless.lazy import lazy
+from guileless.arrays import Floats, Labels
 from guileless.limits import MAX_TEXT_CHARACTERS
-from guileless.predict.familiarity import familiarity_of, lead_of
-from guileless.predict.frozen import Frozen, is_frozen, read_frozen
-from guileless.predict.routing import Routed, class_thresholds, is_answered
-from guileless.predict.scorer import Predictions, Scorer
-from guileless.predict.scores import set_confidence
-from guileless.predict.tables import PackedFormula
+from guileless.predict.inner import InnerPredictor
 from guileless.threads import thread_count
 
 if TYPE_CHECKING:
     from guileless.predict.explanation import Explanation
 
-_SCORES_AT_ONCE = 1 << 21
-
 
 class Predictor:
     """A model that only predicts. It never changes, so threads and forks can share it.
 
-    `X` is a list of texts, or a table (pandas, Polars, Arrow, or a dict of columns) that has the
-    model's columns.
+    `Predictor.load` makes one. `X` is a list of texts, or a table (pandas, Polars, Arrow, or a
+    dict of columns) that has the model's columns.
     """
 
-    def __init__(
-        self,
-        classes: Labels,
-        formula: PackedFormula,
-        fallback: Callable[[], PackedFormula] | None = None,
-        about: Mapping[str, Any] | None = None,
-    ) -> None:
-        """`fallback` reads the joined text alone. `about` is plain data for the fronts."""
-        self._classes, self._scorer, self._make_fallback = classes, Scorer(formula), fallback
-        self._about = about or {}
-        routing = self._about.get("routing")
-        self._thresholds = None if routing is None else class_thresholds(routing, classes)
+    def __init__(self, inner: InnerPredictor) -> None:
+        self._inner, self._classes = inner, inner.classes
         reads_any_string = all(
             table.column is None and isinstance(table.tokenizer.splitter, str)
-            for table in formula.tables
+            for table in inner.scorer.formula.tables
         )
         # For one text, building columns and arrays would take longer than the work.
-        is_direct = reads_any_string and self.head == "softmax" and not formula.dense
-        self._direct = self._scorer.kernel if is_direct else None
+        is_direct = reads_any_string and not (inner.gives_several or inner.has_encoder)
+        self._direct = inner.scorer.kernel if is_direct else None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":
         """Open a model or a frozen one. The file is checked, and runs no code."""
-        if is_frozen(path):
-            return cls.of_frozen(read_frozen(path))
-        from guileless.storage import load_model
-
-        return load_model(path).predictor
+        return cls(InnerPredictor.load(path))
 
     @property
     def classes(self) -> Labels:
@@ -73,13 +44,14 @@ class Predictor:
 
         A model that was trained for a precision gives None where it isn't sure enough.
         """
-        if self._thresholds is not None:
-            return self.labels_or_none(self.inputs_of(X), thread_count(-1))
+        inner = self._inner
+        if inner.thresholds is not None:
+            return inner.labels_or_none(inner.inputs_of(X), thread_count(-1))
         if self._direct and _is_one_text(X):
             choice = self._direct.choose_one(X[0])
             return self._classes[choice : choice + 1].copy()
-        chosen = self.choose(self.inputs_of(X), thread_count(-1))
-        if self.head == "sigmoid":
+        chosen = inner.choose(inner.inputs_of(X), thread_count(-1))
+        if inner.gives_several:
             return [self._classes[row].tolist() for row in chosen]
         return self._classes[chosen]
 
@@ -87,163 +59,15 @@ class Predictor:
         """Probabilities, of shape (rows, classes)."""
         if self._direct and _is_one_text(X):
             return self._direct.probabilities_of_one(X[0])
-        return self.answer(self.inputs_of(X), thread_count(-1), probabilities=True).probabilities
-
-    def familiarity(self, X: Any) -> Floats:
-        """For each row, the share of held-out training rows that looked less familiar."""
-        return self.familiarity_in_parts(self.inputs_of(X), thread_count(-1))
+        inputs = self._inner.inputs_of(X)
+        return self._inner.answer(inputs, thread_count(-1), probabilities=True).probabilities
 
     def explain(self, text: Any) -> "Explanation":
         """Each word's push towards the prediction, for a text or one row of a table."""
-        from guileless.predict.explanation import explain
-
-        return explain(self, self.one_row(text))
-
-    # The rest is for the package's own use.
-
-    @classmethod
-    def of_frozen(cls, frozen: Frozen) -> "Predictor":
-        classes, (formula, *others), about = frozen
-        return cls(classes, formula, (lambda: others[0]) if others else None, about)
-
-    @property
-    def about(self) -> Mapping[str, Any]:
-        return self._about
-
-    @property
-    def head(self) -> str:
-        return self._scorer.formula.head
-
-    @property
-    def has_encoder(self) -> bool:
-        return self._scorer.formula.dense is not None
-
-    @property
-    def has_familiarity(self) -> bool:
-        return self.head == "softmax" and self._about.get("familiarity") is not None
-
-    @property
-    def gives_several(self) -> bool:
-        return self.head == "sigmoid"
-
-    def inputs_of(self, X: Any) -> Inputs:
-        columns = self._about.get("columns") or {}
-        return as_inputs(X, columns.get("text"), columns.get("fields", ()))
-
-    def one_row(self, row: Any) -> Inputs:
-        """A text, a dict of single values, or a table of one row."""
-        if isinstance(row, Mapping):
-            inputs = self.inputs_of({name: [value] for name, value in row.items()})
-        elif isinstance(row, str) or hasattr(row, "columns"):
-            inputs = self.inputs_of([row] if isinstance(row, str) else row)
-        else:
-            raise InputError(f"explain takes one text, got {type(row).__name__}.")
-        if len(inputs) != 1:
-            raise InputError(f"explain takes one row, got {len(inputs):,}.")
-        return inputs
-
-    def logits(self, inputs: Inputs, threads: int) -> Floats:
-        """[row, class]. Under a softmax they may lack a term that is the same for every class."""
-        return self.scorer_for(inputs).logits(inputs, threads)
-
-    def choose(self, inputs: Inputs, threads: int) -> Ints:
-        return self.scorer_for(inputs).choose(inputs, threads)
-
-    def answer(
-        self,
-        inputs: Inputs,
-        threads: int,
-        *,
-        probabilities: bool = False,
-    ) -> Predictions:
-        return self.scorer_for(inputs).answer(inputs, threads, probabilities)
-
-    def route(
-        self,
-        inputs: Inputs,
-        threads: int,
-        *,
-        min_confidence: float = 0,
-        min_familiarity: float | None = None,
-        probabilities: bool = False,
-        logits: bool = False,
-    ) -> Routed:
-        """`answer`, and which rows the model's own rule or these limits withhold.
-
-        Familiarity is measured if it has a limit, even 0. That takes room for every row's scores.
-        """
-        if min_familiarity is not None:
-            self.require_familiarity()
-        predicted = self.scorer_for(inputs).answer(
-            inputs, threads, probabilities, logits or min_familiarity is not None
-        )
-        if self.head == "sigmoid":
-            predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
-        choice, confidence, known_words = predicted[:3]
-        withheld, familiarity = confidence < min_confidence, None
-        if self._thresholds is not None:
-            withheld |= ~is_answered(self._thresholds, choice, confidence, known_words)
-        if min_familiarity is not None and predicted.logits is not None:
-            scale, lead = self._about["familiarity"], lead_of(predicted.logits)
-            familiarity = familiarity_of(scale, lead, known_words, predicted.words)
-            withheld |= familiarity < min_familiarity
-        return Routed(predicted, withheld, familiarity)
-
-    def labels_or_none(self, inputs: Inputs, threads: int) -> Labels:
-        routed = self.route(inputs, threads)
-        labels = self._classes[routed.predicted.choice].astype(object)
-        labels[routed.withheld] = None
-        return labels
-
-    def require_familiarity(self) -> None:
-        if self.head == "sigmoid":
-            raise InputError(
-                "Familiarity asks how far a text's one best class stands out, so a model with "
-                "several labels a row has none. known_words shows texts that it can't read."
-            )
-        if self._about.get("pruned"):
-            raise InputError(
-                "This model was pruned to a size, so it can't tell a strange word from one that it "
-                "dropped. For familiarity, freeze it without a size."
-            )
-        if self._about.get("familiarity") is None:
-            raise InputError(
-                "Familiarity is measured against held-out rows, and this model kept none: it has "
-                "fixed settings, or is from guileless 0.1.0. Train it again, with tuning."
-            )
-
-    def familiarity_in_parts(self, inputs: Inputs, threads: int) -> Floats:
-        parts = [self.route(part, threads, min_familiarity=0) for part in self.parts_of(inputs)]
-        return np.concatenate([np.asarray(part.familiarity) for part in parts])
-
-    def parts_of(self, inputs: Inputs) -> Iterator[Inputs]:
-        """Runs of rows few enough to hold a score of each for every class."""
-        stride = _SCORES_AT_ONCE // len(self._classes)
-        for start in range(0, len(inputs) or 1, stride):
-            yield inputs.part(start, min(start + stride, len(inputs)))
-
-    def scorer_for(self, inputs: Inputs) -> Scorer:
-        missing = [c for c in self._scorer.columns if c not in {*inputs.columns, *inputs.fields}]
-        if not missing:
-            return self._scorer
-        names = ", ".join(map(repr, missing))
-        if inputs.columns or inputs.fields or self._fallback is None:
-            raise InputError(f"The model also reads {names}. Give it a table with those columns.")
-        warnings.warn(
-            f"The model also reads {names}, but was given bare texts, so its Naive Bayes part "
-            "answers alone. For its full accuracy, give it a table with those columns.",
-            Notice,
-            stacklevel=4,
-        )
-        return self._fallback
-
-    @lazy
-    def _fallback(self) -> Scorer | None:
-        return None if self._make_fallback is None else Scorer(self._make_fallback())
+        return self._inner.explain(text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        formulas = [scorer.formula for scorer in (self._scorer, self._fallback) if scorer]
-        return Predictor.of_frozen, (Frozen(self._classes, formulas, dict(self._about)),)
+        return Predictor, (self._inner,)
 
 
 def _is_one_text(X: Any) -> bool:

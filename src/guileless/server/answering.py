@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from guileless.errors import InputError
 from guileless.features.embedding.embedder import FEWEST_TO_CACHE
 from guileless.predict.answers import Asked
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.notebook import token_pushes
-from guileless.predict.predictor import Predictor
 from guileless.predict.queries import Query, Reply, inputs_in_runs, query_of, replies_of
 from guileless.server.bodies import (
     MAX_ROW_CHARACTERS,
@@ -109,7 +109,7 @@ class Answerer:
                 yield replies
 
 
-def _queries_in(body: bytes, predictor: Predictor) -> tuple[list[Query], int]:
+def _queries_in(body: bytes, predictor: InnerPredictor) -> tuple[list[Query], int]:
     request = parse_body(body, PredictRequest)
     if (request.texts is None) == (request.rows is None):
         raise InputError('Send either {"texts": ["..."]} or {"rows": [{...}]}.')
@@ -133,7 +133,7 @@ def _queries_in(body: bytes, predictor: Predictor) -> tuple[list[Query], int]:
     return queries, top
 
 
-def _explained(predictor: Predictor, body: bytes) -> bytes:
+def _explained(predictor: InnerPredictor, body: bytes) -> bytes:
     request = parse_body(body, ExplainRequest)
     if (request.text is None) == (request.row is None):
         raise InputError('Send either {"text": "..."} or {"row": {...}}.')

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from guileless.predict.familiarity import UNFAMILIAR, familiarity_of, lead_of
-from guileless.predict.predictor import Predictor
+from guileless.predict.inner import InnerPredictor
 from guileless.predict.queries import Reply
 from guileless.predict.routing import Routed
 from guileless.predict.scorer import Predictions
@@ -49,7 +49,7 @@ class Meters(Collector):
             registry=self.registry,
         )
 
-    def count(self, predictor: Predictor, routed: Routed, replies: list[Reply]) -> None:
+    def count(self, predictor: InnerPredictor, routed: Routed, replies: list[Reply]) -> None:
         given = [reply["prediction"] for reply in replies if reply["prediction"] is not None]
         if given and isinstance(given[0], list):
             given = [label for labels in given for label in labels]

@@ -34,7 +34,7 @@ class Asking(NamedTuple):
 
 
 def require_surveyable(model: Model) -> None:
-    if model.predictor.head == "sigmoid":
+    if model.predictor.gives_several:
         raise InputError(
             "A survey shares the rows out among the classes, so it needs one label a row, and "
             "this model gives several. predict --probabilities has each label's probability."

@@ -15,7 +15,7 @@ from guileless.features.label_sets import as_mask, recoded_sets, set_keys
 from guileless.features.rows import Inputs, Rows
 from guileless.features.sparse import Sparse
 from guileless.model.model import Model
-from guileless.predict.predictor import Predictor
+from guileless.predict.inner import InnerPredictor
 from guileless.schema import Overlap, ReportData, Test
 from guileless.tuning.metrics import Metric
 
@@ -25,7 +25,7 @@ _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro", "f1_micro")
 class TrueLabels:
     """Numbers the test rows' labels as the model does, and those that it lacks after them."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: InnerPredictor) -> None:
         self._predictor = predictor
         self._number_of = {label: c for c, label in enumerate(predictor.classes.tolist())}
         self._strangers: dict[int, int] = {}  # by the test set's own code
@@ -68,7 +68,7 @@ class TrueLabels:
 
 
 def set_marks(
-    predictor: Predictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
+    predictor: InnerPredictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
 ) -> SetMarks:
     """Scores alone, for which a frozen model is enough."""
     truth, marks = TrueLabels(predictor), SetMarks()
