@@ -14,7 +14,7 @@ find_package(Threads REQUIRED)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE
-  core/bindings.cpp core/cells.cpp core/encode.cpp core/postings.cpp core/sums.cpp
+  core/bindings.cpp core/cells.cpp core/count.cpp core/encode.cpp core/postings.cpp core/sums.cpp
   core/descent.cpp core/linear_bindings.cpp core/sparse.cpp
   core/feature_table.cpp core/predict.cpp core/predict_bindings.cpp
   core/softmax.cpp core/softmax_bindings.cpp)

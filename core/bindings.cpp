@@ -2,7 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
-#include "cells.h"
+#include "count.h"
 #include "encode.h"
 #include "postings.h"
 #include "python_arrays.h"
@@ -21,6 +21,12 @@ const double* data_or_null(const OptionalDoubles& array) { return array ? array-
 std::string to_string(nb::handle bytes) {
     const auto typed = nb::cast<nb::bytes>(bytes);
     return {typed.c_str(), typed.size()};
+}
+
+nb::tuple to_python(Cells&& cells) {
+    return nb::make_tuple(to_numpy(std::move(cells.start)), to_numpy(std::move(cells.label)),
+                          to_numpy(std::move(cells.documents)),
+                          to_numpy(std::move(cells.occurrences)));
 }
 
 // Each callback holds a reference to `rules`. Python frees the tokenizer, so the GIL is held then.
@@ -138,7 +144,22 @@ void bind_encoding(nb::module_& m) {
                                       to_numpy(std::move(out.fingerprint)), out.max_count);
             },
             "texts"_a, "stop_words"_a.none(), "drop_single_characters"_a, "words"_a, "ngrams"_a,
-            "learn"_a, "threads"_a);
+            "learn"_a, "threads"_a)
+        .def(
+            "count",
+            [](Tokenizer& tokenizer, const Texts& texts, Input<int32_t> labels,
+               const Words* stop_words, bool drop_single_characters, Words& words,
+               std::vector<Pairs*> ngrams, size_t threads) {
+                Counted out = without_gil(threads, [&](auto workers) {
+                    return count_texts(texts.views, labels.data(), tokenizer,
+                                       {stop_words, drop_single_characters}, {&words, ngrams},
+                                       workers);
+                });
+                return nb::make_tuple(to_python(std::move(out.cells)),
+                                      to_numpy(std::move(out.fingerprint)));
+            },
+            "texts"_a, "labels"_a, "stop_words"_a.none(), "drop_single_characters"_a, "words"_a,
+            "ngrams"_a, "threads"_a);
 }
 
 void bind_tables(nb::module_& m) {
@@ -186,16 +207,13 @@ void bind_rows(nb::module_& m) {
     nb::class_<HeldEntries>(m, "Entries")
         .def(nb::init<Input<int64_t>, Input<int64_t>, Input<int32_t>, Input<int32_t>>())
         .def("find_cells",
-             [](const HeldEntries& rows, Input<int32_t> labels, size_t features, bool of_entries,
-                size_t threads) {
+             [](const HeldEntries& rows, Input<int32_t> labels, size_t features, size_t threads) {
+                 Array<int32_t> of_entry(rows.index.size());
                  Cells cells = without_gil(threads, [&](auto workers) {
-                     const size_t entries = of_entries ? rows.index.size() : 0;
-                     return find_cells(rows.view(), labels.data(), features, entries, workers);
+                     return find_cells(rows.view(), labels.data(), features, of_entry.data(),
+                                       workers);
                  });
-                 return nb::make_tuple(
-                     to_numpy(std::move(cells.start)), to_numpy(std::move(cells.label)),
-                     to_numpy(std::move(cells.documents)), to_numpy(std::move(cells.occurrences)),
-                     to_numpy(std::move(cells.of_entry)));
+                 return nb::make_tuple(to_python(std::move(cells)), to_numpy(std::move(of_entry)));
              })
         .def(
             "tally",

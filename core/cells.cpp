@@ -40,7 +40,7 @@ void count_class(const Entries& rows, OneClass& own, Array<int32_t>& scratch, in
             next += is_new;
             counts[at].documents += 1;
             counts[at].occurrences += rows.count[entry];
-            if (of_entry) of_entry[entry] = at;
+            of_entry[entry] = at;
         }
     }
     own.counts.resize(next);
@@ -49,7 +49,7 @@ void count_class(const Entries& rows, OneClass& own, Array<int32_t>& scratch, in
 
 }  // namespace
 
-Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, size_t entries,
+Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, int32_t* of_entry,
                  const Workers& all_workers) {
     std::vector<OneClass> classes;
     size_t work = 0;
@@ -66,8 +66,6 @@ Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, si
               [](auto* a, auto* b) { return a->entries > b->entries; });
 
     Cells cells;
-    cells.of_entry.resize(entries);
-    int32_t* const of_entry = entries ? cells.of_entry.data() : nullptr;
     std::vector<Array<int32_t>> scratch(workers.threads);
     workers.run(classes.size(), [&](size_t c, size_t worker) {
         scratch[worker].resize(features, unknown);
@@ -98,7 +96,6 @@ Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, si
             cells.documents[own.cell[i]] = own.counts[i].documents;
             cells.occurrences[own.cell[i]] = double(own.counts[i].occurrences);
         }
-        if (!of_entry) return;
         for (const size_t row : own.rows)
             for (int64_t entry = rows.begin[row]; entry < rows.end[row]; ++entry)
                 of_entry[entry] = own.cell[of_entry[entry]];

@@ -9,11 +9,10 @@ namespace guileless {
 struct Cells {
     Array<int32_t> start, label;
     Array<double> documents, occurrences;
-    Array<int32_t> of_entry;  // empty unless `entries` is given
 };
 
-// The rows hold no unknown feature. To learn each entry's cell too, give their number.
-Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, size_t entries,
+// The rows hold no unknown feature. Also writes each entry's cell.
+Cells find_cells(const Entries& rows, const int32_t* labels, size_t features, int32_t* of_entry,
                  const Workers& workers);
 
 }  // namespace guileless

@@ -3,10 +3,6 @@
 namespace guileless {
 namespace {
 
-std::vector<size_t> text_blocks(const std::vector<Text>& texts) {
-    return block_edges(texts.size(), 1 << 17, [&](size_t row) { return texts[row].size; });
-}
-
 // One block's entries for one n-gram length.
 struct Level {
     Array<int32_t> feature;
@@ -17,9 +13,7 @@ struct Level {
 
 struct Block {
     std::vector<Level> levels;
-    size_t worker = 0;
-    std::string new_words;  // those its worker had not met before, end to end
-    std::vector<int64_t> new_word_ends;
+    NewWords new_words;
     bool is_read = false;
 };
 
@@ -28,53 +22,26 @@ struct Block {
 class alignas(128) Reader {
 public:
     Reader(Tokenizer& tokenizer, TokenFilter filter, const Words* known)
-        : tokenizer_(tokenizer), filter_(filter), known_(known) {}
+        : words(tokenizer, filter, known) {}
 
-    // Words outside `known` get ids of this worker's own, counting on from the known ones.
-    Words own_words;
+    WordReader words;
 
     uint64_t read(const Text& text, std::vector<Level>& levels) {
-        tokenizer_.split(text, tokens_);
-        const uint64_t fingerprint = number_words();
+        word_.clear();
+        const uint64_t fingerprint = words.read(text, word_);
         size_t n = word_.size();
         collect(levels[0], n, word_, [&](size_t i) { return Pair{word_[i], 0}; });
         for (size_t level = 1; level < levels.size(); ++level) {
             n -= n > 0;
             const Array<int32_t>& prefix = level == 1 ? word_ : ngram_;
-            collect(levels[level], n, ngram_,
-                    [&](size_t i) { return Pair{prefix[i], word_[i + level]}; });
+            collect(levels[level], n, ngram_, [&](size_t i) {
+                return Pair{prefix[i], word_[i + level]};
+            });
         }
         return fingerprint;
     }
 
 private:
-    uint64_t number_words() {
-        const Words& first_asked = known_ ? *known_ : own_words;
-        uint64_t fingerprint = 0;
-        word_.resize(tokens_.size);
-        size_t numbered = 0;
-        // In runs, so that a word's slot has arrived by the time it is looked up.
-        Word run[64];
-        for (size_t next = 0; next < tokens_.size;) {
-            size_t kept = 0;
-            for (const size_t stop = std::min(tokens_.size, next + 64); next < stop; ++next) {
-                const Word& word = run[kept] = tokens_.word(next);
-                fingerprint = mix(fingerprint, word.fingerprint());
-                first_asked.expect(word);
-                kept += filter_.keeps(word);
-            }
-            for (size_t i = 0; i < kept; ++i) word_[numbered++] = id_of(run[i]);
-        }
-        word_.resize(numbered);
-        return fingerprint;
-    }
-
-    int32_t id_of(const Word& word) {
-        if (!known_) return own_words.add(word);
-        const int32_t id = known_->find(word);
-        return id != unknown ? id : checked_id(known_->size() + own_words.add(word));
-    }
-
     // Appends the distinct keys among n to the level, and notes each position's entry.
     template <class Key>
     void collect(Level& level, size_t n, Array<int32_t>& entry_at, Key key_at) {
@@ -110,10 +77,6 @@ private:
         level.ends.push_back(level.parts.size());
     }
 
-    Tokenizer& tokenizer_;
-    TokenFilter filter_;
-    const Words* known_;
-    Tokens tokens_;
     Array<int32_t> word_, ngram_;
     std::vector<uint32_t> slots_;
     std::vector<Pair> keys_;
@@ -148,7 +111,7 @@ void resolve(Block& block, const Vocabulary& vocabulary, bool learn, WordId word
 class Learner {
 public:
     Learner(std::vector<Block>& blocks, const Vocabulary& vocabulary, size_t workers)
-        : blocks_(blocks), vocabulary_(vocabulary), shared_id_(workers) {}
+        : blocks_(blocks), vocabulary_(vocabulary), shared_(*vocabulary.words, workers) {}
 
     void offer(Block& block) {
         std::unique_lock<std::mutex> guard(lock_);
@@ -165,16 +128,14 @@ public:
 
 private:
     void learn(Block& block) {
-        Array<int32_t>& shared_id = shared_id_[block.worker];
-        const Array<int32_t> ids = vocabulary_.words->add_all(
-            block.new_words, block.new_word_ends.data(), block.new_word_ends.size());
-        shared_id.insert(shared_id.end(), ids.begin(), ids.end());
+        shared_.add(block.new_words);
+        const int32_t* const shared_id = shared_.by_own_id(block.new_words.worker);
         resolve(block, vocabulary_, true, [&](int32_t own_id) { return shared_id[own_id]; });
     }
 
     std::vector<Block>& blocks_;
     const Vocabulary& vocabulary_;
-    std::vector<Array<int32_t>> shared_id_;  // for each worker, by its own id
+    SharedIds shared_;
     std::mutex lock_;
     size_t next_ = 0;
     bool busy_ = false;
@@ -236,7 +197,6 @@ Encoded encode(const std::vector<Text>& texts, Tokenizer& tokenizer, TokenFilter
     workers.run(blocks.size(), [&](size_t b, size_t worker) {
         Block& block = blocks[b];
         Reader& reader = readers[worker];
-        const size_t words_met = reader.own_words.size();
         block.levels.resize(vocabulary.lengths());
         for (size_t row = edges[b]; row < edges[b + 1]; ++row)
             out.fingerprint[row] = reader.read(texts[row], block.levels);
@@ -245,11 +205,7 @@ Encoded encode(const std::vector<Text>& texts, Tokenizer& tokenizer, TokenFilter
             return resolve(block, vocabulary, false,
                            [&](int32_t id) { return id < known ? id : unknown; });
         }
-        block.worker = worker;
-        for (size_t id = words_met; id < reader.own_words.size(); ++id) {
-            block.new_words += reader.own_words.spelling(id);
-            block.new_word_ends.push_back(int64_t(block.new_words.size()));
-        }
+        block.new_words = reader.words.take_new_words(worker);
         learner.offer(block);
     });
     join_blocks(blocks, edges, vocabulary, workers, out);

@@ -190,8 +190,12 @@ class Pairs {
 public:
     size_t size() const { return size_; }
 
+    void reserve(size_t room) {
+        slots_.reserve(checked_id(room), [](const Slot& slot) { return slot.pair.hash(); });
+    }
+
     void add_all(const Pair* pairs, size_t n, int32_t* ids) {
-        slots_.reserve(checked_id(size_ + n), [](const Slot& slot) { return slot.pair.hash(); });
+        reserve(size_ + n);
         for (size_t i = 0; i < n; ++i) {
             if (i + lookahead < n) slots_.expect(pairs[i + lookahead].hash());
             Slot& slot = slots_[place(pairs[i])];

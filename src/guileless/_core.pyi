@@ -10,6 +10,7 @@ _Ids = NDArray[np.int32]
 _Longs = NDArray[np.int64]
 _Hashes = NDArray[np.uint64]
 _Floats = NDArray[np.float64]
+_Cells = tuple[_Ids, _Ids, _Floats, _Floats]
 
 TABLES_PER_PASS: int
 
@@ -52,6 +53,16 @@ class Tokenizer:
         learn: bool,
         threads: int,
     ) -> tuple[_Longs, _Ids, _Ids, _Hashes, int]: ...
+    def count(
+        self,
+        texts: Texts,
+        labels: _Ids,
+        stop_words: Words | None,
+        drop_single_characters: bool,
+        words: Words,
+        ngrams: list[Pairs],
+        threads: int,
+    ) -> tuple[_Cells, _Hashes]: ...
 
 class Layout:
     def __init__(self, start: _Ids, label: _Ids, factor: _Floats | None, classes: int) -> None: ...
@@ -67,9 +78,7 @@ def select_cells(start: _Ids, documents: _Floats, features: _Ids, /) -> tuple[_I
 
 class Entries:
     def __init__(self, begin: _Longs, end: _Longs, index: _Ids, count: _Ids, /) -> None: ...
-    def find_cells(
-        self, labels: _Ids, features: int, of_entries: bool, threads: int, /
-    ) -> tuple[_Ids, _Ids, _Floats, _Floats, _Ids]: ...
+    def find_cells(self, labels: _Ids, features: int, threads: int, /) -> tuple[_Cells, _Ids]: ...
     def tally(self, by_count: _Floats, scale: _Floats | None, size: int) -> _Floats: ...
     def feature_sums(self, by_count: _Floats, weight: _Floats | None, threads: int) -> _Floats: ...
 

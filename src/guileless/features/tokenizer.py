@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from guileless import _core
-from guileless.arrays import Hashes
+from guileless.arrays import Floats, Hashes, Ids
 from guileless.errors import InputError
 from guileless.features.characters import RULES_VERSION, rules_for, to_utf8
 from guileless.features.encoded import Encoded
@@ -15,6 +15,8 @@ from guileless.features.vocabulary import Vocabulary, word_set
 from guileless.lazy import lazy
 
 Splitter = str | Callable[[str], Iterable[str]]
+# Where each feature's cells start; then each cell's class, documents and occurrences.
+CountedCells = tuple[Ids, Ids, Floats, Floats]
 
 
 @cache
@@ -59,6 +61,23 @@ class Tokenizer:
         growing = Vocabulary.empty(longest)
         encoded, hashes = self._encode(texts, growing, True, threads)
         return Vocabulary(growing.words, growing.ngrams), encoded, hashes
+
+    def count(
+        self, texts: Texts, labels: Ids, longest: int, threads: int
+    ) -> tuple[Vocabulary, CountedCells, Hashes]:
+        """As `learn`, up to bigrams, but gives only the totals by class."""
+        growing = Vocabulary.empty(longest)
+        scanner, stop_words, drops_single_characters = self.scanning()
+        cells, hashes = scanner.count(
+            self.prepare(texts),
+            labels,
+            stop_words,
+            drops_single_characters,
+            growing.words,
+            growing.ngrams,
+            threads,
+        )
+        return Vocabulary(growing.words, growing.ngrams), cells, hashes
 
     @property
     def is_usual(self) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from guileless import _core
-from guileless.arrays import Floats, Ids, Ints
+from guileless.arrays import Floats, Hashes, Ids, Ints
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import Tokenizer
+from guileless.features.tokenizer import CountedCells, Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.counts import Counts
@@ -28,31 +28,20 @@ class Corpus:
         *,
         weights: Floats | None = None,
         threads: int = 1,
-        only_whole: Iterable[View] | None = None,
     ) -> None:
-        """`only_whole` promises that all rows will be counted, and only under these views."""
         self.labels, self.weights = labels, weights
         vocabulary, self.encoded, hashes = tokenizer.learn(texts, longest, threads)
-        self.fingerprints = hashes if tokenizer.is_usual else tokenizer.fingerprints(texts, threads)
-        self._token_hashes = None if tokenizer.is_usual else hashes
+        self.seen = _seen_rows(texts, labels, weights, tokenizer, hashes, threads)
+        self.fingerprints = self.seen.fingerprints
         entries = self.encoded.entries((1, longest))
-        is_enough = only_whole is not None and all(map(self._is_counted, _summed(only_whole)))
-        start, label, documents, self._occurrences, self._cell = entries.find_cells(
-            labels, len(vocabulary), not is_enough or weights is not None, threads
-        )
-        rows = np.bincount(labels, minlength=classes)
-        self._whole = Counts(
-            vocabulary, start, label, documents, None, {}, rows, rows.astype(float)
-        )
+        cells, self._cell = entries.find_cells(labels, len(vocabulary), threads)
+        self._whole, self._occurrences = _plain_counts(vocabulary, cells, labels, classes)
         if weights is not None:
             self._whole = self._count_documents(np.arange(len(labels)), longest)
 
     @property
     def vocabulary(self) -> Vocabulary:
         return self._whole.vocabulary
-
-    def seen(self) -> SeenRows:
-        return SeenRows(self.fingerprints, self.labels, self.weights, self._token_hashes).latest()
 
     def count_all(self, views: Iterable[View]) -> Counts:
         """Remembers the sums, so that folds can subtract from them."""
@@ -96,18 +85,10 @@ class Corpus:
             np.bincount(self.labels[rows], weights, whole.classes).astype(float),
         )
 
-    def _is_counted(self, view: View) -> bool:
-        """Finding the cells gives the plain counts on the way."""
-        return view.weighting == "count" and view.ngram_range[0] == 1 and self.weights is None
-
     def _sum(self, counts: Counts, rows: Ints | None, view: View) -> Floats:
         cells = counts.extent(view.ngram_range[1])[1]
-        if rows is None and self._is_counted(view):
-            return (
-                self._occurrences
-                if cells == len(self._occurrences)
-                else self._occurrences[:cells].copy()
-            )
+        if rows is None and self.weights is None and _is_plain(view):
+            return _first(self._occurrences, cells)
         weighting, max_count = WEIGHTINGS[view.weighting], self.encoded.max_count
         factor = None
         if not view.adds_up:
@@ -124,6 +105,61 @@ class Corpus:
         return _core.Entries(
             *self.encoded.spans(ngram_range, rows), self._cell, self.encoded.occurrences
         )
+
+
+def count_whole(
+    texts: Texts,
+    labels: Ids,
+    classes: int,
+    tokenizer: Tokenizer,
+    views: list[View],
+    *,
+    weights: Floats | None = None,
+    threads: int = 1,
+) -> tuple[Counts, SeenRows]:
+    """What a corpus would count of all its rows, and every one of the rows; often without one."""
+    longest = max(view.ngram_range[1] for view in views)
+    if weights is not None or longest > 2 or not all(map(_is_plain, _summed(views))):
+        corpus = Corpus(
+            texts, labels, classes, tokenizer, longest, weights=weights, threads=threads
+        )
+        return corpus.count_all(views), corpus.seen
+    vocabulary, cells, hashes = tokenizer.count(texts, labels, longest, threads)
+    counts, occurrences = _plain_counts(vocabulary, cells, labels, classes)
+    sums = {v: _first(occurrences, counts.extent(v.ngram_range[1])[1]) for v in _summed(views)}
+    return replace(counts, sums=sums), _seen_rows(texts, labels, None, tokenizer, hashes, threads)
+
+
+def _plain_counts(
+    vocabulary: Vocabulary, cells: CountedCells, labels: Ids, classes: int
+) -> tuple[Counts, Floats]:
+    start, label, documents, occurrences = cells
+    rows = np.bincount(labels, minlength=classes)
+    counts = Counts(vocabulary, start, label, documents, None, {}, rows, rows.astype(float))
+    return counts, occurrences
+
+
+def _seen_rows(
+    texts: Texts,
+    labels: Ids,
+    weights: Floats | None,
+    tokenizer: Tokenizer,
+    token_hashes: Hashes,
+    threads: int,
+) -> SeenRows:
+    if tokenizer.is_usual:
+        return SeenRows(token_hashes, labels, weights)
+    return SeenRows(tokenizer.fingerprints(texts, threads), labels, weights, token_hashes)
+
+
+def _is_plain(view: View) -> bool:
+    """Whether its sums are the occurrences, which finding the cells gives on the way."""
+    return view.weighting == "count" and view.ngram_range[0] == 1
+
+
+def _first(values: Floats, size: int) -> Floats:
+    """Not a view, which would keep the rest alive."""
+    return values if size == len(values) else values[:size].copy()
 
 
 def _summed(views: Iterable[View]) -> list[View]:

@@ -7,7 +7,7 @@ from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
 from guileless.members.against_rest import LabelledMatrix
-from guileless.members.corpus import Corpus
+from guileless.members.corpus import Corpus, count_whole
 from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
@@ -35,17 +35,12 @@ def count_rows(
         vocabulary, encoded, hashes = settings.tokens.learn(rows.texts, longest, threads)
         counts = LabelledMatrix(rows, vocabulary, encoded).count(views)
         return counts, SeenRows(hashes, rows.label_keys, weights).latest()
-    corpus = Corpus(
-        rows.texts,
-        rows.labels,
-        len(rows.classes),
-        settings.tokens,
-        longest,
-        weights=weights,
-        threads=threads,
-        only_whole=views if settings.undersample_seed is None else None,
-    )
-    return count_corpus(corpus, settings, views), corpus.seen()
+    labelled = rows.texts, rows.labels, len(rows.classes), settings.tokens
+    if settings.undersample_seed is None:
+        counts, seen = count_whole(*labelled, views, weights=weights, threads=threads)
+        return counts, seen.latest()
+    corpus = Corpus(*labelled, longest, weights=weights, threads=threads)
+    return count_corpus(corpus, settings, views), corpus.seen.latest()
 
 
 def refuse_undersampling_weights(settings: Settings, weights: Floats | None) -> None:

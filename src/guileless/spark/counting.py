@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.features.tokenizer import Tokenizer
-from guileless.members.corpus import Corpus
+from guileless.members.corpus import count_whole
 from guileless.members.counts import add_up
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
@@ -47,14 +47,11 @@ def count(
     def count_batch(batch: Slab) -> Iterator[tuple[int, Any]]:
         labels = parted_labels(batch.labels, folds.part_of(batch), folds.parts)
         for number, (tokenizer, views) in enumerate(views_of.items()):
-            longest = max(view.ngram_range[1] for view in views)
-            corpus = Corpus(
-                batch.texts, labels, labels_in_all, tokenizer, longest, only_whole=views
-            )
-            pieces = shards.split(corpus.count_all(views), shard_count)
+            counts, seen = count_whole(batch.texts, labels, labels_in_all, tokenizer, views)
+            pieces = shards.split(counts, shard_count)
             yield from enumerate(pieces, number * shard_count)
         sampled = batch.column("sampled")
-        yield _SEEN, (corpus.fingerprints[sampled], batch.labels[sampled])
+        yield _SEEN, (seen.fingerprints[sampled], batch.labels[sampled])
 
     def combine(key: int, pieces: Iterator[Any]) -> tuple[int, Any]:
         if key == _SEEN:

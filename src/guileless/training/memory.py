@@ -105,7 +105,7 @@ class MemoryBackend:
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         corpus = self.refits.data.corpus(settings)
         if self._rows.label_sets is None:
-            return count_corpus(corpus, settings, views), corpus.seen()
+            return count_corpus(corpus, settings, views), corpus.seen.latest()
         seen = SeenRows(corpus.fingerprints, self._rows.label_keys, self._rows.weights)
         return self.matrix(settings).count(views), seen.latest()
 
