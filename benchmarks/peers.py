@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -94,13 +95,21 @@ def fasttext_untuned(train):
 
 
 def fasttext_autotuned(train):
-    """Its own search, validated on a fifth of the rows; then the best settings on all of them."""
+    """Its own search, validated on a fifth of the rows; then the best settings on all of them.
+
+    From its own defaults a minute gets it nowhere on long texts, so it starts from the untuned
+    settings. On those texts it also tries no character n-grams: one such trial takes the minute.
+    """
     import fasttext
+
+    fixed = {"minn", "maxn"} if np.mean([len(text) for text in train.texts]) > 500 else set()
+    build = fasttext.FastText._build_args  # its public call fixes every setting that it is given
 
     with (
         tempfile.NamedTemporaryFile("w+", encoding="utf-8") as whole,
         tempfile.NamedTemporaryFile("w", encoding="utf-8") as fitted,
         tempfile.NamedTemporaryFile("w", encoding="utf-8") as held,
+        patch.object(fasttext.FastText, "_build_args", lambda given, _: build(given, fixed)),
     ):
         classes = _write_lines(whole, train, "__label__{}")
         whole.seek(0)
@@ -109,7 +118,7 @@ def fasttext_autotuned(train):
         fitted.flush()
         held.flush()
         search = {"autotuneValidationFile": held.name, "autotuneDuration": AUTOTUNE_SECONDS}
-        best = fasttext.train_supervised(fitted.name, **search, **_QUIETLY).f.getArgs()
+        best = fasttext.train_supervised(fitted.name, epoch=25, **_FASTTEXT, **search).f.getArgs()
         names = ("lr", "dim", "epoch", "minn", "maxn", "wordNgrams", "bucket")
         settings = {name: getattr(best, name) for name in names}
         return _fasttext_predictor(
