@@ -98,11 +98,13 @@ def fasttext_autotuned(train):
     """Its own search, validated on a fifth of the rows; then the best settings on all of them.
 
     From its own defaults a minute gets it nowhere on long texts, so it starts from the untuned
-    settings. On those texts it also tries no character n-grams: one such trial takes the minute.
+    settings. It keeps their table's size, and on long texts tries no character n-grams: either
+    would spend the minute on one trial.
     """
     import fasttext
 
-    fixed = {"minn", "maxn"} if np.mean([len(text) for text in train.texts]) > 500 else set()
+    are_long = np.mean([len(text) for text in train.texts]) > 500
+    fixed = {"dim", "bucket", *(("minn", "maxn") if are_long else ())}
     build = fasttext.FastText._build_args  # its public call fixes every setting that it is given
 
     with (
