@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "choices.h"
 #include "count.h"
 #include "encode.h"
 #include "postings.h"
@@ -186,20 +187,38 @@ void bind_tables(nb::module_& m) {
             without_gil(1, [&](auto) { log_of_one_plus(values.data(), values.size()); });
         },
         "values"_a.noconvert());
-    m.def("best_classes",
-          [](nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu> scores,
-             Input<double> bias, double tolerance) {
-              return to_numpy(without_gil(1, [&](auto) {
-                  return best_classes(scores.data(), bias.data(), scores.shape(0), scores.shape(1),
-                                      tolerance);
-              }));
-          });
     m.def("select_cells", [](Input<int32_t> start, Input<double> documents,
                              Input<int32_t> features) {
         Selection out = without_gil(1, [&](auto) {
             return select_cells(start.data(), documents.data(), features.data(), features.size());
         });
         return nb::make_tuple(to_numpy(std::move(out.start)), to_numpy(std::move(out.source)));
+    });
+}
+
+void bind_choices(nb::module_& m) {
+    m.def("best_classes", [](Matrix<double> scores, Input<double> bias, double tolerance) {
+        return to_numpy(without_gil(1, [&](auto) {
+            return best_classes(scores.data(), bias.data(), scores.shape(0), scores.shape(1),
+                                tolerance);
+        }));
+    });
+    m.def("find_crossings",
+          [](Matrix<double> height, Matrix<double> slope, double lowest, double tolerance) {
+              Crossings out = without_gil(1, [&](auto) {
+                  return find_crossings(height.data(), slope.data(), height.shape(0),
+                                        height.shape(1), lowest, tolerance);
+              });
+              return nb::make_tuple(to_numpy(std::move(out.first)), to_numpy(std::move(out.at)),
+                                    to_numpy(std::move(out.row)), to_numpy(std::move(out.from)),
+                                    to_numpy(std::move(out.to)));
+          });
+    m.def("resample", [](Matrix<double> totals, Matrix<double> draws) {
+        const size_t cells = totals.shape(1), samples = draws.shape(1);
+        Array<double> out = without_gil(1, [&](auto) {
+            return resample(totals.data(), draws.data(), totals.shape(0), cells, samples);
+        });
+        return to_numpy<double>(std::move(out), {cells, samples});
     });
 }
 
@@ -274,6 +293,7 @@ NB_MODULE(_core, m) {
     bind_vocabulary(m);
     bind_encoding(m);
     bind_tables(m);
+    bind_choices(m);
     bind_rows(m);
     bind_softmax(m);
     bind_postings(m);

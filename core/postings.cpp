@@ -117,13 +117,27 @@ void Postings::score(const double* by_count, const double* scale, const Layout& 
     std::vector<double> length(rows_);
     for_each(start_, used.size(), [&](size_t f) {
         const size_t first = layout.start[f], last = layout.start[f + 1];
-        gather(first, last, of_classes.data());
-        for (size_t p = start_[f]; p < start_[f + 1]; ++p) {
-            const auto [row, times] = postings_[p];
-            length[row] += value_of(f, times);
-            add_cells(&sums[row * classes], of_classes.data(), layout.label + first, last - first,
-                      value_of(f, times));
+        auto add_to_rows = [&](auto add) {
+            for (size_t p = start_[f]; p < start_[f + 1]; ++p) {
+                const auto [row, times] = postings_[p];
+                length[row] += value_of(f, times);
+                add(&sums[row * classes], value_of(f, times));
+            }
+        };
+        // Adding zeros for the classes that lack a common feature is quicker than skipping them.
+        if (start_[f + 1] - start_[f] >= 4 && classes * width <= 4 * (last - first) + 8) {
+            std::fill(of_classes.begin(), of_classes.end(), Sums{});
+            for (size_t cell = first; cell < last; ++cell)
+                gather(cell, cell + 1, &of_classes[layout.label[cell]]);
+            return add_to_rows([&](Sums* __restrict to, double value) {
+                for (size_t c = 0; c < classes; ++c)
+                    for (size_t t = 0; t < width; ++t) to[c].of[t] += value * of_classes[c].of[t];
+            });
         }
+        gather(first, last, of_classes.data());
+        add_to_rows([&](Sums* to, double value) {
+            add_cells(to, of_classes.data(), layout.label + first, last - first, value);
+        });
     });
     for (size_t row = 0; row < rows_; ++row) finish(row, &sums[row * classes], length[row]);
 }

@@ -6,6 +6,9 @@
 
 namespace guileless {
 
+template <class T>
+using Matrix = nb::ndarray<const T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
 // Hands the array's memory to NumPy.
 template <class Element, class T>
 nb::object to_numpy(Array<T>&& values, std::initializer_list<size_t> shape) {

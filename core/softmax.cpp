@@ -24,39 +24,43 @@ void run_vectorised(const Workers& workers, size_t blocks, Work work) {
     workers.run(blocks, [&](size_t block, size_t) { vectorised([&] { work(block); }); });
 }
 
-// Fills `shifted` with the logits less the largest, and `odds` with e to those. Gives their sum.
-double fill_odds(const Logits& logits, size_t row, double* __restrict shifted,
-                 double* __restrict odds) {
-    const size_t classes = logits.classes;
-    const double* const base = logits.base + logits.fold[row] * classes;
-    for (size_t c = 0; c < classes; ++c) shifted[c] = base[c] + logits.offset[c];
-    for (size_t t = 0; t < logits.scores.size(); ++t) {
-        const float* const scores = logits.scores[t] + row * classes;
-        const double weight = logits.weight[t] * logits.scale[t][row];
-        if (weight != 0)
-            for (size_t c = 0; c < classes; ++c) shifted[c] += weight * scores[c];
-    }
-    const double largest = *std::max_element(shifted, shifted + classes);
-    for (size_t c = 0; c < classes; ++c) {
-        shifted[c] -= largest;
-        odds[c] = std::max(shifted[c], -100.0);  // any less adds nothing, but may be slow to add
-    }
-    for (size_t c = 0; c < classes; ++c) odds[c] = exp_of(odds[c]);
-    double total = 0;
-    for (size_t c = 0; c < classes; ++c) total += odds[c];
-    return total;
-}
+// One row's logits less the largest, and e to those.
+struct Odds {
+    explicit Odds(size_t classes) : shifted(classes), odds(classes), evidence_(classes) {}
 
-// In eight strands, which the compiler turns into vector code without reordering a sum.
-double dot(const double* a, const float* b, size_t n) {
-    double sums[8] = {};
-    size_t i = 0;
-    for (; i + 8 <= n; i += 8)
-        for (size_t k = 0; k < 8; ++k) sums[k] += a[i + k] * b[i + k];
-    double rest = 0;
-    for (; i < n; ++i) rest += a[i] * b[i];
-    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
-           ((sums[1] + sums[5]) + (sums[3] + sums[7])) + rest;
+    std::vector<double> shifted, odds;
+    double total = 0;
+
+    void fill(const Logits& logits, size_t row) {
+        const size_t classes = logits.classes;
+        float* __restrict const evidence = evidence_.data();
+        std::fill_n(evidence, classes, 0.0f);
+        for (size_t t = 0; t < logits.scores.size(); ++t) {
+            const float* const scores = logits.scores[t] + row * classes;
+            const float weight = float(logits.weight[t] * logits.scale[t][row]);
+            if (weight != 0)
+                for (size_t c = 0; c < classes; ++c) evidence[c] += weight * scores[c];
+        }
+        const double* const base = logits.base + logits.fold[row] * classes;
+        for (size_t c = 0; c < classes; ++c) shifted[c] = base[c] + logits.offset[c] + evidence[c];
+        const double largest = highest(classes, [&](size_t c) { return shifted[c]; });
+        for (size_t c = 0; c < classes; ++c) {
+            shifted[c] -= largest;
+            odds[c] = std::max(shifted[c], -50.0);  // any less adds nothing, but may be slow to add
+        }
+        for (size_t c = 0; c < classes; ++c) odds[c] = exp_of(odds[c]);
+        total = in_strands(
+            classes, 0.0, [&](size_t c) { return odds[c]; }, std::plus<>());
+    }
+
+private:
+    std::vector<float> evidence_;
+};
+
+// The tables are too many for the processor to follow by itself.
+void expect_row(const Logits& logits, size_t row) {
+    for (const float* scores : logits.scores)
+        for (size_t c = 0; c < logits.classes; c += 16) prefetch(scores + row * logits.classes + c);
 }
 
 }  // namespace
@@ -66,11 +70,12 @@ Array<double> log_probabilities(const Logits& logits, const int64_t* rows, size_
     Array<double> out(count * logits.classes);
     const auto edges = row_blocks(logits, count);
     run_vectorised(workers, edges.size() - 1, [&](size_t block) {
-        std::vector<double> odds(logits.classes);
+        Odds of_row(logits.classes);
         for (size_t i = edges[block]; i < edges[block + 1]; ++i) {
-            double* const log_p = &out[i * logits.classes];
-            const double log_total = std::log(fill_odds(logits, rows[i], log_p, odds.data()));
-            for (size_t c = 0; c < logits.classes; ++c) log_p[c] -= log_total;
+            of_row.fill(logits, rows[i]);
+            const double log_total = std::log(of_row.total);
+            for (size_t c = 0; c < logits.classes; ++c)
+                out[i * logits.classes + c] = of_row.shifted[c] - log_total;
         }
     });
     return out;
@@ -86,51 +91,55 @@ Array<double> loss_and_derivatives(const Logits& logits, const int64_t* rows, si
     run_vectorised(workers, edges.size() - 1, [&](size_t block) {
         double *const loss = &sums[(block + 1) * size], *const gradient = loss + 1;
         double* const hessian = gradient + n;  // its lower triangle
-        std::vector<double> shifted(classes), p(classes), mean(tables), centred(tables);
-        std::vector<size_t> likely;
+        Odds of_row(classes);
+        std::vector<double> mean(tables), centred(tables), variance(classes, 0.0);
+        std::vector<float> p(classes);
+        std::vector<size_t> likely(classes);
         for (size_t i = edges[block]; i < edges[block + 1]; ++i) {
             const size_t row = rows[i];
             const double times = importance ? importance[row] : 1;
-            const double total = fill_odds(logits, row, shifted.data(), p.data());
-            *loss += times * (std::log(total) - shifted[truth[row]]);
+            of_row.fill(logits, row);
+            expect_row(logits, rows[std::min(i + 1, count - 1)]);
+            *loss += times * (std::log(of_row.total) - of_row.shifted[truth[row]]);
             auto value = [&](size_t t, size_t c) {
                 return logits.scale[t][row] * logits.scores[t][row * classes + c];
             };
-            likely.clear();
-            // What is left out must be small beside the row's whole doubt, however sure it is.
-            const double least = least_curving * (total - 1);
-            for (size_t c = 0; c < classes; ++c) {
-                if (p[c] > least) likely.push_back(c);
-                p[c] /= total;
-            }
+            const double* const odds = of_row.odds.data();
+            const double share = 1 / of_row.total;
+            for (size_t c = 0; c < classes; ++c) p[c] = float(odds[c] * share);
             for (size_t t = 0; t < tables; ++t) {
-                mean[t] =
-                    logits.scale[t][row] * dot(p.data(), logits.scores[t] + row * classes, classes);
+                const float* const scores = logits.scores[t] + row * classes;
+                auto term = [&](size_t c) { return p[c] * scores[c]; };
+                mean[t] = logits.scale[t][row] * in_strands(classes, 0.0f, term, std::plus<>());
                 gradient[t] += times * (mean[t] - value(t, truth[row]));
             }
             if (with_offsets) {
                 for (size_t c = 0; c < classes; ++c) {
                     gradient[tables + c] += times * p[c];
-                    hessian[(tables + c) * (n + 1)] += times * p[c] * (1 - p[c]);
+                    variance[c] += times * p[c] * (1 - p[c]);
                 }
                 gradient[tables + truth[row]] -= times;
             }
-            for (size_t k = 0; k < likely.size(); ++k) {
+            // What is left out must be small beside the row's whole doubt, however sure it is.
+            const double least = least_curving * (of_row.total - 1);
+            size_t found = 0;
+            for (size_t c = 0; c < classes; ++c) likely[found] = c, found += odds[c] > least;
+            for (size_t k = 0; k < found; ++k) {
                 const size_t c = likely[k];
                 const double mass = times * p[c];
                 for (size_t t = 0; t < tables; ++t) centred[t] = value(t, c) - mean[t];
-                for (size_t t = 0; t < tables; ++t) {
-                    const double pull = mass * centred[t];
-                    for (size_t u = 0; u <= t; ++u) hessian[t * n + u] += pull * centred[u];
-                }
+                for (size_t t = 0; t < tables; ++t)
+                    add_scaled(hessian + t * n, mass * centred[t], centred.data(), t + 1);
                 if (!with_offsets) continue;
                 double* const of_class = hessian + (tables + c) * n;
-                for (size_t t = 0; t < tables; ++t) of_class[t] += mass * centred[t];
+                add_scaled(of_class, mass, centred.data(), tables);
                 for (size_t j = 0; j < k; ++j) of_class[tables + likely[j]] -= mass * p[likely[j]];
             }
         }
+        for (size_t c = tables; c < n; ++c) hessian[c * (n + 1)] = variance[c - tables];
     });
-    for (size_t at = size; at < sums.size(); ++at) sums[at % size] += sums[at];
+    for (size_t block = 1; block < edges.size(); ++block)
+        add_scaled(sums.data(), 1, &sums[block * size], size);
     sums.resize(size);
     double* const hessian = &sums[1 + n];
     for (size_t i = 0; i < n; ++i)

@@ -8,9 +8,6 @@ using namespace guileless;
 
 namespace {
 
-template <class T>
-using Matrix = nb::ndarray<const T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-
 struct HeldLogits {
     std::vector<Matrix<float>> scores;
     std::vector<Input<double>> scale;

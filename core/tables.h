@@ -27,25 +27,6 @@ inline void log_of_one_plus(double* values, size_t n) {
     });
 }
 
-// out[row] = the first class whose score + bias is within `tolerance` of the row's highest.
-inline Array<int16_t> best_classes(const double* scores, const double* bias, size_t rows,
-                                   size_t classes, double tolerance) {
-    Array<int16_t> out(rows);
-    for (size_t row = 0; row < rows; ++row, scores += classes) {
-        double highest[4];
-        std::fill_n(highest, 4, -std::numeric_limits<double>::infinity());
-        size_t c = 0;
-        for (; c + 4 <= classes; c += 4)
-            for (size_t k = 0; k < 4; ++k)
-                highest[k] = std::max(highest[k], scores[c + k] + bias[c + k]);
-        for (; c < classes; ++c) highest[0] = std::max(highest[0], scores[c] + bias[c]);
-        const double enough = *std::max_element(highest, highest + 4) - tolerance;
-        for (c = 0; c + 1 < classes && !(scores[c] + bias[c] >= enough);) ++c;
-        out[row] = int16_t(c);
-    }
-    return out;
-}
-
 // Of factor x value, over the cells that hold a document: each class's sum, and its least above 0.
 struct ClassTotals {
     Array<double> sum, least;
@@ -58,9 +39,8 @@ inline ClassTotals sum_by_class(const Layout& layout, size_t features, const dou
     auto add = [&](int32_t cell, double factor) {
         const double value = values[cell] * factor * (documents[cell] > 0);
         const int32_t label = layout.label[cell];
-        const double candidates[] = {none, value};
         out.sum[label] += value;
-        out.least[label] = std::min(out.least[label], candidates[value > 0]);
+        if ((value > 0) & (value < out.least[label])) out.least[label] = value;
     };
     if (!layout.factor)
         for (int32_t cell = 0; cell < layout.start[features]; ++cell) add(cell, 1);

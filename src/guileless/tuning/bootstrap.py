@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from guileless import _core
 from guileless.arrays import Floats, Ints
 from guileless.tuning.distributions import Z_90, t_90
 from guileless.tuning.metrics import Answers, Judge, Metric, Tallies, area_under_curve, share
@@ -29,9 +30,8 @@ class Bootstrap:
         )
         if self._bundles > 1:
             draws = draws[(draws == 0).any(1)]
-        exact = np.float32 if judge.weights is None and len(units) < 2**20 else float
-        # Rows drawn, then rows left out. Sums of whole numbers are exact in any order.
-        self._draws = np.concatenate([draws, draws == 0]).astype(exact)
+        # [bundle, sample]: the rows drawn, then the rows left out.
+        self._draws = np.concatenate([draws, draws == 0]).T.astype(float, order="C")
         self._actual = self._resampled(judge.truth, judge.classes)
 
     def scores(self, answers: Answers) -> tuple[Floats, Floats]:
@@ -67,8 +67,7 @@ class Bootstrap:
         if amount is not None:
             weights = amount if weights is None else amount * weights
         totals = np.bincount(self._bundle * cells + cell, weights, self._bundles * cells)
-        by_bundle = totals.reshape(self._bundles, cells).astype(self._draws.dtype)
-        return (self._draws @ by_bundle).astype(float)
+        return _core.resample(totals.reshape(self._bundles, cells).astype(float), self._draws).T
 
 
 def standard_error_of_mean(values: Floats, units: Ints) -> float:

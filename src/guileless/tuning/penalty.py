@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from guileless import _core
 from guileless.arrays import Floats, Ints
-from guileless.predict.scores import TOLERANCE, best_class
+from guileless.predict.scores import TOLERANCE
 from guileless.tuning.metrics import Metric, Tallies
 
 LOWEST_RATIO = 1e-12
@@ -46,27 +47,7 @@ class Crossings(NamedTuple):
 
 
 def find_crossings(at_one: Floats, unseen: Floats) -> Crossings:
-    """Walk along the top of each row's lines, all rows at once."""
-    first = best_class(at_one + unseen * _LOWEST)
-    leader, since = first.copy(), np.full(len(first), _LOWEST)
-    changes = []
-    rows = np.arange(len(first))
-    while len(rows):
-        top = leader[rows]
-        gain = unseen[rows] - unseen[rows, top, None]
-        behind = at_one[rows, top, None] - at_one[rows]
-        meets = np.divide(behind, gain, out=np.full(gain.shape, np.inf), where=gain > TOLERANCE)
-        rival = best_class(-meets)
-        at = np.maximum(meets[np.arange(len(rows)), rival], since[rows])
-        overtaken = at < -TOLERANCE
-        rows = rows[overtaken]
-        changes.append((at[overtaken], rows, top[overtaken], rival[overtaken]))
-        leader[rows], since[rows] = rival[overtaken], at[overtaken]
-    # At ratio 1, K equals a real ratio, so exact ties are common there.
-    last = best_class(at_one)
-    rows = np.flatnonzero(last != leader)
-    changes.append((np.zeros(len(rows)), rows, leader[rows], last[rows]))
-    at, row, old, new = map(np.concatenate, zip(*changes, strict=True))
+    first, at, row, old, new = _core.find_crossings(at_one, unseen, _LOWEST, TOLERANCE)
     order = np.argsort(at, kind="stable")
     return Crossings(first, at[order], row[order], old[order], new[order])
 

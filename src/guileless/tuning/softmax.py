@@ -19,6 +19,7 @@ _WEIGHT_PRECISION = 4.0
 _OFFSET_PRECISION = 2.0
 _MAX_STEPS = 40
 _NEAR = 2e-3
+_SCORES_TO_START_ON = 100_000  # rows x classes
 
 
 class Evidence(NamedTuple):
@@ -62,6 +63,11 @@ class Softmax:
     ) -> Fit:
         """A table that isn't `used` gets no weight."""
         count, classes = len(tables), self.base.shape[1]
+        if start is None and len(rows) * classes > 2 * _SCORES_TO_START_ON:
+            # The first steps cost the most, while every class is likely, and need the fewest rows.
+            start = self.fit(
+                tables, rows[:: len(rows) * classes // _SCORES_TO_START_ON], None, used
+            )
         sizes = [count, classes * self.with_offsets]
         precision = np.repeat([_WEIGHT_PRECISION, _OFFSET_PRECISION], sizes)
         free = np.ones(len(precision), bool)
