@@ -116,7 +116,7 @@ def batches():
 
 
 def test_a_stream_gives_the_fit_to_every_row():
-    refitted = family_of(ROWS.take(np.arange(0, 300, 4))).refitted(batches, 1)
+    (refitted,) = family_of(ROWS.take(np.arange(0, 300, 4))).refitted([batches], 1)
     assert np.array_equal(scores_of(refitted), scores_of(family_of(ROWS)))
 
 
@@ -124,7 +124,7 @@ def test_past_its_room_the_largest_classes_give_way(monkeypatch):
     monkeypatch.setattr(encoder, "MOST_ROWS", 140)
     table, rarest = Table(), np.count_nonzero(LABELS == 2)
     sample = family_of(ROWS.take(np.arange(0, 300, 10)), table)
-    streamed = sample.refitted(batches, 1)
+    (streamed,) = sample.refitted([batches], 1)
     assert len(set(table.asked)) == 140
     learned = sample.learned(ROWS.take(np.flatnonzero(np.arange(300) % 10)), 1)
     for family in (streamed, learned, family_of(ROWS)):

@@ -122,8 +122,8 @@ def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
     monkeypatch.setattr(family_module, "_ROOM_OF_STREAM", lexicon.Room(1000, 5000))
     rows, test = made_up_rows(3000, 3), made_up_rows(500, 3, seed=1)
     sample = validated(rows.take(np.arange(300))).family
-    rows = rows.take(np.argsort(rows.labels))
-    whole = sample.refitted(in_batches(rows), 2)
+    rows = replace(rows.take(np.argsort(rows.labels)), places=None)
+    (whole,) = sample.refitted([in_batches(rows)], 2)
     assert (accuracies(whole, test) > accuracies(sample, test) + 0.02).all()
     # Better scores are wider. They should be as wide as those of a fit in memory.
     in_memory = validated(rows, []).family
@@ -133,6 +133,19 @@ def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
     assert reloaded(whole).forgotten(rows.take(np.arange(2000, 3000)), 1).names == sample.names
     with pytest.raises(InputError, match="older than the 1,000 rows"):
         whole.forgotten(rows.take(np.array([1999])), 1)
+
+
+def test_a_stream_in_parts_gives_a_fit_without_the_last_and_remembers_the_end(monkeypatch):
+    monkeypatch.setattr(family_module, "MAX_REMEMBERED_ROWS", 500)
+    rows, test = made_up_rows(2000, 3), made_up_rows(500, 3, seed=1)
+    aside = rows.take(np.arange(0, 2000, 5))
+    rest, sample = rows.take(np.flatnonzero(np.arange(2000) % 5)), validated(aside).family
+    lacking, whole = sample.refitted([in_batches(rest), in_batches(aside)], 1)
+    (alone,), (at_once,) = (sample.refitted([in_batches(each)], 1) for each in (rest, rows))
+    assert np.array_equal(all_scores(lacking, test.inputs), all_scores(alone, test.inputs))
+    assert accuracies(whole, test).mean() > accuracies(at_once, test).mean() - 0.015
+    assert np.array_equal(whole.panels[0].keys, at_once.panels[0].keys)
+    assert whole.forgotten(rows.take(np.arange(1500, 2000)), 1).panels[0].lexicon.rows == 1500
 
 
 def test_shuffled_blocks_hold_each_row_once(rows):

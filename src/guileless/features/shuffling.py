@@ -20,7 +20,7 @@ _MOST_BYTES_OF_BLOCK = 60_000_000
 class ShuffledRows:
     """Deals each batch into piles. A block is a run of piles, and so a fair sample of them all.
 
-    The rows lose their groups and times, and their `places` count the rows given, from 0.
+    The rows lose their groups and times.
     """
 
     def __init__(self, batches: Iterable[Rows]) -> None:
@@ -41,9 +41,6 @@ class ShuffledRows:
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def __len__(self) -> int:
-        return self._rows
-
     def blocks(self, rows: int) -> Iterator[Rows]:
         """Of even size: about this many rows, or fewer if they are long."""
         count = max(1, round(self._rows / rows), -(-self._file.tell() // _MOST_BYTES_OF_BLOCK))
@@ -57,7 +54,7 @@ class ShuffledRows:
         self._classes = batch.classes
         pile = (scramble(places.astype(np.uint64), 0) % np.uint64(_PILES)).astype(np.uint8)
         order = np.argsort(pile, kind="stable")
-        batch = replace(batch, places=places, groups=None, times=None).take(order)
+        batch = replace(batch, groups=None, times=None).take(order)
         texts, inputs = batch.texts.strings(), batch.inputs
         apart = [
             {n: c.strings() for n, c in each.items()} for each in (inputs.columns, inputs.fields)

@@ -5,7 +5,7 @@ lose: sums that add up (discriminant analysis, ridge regression) score lower whe
 many, and a row's dual weights can't be subtracted, since in few dimensions they nearly cancel.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +19,7 @@ from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
-from guileless.members.family import ENCODER, Fold, Member, Validated
+from guileless.members.family import ENCODER, Fold, Member, Pass, Validated
 from guileless.members.logistic import PRIOR_VARIANCES, Logistic, fit_logistic, least_loss
 from guileless.members.seen import SeenRows
 from guileless.predict.dense import DenseTerm
@@ -95,10 +95,13 @@ class EncoderFamily:
         left = np.delete(np.arange(len(self.examples.keys)), found[found >= 0])
         return self._with(self.examples.take(left))
 
-    def refitted(self, batches: Callable[[], Iterator[Rows]], threads: int) -> Self:
+    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
+        return (self._fitted_to(parts[: n + 1], threads) for n in range(len(parts)))
+
+    def _fitted_to(self, parts: Sequence[Pass], threads: int) -> Self:
         """One pass chooses the rows, the sample's first, so that the next embeds only those."""
         chosen, targets, ranks = np.empty(0, np.int64), self.examples.targets[:0], np.empty(0)
-        for batch in batches():
+        for batch in (batch for part in parts for batch in part()):
             rows = batch.with_weight()
             is_held = np.isin(_keys_of(rows, self.tokenizer, threads), self.examples.keys)
             chosen = np.append(chosen, rows.positions)
@@ -106,7 +109,8 @@ class EncoderFamily:
             ranks = np.append(ranks, _luck(rows) - is_held)
             kept = _kept(targets, self.exclusive, ranks)
             chosen, targets, ranks = chosen[kept], targets[kept], ranks[kept]
-        wanted = (b.take(np.flatnonzero(np.isin(b.positions, chosen))) for b in batches())
+        batches = (batch for part in parts for batch in part())
+        wanted = (b.take(np.flatnonzero(np.isin(b.positions, chosen))) for b in batches)
         return self._with(Examples.joined([self._embedded(w, threads) for w in wanted if len(w)]))
 
     def _embedded(self, rows: Rows, threads: int) -> Examples:

@@ -13,6 +13,7 @@ from guileless.predict.terms import Term
 from guileless.schema import EncoderUse
 
 ENCODER = "encoder"  # that member's name
+Pass = Callable[[], Iterator[Rows]]  # each call reads the same rows of a file
 
 
 class Fold(NamedTuple):
@@ -45,8 +46,8 @@ class Family(Protocol):
     def forgotten(self, rows: Rows, threads: int) -> Self:
         """Without what these rows added."""
 
-    def refitted(self, batches: Callable[[], Iterator[Rows]], threads: int) -> Self:
-        """Fitted to all the rows of a file that it has seen a sample of. A call starts a pass."""
+    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
+        """Fitted anew to a file that it has seen a sample of: after each part, to all so far."""
 
 
 class Validated(NamedTuple):

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from guileless.arrays import Ints
 from guileless.audit import comparisons
 from guileless.errors import InputError
 from guileless.members.counts import Counts
-from guileless.members.family import Family, Validated
+from guileless.members.family import Validated
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
@@ -20,12 +21,12 @@ from guileless.spark.frame import Frame
 from guileless.spark.held_out import collect_sample, rows_sampled
 from guileless.spark.scoring import FoldResult, rank, score_folds
 from guileless.spark.sweeping import FoldModels
-from guileless.training.full_size import Rescored
 from guileless.tuning.grids import LISTED_RATIOS, Candidate, at_listed_ratios
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.metrics import Tallies
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
+from guileless.tuning.validation import Scheme
 
 
 class SparkBackend:
@@ -81,11 +82,8 @@ class SparkBackend:
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         return self.count_tuned(settings).for_views(views), self._seen
 
-    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
-        return None  # its folds had most of the rows
-
-    def complete(self, family: Family) -> Family:
-        return family
+    def complete(self, model: Model, scheme: Scheme, held: Ints, fold: Ints) -> tuple[Model, None]:
+        return model, None  # its folds had most of the rows
 
     def _search(self, models: Any, plan: Plan, notify: Notify) -> tuple[list[FoldResult], Ranking]:
         candidates = plan.candidates

@@ -25,14 +25,9 @@ class Apart(NamedTuple):
     among: Ints  # their places among those that tuning held out
 
 
-class Rescored(NamedTuple):
-    held: HeldOut
-    others: dict[str, Singles]
-    among: Ints  # its rows' places among those that tuning held out
-
-
-def rescore(model: Model, rows: Rows, first: HeldOut, among: Ints, threads: int) -> Rescored:
-    """`model` lacks `rows`, which are the held-out rows of `first` at the places `among`."""
+def rescore(apart: Apart, first: HeldOut, threads: int) -> HeldOut:
+    """Those of the held-out rows that are apart, with Naive Bayes' evidence at full size."""
+    model, rows, among = apart
     shares = model.naive_bayes.shares
     blend = [share.settings for share in shares] if len(shares) > 1 else []
     size, classes = len(rows), len(model.classes)
@@ -54,8 +49,7 @@ def rescore(model: Model, rows: Rows, first: HeldOut, among: Ints, threads: int)
         blend_evidence=np.empty((len(blend), size, classes), np.float32),
     )
     _fill_evidence(held, model, rows, threads)
-    names = model.stack.weights if model.stack else ()
-    return Rescored(held, {n: member_scores(n, model, rows.inputs, threads) for n in names}, among)
+    return held
 
 
 def _fill_evidence(held: HeldOut, model: Model, rows: Rows, threads: int) -> None:
@@ -71,11 +65,30 @@ def _fill_evidence(held: HeldOut, model: Model, rows: Rows, threads: int) -> Non
                 held.known_words[run] = scored.known_words
 
 
-def member_scores(member: str, model: Model, inputs: Inputs, threads: int) -> Singles:
-    assert model.others is not None
-    silent, even = Share(model.settings, 0, 0), replace(model.settings, prior="uniform")
-    none = np.zeros(len(model.classes))
-    stack = Stack((silent,), even, none, {member: 1}, head=model.naive_bayes.head)
-    alone = replace(model.others, stack=stack)
-    logits = replace(model, others=alone).logits(inputs, threads)
+def member_scores(apart: Apart, threads: int) -> dict[str, Singles]:
+    """Of each member beside Naive Bayes."""
+    model = apart.model
+    if model.others is None:
+        return {}
+    # A stack needs a share of Naive Bayes. Words alone are the cheapest to pack.
+    words = replace(model.settings, ngram_range=(1, 1), min_df=1, weighting="binary")
+    even, none = replace(words, prior="uniform"), np.zeros(len(model.classes))
+    silent = Stack((Share(words, 0, 0),), even, none, head=model.naive_bayes.head)
+    alone = {
+        name: replace(model.others, stack=replace(silent, weights={name: 1}))
+        for name in model.others.stack.weights
+    }
+    return {
+        name: finite_logits(replace(model, others=others), apart.rows.inputs, threads)
+        for name, others in alone.items()
+    }
+
+
+def finite_logits(model: Model, inputs: Inputs, threads: int) -> Singles:
+    logits = model.logits(inputs, threads)
     return np.where(np.isfinite(logits), logits, 0).astype(np.float32)
+
+
+def restacked(model: Model, naive_bayes: Stack, stack: Stack | None) -> Model:
+    others = model.others.restacked(stack) if model.others and stack else None
+    return replace(model, naive_bayes=naive_bayes, others=others)

@@ -9,14 +9,14 @@ from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
 from guileless.members.against_rest import LabelledMatrix
 from guileless.members.counts import Counts
-from guileless.members.family import Family, Validated
+from guileless.members.family import Validated
 from guileless.members.linear import validate_linear
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus, refuse_undersampling_weights
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress, no_progress
-from guileless.training.full_size import Apart, Rescored
+from guileless.training.full_size import Apart
 from guileless.tuning.held_out import BlendScores, HeldOut, collect_held_out
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search, search
@@ -109,12 +109,7 @@ class MemoryBackend:
         seen = SeenRows(corpus.fingerprints, self._rows.label_keys, self._rows.weights)
         return self.matrix(settings).count(views), seen.latest()
 
-    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
-        return None  # its folds had most of the rows
-
-    def at_full_size(self, model: Model, scheme: Scheme, held: Ints, fold: Ints) -> Apart | None:
-        """Of the held-out rows and their folds, some to score with the rest of a large file."""
-        return None
-
-    def complete(self, family: Family) -> Family:
-        return family
+    def complete(
+        self, model: Model, scheme: Scheme, held: Ints, fold: Ints
+    ) -> tuple[Model, Apart | None]:
+        return model, None  # its folds had most of the rows

@@ -1,10 +1,9 @@
 """Search, stack, count every row and audit: the one call behind every front that tunes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from guileless.arrays import Ints, Labels
+from guileless.arrays import Ints, Labels, Singles
 from guileless.audit.routing import out_of_reach
 from guileless.audit.training_report import training_report
 from guileless.members.counts import Counts
@@ -15,14 +14,17 @@ from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.others import Others
 from guileless.model.record import ColumnRecord, Record
+from guileless.model.stack import Stack
 from guileless.progress import Notify, Progress, no_progress
-from guileless.training.full_size import Rescored
+from guileless.schema import EncoderUse
+from guileless.training.full_size import Apart, member_scores, rescore, restacked
 from guileless.tuning.additions import fit_additions
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
 from guileless.tuning.summary import summarise
 from guileless.tuning.tuned import Refits, Shipped, Tuned
+from guileless.tuning.validation import Scheme
 
 
 class Backend(Protocol):
@@ -53,16 +55,58 @@ class Backend(Protocol):
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         """The counts of every row."""
 
-    def complete(self, family: Family) -> Family:
-        """The family, fitted to every row."""
+    def complete(
+        self, model: Model, scheme: Scheme, held: Ints, fold: Ints
+    ) -> tuple[Model, Apart | None]:
+        """The model, with its other members fitted to every row.
 
-    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
-        """Held-out scores at the model's full size, if that is far beyond the folds'."""
+        If that is far beyond a fold's rows, some of those `held` out, to score at full size.
+        """
 
 
 class Trained(NamedTuple):
     model: Model
     tuned: Tuned
+
+
+class Notices:
+    """Passes each notice on, and keeps it for the report."""
+
+    def __init__(self, notify: Notify) -> None:
+        self._notify = notify
+        self.given: list[str] = []
+
+    def __call__(self, notice: str) -> None:
+        self.given.append(notice)
+        self._notify(notice)
+
+
+class Members(NamedTuple):
+    """Those beside Naive Bayes, of all families together."""
+
+    families: tuple[Family, ...]
+    held_out: dict[str, Singles]
+    encoder: EncoderUse | None
+
+    def under(self, stack: Stack | None, classes: Labels) -> Others | None:
+        return None if stack is None else Others(classes, stack, self.families).restacked(stack)
+
+
+def load_encoder(plan: Plan, progress: Progress) -> None:
+    """So that a bad one is refused before the search."""
+    if plan.encoder is not None:
+        progress("Loading the encoder", 0, None)
+        _ = plan.embedder
+
+
+def validate_members(backend: Backend, plan: Plan, notify: Notify, progress: Progress) -> Members:
+    validated = backend.validate_others(plan, notify) if plan.all_members else []
+    progress("Calibrating", 0, None)
+    return Members(
+        tuple(each.family for each in validated),
+        {name: table for each in validated for name, table in each.held_out.items()},
+        next((each.encoder for each in validated if each.encoder), None),
+    )
 
 
 def train(
@@ -73,37 +117,21 @@ def train(
     notify: Notify,
     progress: Progress = no_progress,
 ) -> Trained:
-    notices: list[str] = []
-
-    def record(notice: str) -> None:
-        notices.append(notice)
-        notify(notice)
-
-    aim = plan.aim(backend.classes)
-    if plan.encoder is not None:
-        progress("Loading the encoder", 0, None)
-        _ = plan.embedder  # a bad one is refused before the search
+    record, aim = Notices(notify), plan.aim(backend.classes)
+    load_encoder(plan, progress)
     found, held = backend.cross_validate(plan, record)
     for notice in found.ranking.skipped():
         record(notice)
-    validated = backend.validate_others(plan, record) if plan.all_members else []
-    progress("Calibrating", 0, None)
-    scores = {name: table for each in validated for name, table in each.held_out.items()}
-    additions = fit_additions(held, scores, aim, threads)
-    others = None
-    if additions.stack is not None:
-        others = Others(backend.classes, additions.stack, tuple(each.family for each in validated))
-        others = others.restacked(additions.stack)
-    encoder = next((each.encoder for each in validated if each.encoder), None)
-    del validated, scores
+    members = validate_members(backend, plan, record, progress)
+    additions = fit_additions(held, members.held_out, aim, threads)
+    others, encoder = members.under(additions.stack, backend.classes), members.encoder
+    del members
     held = held.without_evidence()
 
     winner, untuned = held.winner, held.winner.untuned()
     holds_baseline = plan.audit and winner.undersample_seed is None
     views = [winner.view, *additions.naive_bayes.views] + [untuned.view] * holds_baseline
     counts, seen = backend.count(winner, views)
-    if others is not None:
-        others = replace(others, families=tuple(map(backend.complete, others.families)))
     model = Model(
         winner,
         backend.classes,
@@ -114,12 +142,17 @@ def train(
         backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
         Record(plan.record(found.ranking), columns=columns),
     )
+    del others
+    model, apart = backend.complete(usable(model), held.scheme, found.rows, held.fold)
     shipped = Shipped(held, additions, found.rows)
-    if rescored := backend.rescore(usable(model), found, held):
-        again = fit_additions(rescored.held, rescored.others, aim, threads)
-        shipped = Shipped(rescored.held, again, found.rows[rescored.among])
-        others = others.restacked(again.stack) if others and again.stack else None
-        model = replace(model, naive_bayes=again.naive_bayes, others=others)
+    if apart:
+        scores, rescored = member_scores(apart, threads), rescore(apart, held, threads)
+        among = found.rows[apart.among]
+        del apart
+        again = fit_additions(rescored, scores, aim, threads)
+        shipped = Shipped(rescored.without_evidence(), again, among)
+        model = restacked(model, again.naive_bayes, again.stack)
+        del scores, rescored
     model = model.noting(summary=summarise(shipped.held, shipped.additions, model.classes, plan))
 
     ranking, searcher = found.ranking, found.ranking.best_searcher
@@ -139,7 +172,7 @@ def train(
         else None,
         encoder,
     )
-    report = training_report(tuned, notices)
+    report = training_report(tuned, record.given)
     if "routing" in report and (unmet := out_of_reach(report["routing"])):
         notify(f"{unmet['message']} {unmet['advice']}")
     return Trained(model.noting(report=report), tuned)

@@ -9,11 +9,12 @@ from guileless.errors import InputError
 from guileless.members.against_rest import prior_log_odds
 from guileless.model.fitting import usable
 from guileless.model.model import Model
-from guileless.model.others import Others
 from guileless.model.record import ColumnRecord, Record
+from guileless.model.stack import Stack
 from guileless.progress import Notify, Progress, no_progress
-from guileless.training.full_size import Apart, member_scores
+from guileless.training.full_size import Apart, finite_logits, member_scores, restacked
 from guileless.training.memory import MemoryBackend
+from guileless.training.pipeline import Notices, load_encoder, validate_members
 from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
 from guileless.tuning.several.held_out import HeldOutSets, naive_bayes_scores
@@ -55,21 +56,14 @@ def train_several(
     notify: Notify,
     progress: Progress = no_progress,
 ) -> tuple[Model, TunedSets]:
-    notices: list[str] = []
-
-    def record(notice: str) -> None:
-        notices.append(notice)
-        notify(notice)
-
+    record = Notices(notify)
     check_plan_for_several(plan)
     if len(backend.classes) < 2 or not backend.class_rows.any():
         raise InputError(
             "Several labels a row needs at least two labels, and rows that have them. For a single "
             "label, give every row one of two classes, such as yes and no."
         )
-    if plan.encoder is not None:
-        progress("Loading the encoder", 0, None)
-        _ = plan.embedder  # a bad one is refused before the search
+    load_encoder(plan, progress)
     tried = [candidate.settings for candidate in CANDIDATES]
     data, validation = backend.split(plan, tried, record)
     held, folds, matrix = (
@@ -85,21 +79,10 @@ def train_several(
     winner, own = ranking.winning_settings, tables[ranking.winner]
     del tables
 
-    validated = backend.validate_others(plan, record) if plan.all_members else []
-    progress("Calibrating", 0, None)
-    scores = {name: table for each in validated for name, table in each.held_out.items()}
-    encoder = next((each.encoder for each in validated if each.encoder), None)
-    stacks = stacker.stack(winner, own, scores)
-    others = None
-    if stacks.shipped is not stacks.alone:
-        families = tuple(each.family for each in validated)
-        others = Others(backend.classes, stacks.shipped.stack, families).restacked(
-            stacks.shipped.stack
-        )
-        del families
-    del validated, scores
-    if others is not None:
-        others = replace(others, families=tuple(map(backend.complete, others.families)))
+    members = validate_members(backend, plan, record, progress)
+    stacks = stacker.stack(winner, own, members.held_out)
+    others, encoder = members.under(_stack_of(stacks), backend.classes), members.encoder
+    del members
     counts, seen = backend.count(winner, [winner.view] + [winner.untuned().view] * plan.audit)
     model = Model(
         winner,
@@ -110,20 +93,25 @@ def train_several(
         others,
         record=Record(plan.record(ranking), columns=columns),
     )
+    del others
+    model, apart = backend.complete(usable(model), held.scheme, held.rows, held.fold)
     final = stacks
-    if apart := backend.at_full_size(usable(model), held.scheme, held.rows, held.fold):
+    if apart:
         final = _stacked_again(apart, held, ranking.metric, data.threads)
-        is_stacked = final.shipped is not final.alone
-        others = others.restacked(final.shipped.stack) if others and is_stacked else None
-        model = replace(model, naive_bayes=final.alone.stack, others=others)
+        model = restacked(model, final.alone.stack, _stack_of(final))
+        del apart
     progress("Auditing", 0, None)
     tuned = TunedSets(
         plan, data, matrix, folds, held, prior, known_words, ranking, stacks, final, model
     )
-    report = several_report(tuned, notices)
+    report = several_report(tuned, record.given)
     if encoder:
         report["encoder"] = encoder
     return model.noting(report=report), tuned
+
+
+def _stack_of(stacks: Stacks) -> Stack | None:
+    return None if stacks.shipped is stacks.alone else stacks.shipped.stack
 
 
 def _stacked_again(apart: Apart, first: HeldOutSets, metric: Metric, threads: int) -> Stacks:
@@ -131,10 +119,6 @@ def _stacked_again(apart: Apart, first: HeldOutSets, metric: Metric, threads: in
     held = first.take(apart.among, model.counts.class_rows[:-1] > 0)
     share = model.naive_bayes.shares[0]._replace(weight=1)
     bare = replace(model.naive_bayes, shares=(share,), offsets=np.zeros(len(model.classes)))
-    own = replace(model, naive_bayes=bare, others=None).logits(inputs, threads)
-    names = model.stack.weights if model.stack else ()
-    return SigmoidStacker(held, prior_log_odds(model.counts), metric).stack(
-        model.settings,
-        np.where(np.isfinite(own), own, 0).astype(np.float32),
-        {name: member_scores(name, model, inputs, threads) for name in names},
-    )
+    own = finite_logits(replace(model, naive_bayes=bare, others=None), inputs, threads)
+    stacker = SigmoidStacker(held, prior_log_odds(model.counts), metric)
+    return stacker.stack(model.settings, own, member_scores(apart, threads))

@@ -9,19 +9,17 @@ import numpy as np
 from guileless.arrays import Hashes, Ints
 from guileless.features.rows import Rows
 from guileless.members.counts import Counts
-from guileless.members.family import Family
+from guileless.members.family import Pass
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.learning import count_batches
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress
-from guileless.training.full_size import Apart, Rescored, rescore
+from guileless.training.full_size import Apart
 from guileless.training.memory import MemoryBackend
 from guileless.training.sample import Sample
 from guileless.training.split import Split
 from guileless.tuning.folds import unit_keys
-from guileless.tuning.held_out import HeldOut
-from guileless.tuning.search import Search
 from guileless.tuning.validation import Scheme
 
 _LEAST_GROWTH = 2  # rows beyond a fold's, from which its scores no longer serve
@@ -52,36 +50,42 @@ class StreamBackend(MemoryBackend):
             batches = iter([Rows.joined(list(batches))])
         return count_batches(settings, set(views), batches, self._threads)
 
-    def rescore(self, model: Model, found: Search, held: HeldOut) -> Rescored | None:
-        if (apart := self.at_full_size(model, held.scheme, found.rows, held.fold)) is None:
-            return None
-        return rescore(apart.model, apart.rows, held, apart.among, self._threads)
-
-    def at_full_size(self, model: Model, scheme: Scheme, held: Ints, fold: Ints) -> Apart | None:
+    def complete(
+        self, model: Model, scheme: Scheme, held: Ints, fold: Ints
+    ) -> tuple[Model, Apart | None]:
         data, folds = self.refits
         # Each group or period that is set aside takes all its rows in the file along.
-        last = {"groups": 1, "time": 2}.get(scheme, len(folds))
-        among = np.flatnonzero(fold >= len(folds) - last)
+        last = {"groups": 1, "time": 2}.get(scheme)
+        among = np.flatnonzero(fold >= len(folds) - (last or len(folds)))
         least_rows = _LEAST_GROWTH * max(len(each.train) for each in folds)
         is_enough = len(among) >= min(_ENOUGH_TO_REFIT_ON, len(fold))
+        every_row = partial(self._read, "Fitting every row")
         if not is_enough or model.rows < least_rows or model.settings.why_not_additive():
-            return None
+            return self._refitted(model, [every_row])[0], None
         rows = data.rows.take(held[among])
         split = self._setting_aside(rows, scheme, model)
         aside = split.test(self._read("Checking at full size"))
-        counts = model.counts.plus(
-            count_batches(model.settings, model.views, aside, self._threads)[0], -1
-        )
-        if replace(model, counts=counts).rows < least_rows:
-            return None
+        gone = count_batches(model.settings, model.views, aside, self._threads)[0]
+        if model.rows - replace(model, counts=gone).rows < least_rows:
+            return self._refitted(model, [every_row])[0], None
 
-        def rest() -> Iterator[Rows]:
-            return split.training(self._read("Checking at full size"))
+        parts = [lambda: split.training(every_row()), lambda: split.test(every_row())]
+        if last is None:  # a random sample serves as the last block, so that one fit gives both
+            lacking, whole = self._refitted(model, parts)
+        else:
+            (lacking,), (whole,) = (self._refitted(model, [each]) for each in (parts[0], every_row))
+        lacking = replace(lacking, counts=model.counts.plus(gone, -1).tidied())
+        return whole, Apart(lacking, rows, among)
 
-        others = model.others and replace(
-            model.others, families=tuple(f.refitted(rest, self._threads) for f in model.families)
-        )
-        return Apart(replace(model, counts=counts.tidied(), others=others), rows, among)
+    def _refitted(self, model: Model, parts: Sequence[Pass]) -> list[Model]:
+        """After each part: with the other members fitted to all so far."""
+        if model.others is None:
+            return [model] * len(parts)
+        fits = [list(family.refitted(parts, self._threads)) for family in model.families]
+        return [
+            replace(model, others=replace(model.others, families=families))
+            for families in zip(*fits, strict=True)
+        ]
 
     def _setting_aside(self, rows: Rows, scheme: Scheme, model: Model) -> Split:
         """These rows, and all that the folds would keep with them."""
@@ -95,6 +99,3 @@ class StreamBackend(MemoryBackend):
         # A text that the sample cut short has another key in the file, so its place counts too.
         keys, places = np.unique(keys_of(rows)), rows.positions
         return Split(lambda batch: np.isin(keys_of(batch), keys) | np.isin(batch.positions, places))
-
-    def complete(self, family: Family) -> Family:
-        return family.refitted(partial(self._read, "Fitting every row"), self._threads)

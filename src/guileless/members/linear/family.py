@@ -1,13 +1,13 @@
 """The linear members as a stack sees them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 
-from guileless.arrays import Hashes, Singles
+from guileless.arrays import Hashes, Ints, Singles
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
 from guileless.features.shuffling import ShuffledRows
@@ -16,7 +16,7 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.features.values import bin_edges
 from guileless.features.vocabulary import Vocabulary
 from guileless.lazy import lazy
-from guileless.members.family import Fold, Member, Validated
+from guileless.members.family import Fold, Member, Pass, Validated
 from guileless.members.linear.descent import Lesson
 from guileless.members.linear.lexicon import Room
 from guileless.members.linear.odds import FieldOdds
@@ -82,28 +82,34 @@ class LinearFamily:
         ]
         return replace(self, panels=tuple(panels))
 
-    def refitted(self, batches: Callable[[], Iterator[Rows]], threads: int) -> Self:
-        """Learns the file in random blocks the size of the sample, each less eagerly than the last.
+    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
+        """Learns a part in random blocks the size of the sample, each less eagerly than the last.
 
         In the file's own order, one that is sorted by label would leave only its last class.
         """
-        if not self.panels:
-            return self
         rooms = [_room(panel, self.questions.targets) for panel in self.panels]
         block_rows = self.panels[0].lexicon.rows
         duals = sum(len(each.duals.index) for p in self.panels for each in p.ledgers.values())
+        most = max(block_rows, _DUALS_TO_REMEMBER * block_rows // max(1, duals))
+        most = min(most, MAX_REMEMBERED_ROWS)
         empty = [Panel.empty(p.space, p.ledgers, self.questions) for p in self.panels]
-        family, places = replace(self, panels=tuple(empty)), np.empty(0, np.int64)
-        with ShuffledRows(batch.with_weight() for batch in batches()) as shuffled:
-            most = max(block_rows, _DUALS_TO_REMEMBER * block_rows // max(1, duals))
-            oldest = len(shuffled) - min(most, MAX_REMEMBERED_ROWS)
-            for number, block in enumerate(shuffled.blocks(block_rows)):
-                family = family._taught(block, _stream_eagerness(number), rooms, threads)
-                places = np.append(places, block.positions)
-                kept = np.argsort(places)[np.count_nonzero(places < oldest) :]
-                panels = tuple(panel.remembering(kept) for panel in family.panels)
-                family, places = replace(family, panels=panels), places[kept]
-        return family
+        family = replace(self, panels=tuple(empty))
+        places: Ints = np.empty(0, np.int64)
+        for part in parts:
+            with ShuffledRows(batch.with_weight() for batch in part()) as shuffled:
+                for block in shuffled.blocks(block_rows):
+                    eagerness = _stream_eagerness(family.panels[0].next_lesson)
+                    family = family._taught(block, eagerness, rooms, threads)
+                    places = np.append(places, block.positions)
+                    if len(places) > 1.25 * most:  # not at every block, since it copies them all
+                        family, places = family._remembering_latest(places, most)
+            family, places = family._remembering_latest(places, most)
+            yield family
+
+    def _remembering_latest(self, places: Ints, most: int) -> tuple[Self, Ints]:
+        """`places` are the remembered rows' in the file, before and after."""
+        kept = np.argsort(places)[-most:]
+        return replace(self, panels=tuple(p.remembering(kept) for p in self.panels)), places[kept]
 
     def _taught(
         self, rows: Rows, eagerness: float, rooms: Sequence[Room] | None, threads: int
