@@ -32,7 +32,7 @@ void count_class(const Entries& rows, OneClass& own, Array<int32_t>& scratch, in
     for (const size_t row : own.rows) {
         const int64_t end = rows.end[row];
         for (int64_t entry = rows.begin[row]; entry < end; ++entry) {
-            prefetch(place + rows.index[std::min<int64_t>(entry + lookahead, end - 1)]);
+            rows.expect(place, entry, end);
             // A fresh count is always made ready, so that a new feature needs no branch.
             const int32_t feature = rows.index[entry], is_new = place[feature] == unknown;
             counts[next] = {feature, 0, 0};

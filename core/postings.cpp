@@ -10,13 +10,15 @@ namespace guileless {
 Postings::Postings(const Entries& rows, const bool* keep, size_t features, const Workers& workers)
     : rows_(rows.size) {
     checked_id(rows.size);
+    Array<int32_t> cursor(features, 0);
     auto for_each_known = [&](auto visit) {
         rows.for_each(workers.at_most(1), [&](size_t row) {
-            for (int64_t entry = rows.begin[row]; entry < rows.end[row]; ++entry)
+            for (int64_t entry = rows.begin[row], end = rows.end[row]; entry < end; ++entry) {
+                rows.expect(cursor.data(), entry, end);
                 if (rows.index[entry] >= 0) visit(rows.index[entry], row, entry);
+            }
         });
     };
-    Array<int32_t> cursor(features, 0);
     size_t entries = 0;
     for_each_known([&](int32_t feature, size_t, int64_t) { ++cursor[feature], ++entries; });
     checked_id(entries);
@@ -29,7 +31,7 @@ Postings::Postings(const Entries& rows, const bool* keep, size_t features, const
         const size_t size = keep[f] * cursor[f];
         used[kept] = int32_t(f);
         start_[kept] = filled;
-        cursor[f] = size ? int32_t(filled) : unknown;
+        cursor[f] = int32_t(filled) | -int32_t(size == 0);  // or else `unknown`
         kept += size > 0;
         filled += size;
     }
@@ -37,9 +39,9 @@ Postings::Postings(const Entries& rows, const bool* keep, size_t features, const
     start_[kept] = filled;
     postings_.resize(filled + 1);
     for_each_known([&](int32_t feature, size_t row, int64_t entry) {
-        const bool is_kept = cursor[feature] != unknown;
-        postings_[is_kept ? cursor[feature] : filled] = {int32_t(row), rows.count[entry]};
-        cursor[feature] += is_kept;
+        const int32_t at = cursor[feature];
+        cursor[feature] = at + (at != unknown);
+        postings_[std::min<size_t>(uint32_t(at), filled)] = {int32_t(row), rows.count[entry]};
     });
 }
 

@@ -7,8 +7,10 @@ Array<double> tally(const Entries& rows, const double* by_count, const double* s
     Array<double> out(size, 0.0);
     rows.for_each(workers.at_most(1), [&](size_t row) {
         const double row_scale = scale ? scale[row] : 1;
-        for (int64_t entry = rows.begin[row]; entry < rows.end[row]; ++entry)
+        for (int64_t entry = rows.begin[row], end = rows.end[row]; entry < end; ++entry) {
+            rows.expect(out.data(), entry, end);
             out[rows.index[entry]] += row_scale * by_count[rows.count[entry]];
+        }
     });
     return out;
 }

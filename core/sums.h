@@ -1,6 +1,7 @@
 // The sums that count and score. Each is added up in an order that the data alone decides.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "memory.h"
@@ -14,6 +15,12 @@ struct Entries {
     const int64_t *begin, *end;
     const int32_t* index;  // each entry's feature or cell; negative where unknown
     const int32_t* count;
+
+    // Asks early for the element of `table` that a later entry of the row will need.
+    template <class T>
+    void expect(const T* table, int64_t entry, int64_t row_end) const {
+        prefetch(table + std::max(0, index[std::min<int64_t>(entry + lookahead, row_end - 1)]));
+    }
 
     template <class Visit>
     void for_each(const Workers& workers, Visit visit) const {

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from guileless.tuning.softmax import Evidence, Fit, Softmax
+from guileless.tuning.softmax import Evidence, Fit, SharedSums, Softmax
 
 
 def problem(count, classes, signal, rows=200):
@@ -54,6 +54,18 @@ def test_a_bad_start_reaches_the_same_minimum():
     start = Fit(np.array([30.0, -20, 5]), np.array([9.0, -9, 0, 0]), 0, None)
     fit = fit_softmax(tables, base, truth, with_offsets=True, start=start)
     assert fit.loss == pytest.approx(expected.loss, abs=0.005)
+
+
+def test_fits_that_share_their_first_pass_are_the_same():
+    tables, base, truth = problem(3, 4, 1)
+    truth[(truth == 3) & (np.arange(200) % 4 > 0)] = 0  # one part alone has the last class
+    rows, start = np.arange(200, dtype=np.int32), fit_softmax(tables, base, truth, True)
+    softmax = Softmax(base, rows, truth.astype(np.int32), None, True, 1)
+    evidence = [Evidence(table.astype(np.float32), np.ones(200), 1) for table in tables]
+    shared = SharedSums([rows[part::4] for part in range(4)])
+    for others in [rows[rows % 4 != part] for part in range(4)] + [rows[:50], rows[::4]]:
+        plain, quick = (softmax.fit(evidence, others, start, None, each) for each in (None, shared))
+        assert np.hstack(quick) == pytest.approx(np.hstack(plain), abs=1e-9)
 
 
 def test_a_weight_of_two_is_the_row_twice():

@@ -14,6 +14,7 @@ _RATES = np.append(0, np.geomspace(0.001, 0.3, 40))
 _SCORES_TO_FIT_ON = 1_000_000  # rows x classes
 _ROWS_TO_FIT_ON = 20_000
 _LEAST_CHANCE = 1e-6  # or one freak row could prove that there are slips
+_LEAST_LOG_ODDS = -60  # any less adds nothing, and is slow in single precision
 _STEPS = 30
 _ADDED_SLIPS = 2  # to each label, at the common rate
 
@@ -73,11 +74,14 @@ def estimate_slips(log_p: Floats, labels: Ints) -> Slips:
     """
     step = ceil(max(log_p.size / _SCORES_TO_FIT_ON, len(log_p) / _ROWS_TO_FIT_ON))
     log_p, labels, others = log_p[::step].astype(float), labels[::step], log_p.shape[1] - 1
-    likelihoods = []
+    shifted = (log_p - log_p.max(1, keepdims=True)).astype(np.float32)
+    likelihoods, rates, odds = [], _RATES[:, None], np.empty_like(shifted)
     for sharpening in _SHARPENINGS:
-        own = np.exp(log_softmax(sharpening * log_p)[np.arange(len(labels)), labels])
-        chances = ((1 - rate) * own + rate * (1 - own) / others for rate in _RATES)
-        likelihoods.append([np.log(each + _LEAST_CHANCE).sum() for each in chances])
+        np.multiply(shifted, sharpening, out=odds)
+        np.exp(odds.clip(_LEAST_LOG_ODDS, out=odds), out=odds)
+        own = odds[np.arange(len(labels)), labels] / odds.sum(1).astype(float)
+        chances = own + _LEAST_CHANCE + rates * ((1 - own) / others - own)
+        likelihoods.append(np.log(chances).sum(1))
     table = np.array(likelihoods)
     best, place = np.unravel_index(table.argmax(), table.shape)
     sharpening, rate = _SHARPENINGS[best], float(_RATES[place])

@@ -17,7 +17,7 @@ from guileless.model.fitting import count_corpus, refuse_undersampling_weights
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress, no_progress
 from guileless.training.full_size import Apart
-from guileless.tuning.held_out import BlendScores, HeldOut, collect_held_out
+from guileless.tuning.held_out import HeldOut, KeptScores, collect_held_out
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search, search
 from guileless.tuning.training_set import TrainingSet
@@ -67,7 +67,9 @@ class MemoryBackend:
             )
         data, validation = self.split(plan, [each.settings for each in plan.candidates], notify)
         scores = sum(len(fold.test) for fold in validation.folds) * classes
-        kept = BlendScores(plan.likely_blend(scores), validation.folds, classes)
+        kept = KeptScores(
+            plan.likely_blend(scores), validation.folds, classes, len(plan.candidates)
+        )
         metric = plan.metric_for(self.classes)
         found = search(data, validation.folds, plan.candidates, metric, watch=kept.offer)
         winner, blend = found.ranking.winning_settings, plan.blend_for(found.ranking, scores)

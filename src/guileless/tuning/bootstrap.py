@@ -38,16 +38,18 @@ class Bootstrap:
         """In each sample, and outside it. Every sample averages over the same labels."""
         judge, (choice, value) = self._judge, answers
         if value is None:
-            hits = self._resampled(choice, judge.classes, choice == judge.truth)
-            tallies = Tallies(hits, self._resampled(choice, judge.classes), self._actual)
-            scores = judge.metric.of(tallies, judge.tallies(choice))
+            # Only the mistakes are resampled, since they are the fewer.
+            wrong = np.flatnonzero(choice != judge.truth)
+            hits = self._actual - self._resampled(judge.truth, judge.classes, wrong)
+            predicted = hits + self._resampled(choice, judge.classes, wrong)
+            scores = judge.metric.of(Tallies(hits, predicted, self._actual), judge.tallies(choice))
         elif judge.metric.name == "roc_auc":
             rank = np.searchsorted(np.sort(value), value) * _RANKS // len(value)
             is_positive = judge.truth == judge.metric.positive
             sides = (self._resampled(rank, _RANKS, side) for side in (is_positive, ~is_positive))
             scores = area_under_curve(*sides)
         else:
-            scores = share(self._resampled(0 * choice, 1, value)[:, 0], self._actual.sum(1))
+            scores = share(self._resampled(0 * choice, 1, amount=value)[:, 0], self._actual.sum(1))
         inside, outside = np.split(scores, 2)
         return inside, outside
 
@@ -61,12 +63,21 @@ class Bootstrap:
         spread = float(self.scores(answers)[1].std()) if self._bundles > 1 else 1
         return max(t * spread, least_margin(len(self._bundle)))
 
-    def _resampled(self, cell: Ints, cells: int, amount: np.ndarray | None = None) -> Floats:
-        """[sample, cell]: the total amount, or number, of the rows in each cell."""
+    def _resampled(
+        self,
+        cell: Ints,
+        cells: int,
+        rows: np.ndarray | slice = slice(None),
+        amount: Floats | None = None,
+    ) -> Floats:
+        """[sample, cell]: the total amount, or number, of these rows in each cell."""
         weights = self._judge.weights
         if amount is not None:
             weights = amount if weights is None else amount * weights
-        totals = np.bincount(self._bundle * cells + cell, weights, self._bundles * cells)
+        places = self._bundle[rows] * cells + cell[rows]
+        totals = np.bincount(
+            places, None if weights is None else weights[rows], self._bundles * cells
+        )
         return _core.resample(totals.reshape(self._bundles, cells).astype(float), self._draws).T
 
 

@@ -26,6 +26,7 @@ _BLENDED = {
     ("interpolated", False, 0.9),
 }
 _SCORES_IN_DOUBLE = 16_000_000  # rows x classes; more take half the memory each
+_SCORES_TO_KEEP_WHOLE = 2_000_000  # candidates x rows x classes
 MAX_BLEND_SCORES = 150_000_000  # candidates x rows x classes, at 4 bytes each
 
 
@@ -101,17 +102,23 @@ def centred(scored: Scored) -> Floats:
     return evidence
 
 
-class BlendScores:
-    """Keeps the blend's evidence as sweeps pass by. Every candidate's would take too much room."""
+class KeptScores:
+    """Keeps the blend's evidence as sweeps pass by, and every candidate's if they are few."""
 
-    def __init__(self, blend: list[Settings], folds: Sequence[Fold], classes: int) -> None:
+    def __init__(
+        self, blend: list[Settings], folds: Sequence[Fold], classes: int, candidates: int = 0
+    ) -> None:
         self.blend = blend
         self.edges = np.cumsum([0, *(len(fold.test) for fold in folds)])
         self.evidence = np.empty((len(blend), self.edges[-1], classes), np.float32)
+        self.whole: dict[Settings, list[tuple[int, slice, Scored]]] = {}
+        self._keeps_whole = 0 < candidates * self.edges[-1] * classes <= _SCORES_TO_KEEP_WHOLE
         self._filled: set[tuple[int, int, int]] = set()
         self._place = {each: place for place, each in enumerate(blend)}
 
     def offer(self, fold: int, run: slice, settings: Settings, scored: Scored) -> None:
+        if self._keeps_whole and scored.unseen is None:
+            self.whole.setdefault(settings, []).append((fold, run, scored))
         place = self._place.get(settings.without_prior)
         # Its twins under other priors have the same evidence.
         if place is not None and (place, fold, run.start) not in self._filled:
@@ -124,13 +131,14 @@ def collect_held_out(
     validation: Validation,
     winner: Settings,
     blend: list[Settings],
-    kept: BlendScores,
+    kept: KeptScores,
 ) -> HeldOut:
-    """Score the folds again for the winner, and for the blend unless the search kept them."""
+    """Score the folds again for the winner and the blend, unless the search kept them."""
     folds, times = validation.folds, data.rows.times
     classes, missing = len(data.classes), [] if kept.blend == blend else blend
+    of_winner = kept.whole.get(winner, [])
     if kept.blend != blend:
-        kept = BlendScores(blend, folds, classes)
+        kept = KeptScores(blend, folds, classes)
     edges = kept.edges
     tested = np.concatenate([fold.test for fold in folds])
     fold_of = np.repeat(np.arange(len(folds)), np.diff(edges))
@@ -167,6 +175,8 @@ def collect_held_out(
         held.known_words[rows][run] = scored.known_words
         held.winner_bias[fold], held.class_weight[fold] = scored.bias, scored.class_weight
 
-    candidates = [Candidate({}, settings) for settings in [*missing, winner]]
-    data.sweep_folds("Scoring the winner", folds, candidates, store)
+    for fold, run, scored in of_winner:
+        store(fold, run, len(missing), scored)
+    if unscored := missing if of_winner else [*missing, winner]:
+        data.sweep_folds("Scoring the winner", folds, [Candidate({}, s) for s in unscored], store)
     return held

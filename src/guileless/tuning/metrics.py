@@ -22,12 +22,9 @@ class Tallies(NamedTuple):
     def of(
         cls, truth: Ints, prediction: Ints, classes: int, weights: Floats | None = None
     ) -> "Tallies":
-        right = truth == prediction
-        return cls(
-            np.bincount(truth, right if weights is None else right * weights, classes),
-            np.bincount(prediction, weights, classes),
-            np.bincount(truth, weights, classes),
-        )
+        cell = 2 * truth.astype(np.intp) + (truth == prediction)
+        misses, hits = np.bincount(cell, weights, 2 * classes).reshape(-1, 2).T
+        return cls(hits, np.bincount(prediction, weights, classes), hits + misses)
 
     @classmethod
     def of_confusion(cls, confusion: NDArray[Any]) -> "Tallies":

@@ -4,7 +4,7 @@ This is a conditional logit model. It has few parameters and a convex loss, so N
 needs a handful of steps however alike the tables are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +45,24 @@ class Fit(NamedTuple):
     errors: Floats  # the weights' standard errors
 
 
+class SharedSums:
+    """Lets fits to the same tables, from the same start, pass over each part of the rows once."""
+
+    def __init__(self, parts: Sequence[Ints]) -> None:
+        self._parts = parts
+        self._sums: dict[tuple[bytes, bytes], Floats] = {}
+
+    def total(self, rows: Ints, start: bytes, sums_of: Callable[[Ints], Floats]) -> Floats:
+        """Each of the rows is in one part."""
+        found = []
+        for part in self._parts:
+            own = part[np.isin(part, rows, kind="table")]
+            if (key := (start, own.tobytes())) not in self._sums:
+                self._sums[key] = sums_of(own)
+            found.append(self._sums[key])
+        return np.sum(found, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Softmax:
     base: Floats  # [fold, class]: added to the logits as it is
@@ -60,6 +78,7 @@ class Softmax:
         rows: Ints,
         start: Fit | None = None,
         used: Mask | None = None,
+        shared: SharedSums | None = None,
     ) -> Fit:
         """A table that isn't `used` gets no weight."""
         count, classes = len(tables), self.base.shape[1]
@@ -74,13 +93,25 @@ class Softmax:
         free[:count] = True if used is None else used
         # A class that none of these rows has would only be pushed down, on no evidence.
         is_validated = np.bincount(self.truth[rows], minlength=classes) > 0
-        base, rows = np.where(is_validated, self.base, -np.inf), rows.astype(np.int64)
+        base = np.where(is_validated, self.base, -np.inf)
 
-        def evaluate(theta: Floats) -> tuple[float, Floats, Floats]:
+        def evaluate(
+            theta: Floats, shared: SharedSums | None = None
+        ) -> tuple[float, Floats, Floats]:
             offsets = theta[count:] if self.with_offsets else np.zeros(classes)
-            sums = self._logits(tables, theta[:count], offsets, base).loss_and_derivatives(
-                rows, self.truth, self.importance, self.with_offsets, self.threads
-            )
+            logits = self._logits(tables, theta[:count], offsets, base)
+
+            def sums_of(rows: Ints) -> Floats:
+                return logits.loss_and_derivatives(
+                    rows.astype(np.int64),
+                    self.truth,
+                    self.importance,
+                    self.with_offsets,
+                    self.threads,
+                )
+
+            state = theta.tobytes() + is_validated.tobytes()
+            sums = shared.total(rows, state, sums_of) if shared else sums_of(rows)
             gradient, curvature = np.split(sums[1:], [len(theta)])
             curvature = curvature.reshape(len(theta), -1) + np.diag(precision)
             loss = sums[0] + precision @ theta**2 / 2
@@ -90,7 +121,7 @@ class Softmax:
         if start is not None:
             theta = np.append(start.weights, (start.offsets * is_validated)[: sizes[1]])
         theta, step = theta * free, np.zeros(len(theta))
-        loss, gradient, curvature = evaluate(theta)
+        loss, gradient, curvature = evaluate(theta, shared)
         for _ in range(_MAX_STEPS):
             step[free] = np.linalg.solve(curvature, -gradient)
             # So near the minimum, a step lands on it and needs no checking.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints, Singles, in_runs
+from guileless.arrays import Floats, Ints, Mask, Singles, in_runs
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.settings import Settings
 from guileless.model.stack import Share, Stack, length_discount
 from guileless.tuning.earning import least_standard_errors, stack_without
 from guileless.tuning.held_out import HeldOut
-from guileless.tuning.softmax import Evidence, Fit, Softmax
+from guileless.tuning.softmax import Evidence, Fit, SharedSums, Softmax
 
 _POWERS = (0, 0.25, 0.5, 0.75, 1)
 _MAX_CLASSES_WITH_OFFSETS = 300  # their cost grows with the square of the number of classes
@@ -20,6 +20,7 @@ _SCORES_TO_FIT_ON = 2_000_000  # rows x classes; more would hardly move so few p
 _LEAST_WEIGHT = 1e-3  # a lone candidate's evidence is never read backwards
 
 Fitted = tuple[Sequence[Evidence], Fit]
+FitOn = Callable[[Ints, SharedSums], Fitted]
 
 
 class Stacked(NamedTuple):
@@ -71,7 +72,7 @@ class Stacker:
             loss[self._rows] = -log_p[np.arange(len(log_p)), held.truth[self._rows]]
         losses *= 1 if held.weights is None else held.weights
 
-        def fit_on(rows: Ints) -> Fitted:
+        def fit_on(rows: Ints, _: SharedSums) -> Fitted:
             best = losses[:, rows].sum(1).argmin()
             return [tables[best]], self._fit_one(tables[best], rows, fits[best])
 
@@ -92,7 +93,7 @@ class Stacker:
         weights = (fit.weights * [table.unit for table in tables]).tolist()
         return Stacked(
             Stack(tuple(map(Share, held.blend, weights, powers)), self._prior, fit.offsets),
-            self._cross_fit(lambda rows: (tables, self._softmax.fit(tables, rows, fit))),
+            self._cross_fit(self._refitting(tables, fit)),
         )
 
     def stack(
@@ -117,12 +118,12 @@ class Stacker:
             offsets=fit.offsets + (0 if inner.offsets is None else own * inner.offsets),
             weights={name: weight for name, weight in zip(others, weights, strict=True) if weight},
         )
-        log_p = self._cross_fit(lambda rows: (tables, self._fit_earning(tables, bars, rows, fit)))
+        log_p = self._cross_fit(
+            lambda rows, shared: (tables, self._fit_earning(tables, bars, rows, fit, shared))
+        )
 
         def only(used: np.ndarray) -> Callable[[], Floats]:
-            return lambda: self._cross_fit(
-                lambda rows: (tables, self._softmax.fit(tables, rows, fit, used))
-            )
+            return lambda: self._cross_fit(self._refitting(tables, fit, used))
 
         shares, each = fit.weights / fit.weights.sum(), np.eye(len(tables), dtype=bool)
         return Stacked(stack, log_p), [
@@ -137,21 +138,30 @@ class Stacker:
         return fit._replace(weights=np.maximum(fit.weights, _LEAST_WEIGHT))
 
     def _fit_earning(
-        self, tables: Sequence[Evidence], bars: Floats, rows: Ints, start: Fit | None
+        self,
+        tables: Sequence[Evidence],
+        bars: Floats,
+        rows: Ints,
+        start: Fit | None,
+        shared: SharedSums | None = None,
     ) -> Fit:
         """Drop the member with the least claim to a weight above 0, until all left have one."""
         used = np.ones(len(tables), bool)
         while True:
-            start = self._softmax.fit(tables, rows, start, used)
+            start = self._softmax.fit(tables, rows, start, used, shared)
             claim = np.where(used, start.weights / start.errors / bars, np.inf)
             if claim.min() >= 1 or used.sum() == 1:
                 return start._replace(weights=np.maximum(start.weights, _LEAST_WEIGHT) * used)
             used[claim.argmin()] = False
 
-    def _cross_fit(self, fit_on: Callable[[Ints], Fitted]) -> Floats:
+    def _refitting(self, tables: Sequence[Evidence], start: Fit, used: Mask | None = None) -> FitOn:
+        return lambda rows, shared: (tables, self._softmax.fit(tables, rows, start, used, shared))
+
+    def _cross_fit(self, fit_on: FitOn) -> Floats:
         log_p = np.empty_like(self._held.winner_evidence)
+        shared = SharedSums([part for _, part in self._held.cross_fitting])
         for others, part in self._held.cross_fitting:
-            tables, fit = fit_on(others[self._is_fitted_on[others]])
+            tables, fit = fit_on(others[self._is_fitted_on[others]], shared)
             for run in in_runs(len(part), log_p.shape[1]):
                 log_p[part[run]] = self._softmax.log_p(tables, fit, part[run], self._applied)
         return log_p
