@@ -80,6 +80,13 @@ def slipped(seed):
     return Case(texts, np.where(np.arange(900) % 15, labels, 1 - labels))
 
 
+def slipped_for_a_weak_model(rows):
+    texts, labels = draw(Source(1, (1, 1, 1, 1), signal=0.5), rows)
+    return Case(
+        texts, np.where(np.arange(rows) % 5, labels, (labels + 1 + np.arange(rows) % 3) % 4)
+    )
+
+
 def leftover_header(seed):
     texts, labels = draw(Source(seed), 300)
     return Case([t + " xspam" * y for t, y in zip(texts, labels, strict=True)], labels)

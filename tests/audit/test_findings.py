@@ -79,6 +79,12 @@ def test_clean_data_all_but_never_has_a_finding():
     assert len(alarms) <= 2, alarms
 
 
+def test_a_weak_model_needs_more_rows_to_doubt_the_labels():
+    few, many = (findings(report(planted.slipped_for_a_weak_model, n)) for n in (900, 4000))
+    assert "doubtful-labels" not in few
+    assert many["doubtful-labels"]["evidence"]["share"] == pytest.approx(0.2, abs=0.04)
+
+
 def test_random_labels_pass_for_skill_as_rarely_as_the_interval_allows():
     found = ["no-skill" in findings(report(planted.random_labels, seed)) for seed in range(20)]
     assert sum(found) >= 18

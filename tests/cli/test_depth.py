@@ -21,14 +21,14 @@ def test_by_default_both_streams_together_fit_25_lines(run, write):
         result = run(command)
         assert len((result.out + result.err).splitlines()) <= 25
         assert "guileless predict my.model NEW_DATA" in result.out
-        assert "candidates" not in result.out
+        assert "Best of" not in result.out
 
 
 @pytest.mark.parametrize("flags", ["--details", "--grid default", "--set penalty_ratio=auto"])
 def test_details_and_a_spelled_out_search_show_candidates_k_and_the_matrix(run, write, flags):
     write("train.csv", *topics(shares={"ham": 3, "spam": 1}))
     shown = run(f"train train.csv {flags}").out
-    for part in ("candidates", "(K = ", "Balance", "true class by row", "Shipped"):
+    for part in ("Best of", "(K = ", "Balance", "true class by row", "Shipped"):
         assert part in shown
     assert ("The gap" in shown) == (flags == "--details")
 

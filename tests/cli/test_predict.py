@@ -105,7 +105,7 @@ def test_formulas_stay_text_unless_told_otherwise(run):
 
 
 def test_rows_seen_in_training_get_a_notice(run):
-    assert "trained on 3 rows" in run("predict tiny.model tiny.csv").err
+    assert "trained on 3 of these rows" in run("predict tiny.model tiny.csv").err
     assert "trained on" not in run("predict tiny.model test.csv").err
 
 

@@ -49,7 +49,7 @@ def test_each_flag_is_the_librarys_option(run, flags, options):
         expected.predict_proba(TEST.texts), abs=tolerance
     )
     for name in ("cv", "scoring", "calibrate", "blend", "random_state", "positive"):
-        assert getattr(saved, name) == getattr(expected, name)
+        assert saved.get_params().get(name) == expected.get_params().get(name)
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,12 @@ def test_on_random_labels_the_forecast_is_chance():
     assert np.mean(forecasts) == pytest.approx(0.5, abs=0.025)
 
 
+def test_bare_texts_are_not_promised_the_precision():
+    model = TextClassifier(fields=["tier", "amount"], precision=0.8).fit(*tickets(400, 0))
+    with pytest.warns(Notice, match="precision that wasn't measured"):
+        model.predict(["crash n1"])
+
+
 def test_columns_count_apart_and_fields_count_too(tmp_path):
     (table, labels), (test, truth) = tickets(800, 0), tickets(1000, 1)
     model = TextClassifier(fields=["tier", "amount"]).fit(table, labels)

@@ -24,10 +24,6 @@ def notices_as_lines() -> Iterator[None]:
         yield
 
 
-def counted(number: int, noun: str = "row") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress_bar(wanted: bool = True) -> Iterator[Progress]:
     """Yields show(stage, done, total), which does nothing unless a person is watching."""

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from guileless.audit.training_report import class_words
-from guileless.cli.console import counted, notify
+from guileless.cli.console import notify
 from guileless.cli.results import print_json, print_rich
 from guileless.data import open_writer, refuse_overwriting
 from guileless.data.mailboxes import looks_like_mbox
@@ -15,6 +15,7 @@ from guileless.errors import InputError
 from guileless.features.cells import fold
 from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.inspection import penalty_k, ratio_table
+from guileless.phrases import counted
 from guileless.predict.inner import InnerPredictor
 from guileless.predict.queries import Query, columns_read, parse_json, query_of
 from guileless.report.explanations import render_explanation, render_telling_words

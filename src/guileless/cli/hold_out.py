@@ -9,12 +9,12 @@ from itertools import chain
 import numpy as np
 
 from guileless.arrays import Hashes, Ids, Ints, Mask
-from guileless.cli.console import counted
 from guileless.cli.inputs import THREADS
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.tokenizer import Tokenizer
+from guileless.phrases import counted
 from guileless.training.split import Split
 from guileless.tuning.folds import time_cuts, unit_keys
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from guileless.atomic import check_writable
-from guileless.cli.console import counted, notify, progress_bar
+from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import (
     THREADS,
     open_for,
@@ -22,6 +22,7 @@ from guileless.features.rows import Rows
 from guileless.model import learning
 from guileless.model.model import Model
 from guileless.model.relabelling import relabel
+from guileless.phrases import counted
 from guileless.progress import Progress
 from guileless.report.wording import STALE
 from guileless.storage import load_model, locked, save_model

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from guileless.audit.doubts import find_doubts, given_labels, judgeable
-from guileless.cli.console import counted, notify
+from guileless.cli.console import notify
 from guileless.cli.inputs import THREADS
 from guileless.cli.own_rows import own_rows_at, unused_names
 from guileless.data import Dataset, open_writer
@@ -15,6 +15,7 @@ from guileless.features.joining import join_texts
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.model.model import Model
+from guileless.phrases import counted
 from guileless.predict.answers import label_cells
 from guileless.tuning.tuned import Tuned
 

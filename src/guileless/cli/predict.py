@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from guileless.cli.console import counted, notify, progress_bar
+from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, inputs_of, load_either, open_for
 from guileless.cli.own_rows import OwnRows, own_rows_at, unused_names
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
+from guileless.phrases import counted
 from guileless.predict.answers import Asked
 from guileless.predict.inner import InnerPredictor
 from guileless.predict.picking import Picker
@@ -58,7 +59,7 @@ def run_predict(
             rows, withheld = rows + len(inputs), withheld + int(routed.withheld.sum())
     if seen:
         notify(
-            f"The model was trained on {counted(seen)} of these, so it is too sure of them. "
+            f"The model was trained on {seen:,} of these rows, and is too sure of those. "
             "train --out-of-fold gives held-out probabilities instead."
         )
     if (routing := predictor.about.get("routing")) and not picker:

@@ -9,7 +9,7 @@ from msgspec import convert
 
 from guileless.arrays import Floats, Labels
 from guileless.audit.training_report import current_report
-from guileless.cli.console import counted, notify, progress_bar
+from guileless.cli.console import notify, progress_bar
 from guileless.cli.evaluate import examine
 from guileless.cli.hold_out import NO_SPLIT, check_share, choose_split
 from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
@@ -23,6 +23,7 @@ from guileless.features.label_sets import LabelLists, as_mask
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
+from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns
 from guileless.predict.scorer import Predictions
 from guileless.predict.scores import set_confidence, sigmoid

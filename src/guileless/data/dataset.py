@@ -28,6 +28,7 @@ from guileless.features.joining import blanks, composed, first_longer_than, join
 from guileless.features.label_sets import label_sets, separator_for
 from guileless.features.sparse import Sparse
 from guileless.limits import MAX_TEXT_CHARACTERS
+from guileless.phrases import plural
 
 _ROWS_AT_AN_EDGE = 3
 
@@ -147,7 +148,8 @@ class Dataset:
         if self._reader.fixed_columns or (self._options.text and not guessed_label):
             return None
         label = f", labels from {quote_all(self.columns.labels, 5)}" if self.columns.label else ""
-        return f"{self._source.name}: text from column {quote_all(self.columns.text)}{label}."
+        text = f"{plural(len(self.columns.text), 'column')} {quote_all(self.columns.text)}"
+        return f"{self._source.name}: text from {text}{label}."
 
     def batches(self) -> Iterator[Batch]:
         chunks, self._first_pass = self._first_pass or self._reader.chunks(), None

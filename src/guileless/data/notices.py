@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from guileless.data.table import Notify, Place
+from guileless.phrases import counted, plural
 
 _PLACES_SHOWN = 5
 
@@ -25,15 +26,15 @@ class Tally:
     def report(self, notify: Notify, message: str, noun: str = "row", advice: str = "") -> None:
         """Send `message`, with `{}` standing for "3 rows", if anything was counted."""
         if self.count:
-            counted = f"{self.count:,} {noun}" + "s" * (self.count > 1)
-            notify(f"{message.replace('{}', counted, 1)}{self._where()}.{advice}")
+            amount = counted(self.count, noun)
+            notify(f"{message.replace('{}', amount, 1)}{self._where()}.{advice}")
 
     def _where(self) -> str:
         return f" ({self._listed(self.unit, self.first)})"
 
     def _listed(self, unit: str, places: Sequence[Place]) -> str:
         more = ", ..." * (self.count > len(places))
-        return f"{unit}{'s' * (self.count > 1)} {', '.join(map(str, places))}{more}"
+        return f"{plural(self.count, unit)} {', '.join(map(str, places))}{more}"
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """Naive Bayes, stacked with small linear members."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from guileless.estimators.label_forms import (
     has_several,
     in_form,
 )
-from guileless.estimators.tuned import TextNBCV
+from guileless.estimators.tuned import TextNBCV, changed_settings
 from guileless.features.frames import as_inputs, text_columns
 from guileless.features.labels import as_weights
 from guileless.features.rows import Inputs, Rows
@@ -71,8 +70,6 @@ class TextClassifier(TextNBCV):
     >>> model.predict(["heavy rain"]).tolist()
     ['weather']
     """
-
-    param_grid, estimator, calibrate, blend = "default", None, True, True
 
     def __init__(
         self,
@@ -188,10 +185,13 @@ class TextClassifier(TextNBCV):
         columns = ColumnRecord(text=text, label=None, group=None, time=None, fields=fields)
         return as_inputs(X, text, fields), columns if text else None
 
-    def _plan(self, cv: Any) -> Plan:
-        return replace(
-            super()._plan(cv), all_members=True, precision=self.precision, encoder=self.encoder
-        )
+    def _search_options(self, seed: int) -> dict[str, Any]:
+        return {
+            "base": changed_settings({"random_state": seed}),
+            "all_members": True,
+            "precision": self.precision,
+            "encoder": self.encoder,
+        }
 
     @classmethod
     def _around(cls, model: Model) -> Self:

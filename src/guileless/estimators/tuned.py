@@ -261,24 +261,28 @@ class TextNBCV(Estimator):
         return as_inputs(X), None
 
     def _plan(self, cv: Any) -> Plan:
-        if self.estimator is not None and not isinstance(self.estimator, TextNB):
-            raise InputError(f"estimator must be a TextNB, got {type(self.estimator).__name__}.")
         seed = check_parameter("random_state", self.random_state)
-        params = self.estimator._params() if self.estimator else {}
-        own_seed = check_parameter("random_state", params.get("random_state", 0))
-        params["random_state"] = own_seed or seed
         return Plan(
-            grid=self.param_grid,
-            base={n: v for n, v in params.items() if check_parameter(n, v) != DEFAULTS[n]},
             cv=cv,
             metric=self.scoring,
-            calibrate=self.calibrate,
-            blend=self.blend,
             audit=self.audit,
             positive=self.positive,
             max_false_positives=self.max_false_positives,
             seed=seed,
+            **self._search_options(seed),
         )
+
+    def _search_options(self, seed: int) -> dict[str, Any]:
+        if self.estimator is not None and not isinstance(self.estimator, TextNB):
+            raise InputError(f"estimator must be a TextNB, got {type(self.estimator).__name__}.")
+        params = self.estimator._params() if self.estimator else {}
+        own_seed = check_parameter("random_state", params.get("random_state", 0))
+        return {
+            "grid": self.param_grid,
+            "base": changed_settings(params | {"random_state": own_seed or seed}),
+            "calibrate": self.calibrate,
+            "blend": self.blend,
+        }
 
     @classmethod
     def _around(cls, model: Model) -> Self:
@@ -292,3 +296,7 @@ class TextNBCV(Estimator):
         tuned = cls(grid, estimator=estimator, scoring=model.record.search["metric"], **arguments)
         tuned._fitted, tuned.oof_proba_, tuned._given = model, None, None
         return tuned
+
+
+def changed_settings(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {n: v for n, v in params.items() if check_parameter(n, v) != DEFAULTS[n]}

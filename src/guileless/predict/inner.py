@@ -166,9 +166,10 @@ class InnerPredictor:
         names = ", ".join(map(repr, missing))
         if inputs.columns or inputs.fields or self._fallback is None:
             raise InputError(f"The model also reads {names}. Give it a table with those columns.")
+        unproven = "" if self.thresholds is None else ", at a precision that wasn't measured"
         warnings.warn(
             f"The model also reads {names}, but was given bare texts, so its Naive Bayes part "
-            "answers alone. For its full accuracy, give it a table with those columns.",
+            f"answers alone{unproven}. For its full accuracy, give it a table with those columns.",
             Notice,
             stacklevel=4,
         )

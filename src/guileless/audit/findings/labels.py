@@ -6,6 +6,8 @@ from guileless.tuning.tuned import Tuned
 
 _WORTH_MENDING = 0.01
 _CLEAR_EVIDENCE = 10  # in log likelihood; imperfect calibration alone can give more than chance
+# A weak model's own mistakes pass for slips more easily.
+_WEAK_ACCURACY, _CLEAR_EVIDENCE_IF_WEAK = 0.75, 50
 
 
 def doubtful_labels(tuned: Tuned) -> Finding | None:
@@ -13,13 +15,15 @@ def doubtful_labels(tuned: Tuned) -> Finding | None:
     if not tuned.aim.calibrate or tuned.aim.given_prior or len(rows) == 0:
         return None
     slips = estimate_slips(tuned.additions.log_p[rows], tuned.held.truth[rows])
-    if slips.rate < _WORTH_MENDING or slips.evidence < _CLEAR_EVIDENCE:
+    is_weak = (tuned.additions.choice[rows] == tuned.held.truth[rows]).mean() < _WEAK_ACCURACY
+    needed = _CLEAR_EVIDENCE_IF_WEAK if is_weak else _CLEAR_EVIDENCE
+    if slips.rate < _WORTH_MENDING or slips.evidence < needed:
         return None
     wrong = round(slips.rate * len(rows))
     return Finding(
         code="doubtful-labels",
         message=f"About {wrong:,} of the {len(rows):,} labels that could be checked "
-        f"({slips.rate:.0%}) look like slips: their texts clearly belong to another class.",
+        f"({slips.rate:.0%}) look like slips: the model is sure of another class for them.",
         advice="--doubts FILE (doubts_ in Python) lists the rows to look at, worst first.",
         evidence={"estimated": wrong, "share": slips.rate, "rows": len(rows)},
     )

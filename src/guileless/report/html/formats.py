@@ -7,6 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from guileless.features.characters import KIND_OF, Kind
+from guileless.phrases import counted
 from guileless.printable import printable
 
 _LONGEST_NAME = 80
@@ -64,8 +65,8 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}"
 
 
-def count(number: int, noun: str = "", plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 or not noun else plural or noun + 's'}".rstrip()
+def count(number: int, noun: str = "", several: str = "") -> str:
+    return counted(number, noun, several) if noun else f"{number:,}"
 
 
 def cell(value: Any) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from guileless.audit.findings.predictions import best_guess
+from guileless.phrases import counted
 from guileless.report import wording
 from guileless.report.tables import shown_evaluation
 from guileless.report.terminal.fitting import WARNING, Entry, Need
@@ -114,8 +115,7 @@ def _weakest(data: ReportData) -> Iterator[Entry]:
 
 
 def _weakness(scores: ClassScores) -> str:
-    line = f"{_short(scores['label'])}: finds {scores['recall']:.0%} of {scores['rows']:,} row"
-    line += "s" * (scores["rows"] != 1)
+    line = f"{_short(scores['label'])}: finds {scores['recall']:.0%} of {counted(scores['rows'])}"
     if scores["precision"] < scores["recall"]:
         return f"{line}, but {1 - scores['precision']:.0%} of its picks are wrong."
     if scores["most_taken_for"] is None:  # with several labels, a row may just lack it

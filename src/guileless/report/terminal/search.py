@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from guileless.phrases import counted
 from guileless.report import wording
 from guileless.report.terminal.layout import grid, heading
 from guileless.schema import ReportData
@@ -17,7 +18,8 @@ def candidates_tried(data: ReportData) -> Iterator[RenderableType]:
     cv, candidates = data["cv"], data["candidates"]
     folds = f"{cv['folds']} {wording.SCHEME_NAMES[cv['scheme']]}"
     yield heading(
-        f"Best of {len(candidates):,} candidates", f"{folds}: a score for choosing, not to report"
+        f"Best of {counted(len(candidates), 'candidate')}",
+        f"{folds}: a score for choosing, not to report",
     )
     scored = [each for each in candidates[:_CANDIDATES] if each["score"] is not None]
     yield grid(

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from guileless.phrases import counted
 from guileless.report import survey_wording as wording
 from guileless.report.terminal.layout import grid, heading, text
 from guileless.schema import SurveyData
@@ -26,7 +27,7 @@ def render_survey(data: SurveyData, width: int) -> RenderableType:
 def _shares(data: SurveyData) -> Iterator[RenderableType]:
     labels, trained = wording.largest_first(data), data["training_shares"]
     aside = f"the largest {_CLASSES} of {len(labels):,}; --json has all" * (len(labels) > _CLASSES)
-    yield heading(f"Class shares of {data['rows']:,} row{'s' * (data['rows'] != 1)}", aside)
+    yield heading(f"Class shares of {counted(data['rows'])}", aside)
     rows = [
         [
             label,
