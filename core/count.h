@@ -1,5 +1,5 @@
 // Counts words and bigrams by class, straight from the texts. It gives the counts of `encode` and
-// `find_cells` in a third of the time, because it never works out which features each text has.
+// `find_cells` in less time, because it never works out which features each text has.
 #pragma once
 
 #include "cells.h"
