@@ -96,7 +96,7 @@ def draw_chart(means, corpora, path):
     for model, (score, seconds) in means.items():
         colour, weight = ("#0b62a4", "bold") if model.startswith("Text") else ("#666666", None)
         axes.plot(seconds, score, "o", color=colour)
-        above = model != "fastText, untuned"
+        above = model not in ("fastText, untuned", "SVM on words")
         place = {"xytext": (0, 7 if above else -14), "textcoords": "offset points", "ha": "center"}
         axes.annotate(model, (seconds, score), color=colour, weight=weight, size=9, **place)
     axes.set(xscale="log", ylabel="Mean macro-F1 on the test rows")
