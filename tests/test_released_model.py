@@ -42,3 +42,25 @@ def test_a_tuned_model_keeps_its_search_and_its_report():
     assert model.best_score_ == pytest.approx(expected["best_score"])
     assert model.report_.to_dict()["forecast"] == expected["forecast"]
     assert f"{expected['forecast']['score']:.3f}" in str(model.report_)
+
+
+STACKS = json.loads((FOLDER / "stacks.json").read_text("utf-8"))
+
+
+@pytest.fixture(params=STACKS)
+def stack(request):
+    """A released stack, and what was recorded of it."""
+    if "encoder" in request.param:
+        request.getfixturevalue("minilm")
+    return load(FOLDER / request.param), STACKS[request.param]
+
+
+@pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
+def test_a_stack_predicts_as_it_did(stack):
+    model, expected = stack
+    # An encoder's last digits depend on the processor and on ONNX Runtime's version.
+    tolerance = 1e-4 if "encoder" in expected["members"] else 1e-6
+    for case in filter(None, [expected, expected.get("bare")]):
+        assert list(model.predict(case["X"])) == case["predictions"]
+        found = model.predict_proba(case["X"])
+        np.testing.assert_allclose(found, case["probabilities"], rtol=0, atol=tolerance)
