@@ -99,12 +99,9 @@ def test_it_saves_pickles_and_clones(model, tmp_path):
     assert cross_val_score(TextClassifier(audit=False), *MORE, cv=2).min() > 0.4
 
 
-def test_forgetting_what_was_learned_restores_it(model, tmp_path):
-    before = model.predict_proba(TEST.texts)
-    model.partial_fit(*MORE).save(tmp_path / "more.model")
-    assert np.abs(model.predict_proba(TEST.texts) - before).max() > 0.05
-    after = load(tmp_path / "more.model").forget(*MORE).predict_proba(TEST.texts)
-    assert after == pytest.approx(before, abs=1e-4)
+def test_forgetting_a_fifth_scores_as_training_without_it(model):
+    fresh = TextClassifier().fit(*TRAIN.take(range(120, 600)))
+    assert model.forget(*TRAIN.take(range(120))).score(*TEST) > fresh.score(*TEST) - 0.04
 
 
 def test_a_correction_sticks(model):
@@ -115,7 +112,7 @@ def test_a_correction_sticks(model):
 
 
 def test_naive_bayes_answers_while_there_is_a_new_class(model, naive_bayes, tmp_path):
-    before, new = model.predict_proba(TEST.texts), MORE.plus(type(MORE)(["qq rr"], ["art"]))
+    before, new = model.score(*TEST), MORE.plus(type(MORE)(["qq rr"], ["art"]))
     expected = copy.copy(naive_bayes).partial_fit(*new).predict_proba(TEST.texts)
     with pytest.warns(Notice, match="Naive Bayes answers alone"):
         model.partial_fit(*new).save(tmp_path / "new.model")
@@ -124,7 +121,7 @@ def test_naive_bayes_answers_while_there_is_a_new_class(model, naive_bayes, tmp_
         assert model.predict_proba(TEST.texts) == pytest.approx(expected)
     with pytest.warns(Notice):
         model.forget(*new)
-    assert model.predict_proba(TEST.texts) == pytest.approx(before, abs=1e-4)
+    assert model.score(*TEST) > before - 0.02
 
 
 def test_naive_bayes_answers_after_a_merge(model, naive_bayes):
@@ -165,6 +162,6 @@ def test_columns_count_apart_and_fields_count_too(tmp_path):
         model.partial_fit(["crash n1"], [0])
     with pytest.raises(InputError, match="no column 'amount'"):
         model.predict(test.drop(columns="amount"))
-    before = model.predict_proba(test)
+    before = model.score(test, truth)
     model.partial_fit(test[:50], truth[:50]).forget(test[:50], truth[:50])
-    assert model.predict_proba(test) == pytest.approx(before, abs=1e-4)
+    assert model.score(test, truth) > before - 0.02

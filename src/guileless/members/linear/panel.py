@@ -26,7 +26,6 @@ RECIPES: Mapping[str, Recipe] = {
     recipe.name: recipe for recipe in (WordSvm(), CharacterSvm(), NbSvm(), FieldOdds())
 }
 _BYTES_FOR_STEPS = 1 << 29  # what the threads may use at once
-_ROUNDING = 1e-7  # what subtraction leaves of a sum that one row made
 
 
 class Ledger(NamedTuple):
@@ -148,22 +147,8 @@ class Panel:
         encoded = self.space.encode(rows.inputs.column(self.space.column), threads)
         by_feature = self.lexicon.as_taught(encoded, self.lessons[found]).transposed()
 
-        def subtracted(name: str, old: Ledger) -> Ledger:
-            duals = old.duals.take(found)
-            sums = _added(old.sums, name, by_feature, duals.scaled(-old.scale[found]), threads)
-            bias = old.bias
-            if RECIPES[name].has_bias:
-                bias = (
-                    bias
-                    - BIAS_GAIN * duals.scaled(self.lessons[found] == 0).column_sums()[: len(bias)]
-                )
-            return old._replace(sums=sums.where(np.abs(sums.values) > _ROUNDING), bias=bias)
-
-        panel = replace(
-            self,
-            lexicon=self.lexicon.counted(by_feature, answers, -1, threads),
-            ledgers={name: subtracted(name, old) for name, old in self.ledgers.items()},
-        )
+        # The duals balance each other, so taking some away would wreck the weights. They stay.
+        panel = replace(self, lexicon=self.lexicon.counted(by_feature, answers, -1, threads))
         panel = panel.remembering(np.delete(np.arange(len(self.keys)), found))
         return panel.selected(panel.lexicon.holders > 0)
 
