@@ -14,7 +14,8 @@ EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
 
 
 def test_every_format_version_has_a_saved_model():
-    assert {name.split("-")[1] for name in EXPECTED} == {str(n + 1) for n in range(FORMAT_VERSION)}
+    versions = {name.split("-")[1] for name in [*EXPECTED, *STACKS]}
+    assert versions == {str(n + 1) for n in range(FORMAT_VERSION)}
 
 
 @pytest.mark.parametrize(("name", "expected"), EXPECTED.items(), ids=list(EXPECTED))
@@ -64,3 +65,46 @@ def test_a_stack_predicts_as_it_did(stack):
         assert list(model.predict(case["X"])) == case["predictions"]
         found = model.predict_proba(case["X"])
         np.testing.assert_allclose(found, case["probabilities"], rtol=0, atol=tolerance)
+
+
+@pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
+def test_a_stack_still_learns_forgets_and_saves(stack, tmp_path):
+    model, expected = stack
+    rows, X = (expected["learned_X"], expected["learned_y"]), expected["X"]
+    size, before = model.report_.to_dict()["data"]["rows"], model.predict_proba(X)
+    model.save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    np.testing.assert_allclose(model.predict_proba(X), before, rtol=0, atol=1e-6)
+    assert model.forget(*rows).report_.to_dict()["data"]["rows"] == size - 3
+    forgotten = model.predict_proba(rows[0])
+    model.partial_fit(*rows).save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    assert model.report_.to_dict()["data"]["rows"] == size
+    assert np.abs(model.predict_proba(rows[0]) - forgotten).max() > 1e-3
+    assert np.abs(model.predict_proba(X) - before).mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "has_forecast", "is_stack"),
+    [
+        ("three-svms", True, True),
+        ("learned", True, True),
+        ("forgot", False, True),
+        ("alone-new-class", False, False),
+        ("alone-merged", False, False),
+    ],
+)
+def test_a_stack_shows_its_forecast_only_if_that_still_applies(name, has_forecast, is_stack):
+    model = load(FOLDER / f"format-2-{name}.model")
+    assert ("forecast" in model.report_.to_dict()) == has_forecast
+    assert ("members" in model.report_.to_dict()) == is_stack
+    assert ("no forecast applies" in str(model.report_)) != has_forecast
+
+
+def test_a_rows_file_still_trains_its_model_again():
+    name = "format-3-with-rows.model"
+    model, expected = load(FOLDER / name).retrain(), STACKS[name]
+    report = model.report_.to_dict()
+    assert (report["data"]["rows"], report["cv"]["scheme"]) == (200, "time")
+    # A later release may train a little differently.
+    assert np.abs(model.predict_proba(expected["X"]) - expected["probabilities"]).mean() < 0.1

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
+Halves = NDArray[np.float16]
 Ints = NDArray[np.integer[Any]]
 Ids = NDArray[np.int32]
 Longs = NDArray[np.int64]

@@ -1,18 +1,22 @@
 """Write a file so that a crash leaves the old one or the new one, and two writers take turns."""
 
+import glob
 import os
 import shutil
 import stat
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from guileless.errors import InputError
 
 STANDARD_OUTPUT = 1
 _MOST_LINKS = 40
+_BYTES_OF_NAME = 200  # in a hidden file's name, which must stay within 255
 
 
 def descriptor_named(path: str | os.PathLike[str]) -> int | None:
@@ -28,6 +32,17 @@ def descriptor_named(path: str | os.PathLike[str]) -> int | None:
             break
         name = os.path.join(folder, os.readlink(name))
     return None
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """A device, a pipe or an open stream, which is written to and never replaced."""
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return is_special or descriptor_named(path) is not None
+
+
+def hidden_beside(target: Path, suffix: str) -> Path:
+    name = os.fsencode(target.name)[:_BYTES_OF_NAME].decode(errors="ignore")
+    return target.with_name(f".{name}.{suffix}")
 
 
 def check_writable(path: Path) -> None:
@@ -50,15 +65,14 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Keep other threads and processes from changing a file that exists. Re-entrant."""
-    target = Path(os.path.realpath(path))
-    if not target.is_file() or descriptor_named(path) is not None:
+    """Keep other threads and processes from writing this file. Re-entrant."""
+    if is_stream(path):
         yield
         return
     check_writable(Path(path))
     from filelock import FileLock
 
-    lock = FileLock(target.with_name(f".{target.name[:200]}.lock"), is_singleton=True)
+    lock = FileLock(hidden_beside(Path(os.path.realpath(path)), "lock"), is_singleton=True)
     with lock:
         try:
             yield
@@ -69,27 +83,45 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
                     os.unlink(lock.lock_file)
 
 
-def replacing(path: str | os.PathLike[str]) -> AbstractContextManager[Path]:
-    """Yield a temporary path to write to, which becomes `path` if the block succeeds."""
+def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> AbstractContextManager[Path]:
+    """Yield a temporary path to write to, which becomes `path` if the block succeeds.
+
+    A new file gets `mode`, less the umask. One that exists keeps its own.
+    """
     descriptor = descriptor_named(path)
-    return _replacing_file(Path(path)) if descriptor is None else _sending_to(descriptor)
+    return _replacing_file(Path(path), mode) if descriptor is None else _sending_to(descriptor)
+
+
+def rename(source: Path, target: Path) -> None:
+    """So that it outlasts a power cut."""
+    source.replace(target)
+    with suppress(OSError):  # Windows and some network drives can't flush a folder.
+        _flush(target.parent, os.O_RDONLY)
+
+
+def remove_leftovers(target: Path) -> None:
+    """The temporary files of writers that were killed. A live writer holds a lock on its own."""
+    pattern = glob.escape(hidden_beside(target, "").name) + "[0-9a-f]" * 12 + ".tmp"
+    for leftover in target.parent.glob(pattern):
+        with suppress(OSError), leftover.open("r+b") as file:
+            _hold(file)
+            leftover.unlink()
 
 
 @contextmanager
-def _replacing_file(path: Path) -> Iterator[Path]:
+def _replacing_file(path: Path, mode: int) -> Iterator[Path]:
     check_writable(path)
-    if path.exists() and not path.is_file():
-        yield path  # A device or a pipe is written to, never replaced.
+    if is_stream(path):
+        yield path
         return
     target = Path(os.path.realpath(path))
-    with _temporary_beside(target, path) as temporary:
+    remove_leftovers(target)
+    with _temporary_beside(target, path, mode) as temporary:
         yield temporary
         _flush(temporary, os.O_RDWR)
         if target.exists():
-            _copy_permissions(target.stat(), temporary)
-        temporary.replace(target)
-    with suppress(OSError):  # Windows and some network drives can't flush a folder.
-        _flush(target.parent, os.O_RDONLY)
+            copy_permissions(target.stat(), temporary)
+        rename(temporary, target)
 
 
 @contextmanager
@@ -103,21 +135,36 @@ def _sending_to(descriptor: int) -> Iterator[Path]:
 
 
 @contextmanager
-def _temporary_beside(target: Path, as_named: Path) -> Iterator[Path]:
-    temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+def _temporary_beside(target: Path, as_named: Path, mode: int = 0o666) -> Iterator[Path]:
+    temporary = hidden_beside(target, f"{os.urandom(6).hex()}.tmp")
+    # A private file must not be readable by others even while it is being written.
+    opener = partial(os.open, mode=0o600 if target.exists() else mode)
     try:
-        try:
-            # A private file must not be readable by others even while it is being written.
-            temporary.touch(0o600 if target.exists() else 0o666, exist_ok=False)
-        except OSError as error:
-            raise InputError(f"Can't write {as_named}: {error.strerror}.") from error
-        yield temporary
+        with ExitStack() as held:
+            while not temporary.exists():  # Until it is held, another writer may remove it.
+                try:
+                    file = held.enter_context(open(temporary, "xb", opener=opener))
+                except OSError as error:
+                    raise InputError(f"Can't write {as_named}: {error.strerror}.") from error
+                with suppress(OSError):  # Where locks don't work, nothing is removed either.
+                    _hold(file, wait=True)
+            if os.name != "posix":  # Windows can't rename a file that is open.
+                held.close()
+            yield temporary
     finally:
         with suppress(OSError):
             temporary.unlink()
 
 
-def _copy_permissions(old: os.stat_result, new: Path) -> None:
+def _hold(file: BinaryIO, wait: bool = False) -> None:
+    """Lock it until it is closed or the process dies. Raises OSError if another holds it."""
+    if os.name == "posix":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+
+
+def copy_permissions(old: os.stat_result, new: Path) -> None:
     if hasattr(os, "chown"):
         # Apart, since a member may give a file to the group, but only root to another owner.
         for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):

@@ -71,7 +71,7 @@ def test_a_blend_is_the_weighted_sum_of_its_members_fitted_separately():
     texts, labels = blendable()
     model = fit(texts, labels, param_grid="default")
     assert steps(model)["blend"]
-    calibration, fresh = model._model.naive_bayes, [*TEST[0][:50], "", "w1 unheard p1 p2"]
+    calibration, fresh = model._model.stack, [*TEST[0][:50], "", "w1 unheard p1 p2"]
     vocabulary = set(" ".join(texts).split())
     known_words = np.array([sum(word in vocabulary for word in text.split()) for text in fresh])
 

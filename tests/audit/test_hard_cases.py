@@ -103,7 +103,6 @@ def test_a_sample_of_many_classes_is_even():
     sizes = np.ceil(3000 / np.arange(1, 1801)).astype(int)
     labels = np.repeat(np.arange(1800), sizes)
     drawn = sample.draw_sample(batches(["text"] * len(labels), labels), None, 100, 0)
-    assert drawn.class_rows.tolist() == sizes.tolist()
     assert set(drawn.rows.labels) == set(range(1800))
     assert np.mean(drawn.rows.labels < 5) == pytest.approx(np.mean(labels < 5), rel=0.1)
     assert np.median(drawn.rows.places[drawn.rows.labels == 0]) == pytest.approx(1500, rel=0.1)
@@ -114,7 +113,7 @@ def test_one_long_text_crowds_nothing_out(monkeypatch):
     monkeypatch.setattr(sample, "LONGEST_IN_SAMPLE", 500)
     texts = ["long " * 100_000] + ["a short text"] * 2000
     drawn = sample.draw_sample(batches(texts, np.arange(2001) % 2), None, 100, 0)
-    assert (len(drawn.rows), drawn.is_whole) == (2001, False)
+    assert (len(drawn.rows), drawn.cut_texts) == (2001, True)
     assert drawn.rows.texts.lengths().max() == 500
 
 

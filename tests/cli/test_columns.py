@@ -63,10 +63,11 @@ def test_bare_texts_are_learned_and_forgotten(model):
     assert model.forget(NEW.text, NEW.label).predict_proba(ROWS) == pytest.approx(before, abs=1e-4)
 
 
-def test_a_row_forgotten_without_its_columns_leaves_naive_bayes(run, write):
+def test_a_row_is_forgotten_without_its_columns(run, write, model):
     write("a.csv", JOINED, LABELS[:20])
-    assert "Naive Bayes answers alone" in run("forget m a.csv").err
-    assert load("m")._model.others is None
+    assert "Forgot 20 rows" in run("forget m a.csv").out
+    test = tickets(500, 1)
+    assert load("m").score(*test) > model.score(*test) - 0.02
 
 
 def test_a_lone_column_is_the_text_whatever_its_name(run):

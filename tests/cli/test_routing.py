@@ -74,11 +74,12 @@ def test_a_target_out_of_reach_is_said_to_be_and_one_within_reach_is_named(run):
 
 
 def test_the_rule_outlasts_a_new_class(run):
-    run("train train.csv --set alpha=0.3,1 --precision 0.9 -o m.model")
+    run("train train.csv --set alpha=0.3,1 --precision 0.9 --no-keep-rows -o m.model")
     run("learn m.model - --label-as art", stdin="paint brush\n")
     result = run("predict m.model new.csv")
     assert 0.3 < np.mean([bool(row["prediction"]) for row in result.rows]) < 0.95
-    assert "Train again" in result.err
+    assert "a precision that wasn't measured" in result.err
+    assert "to be right" not in result.err
 
 
 @pytest.mark.parametrize("precision", ["0", "1", "95", "nan"])

@@ -208,7 +208,8 @@ def test_learning_and_forgetting_restores_the_model(run, model):
     assert "holds 211 rows" in run("learn m.model none.jsonl").out
     run("forget m.model none.jsonl")
     run("forget m.model test.jsonl")
-    assert guileless.load("m.model").score(*TEST) > model.score(*TEST) - 0.02
+    after = guileless.load("m.model").predict_proba(TEST.texts)
+    assert after == pytest.approx(model.predict_proba(TEST.texts), abs=1e-6)
 
 
 def test_hold_out_out_of_fold_fields_and_times_work_together(run, write):
@@ -256,7 +257,6 @@ def test_a_streamed_file_counts_every_row_and_sets_thresholds_at_full_size(run, 
         ("train train.jsonl --doubts doubts.csv", "--doubts suggests the one label"),
         ("predict m.model test.jsonl --min-familiarity 0.1", "several labels"),
         ("survey m.model test.jsonl", "needs one label a row"),
-        ("learn m.model test.jsonl --relabel", "Forget the rows with their old labels"),
         ("learn m.model test.csv", "doesn't know the labels 'food'"),
         ("evaluate m.model test.csv", "None of the test labels"),
         ("explain m.model --table ratios.csv", "classes that exclude each other"),

@@ -82,7 +82,7 @@ def test_a_model_with_columns_reads_them_by_name(run):
     assert whole["confidence"] == pytest.approx(expected)
     assert "no key 'body'" in short["error"]
     assert bare["known_words"] == 1
-    assert "Naive Bayes part answers alone" in result.err
+    assert "given bare texts" in result.err
     assert run("explain table.model w1").err == result.err
 
 

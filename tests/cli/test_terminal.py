@@ -126,8 +126,18 @@ def test_importing_the_package_loads_nothing_heavy():
     assert all(hasattr(guileless, name) for name in guileless.__all__)
 
 
-def test_the_commands_load_nothing_heavy_for_csv_and_mail():
+@pytest.mark.parametrize(
+    ("commands", "needed"),
+    [
+        (["train train.csv --no-keep-rows -o out.model", "predict out.model one.eml"], set()),
+        (["predict kept.model test.csv"], set()),
+        (["train train.csv -o out.model", "learn out.model one.eml --label-as food"], {"pyarrow"}),
+    ],
+)
+def test_the_commands_load_nothing_heavy_for_csv_and_mail(run, commands, needed):
+    """But for PyArrow, where there is a rows file to write."""
     Path("one.eml").write_text("Subject: rain\nContent-Type: text/html\n\n<p>cloud</p>\n")
+    run("train train.csv -o kept.model")
     script = """
         import sys
         from guileless.cli import main
@@ -140,11 +150,6 @@ def test_the_commands_load_nothing_heavy_for_csv_and_mail():
                 assert not stop.code
         print(*sys.modules)
     """
-    commands = [
-        "train train.csv -o out.model",
-        "predict out.model test.csv",
-        "predict out.model one.eml",
-    ]
     loaded = output_of(python(script, *commands)).splitlines()[-1].split()
     assert "guileless._core" in loaded
-    assert not HEAVY & set(loaded)
+    assert HEAVY & set(loaded) == needed

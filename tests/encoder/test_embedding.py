@@ -106,18 +106,17 @@ def test_each_text_is_embedded_once_even_across_runs(minilm, monkeypatch):
     monkeypatch.setattr(
         OnnxEmbedder, "_compute", lambda self, t, n: asked.extend(t) or compute(self, t, n)
     )
-    first = embed(minilm, MANY * 2)
-    second = embed(minilm, [*MANY, "new"])
+    first = open_embedder(minilm).embed_to_learn(Texts(MANY * 2), 1)
+    second = open_embedder(minilm).embed_to_learn(Texts([*MANY, "new"]), 1)
     assert sorted(asked) == sorted([*MANY, "new"])
     assert np.array_equal(first[:40], second[:40])
 
 
 def test_timing_shows_progress_and_gives_the_same_vectors(minilm):
-    stages = []
-    vectors, seconds = open_embedder(minilm).embed_timed(
-        Texts(MANY), 1, lambda *step: stages.append(step)
-    )
-    assert vectors == pytest.approx(embed(minilm, MANY), abs=1e-6)
+    stages, embedder = [], open_embedder(minilm)
+    seconds = embedder.seconds_per_text(Texts(MANY), 1, lambda *step: stages.append(step))
+    vectors = embedder.embed_to_learn(Texts(MANY), 1, lambda *step: stages.append(step))
+    assert np.array_equal(vectors, embed(minilm, MANY).astype(np.float16))
     assert seconds > 0
     assert stages == [("Embedding", 0, None), ("Embedding", 0, 20)]
 

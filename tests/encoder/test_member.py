@@ -6,7 +6,6 @@ from sklearn.linear_model import LogisticRegression
 from guileless.features.embedding.embedder import open_embedder
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
-from guileless.features.tokenizer import Tokenizer
 from guileless.members import encoder
 from guileless.members.encoder import validate_encoder
 from guileless.members.family import Fold
@@ -38,7 +37,7 @@ def one_prior_variance(monkeypatch):
 def family_of(rows, table=None):
     everything = [Fold(np.arange(len(rows)), np.arange(1))]
     embedder = open_embedder(table or Table())
-    return validate_encoder(rows, embedder, Tokenizer(), everything, 1).family
+    return validate_encoder(rows, embedder, everything, 1).family
 
 
 def scores_of(family):
@@ -78,7 +77,7 @@ def test_scores_stay_finite_with_absent_classes_and_odd_vectors(exclusive, rows,
 
 def test_held_out_scores_come_from_the_other_rows_and_texts_are_embedded_once():
     table = Table()
-    held_out = validate_encoder(ROWS, open_embedder(table), Tokenizer(), FOLDS, 2).held_out
+    held_out = validate_encoder(ROWS, open_embedder(table), FOLDS, 2).held_out
     expected = [scores_of(family_of(ROWS.take(fold.train)))[fold.test] for fold in FOLDS]
     assert held_out["encoder"] == pytest.approx(np.concatenate(expected), abs=0.02)
     assert len(table.asked) == 300
@@ -90,25 +89,25 @@ def test_the_penalty_is_chosen_on_held_out_rows(monkeypatch):
     faint = np.hstack([loud + LABELS[:, None], loud])
     drowned = noise + 0.15 * LABELS[:, None] * (np.arange(200) < 100)
     chosen = [
-        validate_encoder(ROWS, open_embedder(Table(vectors)), Tokenizer(), FOLDS, 1).family
+        validate_encoder(ROWS, open_embedder(Table(vectors)), FOLDS, 1).family
         for vectors in (drowned, faint)
     ]
     assert tuple(family.prior_variance for family in chosen) == PRIOR_VARIANCES
 
 
-def test_learning_and_forgetting_equal_a_refit():
-    first, rest = ROWS.take(np.arange(180)), ROWS.take(np.arange(180, 300))
-    learned = family_of(first).learned(rest, 1)
-    assert np.array_equal(scores_of(learned), scores_of(family_of(ROWS)))
-    assert np.array_equal(scores_of(learned.forgotten(first, 1)), scores_of(family_of(rest)))
+def test_an_update_moves_towards_the_fit_to_every_row():
+    first, rest = family_of(ROWS.take(np.arange(60))), ROWS.take(np.arange(60, 300))
+    whole = softmax(scores_of(family_of(ROWS)), 1)
+    before, after = (softmax(scores_of(each), 1) for each in (first, first.learned(rest, 1)))
+    assert np.abs(after - whole).mean() < 0.7 * np.abs(before - whole).mean()
 
 
-def test_forgetting_takes_one_copy_with_the_same_label():
-    row = ROWS.take(np.arange(1))
-    mislabelled = Rows(row.inputs, row.classes, (row.labels + 1) % 3, row.weights)
-    family = family_of(ROWS).learned(mislabelled, 1).learned(row, 1)
-    family = family.forgotten(mislabelled, 1).forgotten(row, 1)
-    assert np.array_equal(scores_of(family), scores_of(family_of(ROWS)))
+def test_one_row_moves_its_own_scores_and_hardly_the_others():
+    family, row = family_of(ROWS), ROWS.take(np.arange(1))
+    row = Rows(row.inputs, row.classes, (row.labels + 1) % 3)
+    before, after = scores_of(family), scores_of(family.learned(row, 1))
+    assert after[0, row.labels[0]] > before[0, row.labels[0]]
+    assert np.mean(after.argmax(1) == before.argmax(1)) > 0.95
 
 
 def batches():
@@ -124,11 +123,9 @@ def test_past_its_room_the_largest_classes_give_way(monkeypatch):
     monkeypatch.setattr(encoder, "MOST_ROWS", 140)
     table, rarest = Table(), np.count_nonzero(LABELS == 2)
     sample = family_of(ROWS.take(np.arange(0, 300, 10)), table)
-    (streamed,) = sample.refitted([batches], 1)
-    assert len(set(table.asked)) == 140
-    learned = sample.learned(ROWS.take(np.flatnonzero(np.arange(300) % 10)), 1)
-    for family in (streamed, learned, family_of(ROWS)):
-        sizes = family.examples.targets.sum(0)
+    list(sample.refitted([batches], 1))
+    streamed = [int(text.split()[1]) for text in table.asked]
+    for rows in (streamed, family_of(ROWS).sample):
+        sizes = np.bincount(LABELS[rows])
         assert (sizes.sum(), sizes[2]) == (140, rarest)
         assert abs(sizes[0] - sizes[1]) <= 1
-    assert np.array_equal(learned.examples.vectors[-1], VECTORS[-1].astype(np.float16))

@@ -15,6 +15,8 @@ from sklearn.base import clone
 import guileless
 from guileless import Predictor, TextClassifier
 from guileless.errors import InputError, Notice
+from guileless.features.embedding.cache import VectorCache, cache_path
+from guileless.features.embedding.embedder import OnnxEmbedder, open_embedder
 from guileless.report.wording import encoder_earned
 from guileless.storage.container import read_arrays, write_arrays
 
@@ -86,7 +88,7 @@ def test_a_loaded_model_learns_and_forgets(model, tmp_path):
 
 def test_a_damaged_member_is_refused(model, tmp_path):
     model.save(path := tmp_path / "saved")
-    arrays = dict(read_arrays(path))
+    arrays = dict(read_arrays(path)[0])
     prefix = next(name for name in arrays if name.endswith("centre")).removesuffix("centre")
     for name in [name for name in arrays if name.startswith(prefix)]:
         for damaged in (arrays[name][:-1], np.full(len(arrays[name]), np.nan)):
@@ -149,3 +151,34 @@ def test_without_one_nothing_of_it_is_imported(tmp_path):
         print({"onnxruntime", "tokenizers", "huggingface_hub"} & set(sys.modules))"""
     command = [sys.executable, "-W", "ignore", "-c", script, tmp_path / "model"]
     assert subprocess.check_output(command, text=True).strip() == "set()"
+
+
+@pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
+def test_vectors_are_kept_with_the_rows_and_go_when_a_row_is_forgotten(
+    minilm, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("guileless.features.embedding.embedder.FEWEST_TO_CACHE", 32)
+    cached = VectorCache(cache_path(), open_embedder(minilm).record["checksum"]).read
+
+    (model := TextClassifier(encoder=minilm).fit(TEXTS, LABELS)).save(path := tmp_path / "saved")
+    model.predict(strangers := [f"a stranger's message {n}" for n in range(100)])
+    assert not cached(strangers)
+    vectors = np.stack(pd.read_parquet(f"{path}.rows.parquet")["vector"])
+    assert vectors.shape == (60, 384)
+    for content in (path.read_bytes(), pickle.dumps(model)):
+        assert not any(vector.tobytes() in content for vector in vectors)
+
+    gone, (vector,) = TEXTS[:4], cached(TEXTS[1:2]).values()
+    loaded = guileless.load(path).forget(gone, LABELS[:4])
+    assert not cached(gone)
+    assert cached(TEXTS)
+    assert vector.tobytes() not in cache_path().read_bytes()
+
+    fresh = TextClassifier(encoder=minilm).fit(TEXTS[4:], LABELS[4:]).predict_proba(NEW)
+    cache_path().unlink()
+    asked, compute = [], OnnxEmbedder._compute
+    monkeypatch.setattr(
+        OnnxEmbedder, "_compute", lambda self, t, n: asked.extend(t) or compute(self, t, n)
+    )
+    assert_allclose(loaded.predict_proba(NEW), fresh, atol=1e-6)
+    assert len(asked) <= 28 + len(NEW)  # Every second text is timed.

@@ -11,7 +11,6 @@ import pytest
 from corpora import topics
 
 from guileless import TextNB, TextNBCV, evaluate
-from guileless.report import wording
 from guileless.report.html import render_page
 from guileless.report.html.formats import name, percent, word
 from guileless.schema import ReportData
@@ -94,8 +93,8 @@ def test_caveats_are_spelled_out(data):
     assert "25.0% of sport gets through, and 0.20% of the other rows" in text
     assert "100, where it takes 3,000" in text
     assert "A step's size depends on this order" in text
-    assert wording.STALE not in text
-    assert wording.STALE in prose(render_page(data | {"changed_since_tuning": True}))
+    assert "since it was trained" not in text
+    assert "since it was trained" in prose(render_page(data | {"changed_since_tuning": True}))
 
 
 @pytest.mark.parametrize(("classes", "has_matrix"), [(30, True), (1000, False)])

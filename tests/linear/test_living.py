@@ -8,21 +8,22 @@ import numpy as np
 import pytest
 from linear_reference import all_scores, made_up_rows, names_in, rows_of, validated
 
-from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.shuffling import ShuffledRows
+from guileless.features.tokenizer import Tokenizer
 from guileless.members.linear import family as family_module
 from guileless.members.linear import lexicon
 from guileless.storage.arrays import CheckedArrays
 from guileless.storage.linear import linear_from_arrays, linear_to_arrays
 
 NEW = np.arange(160, 240)
+ANY_WORDS = Tokenizer().learn(made_up_rows(240, 3).texts, 1, 1)[0]
 
 
-def reloaded(family):
+def reloaded(family, classes=3):
     description, arrays = linear_to_arrays(family, "linear_")
     description = json.loads(json.dumps(description))
-    return linear_from_arrays(description, CheckedArrays(arrays, "linear_"), 3)
+    return linear_from_arrays(description, CheckedArrays(arrays, "linear_"), classes)
 
 
 def features(family):
@@ -43,14 +44,18 @@ def test_forgetting_what_was_learned_restores_the_features(rows, monkeypatch, mo
     more = family.learned(weighted.take(NEW[:50]), 1).learned(weighted.take(NEW[50:]), 2)
     before = all_scores(family, rows.inputs)
     assert (np.abs(all_scores(more, rows.inputs) - before).max((1, 2)) > 0.05).all()
-    after = reloaded(more).forgotten(rows.take(NEW[::2]), 1).forgotten(rows.take(NEW[1::2]), 1)
+    after = (
+        reloaded(more)
+        .forgotten(rows.take(NEW[::2]), ANY_WORDS, 1)
+        .forgotten(rows.take(NEW[1::2]), ANY_WORDS, 1)
+    )
     assert features(after) == features(family)
 
 
 @pytest.mark.parametrize("gone", [50, 200, 500])
 def test_forgetting_scores_no_worse_than_training_without_the_rows(gone):
     rows, test = made_up_rows(1000, 3), made_up_rows(500, 3, seed=1)
-    less = validated(rows, []).family.forgotten(rows.take(np.arange(gone)), 1)
+    less = validated(rows, []).family.forgotten(rows.take(np.arange(gone)), ANY_WORDS, 1)
     fresh = validated(rows.take(np.arange(gone, 1000)), []).family
     assert (accuracies(less, test) > accuracies(fresh, test) - 0.02).all()
 
@@ -59,24 +64,42 @@ def test_forgetting_a_training_row_removes_what_only_it_had():
     rows = rows_of(["good film", "bad film", "good zqxjk", "bad plot"], [0, 1, 0, 1], 2)
     family = validated(rows).family
     assert all(any("qx" in name for name in table) for table in features(family))
-    less = family.forgotten(rows.take(np.array([2])), 1)
+    less = family.forgotten(rows.take(np.array([2])), ANY_WORDS, 1)
     assert not any("qx" in name for table in features(less) for name in table)
     assert "good" in features(less)[0]
 
 
 def test_forgetting_every_row_leaves_nothing(rows, family):
-    empty = family.forgotten(rows.take(np.arange(160)), 1)
+    empty = family.forgotten(rows.take(np.arange(160)), ANY_WORDS, 1)
     assert not any(features(empty))
     assert not np.ptp(all_scores(empty, rows.inputs), axis=1).any()
 
 
-def test_an_unknown_row_is_refused(rows, family):
-    with pytest.raises(InputError, match="Row 161 was never learned"):
-        family.forgotten(rows.take(NEW), 1)
-    row = rows.take(np.array([0]))
-    edited = replace(row.inputs, fields=dict.fromkeys(row.inputs.fields, row.texts))
-    with pytest.raises(InputError, match="with this 'tier'"):
-        family.forgotten(replace(row, inputs=edited), 1)
+def test_forgetting_words_leaves_the_others_n_grams_as_they_were():
+    rows = rows_of(["good film", "bad film", "goody filmic", "badly"], [0, 1, 0, 1], 2)
+    before = validated(rows).family.only(["character SVM"])
+    after = reloaded(before.forgotten(rows.take(np.array([2])), ANY_WORDS, 1), 2)
+
+    def unscaled(family):
+        """Each n-gram's weight without its idf, which follows the counts."""
+        grams, cells, length = family.member("character SVM").terms[0].spelling
+        weights = np.add.reduceat(np.append(cells.weight, 0), cells.start[:-1]) * np.diff(
+            cells.start
+        )
+        return dict(zip(names_in(grams), weights / length.squared, strict=True))
+
+    kept = unscaled(after)
+    assert "good" in kept
+    assert "oody" not in kept
+    assert kept == pytest.approx({gram: unscaled(before)[gram] for gram in kept}, abs=1e-6)
+
+
+@pytest.mark.parametrize("new_label", [[2, 0, 1], [3, 0, 2], [1, -1, 0]])
+def test_renumbered_classes_keep_their_scores(rows, family, new_label):
+    new_label, size = np.array(new_label, np.int32), max(new_label) + 1
+    moved = all_scores(reloaded(family.relabelled(new_label, size), size), rows.inputs)
+    expected = all_scores(family, rows.inputs)[:, :, new_label >= 0]
+    np.testing.assert_allclose(moved[:, :, new_label[new_label >= 0]], expected, atol=1e-6)
 
 
 def test_one_correction_sticks_and_barely_moves_a_field(rows, family):
@@ -115,7 +138,6 @@ def in_batches(rows):
 
 
 def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
-    monkeypatch.setattr(family_module, "MAX_REMEMBERED_ROWS", 1000)
     monkeypatch.setattr(family_module, "_ROOM_OF_STREAM", lexicon.Room(1000, 5000))
     rows, test = made_up_rows(3000, 3), made_up_rows(500, 3, seed=1)
     sample = validated(rows.take(np.arange(300))).family
@@ -127,13 +149,12 @@ def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
     spreads = [all_scores(each, test.inputs).std((1, 2)) for each in (whole, in_memory)]
     np.testing.assert_allclose(*spreads, rtol=0.35)
     assert len(features(whole)[0]) <= 5000
-    assert reloaded(whole).forgotten(rows.take(np.arange(2000, 3000)), 1).names == sample.names
-    with pytest.raises(InputError, match="older than the 1,000 rows"):
-        whole.forgotten(rows.take(np.array([1999])), 1)
+    # Its vocabulary filled up, so some features never counted the rows that now go.
+    less = reloaded(whole.forgotten(rows.take(np.arange(0, 3000, 3)), ANY_WORDS, 1))
+    assert (accuracies(less, test) > accuracies(sample, test)).all()
 
 
-def test_a_stream_in_parts_gives_a_fit_without_the_last_and_remembers_the_end(monkeypatch):
-    monkeypatch.setattr(family_module, "MAX_REMEMBERED_ROWS", 500)
+def test_a_stream_in_parts_gives_a_fit_without_the_last():
     rows, test = made_up_rows(2000, 3), made_up_rows(500, 3, seed=1)
     aside = rows.take(np.arange(0, 2000, 5))
     rest, sample = rows.take(np.flatnonzero(np.arange(2000) % 5)), validated(aside).family
@@ -141,8 +162,10 @@ def test_a_stream_in_parts_gives_a_fit_without_the_last_and_remembers_the_end(mo
     (alone,), (at_once,) = (sample.refitted([in_batches(each)], 1) for each in (rest, rows))
     assert np.array_equal(all_scores(lacking, test.inputs), all_scores(alone, test.inputs))
     assert accuracies(whole, test).mean() > accuracies(at_once, test).mean() - 0.015
-    assert np.array_equal(whole.panels[0].keys, at_once.panels[0].keys)
-    assert whole.forgotten(rows.take(np.arange(1500, 2000)), 1).panels[0].lexicon.rows == 1500
+    assert (
+        whole.forgotten(rows.take(np.arange(1500, 2000)), ANY_WORDS, 1).panels[0].lexicon.rows
+        == 1500
+    )
 
 
 def test_shuffled_blocks_hold_each_row_once(rows):
@@ -197,7 +220,7 @@ def test_damaged_arrays_are_refused_or_harmless(rows, family):
 def test_a_damaged_description_is_refused(family, wrong):
     description, arrays = linear_to_arrays(family, "")
     last = description["panels"][-1]
-    changes = [{key: wrong} for key in ("tokenizer", "unasked", "panels")]
+    changes = [{key: wrong} for key in ("tokenizer", "target_classes", "panels")]
     panels = [last | {key: wrong} for key in last if (key, wrong) != ("column", "x")]
     changes += [{"panels": [*description["panels"][:-1], panel]} for panel in panels]
     for change in changes:

@@ -65,6 +65,7 @@ def test_defaults():
         "audit": True,
         "positive": None,
         "max_false_positives": None,
+        "keep_rows": True,
         "random_state": 0,
         "n_jobs": -1,
     }

@@ -34,7 +34,7 @@ def path(tmp_path):
 )
 def test_either_file_predicts_and_explains_as_the_model_does(model, path):
     model.fit(*TRAIN)
-    for write, tolerance in ((model.save, 1e-9), (model.freeze, 1e-4)):
+    for write, tolerance in ((model.freeze, 1e-4), (model.save, 1e-9)):
         write(path)
         predictor = Predictor.load(path)
         assert_array_equal(predictor.classes, model.classes_)

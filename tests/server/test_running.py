@@ -37,7 +37,9 @@ def test_no_request_fails_while_models_are_swapped_and_the_old_ones_are_freed(se
         try:
             for n in range(1, 9):
                 old.append(weakref.ref(server.model.served.predictor))
-                getattr(named(str(n)), "save" if n % 2 else "freeze")(server.path)
+                new = server.path.with_name("new")
+                getattr(named(str(n)), "save" if n % 2 else "freeze")(new)
+                new.replace(server.path)
                 server.model.refresh()
                 assert server.predictions(texts=["rain"])[0]["prediction"] == str(n)
         finally:

@@ -231,9 +231,9 @@ def test_a_file_that_contradicts_its_head_is_refused(model, tmp_path):
     rows = whole.counts.class_rows.copy()
     rows[0] = rows[-1] + 1
     for damaged in (
-        replace(whole, naive_bayes=replace(whole.naive_bayes, log_factors=None)),
-        replace(whole, naive_bayes=replace(whole.naive_bayes, head="softmax")),
-        replace(whole, others=replace(whole.others, stack=replace(whole.stack, head="softmax"))),
+        replace(whole, stack=replace(whole.stack, log_factors=None)),
+        replace(whole, stack=replace(whole.stack, head="softmax")),
+        replace(whole, text_stack=replace(whole.stack, head="softmax")),
         replace(whole, counts=replace(whole.counts, class_rows=rows)),
         whole.noting(label_form={"kind": "dense", "order": [0, 1, 2, 7]}),
     ):

@@ -99,36 +99,11 @@ def test_it_saves_pickles_and_clones(model, tmp_path):
     assert cross_val_score(TextClassifier(audit=False), *MORE, cv=2).min() > 0.4
 
 
-def test_forgetting_a_fifth_scores_as_training_without_it(model):
-    fresh = TextClassifier().fit(*TRAIN.take(range(120, 600)))
-    assert model.forget(*TRAIN.take(range(120))).score(*TEST) > fresh.score(*TEST) - 0.04
-
-
 def test_a_correction_sticks(model):
     wrong = [i for i, label in enumerate(model.predict(TEST.texts)) if label != TEST.labels[i]]
     for i in wrong[:10]:
         corrected = copy.copy(model).partial_fit(*TEST.take([i]))
         assert corrected.predict([TEST.texts[i]])[0] == TEST.labels[i]
-
-
-def test_naive_bayes_answers_while_there_is_a_new_class(model, naive_bayes, tmp_path):
-    before, new = model.score(*TEST), MORE.plus(type(MORE)(["qq rr"], ["art"]))
-    expected = copy.copy(naive_bayes).partial_fit(*new).predict_proba(TEST.texts)
-    with pytest.warns(Notice, match="Naive Bayes answers alone"):
-        model.partial_fit(*new).save(tmp_path / "new.model")
-    model = load(tmp_path / "new.model")
-    with pytest.warns(Notice, match="Naive Bayes answers alone"):
-        assert model.predict_proba(TEST.texts) == pytest.approx(expected)
-    with pytest.warns(Notice):
-        model.forget(*new)
-    assert model.score(*TEST) > before - 0.02
-
-
-def test_naive_bayes_answers_after_a_merge(model, naive_bayes):
-    expected = copy.copy(naive_bayes).merge(naive_bayes).predict_proba(TEST.texts)
-    with pytest.warns(Notice, match="can't be merged"):
-        found = model.merge(copy.copy(model)).predict_proba(TEST.texts)
-    assert found == pytest.approx(expected)
 
 
 def test_on_random_labels_the_forecast_is_chance():
@@ -139,12 +114,6 @@ def test_on_random_labels_the_forecast_is_chance():
         for seed in range(16)
     ]
     assert np.mean(forecasts) == pytest.approx(0.5, abs=0.025)
-
-
-def test_bare_texts_are_not_promised_the_precision():
-    model = TextClassifier(fields=["tier", "amount"], precision=0.8).fit(*tickets(400, 0))
-    with pytest.warns(Notice, match="precision that wasn't measured"):
-        model.predict(["crash n1"])
 
 
 def test_columns_count_apart_and_fields_count_too(tmp_path):
@@ -162,6 +131,6 @@ def test_columns_count_apart_and_fields_count_too(tmp_path):
         model.partial_fit(["crash n1"], [0])
     with pytest.raises(InputError, match="no column 'amount'"):
         model.predict(test.drop(columns="amount"))
-    before = model.score(test, truth)
+    before = model.predict_proba(test)
     model.partial_fit(test[:50], truth[:50]).forget(test[:50], truth[:50])
-    assert model.score(test, truth) > before - 0.02
+    assert model.predict_proba(test) == pytest.approx(before, abs=1e-6)

@@ -6,6 +6,7 @@ import json
 import pickle
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ import safetensors.numpy
 from corpora import TINY, tickets, topics
 
 from guileless import TextClassifier, TextNB, TextNBCV, evaluate, load
-from guileless.errors import InputError
+from guileless.errors import InputError, Notice
 
 TRAIN, TEST = topics(300, words=25, longest=8), topics(12, seed=1)
 ODD_VALUES = [
@@ -64,8 +65,10 @@ def signed(content):
     return blank.replace(b"0" * 64, hashlib.sha256(blank).hexdigest().encode(), 1)
 
 
-def packed(arrays):
-    return signed(safetensors.numpy.save(arrays, {"guileless": f"format 2, sha256 {'0' * 64}"}))
+def packed(arrays, like):
+    """In the format of the file `like`."""
+    stamp = re.search(rb"format \d+", like)[0].decode()
+    return signed(safetensors.numpy.save(arrays, {"guileless": f"{stamp}, sha256 {'0' * 64}"}))
 
 
 def with_a_byte_changed(content, rng):
@@ -93,7 +96,7 @@ def with_an_array_changed(content, rng):
     elif rng.random() < 0.9:
         forms = [values[:0], values[1:], values[::-1], values[None], np.tile(values, 2), values > 0]
         arrays[name] = np.ascontiguousarray(rng.choice(forms))
-    return packed(arrays)
+    return packed(arrays, content)
 
 
 def with_the_description_changed(content, rng):
@@ -109,7 +112,8 @@ def with_the_description_changed(content, rng):
     else:
         node[key] = rng.choice(ODD_VALUES)
     return packed(
-        arrays | {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
+        arrays | {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)},
+        content,
     )
 
 
@@ -133,7 +137,7 @@ def assert_works(model, path):
 
 def test_signing_and_packing_alone_do_no_damage(originals, open_bytes):
     for content in originals:
-        assert signed(content) == packed(safetensors.numpy.load(content)) == content
+        assert signed(content) == packed(safetensors.numpy.load(content), content) == content
 
 
 @pytest.mark.parametrize(
@@ -163,12 +167,16 @@ def test_damage_under_a_valid_checksum(originals, open_bytes, damage, tmp_path):
     assert 100 < refused < 200
 
 
-@pytest.fixture(scope="module")
-def stacked(tmp_path_factory):
-    """With columns, fields and a late lesson."""
+@pytest.fixture(scope="module", params=["new", "released"])
+def stacked(tmp_path_factory, request):
+    """With columns and fields. The new one has learned and forgotten rows too."""
+    if request.param == "released":
+        return (Path(__file__).parents[1] / "released" / "format-2-fields.model").read_bytes()
     path, (table, labels) = tmp_path_factory.mktemp("models") / "stack.model", tickets(320, 0)
-    model = TextClassifier(fields=["amount"], cv=3, audit=False)
-    model.fit(table[20:], labels[20:]).partial_fit(table[:20], labels[:20]).save(path)
+    model = TextClassifier(fields=["amount"], cv=3, audit=False, keep_rows=False)
+    model.fit(table[20:], labels[20:]).partial_fit(table[:20], labels[:20])
+    with pytest.warns(Notice, match="trace"):
+        model.forget(table[300:], labels[300:]).save(path)
     assert {name.split()[0] for name in model._model.stack.weights} >= {"word", "field"}
     return path.read_bytes()
 
@@ -206,8 +214,8 @@ def test_values_that_would_fail_only_later(originals, open_bytes, pattern, odd, 
 
 
 def test_a_newer_format_asks_for_an_upgrade(originals, open_bytes):
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
-        open_bytes(signed(originals[0].replace(b"format 2,", b"format 3,", 1)))
+    with pytest.raises(InputError, match=r"format 4.*Upgrade"):
+        open_bytes(signed(originals[0].replace(b"format 3,", b"format 4,", 1)))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from corpora import topics
 
 import guileless
 from guileless.errors import InputError
+from guileless.model.freezing import freeze
 from guileless.storage import save_model
 
 
@@ -35,6 +36,6 @@ def test_an_impossible_summary_is_refused_on_loading(model, tmp_path, part, key,
     with pytest.raises(InputError, match="is damaged"):
         guileless.load(path)
     if part != "shares":
-        guileless.TextClassifier._around(damaged).freeze(path)
+        freeze(damaged, path := tmp_path / "frozen", None, print)
         with pytest.raises(InputError, match="is damaged"):
             guileless.Predictor.load(path)

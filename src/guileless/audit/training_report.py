@@ -16,7 +16,8 @@ from guileless.audit.forecast import Outlook, look_ahead
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
 from guileless.audit.routing import out_of_reach, routing_figures
 from guileless.features.rows import Rows
-from guileless.model.model import Model
+from guileless.model.model import Model, rows_by_label
+from guileless.model.staleness import LAPSED_PROMISE
 from guileless.model.telling_words import telling_words
 from guileless.schema import (
     ClassWords,
@@ -29,11 +30,14 @@ from guileless.schema import (
 from guileless.tuning.tuned import Tuned
 
 _TELLING_WORDS = 10
+_ABOUT_THE_FORECAST = (
+    *("forecast", "gap", "out_of_fold", "learning_curve", "gain_from_doubling"),
+    *("balance", "time_blocks"),
+)
 
 
 def describe_data(model: Model, class_rows: Ints, tuned_rows: int) -> Data:
-    sizes = zip(model.classes.tolist(), class_rows[: len(model.classes)].tolist(), strict=True)
-    classes = {str(label): size for label, size in sizes}
+    classes = rows_by_label(model.classes, class_rows[: len(model.classes)])
     data = Data(rows=int(class_rows.sum()), classes=classes, tuned_rows=tuned_rows)
     if model.gives_several:
         data["rows"], data["labels_per_row"] = model.rows, sum(classes.values()) / model.rows
@@ -48,20 +52,26 @@ def plain_report(model: Model, class_rows: Ints, metric: str, notices: list[str]
         metric=metric,
         findings=[],
         notices=notices,
-        changed_since_tuning=model.record.changed_since_tuning,
+        changed_since_tuning=model.record.changed_rows > 0,
     )
 
 
 def current_report(model: Model) -> ReportData:
-    """The report from tuning with today's rows, or a plain one. Replace its parts to edit it."""
-    class_rows = (model.baseline_counts or model.counts).class_rows
+    """What still applies of the report from training, or a plain one. Replace its parts to edit."""
     if model.record.report is None:
-        return plain_report(model, class_rows, "f1_macro", [])
-    report = model.record.report.copy()
-    report["changed_since_tuning"] = model.record.changed_since_tuning
-    if notice := model.fallback_notice:
-        report["notices"] = [*report["notices"], notice]
-    report["data"] = describe_data(model, class_rows, report["data"]["tuned_rows"])
+        metric = model.record.search["metric"] if model.record.search else "f1_macro"
+        return plain_report(model, model.class_rows, metric, [])
+    report: Any = model.record.report.copy()
+    report["changed_since_tuning"] = model.record.changed_rows > 0
+    report["data"] = describe_data(model, model.class_rows, report["data"]["tuned_rows"])
+    if not model.forecast_applies:
+        report = {key: part for key, part in report.items() if key not in _ABOUT_THE_FORECAST}
+        report["findings"] = []
+    if not model.promise_applies:
+        report.pop("routing", None)
+        if held := report.get("out_of_fold"):
+            report["out_of_fold"] = {k: v for k, v in held.items() if k != "false_positives"}
+        report["notices"] = [*report["notices"], LAPSED_PROMISE]
     return report
 
 

@@ -5,10 +5,10 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from guileless.cli.console import notices_as_lines
+from guileless.cli.console import discard_if_failing, notices_as_lines
 from guileless.errors import InputError
 from guileless.printable import printable
 
@@ -80,5 +80,8 @@ def main() -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    print(f"Error: {printable(message, keep_lines=True)}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"Error: {printable(message, keep_lines=True)}", file=sys.stderr)
+    for stream in (sys.stdout, sys.stderr):
+        discard_if_failing(stream)
     sys.exit(2)

@@ -32,6 +32,10 @@ NoEscape = Annotated[
 Details = Annotated[
     bool, Option("--details", help="Print the full report: the gap, the search and every class.")
 ]
+EditedModel = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="MODEL", help="Save it here, and leave the old model alone."),
+]
 LabelAs = Annotated[str | None, Option(metavar="LABEL", help="Give every row this label.")]
 
 
@@ -54,7 +58,9 @@ def _guileless(
 @reads_data
 def train(
     reading: ReadOptions,
-    data: DataFile,
+    data: Annotated[
+        list[str], Argument(metavar="DATA...", help="Files or folders, or - for standard input.")
+    ],
     test: Annotated[
         str | None, Option(metavar="DATA", help="Rows to score once, after tuning.")
     ] = None,
@@ -110,6 +116,9 @@ def train(
         float | None, Option(metavar="P", help="Answer only where it is right this often.")
     ] = None,
     output: SaveModel = None,
+    no_keep_rows: Annotated[
+        bool, Option("--no-keep-rows", help="Save no rows file, so edits can't train it again.")
+    ] = False,
     report: ReportFile = None,
     no_excerpts: NoExcerpts = False,
     out_of_fold: Annotated[
@@ -143,6 +152,8 @@ def train(
         seed=seed,
         precision=precision,
         encoder=encoder,
+        keep_rows=not no_keep_rows,
+        tune_rows=tune_rows or "auto",
         all_members=wants_all_members(
             members,
             bool(grid or settings or no_calibrate or no_blend),
@@ -162,8 +173,8 @@ def train(
         bool(grid or settings),
         doubts=doubts,
     )
-    outputs.check([data, test, *word_files(settings or [])])
-    run_train(data, test, reading, plan, tune_rows, outputs, hold_out)
+    outputs.check([*data, test, *word_files(settings or [])])
+    run_train(data, test, reading, plan, outputs, hold_out)
 
 
 @app.command()
@@ -284,7 +295,9 @@ def explain(
 def learn(
     reading: ReadOptions,
     model: ModelFile,
-    data: DataFile,
+    data: Annotated[
+        str | None, Argument(metavar="[DATA]", help="A file, a folder, or - for standard input.")
+    ] = None,
     label_as: LabelAs = None,
     skip_seen: Annotated[
         bool, Option("--skip-seen", help="Leave out rows learned before.")
@@ -292,36 +305,54 @@ def learn(
     relabel: Annotated[
         bool, Option("--relabel", help="Move rows learned before to the label they have here.")
     ] = False,
+    rename: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Rename a class, or join it to another. Repeatable."),
+    ] = None,
+    retrain: Annotated[
+        bool, Option("--retrain", help="Train again on the model's rows, however few are new.")
+    ] = False,
+    output: EditedModel = None,
 ) -> None:
-    """Add rows to a model, in place."""
-    from guileless.cli.living import run_learn, run_relabel
+    """Add rows to a model, correct their labels, or rename its classes."""
+    from guileless.cli.edit import run_learn
 
-    if relabel:
-        run_relabel(model, data, reading)
-    else:
-        run_learn(model, data, reading, skip_seen)
+    run_learn(
+        model,
+        data,
+        reading,
+        output,
+        skip_seen=skip_seen,
+        relabel=relabel,
+        renames=rename or [],
+        retrain=retrain,
+    )
 
 
 @app.command()
 @reads_data
 def forget(
-    reading: ReadOptions, model: ModelFile, data: DataFile, label_as: LabelAs = None
+    reading: ReadOptions,
+    model: ModelFile,
+    data: DataFile,
+    label_as: LabelAs = None,
+    output: EditedModel = None,
 ) -> None:
-    """Take learned rows out of a model, in place."""
-    from guileless.cli.living import run_forget
+    """Take learned rows out of a model."""
+    from guileless.cli.edit import run_forget
 
-    run_forget(model, data, reading)
+    run_forget(model, data, reading, output)
 
 
 @app.command()
 def merge(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Models with equal settings.")],
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Two or more models.")],
     output: Annotated[
-        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the sum.")
+        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the result.")
     ],
 ) -> None:
-    """Add models up. The first one's calibration and report stay with the result."""
-    from guileless.cli.living import run_merge
+    """Make one model of all their rows, with the first one's options."""
+    from guileless.cli.edit import run_merge
 
     run_merge(models, output)
 

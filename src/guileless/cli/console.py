@@ -1,9 +1,11 @@
 """Notices and progress, on standard error."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
 from guileless.errors import Notice
 from guileless.printable import printable
@@ -13,6 +15,29 @@ from guileless.progress import Progress, no_progress
 def notify(message: str) -> None:
     if sys.stderr is not None:  # If it is closed, `print` would write among the results.
         print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def after_saving() -> Iterator[None]:
+    """For what is printed once a model has changed. The status must then say that it has."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            with suppress(OSError):
+                notify(f"The model is saved, but printing failed: {error.strerror}.")
+        for stream in (sys.stdout, sys.stderr):
+            discard_if_failing(stream)
+
+
+def discard_if_failing(stream: TextIO) -> None:
+    """Python flushes it once more on its way out, and would exit 120 if it couldn't."""
+    try:
+        stream.flush()
+    except Exception:
+        with suppress(Exception):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

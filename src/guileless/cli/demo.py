@@ -50,4 +50,5 @@ def run_demo(outputs: Outputs) -> None:
         for line in _INTRODUCTION:
             notify(line)
         reading = ReadOptions(text=("text",), label="party", group="address")
-        run_train(str(train), str(test), reading, Plan(all_members=True), None, outputs)
+        plan = Plan(all_members=True, tune_rows="auto")
+        run_train([str(train)], str(test), reading, plan, outputs)

@@ -1,20 +1,15 @@
 """guileless evaluate."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-from guileless.audit.examination import Examination
+from guileless.audit.examine import examine
 from guileless.audit.frozen_scores import frozen_scores
-from guileless.audit.several.examination import SetExamination
 from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import THREADS, labelled_rows, open_for
 from guileless.cli.results import Outputs, print_json, this_command
-from guileless.data import Dataset, ReadOptions
-from guileless.features.rows import Rows
-from guileless.model.model import Model
+from guileless.data import ReadOptions
 from guileless.predict.frozen import is_frozen
 from guileless.predict.inner import InnerPredictor
-from guileless.schema import ReportData
 from guileless.storage import load_model
 
 
@@ -25,16 +20,9 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
     model = load_model(model_path)
     dataset = open_for(model, path, reading, labelled=True)
     with progress_bar() as show:
-        report = examine(model, labelled_rows(dataset, "Testing", show), dataset)
+        report = examine(model, labelled_rows(dataset, "Testing", show), THREADS, notify)
     report["command"] = "\n".join(filter(None, [report.get("command"), this_command()]))
     outputs.show(report, dataset, model_path)
-
-
-def examine(model: Model, batches: Iterable[Rows], dataset: Dataset) -> ReportData:
-    examination = (SetExamination if model.gives_several else Examination)(model, THREADS)
-    for rows in batches:
-        examination.add(rows)
-    return examination.report(dataset.classes, notify)
 
 
 def _score_frozen(

@@ -10,7 +10,7 @@ from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from guileless.cli.console import notices_as_lines, notify
+from guileless.cli.console import discard_if_failing, notices_as_lines, notify
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.printable import printable
@@ -129,11 +129,6 @@ def _write(message: bytes) -> None:
 def _failed(error: BaseException) -> int:
     with suppress(Exception):
         notify(f"Error: {error if isinstance(error, InputError) else repr(error)}")
-    # Python flushes both once more on its way out, and would exit 120 if it couldn't.
     for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except Exception:
-            with suppress(Exception):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        discard_if_failing(stream)
     return TRY_AGAIN

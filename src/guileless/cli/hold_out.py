@@ -1,6 +1,6 @@
 """--hold-out: test rows set aside from the training file, the way the folds would.
 
-One pass settles a rule, and every later pass applies it, so the file need never be in memory.
+One pass settles a rule, and the next applies it, so the file need never be in memory.
 """
 
 from collections.abc import Callable, Iterable
@@ -20,9 +20,6 @@ from guileless.tuning.folds import time_cuts, unit_keys
 
 # Past so many rows, chance alone keeps the classes' shares, and no more keys need be held.
 _DEALT_ROWS = 1_000_000
-
-
-NO_SPLIT = Split(lambda rows: np.zeros(len(rows), bool), "none")
 
 
 def check_share(share: float | None, test_path: str | None) -> None:

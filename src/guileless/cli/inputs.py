@@ -1,16 +1,18 @@
 """Data files as the rows that a model takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from guileless.arrays import Ids, Labels
 from guileless.cli.console import notify
-from guileless.data import Batch, Columns, Dataset, ReadOptions, open_dataset
+from guileless.data import Batch, Columns, Dataset, ReadOptions, SeveralFiles, open_dataset
 from guileless.features.label_sets import rarest_labels
 from guileless.features.labels import encode_labels
+from guileless.features.row_store import InputSource, RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.predict.frozen import is_frozen
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
     from guileless.model.model import Model
 
 THREADS = thread_count(-1)
+# The texts of a larger input wait in a temporary file.
+_CHARACTERS_IN_MEMORY = 48_000_000
+_ROWS_IN_MEMORY = 500_000
 
 
 def load_either(path: Path) -> tuple[InnerPredictor, "Model | None"]:
@@ -34,20 +39,24 @@ def load_either(path: Path) -> tuple[InnerPredictor, "Model | None"]:
     return model.predictor, model
 
 
+def remembered_columns(columns: Mapping[str, Any] | None) -> Columns | None:
+    """A model's columns, but for its group and its time, which only learning needs."""
+    if not columns:
+        return None
+    return Columns(
+        tuple(columns["text"]),
+        columns["label"],
+        fields=tuple(columns.get("fields", ())),
+        more_labels=tuple(columns.get("more_labels", ())),
+        label_separator=columns.get("label_separator"),
+    )
+
+
 def open_for(
     model: "Model | InnerPredictor", path: str, reading: ReadOptions, *, labelled: bool
 ) -> Dataset:
     """Open a file with the columns and the spelling of labels that the model knows."""
-    remembered = None
-    if columns := model.about.get("columns"):
-        fields = tuple(columns.get("fields", ()))
-        remembered = Columns(
-            tuple(columns["text"]),
-            columns["label"],
-            fields=fields,
-            more_labels=tuple(columns.get("more_labels", ())),
-            label_separator=columns.get("label_separator"),
-        )
+    remembered = remembered_columns(model.about.get("columns"))
     labels: list[Any] = model.classes.tolist()
     return open_dataset(
         path,
@@ -60,7 +69,7 @@ def open_for(
     )
 
 
-def batches(dataset: Dataset, stage: str, show: Progress) -> Iterator[Batch]:
+def batches(dataset: Dataset | SeveralFiles, stage: str, show: Progress) -> Iterator[Batch]:
     for batch in dataset.batches():
         share = dataset.progress()
         show(stage, share or 0, None if share is None else 1)
@@ -73,11 +82,6 @@ def read_through(dataset: Dataset, show: Progress) -> None:
         pass
 
 
-def sorted_classes_of(dataset: Dataset) -> tuple[Labels, Ids]:
-    """After a whole pass: the classes, and the place among them of each of the file's codes."""
-    return encode_labels(dataset.classes, len(dataset.classes))
-
-
 def inputs_of(batch: Batch) -> Inputs:
     return Inputs(
         Texts(batch.texts),
@@ -86,7 +90,7 @@ def inputs_of(batch: Batch) -> Inputs:
     )
 
 
-def labelled_rows(dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows]:
+def labelled_rows(dataset: Dataset | SeveralFiles, stage: str, show: Progress) -> Iterator[Rows]:
     """Their classes are the file's so far, in the order met, and final after one pass."""
     for batch in batches(dataset, stage, show):
         labels = batch.labels if batch.label_sets is None else rarest_labels(batch.label_sets)
@@ -103,14 +107,34 @@ def labelled_rows(dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows
         )
 
 
-def rows_among(classes: Labels, dataset: Dataset, stage: str, show: Progress) -> Iterator[Rows]:
-    """After a whole pass, another: under these classes. The label of any other is -1."""
-    number = {label: place for place, label in enumerate(classes.tolist())}
-    place = np.array([number.get(label, -1) for label in dataset.classes], np.int32)
-    return (rows.recoded(classes, place) for rows in labelled_rows(dataset, stage, show))
+def stored_rows(dataset: Dataset | SeveralFiles, show: Progress) -> RowStore:
+    """Every labelled row, from one pass, under the sorted classes."""
+    without_texts: list[Rows] = []
+
+    def read() -> Iterator[Inputs]:
+        for rows in labelled_rows(dataset, "Reading", show):
+            without_texts.append(replace(rows, inputs=rows.inputs.part(0, 0)))
+            yield rows.inputs
+
+    source = _gathered(read())
+    store = replace(RowStore.of(Rows.joined(without_texts)), sources=(source,))
+    return store.recoded(*encode_labels(dataset.classes, len(dataset.classes)))
 
 
-def texts_at(dataset: Dataset, rows: list[int]) -> dict[int, str]:
+def _gathered(pieces: Iterator[Inputs]) -> InputSource:
+    held: list[Inputs] = []
+    rows = characters = 0
+    for inputs in pieces:
+        held.append(inputs)
+        rows, characters = rows + len(inputs), characters + int(inputs.texts.lengths().sum())
+        if rows > _ROWS_IN_MEMORY or characters > _CHARACTERS_IN_MEMORY:
+            from guileless.storage.rows_file import spilled
+
+            return spilled(chain(held, pieces))
+    return InputSource(lambda: held, rows)
+
+
+def texts_at(dataset: Dataset | SeveralFiles, rows: list[int]) -> dict[int, str]:
     """The texts of these rows, numbered from 1, by another pass over the file."""
     found: dict[int, str] = {}
     for batch in dataset.batches():

@@ -1,6 +1,5 @@
 """train --doubts and learn --relabel: rows go out to a spreadsheet, and come back corrected."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +8,16 @@ from guileless.audit.doubts import find_doubts, given_labels, judgeable
 from guileless.cli.console import notify
 from guileless.cli.inputs import THREADS
 from guileless.cli.own_rows import own_rows_at, unused_names
-from guileless.data import Dataset, open_writer
+from guileless.data import Dataset, SeveralFiles, open_writer
 from guileless.data.text_writers import unescaped
-from guileless.features.joining import join_texts
-from guileless.features.rows import Inputs, Rows
-from guileless.features.texts import Texts
+from guileless.features.rows import Inputs
 from guileless.model.model import Model
 from guileless.phrases import counted
 from guileless.predict.answers import label_cells
 from guileless.tuning.tuned import Tuned
 
 
-def write_doubts(tuned: Tuned, dataset: Dataset, path: Path, escape: bool) -> None:
+def write_doubts(tuned: Tuned, dataset: Dataset | SeveralFiles, path: Path, escape: bool) -> None:
     given = given_labels(tuned)
     doubts = find_doubts(np.exp(tuned.additions.log_p[judgeable(tuned)], dtype=float), given)
     (own, _), numbers = own_rows_at(dataset, doubts.rows)
@@ -45,22 +42,11 @@ def write_doubts(tuned: Tuned, dataset: Dataset, path: Path, escape: bool) -> No
         notify(f"{counted(unjudged)} couldn't be checked: {why}.")
 
 
-def as_learned(model: Model, rows: Rows) -> Rows:
+def as_learned(model: Model, given: Inputs) -> Inputs:
     """Without the apostrophe that kept a CSV cell from being a formula, if that finds the row."""
-
-    def bare(column: Texts) -> list[str]:
-        return list(map(unescaped, column.strings()))
-
-    given = rows.inputs
-    parts = {name: bare(column) for name, column in given.columns.items()}
-    plain = Inputs(
-        Texts(join_texts(list(parts.values()) or [bare(given.texts)])),
-        {name: Texts(part) for name, part in parts.items()},
-        {name: Texts(bare(column)) for name, column in given.fields.items()},
-    )
+    plain = given.mapped(unescaped)
     is_given = ~model.has_learned(plain.texts, THREADS)
     is_given |= model.has_learned(given.texts, THREADS) & (
         plain.texts.lengths() < given.texts.lengths()
     )
-    either = Inputs.joined([plain, given])
-    return replace(rows, inputs=either.take(np.arange(len(rows)) + len(rows) * is_given))
+    return Inputs.joined([plain, given]).take(np.arange(len(given)) + len(given) * is_given)

@@ -9,7 +9,7 @@ import numpy as np
 from guileless.arrays import Ints
 from guileless.cli.console import notify
 from guileless.cli.inputs import inputs_of
-from guileless.data import Dataset
+from guileless.data import Dataset, SeveralFiles
 from guileless.features.cells import as_list
 from guileless.features.rows import Inputs
 
@@ -19,7 +19,7 @@ class OwnRows(NamedTuple):
     inputs: Inputs
 
 
-def own_rows_at(dataset: Dataset, rows: Ints) -> tuple[OwnRows, Ints]:
+def own_rows_at(dataset: Dataset | SeveralFiles, rows: Ints) -> tuple[OwnRows, Ints]:
     """These data rows in this order, by another pass, and their numbers in the user's editor."""
     columns: list[dict[str, Any]] = []
     inputs, numbers = [], []

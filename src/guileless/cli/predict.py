@@ -40,6 +40,7 @@ def run_predict(
     check_room(output, [pick] if pick else map(len, dataset.batches()))
     names: list[str] = []
     rows = seen = withheld = 0
+    about = predictor.about
     with (
         open_writer(
             output, json_lines=as_json, escape_formulas=escape_formulas, notify=notify
@@ -51,6 +52,7 @@ def run_predict(
         )
         for own, inputs in parts:
             routed = asked.route(predictor, inputs)
+            about = predictor.for_inputs(inputs).about
             added = asked.columns(predictor.classes, routed)
             names = names or unused_names(added, own)
             writer.write(own | dict(zip(names, added.values(), strict=True)))
@@ -62,16 +64,14 @@ def run_predict(
             f"The model was trained on {seen:,} of these rows, and is too sure of those. "
             "train --out-of-fold gives held-out probabilities instead."
         )
-    if (routing := predictor.about.get("routing")) and not picker:
+    if (routing := about.get("routing")) and not picker:
+        aim = f", to be right {routing['precision'] * 100:g}% of the time."
+        if about.get("pruned"):
+            aim = ". Its rule was set before the model was pruned, and may no longer hold."
+        elif not about["promise_applies"]:
+            aim = ", at a precision that wasn't measured. Train the model again to renew it."
         hint = " --top 3 adds suggestions for the rest." if withheld and not asked.top else ""
-        notify(
-            f"Answered {rows - withheld:,} of {counted(rows)}, to be right "
-            f"{routing['precision'] * 100:g}% of the time.{hint}"
-        )
-        if predictor.about.get("changed_since_tuning"):
-            notify("The model has changed since that rule was set. Train again to renew it.")
-        elif predictor.about.get("pruned"):
-            notify("That rule was set before the model was pruned, and may no longer hold.")
+        notify(f"Answered {rows - withheld:,} of {counted(rows)}{aim}{hint}")
 
 
 def _every_row(predictor: InnerPredictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:

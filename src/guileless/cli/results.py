@@ -12,10 +12,11 @@ from typing import Any
 from guileless.atomic import STANDARD_OUTPUT, check_writable, descriptor_named
 from guileless.cli.console import notify
 from guileless.cli.inputs import texts_at
-from guileless.data import Dataset, refuse_overwriting
+from guileless.data import Dataset, SeveralFiles, refuse_overwriting
 from guileless.data.compression import format_suffix
 from guileless.data.formats import BY_SUFFIX
 from guileless.errors import InputError
+from guileless.own_files import refuse_replacing_model
 from guileless.report.report import mistaken_rows, save_report
 from guileless.schema import ReportData
 
@@ -45,6 +46,8 @@ class Outputs:
         for path in paths:
             refuse_overwriting(path, inputs)
             check_writable(path)
+            if path != self.model:
+                refuse_replacing_model(path)
         if self.model is not None:
             refuse_replacing_data(self.model)
         if self.report is not None and self.report.suffix.lower() not in _REPORT_SUFFIXES:
@@ -52,7 +55,7 @@ class Outputs:
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("Two outputs have the same name. Give each its own.")
 
-    def show(self, data: ReportData, scored: Dataset, model: Path | None) -> None:
+    def show(self, data: ReportData, scored: Dataset | SeveralFiles, model: Path | None) -> None:
         """`scored` holds the rows that the page's errors come from; `model` is where it lies."""
         if self.report is not None:
             texts = texts_at(scored, mistaken_rows(data)) if self.excerpts else None

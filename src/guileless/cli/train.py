@@ -1,25 +1,39 @@
 """guileless train."""
 
-from collections.abc import Iterator
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec import convert
 
 from guileless.arrays import Floats, Labels
+from guileless.audit.examine import examine
 from guileless.audit.training_report import current_report
-from guileless.cli.console import notify, progress_bar
-from guileless.cli.evaluate import examine
-from guileless.cli.hold_out import NO_SPLIT, check_share, choose_split
-from guileless.cli.inputs import THREADS, labelled_rows, read_through, rows_among, sorted_classes_of
+from guileless.cli.console import after_saving, notify, progress_bar
+from guileless.cli.hold_out import check_share, choose_split
+from guileless.cli.inputs import THREADS, labelled_rows, read_through, stored_rows
 from guileless.cli.mending import write_doubts
 from guileless.cli.results import Outputs, this_command
-from guileless.data import Dataset, ReadOptions, open_dataset, open_writer
+from guileless.data import (
+    Dataset,
+    ReadOptions,
+    SeveralFiles,
+    open_dataset,
+    open_writer,
+    refuse_overwriting,
+)
 from guileless.data.labels import plain_key
 from guileless.data.output import check_output, check_room
+from guileless.editing.editable import Editable
+from guileless.editing.files import check_destination, rows_notice, rows_path, save_pair
 from guileless.errors import InputError
 from guileless.features.label_sets import LabelLists, as_mask
+from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
@@ -27,16 +41,10 @@ from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns
 from guileless.predict.scorer import Predictions
 from guileless.predict.scores import set_confidence, sigmoid
-from guileless.progress import Progress
-from guileless.storage import save_model
-from guileless.training.memory import MemoryBackend
-from guileless.training.pipeline import train
-from guileless.training.sample import LONGEST_IN_SAMPLE, Sample, draw_sample
-from guileless.training.several import check_plan_for_several, train_several
-from guileless.training.split import Split
-from guileless.training.stream import StreamBackend
+from guileless.progress import Progress, Work
+from guileless.training.run import backend_for, train_on
+from guileless.training.several import check_plan_for_several
 from guileless.tuning.plan import Plan
-from guileless.tuning.several.tuned import TunedSets
 from guileless.tuning.tuned import Tuned
 
 _NO_BLEND = (
@@ -46,64 +54,109 @@ _NO_BLEND = (
 
 
 def run_train(
-    path: str,
+    paths: Sequence[str],
     test_path: str | None,
     reading: ReadOptions,
     plan: Plan,
-    tune_rows: int | None,
     outputs: Outputs,
     hold_out: float | None = None,
 ) -> None:
     check_share(hold_out, test_path)
     check_output(outputs.out_of_fold)
     check_output(outputs.doubts)
-    dataset = open_dataset(path, reading, labelled=True, notify=notify)
+    dataset: Dataset | SeveralFiles
+    if len(paths) > 1:
+        dataset = SeveralFiles(paths, reading, notify)
+    else:
+        dataset = open_dataset(paths[0], reading, labelled=True, notify=notify)
     if dataset.has_several:
         _check_for_several(plan, outputs)
+    keeps_rows = plan.keeps_rows(dataset.has_several)
+    if outputs.model is not None:
+        check_destination(outputs.model, keeps_rows)
+        _refuse_replacing_input(outputs, paths, test_path, dataset, keeps_rows and hold_out is None)
     with progress_bar() as show:
-        split = NO_SPLIT
+        work, rows, aside = Work(THREADS, notify, show), stored_rows(dataset, show), None
         if hold_out is not None:
-            tokenizer = plan.candidates[0].settings.tokens
-            read = labelled_rows(dataset, "Splitting", show)
-            split = choose_split(read, hold_out, tokenizer, plan.seed)
-        read = split.training(labelled_rows(dataset, "Reading", show))
-        sample = draw_sample(read, tune_rows, len(plan.candidates), plan.seed)
-        sample = _with_sorted_classes(sample, dataset)
-        rows = sample.rows
-        check_room(outputs.out_of_fold, [len(rows.texts)])
-        test = None if test_path is None else _open_test(test_path, reading, dataset, show)
-        backend = _backend(sample, dataset, split, show)
-        columns = convert(asdict(dataset.columns), ColumnRecord)
+            rows, aside, how = _set_aside(rows, hold_out, plan)
         plan = _with_labels(plan, rows.classes)
-        tuned: Tuned | TunedSets
-        if dataset.has_several:
-            model, tuned = train_several(backend, plan, columns, notify, show)
-        else:
-            model, tuned = train(backend, plan, columns, THREADS, notify, show)
+        backend = backend_for(rows, plan, work)
+        check_room(outputs.out_of_fold, [len(backend.rows)])
+        test = None if test_path is None else _open_test(test_path, reading, dataset, show)
+        named = asdict(dataset.columns) | {"date_format": dataset.date_format}
+        model, tuned = train_on(backend, plan, convert(named, ColumnRecord), work)
         report = current_report(model)
         report["command"] = this_command()
         if isinstance(tuned, Tuned) and plan.overrides and plan.blends and not tuned.held.blend:
             notify(_NO_BLEND)
             report["notices"] = [*report["notices"], _NO_BLEND]
+        if aside is not None:
+            report["set_aside"] = len(aside)
         model = model.noting(report=report)
         if test is not None:
-            report = examine(model, labelled_rows(test, "Testing", show), test)
-        elif hold_out is not None:
-            report = examine(model, split.test(labelled_rows(dataset, "Testing", show)), dataset)
-            aside = report["set_aside"] = report["test"]["rows"]
-            model = model.noting(report={**current_report(model), "set_aside": aside})
-            notify(f"Set aside {counted(aside, 'test row')}, {split.how}.")
-        show("Saving", 0, None)
+            report = examine(model, labelled_rows(test, "Testing", show), THREADS, notify)
+        elif aside is not None:
+            show("Testing", 0, None)
+            report = examine(model, aside.batches(), THREADS, notify)
+            notify(f"Set aside {counted(len(aside), 'test row')}, {how}.")
         if outputs.out_of_fold is not None:
-            _write_out_of_fold(model, rows, tuned.held_out_probabilities(), outputs)
-        if outputs.model is not None:
-            save_model(model, outputs.model)
+            _write_out_of_fold(model, backend.rows, tuned.held_out_probabilities(), outputs)
         if isinstance(tuned, Tuned) and outputs.doubts is not None:
             write_doubts(tuned, dataset, outputs.doubts, outputs.escape_formulas)
-    if outputs.model is not None:
-        without = " It was trained without the test rows." if hold_out else ""
-        notify(f"Saved the model to {outputs.model}.{without}")
-    outputs.show(report, test or dataset, outputs.model)
+    del backend, tuned
+    if outputs.model is None:
+        return outputs.show(report, test or dataset, None)
+    # The model is saved last, so that a failure's status always means that it wasn't.
+    with suppress(BrokenPipeError):  # as under `| head`
+        outputs.show(report, test or dataset, outputs.model)
+        sys.stdout.flush()
+    _save(Editable.of_training(model, rows, plan), outputs.model, aside is not None)
+
+
+def _save(trained: Editable, path: Path, lacks_test_rows: bool) -> None:
+    notices: list[str] = []
+    written = save_pair(trained, path, Work(THREADS, notices.append))
+    without = " It was trained without the test rows." if lacks_test_rows else ""
+    with after_saving():
+        notify(f"Saved the model to {path}.{without}")
+        for notice in [rows_notice(written)] if written else notices:
+            notify(notice)
+
+
+def _set_aside(rows: RowStore, share: float, plan: Plan) -> tuple[RowStore, RowStore, str]:
+    """The training rows, the test rows, and how those were chosen."""
+    split = choose_split(rows.batches(), share, plan.candidates[0].settings.tokens, plan.seed)
+    is_test = np.concatenate(list(map(split.is_test, rows.batches())))
+    training = rows.where(~is_test)
+    return training.with_classes_among(training.class_rows > 0), rows.where(is_test), split.how
+
+
+def _refuse_replacing_input(
+    outputs: Outputs,
+    paths: Sequence[str],
+    test_path: str | None,
+    dataset: Dataset | SeveralFiles,
+    keeps_every_row: bool,
+) -> None:
+    """A model may be trained again from its own rows file, if the new one will hold it all."""
+    assert outputs.model is not None
+    beside = rows_path(outputs.model)
+    if beside in (outputs.report, outputs.out_of_fold, outputs.doubts):
+        raise InputError(f"The model keeps its rows in {beside}. Give that output another name.")
+    refuse_overwriting(beside, [test_path])
+    if not beside.exists() or not any(os.path.exists(p) and beside.samefile(p) for p in paths):
+        return
+    from guileless.storage.rows_file import columns_in
+
+    own = dataset.columns
+    kept = {*own.text, *own.fields, *own.labels, own.group, own.time}
+    lost = [name for name in columns_in(beside) if name not in kept]
+    if lost or not keeps_every_row:
+        what = f"its column {lost[0]!r}" if lost else "rows of it"
+        raise InputError(
+            f"Saving {outputs.model} would replace {beside}, and lose {what}. "
+            "Save the model under another name."
+        )
 
 
 def _check_for_several(plan: Plan, outputs: Outputs) -> None:
@@ -115,31 +168,9 @@ def _check_for_several(plan: Plan, outputs: Outputs) -> None:
         )
 
 
-def _with_sorted_classes(sample: Sample, dataset: Dataset) -> Sample:
-    """After a whole pass. A class whose rows were all set aside is left out."""
-    classes, place = sorted_classes_of(dataset)
-    place = place[: len(sample.class_rows)]
-    present = np.unique(place[sample.class_rows > 0])
-    among_present = np.searchsorted(present, place).clip(max=len(present) - 1)
-    return sample.recoded(classes[present], among_present.astype(np.int32))
-
-
-def _backend(sample: Sample, dataset: Dataset, split: Split, show: Progress) -> MemoryBackend:
-    if sample.is_whole:
-        return MemoryBackend(sample.rows, THREADS, show)
-    cut = f", each cut to {LONGEST_IN_SAMPLE:,} characters" if sample.cut_texts else ""
-    notify(
-        f"Tuning on a sample of {len(sample.rows):,} of the {sample.file_rows:,} rows{cut}, "
-        "then counting them all. --tune-rows sets its size."
-    )
-
-    def read(stage: str) -> Iterator[Rows]:
-        return split.training(rows_among(sample.rows.classes, dataset, stage, show))
-
-    return StreamBackend(sample, read, THREADS, show, notify)
-
-
-def _open_test(path: str, reading: ReadOptions, train: Dataset, show: Progress) -> Dataset:
+def _open_test(
+    path: str, reading: ReadOptions, train: Dataset | SeveralFiles, show: Progress
+) -> Dataset:
     """Read once before tuning, so that a fault in it doesn't cost a whole search.
 
     It has the training file's columns or, failing that, columns that are obvious.
@@ -191,7 +222,7 @@ def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) ->
             choice = model.decide(np.log(p))
         confidence, labels = p[np.arange(len(p)), choice], model.classes[rows.labels].tolist()
     else:
-        choice = p > sigmoid(-np.asarray(model.shipped.log_factors))
+        choice = p > sigmoid(-np.asarray(model.stack.log_factors))
         confidence = set_confidence(choice, p)
         labels = LabelLists.of(as_mask(rows.label_sets), model.classes, None, separator)
     predicted = Predictions(choice, confidence, np.zeros(0), np.zeros(0), p)

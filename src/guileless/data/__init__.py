@@ -8,6 +8,7 @@ from guileless.data.arrow_table import read
 from guileless.data.dataset import Batch, Dataset, open_dataset
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.output import open_writer, refuse_overwriting
+from guileless.data.several_files import SeveralFiles
 from guileless.data.times import as_times
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Columns",
     "Dataset",
     "ReadOptions",
+    "SeveralFiles",
     "as_times",
     "open_dataset",
     "open_writer",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, islice
+from sys import intern
 
 import numpy as np
 
@@ -134,6 +135,19 @@ class Dataset:
     @property
     def times_are_dates(self) -> bool:
         return bool(self._times.are_dates)
+
+    @property
+    def times_are_ranks(self) -> bool:
+        return self._times.are_ranks
+
+    @property
+    def date_format(self) -> str | None:
+        return self._times.date_format
+
+    @property
+    def data_rows(self) -> int:
+        """Of labelled input, after one full pass. Rows without a label count."""
+        return self._rows_counted
 
     def column(self, flag: str, wanted: str) -> str:
         """The file's own spelling of a column that this flag names."""
@@ -310,7 +324,8 @@ class Dataset:
     def _groups(self, chunk: Chunk) -> list[str | None] | None:
         if self.columns.group is None:
             return None
-        return [tidy(whole(cell)) or None for cell in as_list(chunk.columns[self.columns.group])]
+        cells = as_list(chunk.columns[self.columns.group])
+        return [intern(tidy(whole(cell))) or None for cell in cells]
 
     def _parse_times(
         self, chunk: Chunk, rows: np.ndarray, outlying: DataRowTally

@@ -14,6 +14,7 @@ from guileless.data.formats import BY_SUFFIX
 from guileless.data.table import Column, Notify
 from guileless.data.text_writers import DelimitedWriter, JsonWriter
 from guileless.errors import InputError
+from guileless.own_files import refuse_replacing_model
 from guileless.printable import printable
 
 _TEXT_FORMATS = ("csv", "tsv", "json", "jsonl")
@@ -61,6 +62,7 @@ def check_output(path: Path | None, json_lines: bool = False) -> None:
     """Refuse before the work a name that `open_writer` would refuse after it."""
     if path is not None:
         check_writable(path)
+        refuse_replacing_model(path)
         output_format(path, json_lines)
 
 

@@ -107,6 +107,17 @@ class TimeParser:
                 f"not {date_format!r}."
             )
 
+    @property
+    def are_ranks(self) -> bool:
+        """Whether the times only number this column's own ids, in order."""
+        return bool(self._ranks)
+
+    @property
+    def date_format(self) -> str | None:
+        """The one that was given, or the order of day and month that the dates have settled."""
+        order = next((name for name, day in _ORDERS.items() if day == self._day_first), None)
+        return self._pattern or order
+
     def parse(self, column: Any) -> np.ndarray:
         cells = _cells(column)
         if isinstance(cells, np.ndarray):

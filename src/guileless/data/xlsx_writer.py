@@ -17,11 +17,10 @@ from guileless.data.notices import Tally
 from guileless.data.table import Column, Notify
 from guileless.data.text_writers import flat_cells
 from guileless.errors import InputError
-from guileless.features.cells import as_text
+from guileless.features.cells import SHEET_CELL_UNITS, as_text, cut_for_sheet
 
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
-_MAX_CELL_UNITS = 32_767  # Of UTF-16.
 _MAX_EXACT_NUMBER = 10**15
 
 
@@ -54,7 +53,7 @@ def xlsx_writer(path: Path, notify: Notify) -> Iterator["_SheetWriter"]:
                 book.worksheets()[0].row_data_fh.close()
     path.write_bytes(zipped.getbuffer())
     writer.shortened.report(
-        notify, f"Cut {{}} to the {_MAX_CELL_UNITS:,} characters that xlsx can hold", "cell"
+        notify, f"Cut {{}} to the {SHEET_CELL_UNITS:,} characters that xlsx can hold", "cell"
     )
 
 
@@ -90,9 +89,8 @@ class _SheetWriter:
             self._write_text(column, text)
 
     def _write_text(self, column: int, text: str) -> None:
-        units = text.encode("utf-16-le")
-        if len(units) > 2 * _MAX_CELL_UNITS:
-            text = units[: 2 * _MAX_CELL_UNITS].decode("utf-16-le", "ignore")
+        if (cut := cut_for_sheet(text)) != text:
+            text = cut
             self.shortened.add(self._row + 1)
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own markup and copy it into the file unescaped.

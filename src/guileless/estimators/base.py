@@ -1,8 +1,7 @@
 """What `TextNB` and `TextNBCV` share: everything that a fitted model can do."""
 
 import os
-import warnings
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Any, Self, overload
 
 import numpy as np
@@ -12,20 +11,23 @@ from sklearn.exceptions import NotFittedError
 from guileless.arrays import Floats, Ints, Labels
 from guileless.audit.examination import require_two_classes
 from guileless.audit.outcomes import answers_of
-from guileless.errors import InputError, Notice
+from guileless.editing.editable import Editable
+from guileless.editing.files import rows_notice, rows_path, save_pair
+from guileless.errors import InputError, warn
 from guileless.features.frames import as_inputs
 from guileless.features.labels import as_weights, encode_labels, unite_classes
+from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs, Rows
-from guileless.model import inspection, learning
+from guileless.model import inspection
 from guileless.model.fitting import usable
 from guileless.model.freezing import freeze
 from guileless.model.model import Model
-from guileless.model.relabelling import relabel
+from guileless.model.renaming import renamed_prior
 from guileless.model.telling_words import telling_words
 from guileless.predict.explanation import Explanation
 from guileless.predict.picking import Picker
 from guileless.predict.scores import log_softmax
-from guileless.storage import save_model
+from guileless.progress import Work
 from guileless.threads import thread_count
 from guileless.tuning.metrics import Judge, Metric
 
@@ -36,9 +38,13 @@ def labelled(inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
     return Rows(inputs, *encode_labels(y, len(inputs)), as_weights(sample_weight, len(inputs)))
 
 
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
+
+
 class Estimator(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
-    _fitted: Model
+    _fitted: Editable
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -50,10 +56,24 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return hasattr(self, "_fitted")
 
     @property
-    def _model(self) -> Model:
+    def _editable(self) -> Editable:
+        """It may be due to train again, which an edit needn't wait for."""
         if not hasattr(self, "_fitted"):
             raise NotFittedError(f"This {type(self).__name__} isn't fitted yet. Call fit first.")
-        return self._fitted
+        return self._fitted.latest
+
+    @property
+    def _current(self) -> Editable:
+        editable = self._editable
+        return editable.current(self._work) if editable.is_due else editable
+
+    @property
+    def _model(self) -> Model:
+        return self._current.last
+
+    @property
+    def _work(self) -> Work:
+        return Work(self._threads, warn)
 
     @property
     def _threads(self) -> int:
@@ -62,7 +82,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
     @property
     def classes_(self) -> Labels:
         """The labels, sorted, in the order of `predict_proba`'s columns."""
-        return self._model.classes
+        return self._editable.classes
 
     def predict(self, X: Any) -> Labels:
         """One label for each text. A missing text counts as an empty one.
@@ -102,7 +122,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         """
         picker = Picker(self._model.predictor, self._model, n, self._threads)
         picker.add(self._model.predictor.inputs_of(X))
-        return picker.chosen(lambda notice: warnings.warn(notice, Notice, 4))
+        return picker.chosen(warn)
 
     def ratio_table(self) -> Any:
         """The ratios N_cw / N_c, also known as the feature density matrix, as an Arrow table.
@@ -115,66 +135,88 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return pa.table(inspection.ratio_table(self._model))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `guileless.load` and the commands. A crash leaves the old file."""
-        save_model(self._model, path)
+        """Write the model for `guileless.load` and the commands. A crash leaves the old one.
+
+        A model that keeps its rows writes them beside it, as `path` + ".rows.parquet". That file
+        holds the training text. Edits need it, and predictions don't.
+        """
+        is_first = not rows_path(path).exists()
+        if (written := save_pair(self._editable, path, self._work)) and is_first:
+            warn(rows_notice(written))
 
     def freeze(self, path: str | os.PathLike[str], max_mb: float | None = None) -> None:
         """Write only what `Predictor` needs. `max_mb` prunes to a size, and warns of the cost."""
-        freeze(self._model, path, max_mb, lambda notice: warnings.warn(notice, Notice, 4))
+        freeze(self._model, path, max_mb, warn)
 
     def forget(self, X: Any, y: Any) -> Self:
-        """Take learned rows out again. If one was never learned, nothing changes."""
-        model, rows = self._among_classes(self._model, X, y, None)
-        self._fitted = learning.forget(model, [rows], self._threads)
-        self._warn_of_fallback()
+        """Take learned rows out again. If one was never learned, nothing changes.
+
+        A model that keeps its rows trains again without these, when it is next used.
+        """
+        self._fitted = self._editable.forgotten(RowStore.of(self._rows(X, y)), self._work)
         return self
 
     def relabel(self, X: Any, y: Any) -> Self:
         """Move learned rows to these labels. A text that was never learned is learned now."""
-        model, rows = self._among_classes(self._model, X, y, None)
-        self._fitted = relabel(model, rows, self._threads).model
+        rows, before = RowStore.of(self._rows(X, y)), self._editable
+        self._fitted = before.relabelled(rows, self._work)[0]
+        self._name_new_classes(before, rows)
+        return self
+
+    def rename(self, names: Mapping[Any, Any]) -> Self:
+        """Give classes other names, as in `{"old": "new"}`. Classes that get one name join.
+
+        A label among the parameters, such as `positive`, follows its class.
+        """
+        if not isinstance(names, Mapping):
+            raise InputError(f'rename takes a mapping such as {{"old": "new"}}, got {names!r:.60}.')
+        names = {_plain(old): _plain(new) for old, new in names.items()}
+        self._fitted = self._editable.renamed(names, self._work)
+        params = self.get_params(deep=False)
+        if params.get("positive") is not None:
+            self.set_params(positive=names.get(params["positive"], params["positive"]))
+        if "prior" in params:
+            self.set_params(prior=renamed_prior(params["prior"], names))
         return self
 
     def merge(self, *others: "Estimator") -> Self:
-        """Add the counts of fitted models with equal settings to this one, and return it."""
+        """Make this one a model of all their rows too, and return it.
+
+        If every model keeps its rows, it trains on them all with its own options. Otherwise they
+        must be Naive Bayes models with equal settings, whose counts add up.
+        """
         if not all(isinstance(other, Estimator) for other in others):
             raise InputError("merge takes fitted guileless estimators.")
-        self._fitted = learning.merge(self._model, [other._model for other in others])
-        self._warn_of_fallback()
+        self._fitted = self._editable.merged([other._editable for other in others], self._work)
         return self
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
-        model, rows = self._among_classes(self._announced(classes), X, y, sample_weight)
-        is_empty = len(rows) == 0
-        self._fitted = model if is_empty else learning.learn(model, [rows], self._threads)
-        self._warn_of_fallback()
+        rows, before = RowStore.of(self._rows(X, y, sample_weight)), self._editable
+        self._fitted = self._announced(classes).learned(rows, self._work)
+        if classes is None:
+            self._name_new_classes(before, rows)
 
-    def _warn_of_fallback(self) -> None:
-        if notice := self._model.fallback_notice:
-            warnings.warn(notice, Notice, 4)
+    def _name_new_classes(self, before: Editable, rows: RowStore) -> None:
+        """Naive Bayes takes new classes in its stride. For a stack, one is often a slip."""
+        if before.is_stack and (notice := before.new_class_notice(rows, self._threads)):
+            warn(notice)
 
-    def _announced(self, classes: Any) -> Model:
+    def _announced(self, classes: Any) -> Editable:
         """The model with room for classes that have no rows yet."""
         if classes is None:
-            return self._model
+            return self._editable
         named = list(classes) if isinstance(classes, Set) else classes
-        return usable(learning.with_classes(self._model, encode_labels(named, len(named))[0])[0])
+        wider = self._editable.announcing(encode_labels(named, len(named))[0])
+        usable(wider.last)
+        return wider
 
     def _inputs(self, X: Any) -> Inputs:
         """A table is matched to the columns that the model was trained on."""
-        self._warn_of_fallback()
-        columns = self._model.record.columns
+        columns = self._editable.record.columns
         return as_inputs(X, columns["text"], columns.get("fields", ())) if columns else as_inputs(X)
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         return labelled(self._inputs(X), y, sample_weight)
-
-    def _among_classes(
-        self, model: Model, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Model, Rows]:
-        rows = self._rows(X, y, sample_weight)
-        model, place = learning.with_classes(model, rows.classes)
-        return model, rows.recoded(model.classes, place)
 
     def _score(
         self, scoring: str, X: Any, y: Any, sample_weight: Any, positive: Any = None

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from guileless.arrays import Floats, Labels
+from guileless.editing.editable import Editable
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator, labelled
 from guileless.features.frames import as_inputs
@@ -17,7 +18,6 @@ from guileless.members.smoothing import log_prior
 from guileless.model import inspection
 from guileless.model.fitting import fit
 from guileless.model.learning import require_additive
-from guileless.model.model import Model
 
 
 class TextNB(Estimator):
@@ -116,7 +116,8 @@ class TextNB(Estimator):
         settings = Settings.from_params(params)
         for name in inactive_parameters(params):
             warnings.warn(f"{name} has no effect with smoothing={self.smoothing!r}.", Notice, 2)
-        self._fitted = fit(settings, labelled(as_inputs(X), y, sample_weight), self._threads)
+        rows = labelled(as_inputs(X), y, sample_weight)
+        self._fitted = Editable(fit(settings, rows, self._threads))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -162,7 +163,7 @@ class TextNB(Estimator):
         return {name: getattr(self, name) for name in PARAMETERS}
 
     @classmethod
-    def _around(cls, model: Model, n_jobs: int | None = -1) -> Self:
-        estimator = cls(**model.settings.to_params(), n_jobs=n_jobs)
-        estimator._fitted = model
+    def _around(cls, fitted: Editable, n_jobs: int | None = -1) -> Self:
+        estimator = cls(**fitted.last.settings.to_params(), n_jobs=n_jobs)
+        estimator._fitted = fitted
         return estimator

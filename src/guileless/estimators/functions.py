@@ -1,31 +1,32 @@
 """`load` and `evaluate`."""
 
 import os
-import warnings
 from typing import Any
 
-from guileless.audit.examination import Examination
-from guileless.audit.several.examination import SetExamination
-from guileless.errors import InputError, Notice
+from guileless.audit.examine import examine
+from guileless.editing.editable import Editable
+from guileless.editing.files import open_pair
+from guileless.errors import InputError, warn
 from guileless.estimators.base import Estimator
 from guileless.estimators.fixed import TextNB
 from guileless.estimators.stacked import TextClassifier
 from guileless.estimators.tuned import TextNBCV
-from guileless.model.model import Model
 from guileless.report.report import Report
-from guileless.storage import load_model
 
 
 def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
-    """Open a model that `save` or a command wrote. The file is checked, and runs no code."""
-    return estimator_around(load_model(path))
+    """Open a model that `save` or a command wrote, with its rows file if that lies beside it.
+
+    The files are checked, and run no code.
+    """
+    return estimator_around(open_pair(path))
 
 
-def estimator_around(model: Model) -> TextNB | TextNBCV:
-    if (search := model.record.search) is None:
-        return TextNB._around(model)
-    is_stacked = model.gives_several or search["arguments"].get("all_members")
-    return (TextClassifier if is_stacked else TextNBCV)._around(model)
+def estimator_around(fitted: Editable) -> TextNB | TextNBCV:
+    if (search := fitted.record.search) is None:
+        return TextNB._around(fitted)
+    is_stacked = fitted.gives_several or search["arguments"].get("all_members")
+    return (TextClassifier if is_stacked else TextNBCV)._around(fitted)
 
 
 def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
@@ -35,9 +36,4 @@ def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
             f"evaluate takes a fitted guileless estimator, got {type(model).__name__}."
         )
     rows = model._rows(X, y)
-    kind = SetExamination if model._model.gives_several else Examination
-    examination = kind(model._model, model._threads)
-    examination.add(rows)
-    return Report(
-        examination.report(rows.classes.tolist(), lambda notice: warnings.warn(notice, Notice, 4))
-    )
+    return Report(examine(model._model, [rows], model._threads, warn))

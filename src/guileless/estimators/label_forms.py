@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from guileless.arrays import Labels, Mask, without_arrow_scalars
+from guileless.editing.editable import Editable
 from guileless.errors import InputError
 from guileless.features.label_sets import as_lists, label_sets
 from guileless.features.labels import encode_labels, sorted_classes
@@ -39,7 +40,7 @@ def form_of(y: Any) -> LabelForm | None:
     return None if _lists_in(y, None) is not None else _of_matrix(y, None).form
 
 
-def given_labels(y: Any, rows: int, model: Model | None = None) -> GivenSets:
+def given_labels(y: Any, rows: int, model: Editable | None = None) -> GivenSets:
     """The columns of a matrix that has no names are the model's, if there is one."""
     if not has_several(y) and rows:
         raise InputError(
@@ -85,7 +86,7 @@ def _cells(y: Any) -> list[Any]:
     return array.ravel().tolist() if array.dtype == object and array.ndim else []
 
 
-def _lists_in(y: Any, model: Model | None) -> list[Any] | None:
+def _lists_in(y: Any, model: Editable | None) -> list[Any] | None:
     """None for a matrix."""
     if _is_two_way(y):
         return None
@@ -105,7 +106,7 @@ def _is_list(cell: Any) -> bool:
     return isinstance(cell, list | tuple | Set | Mapping) or getattr(cell, "ndim", 0) == 1
 
 
-def _is_matrix(cells: list[Any], model: Model | None) -> bool:
+def _is_matrix(cells: list[Any], model: Editable | None) -> bool:
     """Lists such as [0, 1] may be a matrix's rows. A model knows which it was given."""
     if not all(isinstance(cell, list | tuple | np.ndarray) for cell in _of_each_type(cells)):
         return False
@@ -142,7 +143,7 @@ def _as_list(cell: Any, row: int) -> list[Any]:
     return [label for label, value in cell.items() if value]
 
 
-def _of_matrix(y: Any, model: Model | None) -> GivenSets:
+def _of_matrix(y: Any, model: Editable | None) -> GivenSets:
     y = y if _is_two_way(y) else np.array(_cells(y))
     rows, width = y.shape
     kind: Any = type(y).__module__.partition(".")[0]
@@ -164,7 +165,7 @@ def _of_matrix(y: Any, model: Model | None) -> GivenSets:
     return GivenSets(classes, sets, LabelForm(kind=kind, order=order))
 
 
-def _columns_of(model: Model, width: int) -> list[Any]:
+def _columns_of(model: Editable, width: int) -> list[Any]:
     if width != len(model.classes):
         raise InputError(
             f"y has {width:,} columns, but the model has {len(model.classes):,} labels."

@@ -1,6 +1,7 @@
 """Naive Bayes, stacked with small linear members."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from guileless.arrays import Floats, Labels
 from guileless.audit.several.examination import set_marks
 from guileless.data.several_labels import joined_labels
+from guileless.editing.editable import Editable
 from guileless.estimators.label_forms import (
     as_sequence,
     form_of,
@@ -19,11 +21,9 @@ from guileless.estimators.tuned import TextNBCV, changed_settings
 from guileless.features.frames import as_inputs, text_columns
 from guileless.features.labels import as_weights
 from guileless.features.rows import Inputs, Rows
-from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
 from guileless.progress import Notify
-from guileless.training.memory import MemoryBackend
-from guileless.training.several import metric_for_several, train_several
+from guileless.training.several import metric_for_several
 from guileless.tuning.plan import Plan
 
 
@@ -51,6 +51,9 @@ class TextClassifier(TextNBCV):
     precision : float, optional
         Answer only where, with 90% confidence, this share of answers is right. Elsewhere
         `predict` gives None.
+    keep_rows : bool
+        Keep the training rows, so that edits can train the model again. `save` writes them to a
+        file of their own, and a pickle leaves them out.
     cv, scoring, audit, positive, max_false_positives, random_state, n_jobs
         As in `TextNBCV`.
 
@@ -82,6 +85,7 @@ class TextClassifier(TextNBCV):
         audit: bool = True,
         positive: Any = None,
         max_false_positives: float | None = None,
+        keep_rows: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -93,6 +97,7 @@ class TextClassifier(TextNBCV):
         self.audit = audit
         self.positive = positive
         self.max_false_positives = max_false_positives
+        self.keep_rows = keep_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -102,15 +107,19 @@ class TextClassifier(TextNBCV):
         """Train on texts, or a table of them, and their labels. The rest is as in `TextNBCV`."""
         y = as_sequence(y)
         self._fit(X, y, groups, times, sample_weight)
-        if self._model.gives_several and self.oof_proba_ is not None:
-            self._fitted = self._model.noting(label_form=form_of(y))
-            self.oof_proba_ = self.oof_proba_[:, self._order]
+        if self._model.gives_several:
+            self._fitted = replace(self._fitted, last=self._model.noting(label_form=form_of(y)))
         return self
+
+    @property
+    def oof_proba_(self) -> Floats | None:
+        p = super().oof_proba_
+        return None if p is None else p[:, self._order]
 
     @property
     def classes_(self) -> Labels:
         """The labels in the order of `predict_proba`'s columns: sorted, or as in a table `y`."""
-        return self._model.classes[self._order]
+        return self._editable.classes[self._order]
 
     def predict(self, X: Any) -> Any:
         """Each text's label or, with several a row, its labels in the form that `fit` was given.
@@ -133,7 +142,7 @@ class TextClassifier(TextNBCV):
         if not self._model.gives_several:
             return super().decision_function(X)
         logits = self._model.logits(self._inputs(X), self._threads)
-        return np.add(logits, np.asarray(self._model.shipped.log_factors))[:, self._order]
+        return np.add(logits, np.asarray(self._model.stack.log_factors))[:, self._order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The metric that `scoring` names."""
@@ -145,17 +154,17 @@ class TextClassifier(TextNBCV):
 
     @property
     def _order(self) -> list[int] | slice:
-        form = self._model.record.label_form
+        form = self._editable.record.label_form
         return slice(None) if form is None else form["order"]
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        if not self._model.gives_several:
+        if not self._editable.gives_several:
             return super()._rows(X, y, sample_weight)
-        return _with_sets(self._inputs(X), as_sequence(y), sample_weight, self._model)
+        return _with_sets(self._inputs(X), as_sequence(y), sample_weight, self._editable)
 
-    def _announced(self, classes: Any) -> Model:
+    def _announced(self, classes: Any) -> Editable:
         # scikit-learn's callers announce a matrix's columns by number, whatever their names.
-        return self._model if self._model.gives_several else super()._announced(classes)
+        return self._editable if self._editable.gives_several else super()._announced(classes)
 
     def _training_rows(self, inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
         if has_several(y):
@@ -163,17 +172,12 @@ class TextClassifier(TextNBCV):
         return super()._training_rows(inputs, y, sample_weight)
 
     def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
-        if rows.label_sets is None:
-            if joined := joined_labels(rows.classes.tolist()):
-                notify(
-                    f"Labels such as {joined.example!r:.60} look like several, but each counts as "
-                    f"one. To split them, give a list a row, as from .split({joined.separator!r})."
-                )
-            return super()._train(rows, plan, columns, notify)
-        self._fitted, tuned = train_several(
-            MemoryBackend(rows, self._threads), plan, columns, notify
-        )
-        self.oof_proba_, self._given = tuned.held_out_probabilities(len(rows)), None
+        if rows.label_sets is None and (joined := joined_labels(rows.classes.tolist())):
+            notify(
+                f"Labels such as {joined.example!r:.60} look like several, but each counts as "
+                f"one. To split them, give a list a row, as from .split({joined.separator!r})."
+            )
+        super()._train(rows, plan, columns, notify)
 
     def _training_inputs(self, X: Any) -> tuple[Inputs, ColumnRecord | None]:
         fields = (
@@ -194,19 +198,12 @@ class TextClassifier(TextNBCV):
         }
 
     @classmethod
-    def _around(cls, model: Model) -> Self:
-        search, columns = model.record.search, model.record.columns
-        assert search is not None
-        own = cls._get_param_names()
-        arguments: dict[str, Any] = {n: v for n, v in search["arguments"].items() if n in own}
+    def _around(cls, fitted: Editable) -> Self:
+        columns = fitted.record.columns
         fields = list(columns.get("fields", ())) if columns else []
-        routing = model.record.summary["routing"] if model.record.summary else None
-        arguments["precision"] = routing["precision"] if routing else None
-        stacked = cls(fields=fields or None, scoring=search["metric"], **arguments)
-        stacked._fitted, stacked.oof_proba_, stacked._given = model, None, None
-        return stacked
+        return cls._with(fitted, fields=fields or None, precision=fitted.record.precision)
 
 
-def _with_sets(inputs: Inputs, y: Any, sample_weight: Any, model: Model | None) -> Rows:
+def _with_sets(inputs: Inputs, y: Any, sample_weight: Any, model: Editable | None) -> Rows:
     classes, sets, _ = given_labels(y, len(inputs), model)
     return Rows.of_sets(inputs, classes, sets, weights=as_weights(sample_weight, len(inputs)))

@@ -9,22 +9,21 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.audit.doubts import GivenLabels, find_doubts, given_labels
+from guileless.audit.doubts import find_doubts
 from guileless.audit.training_report import current_report
 from guileless.data import as_times
+from guileless.editing.editable import Editable
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator, labelled
 from guileless.estimators.fixed import TextNB
 from guileless.features.frames import as_inputs
 from guileless.features.labels import as_column
+from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
-from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, SearchRecord
-from guileless.progress import Notify
+from guileless.progress import Notify, Work
 from guileless.report.report import Report
-from guileless.training.memory import MemoryBackend
-from guileless.training.pipeline import train
 from guileless.tuning.metrics import check_metric
 from guileless.tuning.plan import Plan
 
@@ -57,6 +56,9 @@ class TextNBCV(Estimator):
         Make the forecast, the gap and the findings.
     positive, max_false_positives : label and float, optional
         Hold back `positive` until, with 90% confidence, at most this share of other rows get it.
+    keep_rows : bool
+        Keep the training rows, so that edits can train the model again. Only a model with a
+        false-positive limit needs them. `save` writes them to a file of their own.
     random_state : int
         Seeds the folds, the bootstrap and, unless `estimator` has its own seed, the undersample.
     n_jobs : int or None
@@ -76,7 +78,7 @@ class TextNBCV(Estimator):
         `score` holds from `ratio_low` to `ratio_high`, for the best candidate with an "auto" ratio.
     oof_proba_ : array of shape (rows, classes) or None
         Each training row's probabilities from a fold that held it out; NaN if none did. A model
-        file doesn't keep it.
+        file doesn't keep it. After training again, the rows are those that the model keeps.
     doubts_ : array of positions or None
         The training rows for which another label looks likelier, worst first. None for a loaded
         model, and with several labels a row, where no one label can take another's place.
@@ -107,6 +109,7 @@ class TextNBCV(Estimator):
         audit: bool = True,
         positive: Any = None,
         max_false_positives: float | None = None,
+        keep_rows: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -119,6 +122,7 @@ class TextNBCV(Estimator):
         self.audit = audit
         self.positive = positive
         self.max_false_positives = max_false_positives
+        self.keep_rows = keep_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -166,17 +170,23 @@ class TextNBCV(Estimator):
         return labelled(inputs, y, sample_weight)
 
     def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
-        trained = train(MemoryBackend(rows, self._threads), plan, columns, self._threads, notify)
-        self._fitted = trained.model
-        self.oof_proba_: Floats | None = trained.tuned.held_out_probabilities(len(rows))
-        self._given: GivenLabels | None = given_labels(trained.tuned)
+        self._fitted = Editable.train(RowStore.of(rows), plan, columns, Work(self._threads, notify))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn more rows with the tuned settings. The first call, if unfitted, tunes them."""
+        """Learn more rows. The first call, if unfitted, is `fit`.
+
+        A few rows are a quick update. A model that keeps its rows trains again, when it is next
+        used, once a tenth of them are new, a class is new, or a promise needs it.
+        """
         if self.__sklearn_is_fitted__():
             self._learn(X, y, classes, sample_weight)
         else:
             self._fitted = self.fit(X, y, sample_weight=sample_weight)._announced(classes)
+        return self
+
+    def retrain(self) -> Self:
+        """Train again now on the rows that the model keeps, with the options it was fitted with."""
+        self._fitted = self._editable.retrained().current(self._work)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -188,7 +198,7 @@ class TextNBCV(Estimator):
 
         Of shape (texts, classes) or, for two classes, the second's lead, of shape (texts,).
         """
-        log_factors = self._model.shipped.log_factors
+        log_factors = self._model.stack.log_factors
         scores = self.predict_log_proba(X) + (0 if log_factors is None else log_factors)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
@@ -199,9 +209,15 @@ class TextNBCV(Estimator):
 
     @property
     def doubts_(self) -> Ints | None:
-        if self._model.gives_several or self._given is None or self.oof_proba_ is None:
+        held = self._current.held_out
+        if held is None or held.given is None:
             return None
-        return find_doubts(self.oof_proba_[self._given.rows], self._given).rows
+        return find_doubts(held.probabilities[held.given.rows], held.given).rows
+
+    @property
+    def oof_proba_(self) -> Floats | None:
+        held = self._current.held_out
+        return None if held is None else held.probabilities
 
     @property
     def report_(self) -> Report:
@@ -226,7 +242,7 @@ class TextNBCV(Estimator):
         # One object until the model changes, as with GridSearchCV.
         source, best = self.__dict__.get("_best", (None, None))
         if source is not self._model:
-            best = TextNB._around(self._model.uncalibrated(), self.n_jobs)
+            best = TextNB._around(Editable(self._model.uncalibrated()), self.n_jobs)
             self._best = self._model, best
         return best
 
@@ -268,6 +284,7 @@ class TextNBCV(Estimator):
             audit=self.audit,
             positive=self.positive,
             max_false_positives=self.max_false_positives,
+            keep_rows=self.keep_rows,
             seed=seed,
             **self._search_options(seed),
         )
@@ -285,17 +302,26 @@ class TextNBCV(Estimator):
         }
 
     @classmethod
-    def _around(cls, model: Model) -> Self:
-        assert model.record.search is not None
-        arguments: dict[str, Any] = dict(model.record.search["arguments"])
-        arguments.pop("all_members", None)
-        grid, base = arguments.pop("grid"), arguments.pop("base")
+    def _around(cls, fitted: Editable) -> Self:
+        assert fitted.record.search is not None
+        arguments = fitted.record.search["arguments"]
+        grid: Any = arguments["grid"]
         if not isinstance(grid, str):
             grid = [{name: [value] for name, value in params.items()} for params in grid]
-        estimator = TextNB(**base) if base else None
-        tuned = cls(grid, estimator=estimator, scoring=model.record.search["metric"], **arguments)
-        tuned._fitted, tuned.oof_proba_, tuned._given = model, None, None
-        return tuned
+        estimator = TextNB(**arguments["base"]) if arguments["base"] else None
+        return cls._with(fitted, param_grid=grid, estimator=estimator)
+
+    @classmethod
+    def _with(cls, fitted: Editable, **params: Any) -> Self:
+        """Fitted, with these parameters and those that the model's record names alike."""
+        search = fitted.record.search
+        assert search is not None
+        own: dict[str, Any] = {
+            n: v for n, v in search["arguments"].items() if n in cls._get_param_names()
+        }
+        estimator = cls(**own, **params, scoring=search["metric"])
+        estimator._fitted = fitted
+        return estimator
 
 
 def changed_settings(params: Mapping[str, Any]) -> dict[str, Any]:

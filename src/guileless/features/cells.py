@@ -6,8 +6,10 @@ import unicodedata
 from itertools import groupby
 from typing import Any
 
+SHEET_CELL_UNITS = 32_767  # of UTF-16
 NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MANY_MARKS = re.compile(r"[^\w\x00-\u02ff]{32,}")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
@@ -48,6 +50,23 @@ def _in_canonical_order(found: re.Match[str]) -> str:
     parts = "".join(unicodedata.normalize("NFD", character) for character in found[0])
     runs = groupby(parts, lambda character: unicodedata.combining(character) > 0)
     return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+
+
+def storable(text: str) -> str:
+    """UTF-8 can't hold half of a surrogate pair, as in an emoji that was cut in two."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def cut_for_sheet(text: str) -> str:
+    """As much of it as a workbook's cell holds."""
+    if 2 * len(text) <= SHEET_CELL_UNITS:
+        return text
+    units = text.encode("utf-16-le", "surrogatepass")
+    if len(units) <= 2 * SHEET_CELL_UNITS:
+        return text
+    # Composed first, as a model reads it, so that the copy can be recognised when it comes back.
+    units = compose(text).encode("utf-16-le", "surrogatepass")
+    return units[: 2 * SHEET_CELL_UNITS].decode("utf-16-le", "ignore")
 
 
 def tidy(value: Any) -> str:

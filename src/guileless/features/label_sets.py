@@ -43,9 +43,10 @@ def rarest_labels(sets: Sparse) -> Ids:
     return rarest_first[rank].astype(np.int32)
 
 
-def set_keys(sets: Sparse) -> Ids:
-    """Equal for rows with the same labels."""
-    running = np.append(np.uint64(0), np.cumsum(scramble(sets.index.astype(np.uint64), 0)))
+def set_keys(sets: Sparse, codes: Ids | None = None) -> Ids:
+    """Equal for rows with the same labels. Class c is hashed as codes[c], or else as c."""
+    hashed = sets.index if codes is None else codes[sets.index]
+    running = np.append(np.uint64(0), np.cumsum(scramble(hashed.astype(np.uint64), 0)))
     return (np.diff(running[sets.start]) & np.uint64(LARGEST_KEY)).astype(np.int32)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels
+from guileless.features.joining import join_texts
 from guileless.features.label_sets import rarest_labels, recoded_sets, set_keys
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
@@ -36,6 +37,19 @@ class Inputs:
     def part(self, start: int, stop: int) -> "Inputs":
         return self._changed(lambda name: self.column(name).part(start, stop))
 
+    def mapped(self, change: Callable[[str], str]) -> "Inputs":
+        """With this change made to each cell, and the text columns joined again."""
+
+        def changed(column: Texts) -> list[str]:
+            return list(map(change, column.strings()))
+
+        parts = {name: changed(column) for name, column in self.columns.items()}
+        return Inputs(
+            Texts(join_texts(list(parts.values()) or [changed(self.texts)])),
+            {name: Texts(part) for name, part in parts.items()},
+            {name: Texts(changed(column)) for name, column in self.fields.items()},
+        )
+
     def cut(self, longest: int) -> "Inputs":
         """With only the first characters of each text."""
         return self._changed(
@@ -44,6 +58,8 @@ class Inputs:
 
     @staticmethod
     def joined(parts: Sequence["Inputs"]) -> "Inputs":
+        if len(parts) == 1:
+            return parts[0]
         return parts[0]._changed(
             lambda name: Texts(tuple(chain(*(part.column(name).strings() for part in parts))))
         )
@@ -83,6 +99,13 @@ class Rows:
     @property
     def positions(self) -> Ints:
         return np.arange(len(self)) if self.places is None else self.places
+
+    @property
+    def targets(self) -> Sparse:
+        """The labels as a [row, class] matrix of ones, whether a row has one or several."""
+        if self.label_sets is not None:
+            return self.label_sets
+        return Sparse.of_sizes(np.ones(len(self), int), self.labels, None, len(self.classes))
 
     @property
     def label_keys(self) -> Ids:

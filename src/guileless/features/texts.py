@@ -33,6 +33,11 @@ class Texts:
             return self._values
         return tuple(text or "" for text in self._values.to_pylist())
 
+    @property
+    def arrow(self) -> Any:
+        """The Arrow array of large strings that holds them, or None if they are Python's."""
+        return None if isinstance(self._values, tuple) else self._values
+
     def lengths(self) -> Ints:
         return np.fromiter(map(len, self.strings()), np.int64, len(self))
 

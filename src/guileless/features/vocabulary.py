@@ -98,13 +98,20 @@ class Vocabulary:
         arrays = VocabularyArrays(*_pack([spellings[word] for word in chosen]), ngrams)
         return Vocabulary.from_arrays(arrays), np.concatenate(former)
 
-    def holds_parts_of(self, features: Mask) -> bool:
-        """Whether each n-gram among these features has its prefix and last word among them too."""
-        for table, level in zip(self.ngrams, range(1, self.longest), strict=True):
-            prefix, word = table.export()[features[self.bounds[level] : self.bounds[level + 1]]].T
-            if not (features[prefix + self.bounds[level - 1]] & features[word]).all():
-                return False
-        return True
+    def with_parts_among(self, features: Mask) -> Mask:
+        """Those of these features whose prefix and last word are among them too."""
+        whole = features.copy()
+        for level, table in enumerate(self.ngrams, 1):
+            prefix, word = table.export().T
+            has_parts = whole[prefix + self.bounds[level - 1]] & whole[word]
+            whole[self.bounds[level] : self.bounds[level + 1]] &= has_parts
+        return whole
+
+    def missing_from(self, other: "Vocabulary") -> Mask:
+        """The features that the other lacks, of the lengths that it has."""
+        longest = min(self.longest, other.longest)
+        _, theirs, ours = other.up_to(longest).union(self.up_to(longest))
+        return np.pad(~np.isin(ours, theirs), (0, len(self) - len(ours)))
 
     def names(self, features: Ints) -> list[str]:
         """Each feature's words, joined by spaces."""

@@ -95,13 +95,34 @@ class Counts:
         )
 
     def relabelled(self, new_label: Ids, classes: int) -> "Counts":
-        """Class c becomes new_label[c], which keeps their order; -1 drops a class with no cells."""
+        """Class c becomes new_label[c]. Classes that meet add up; -1 drops one with no cells."""
         kept = new_label >= 0
-        rows, weight = np.zeros(classes, np.int64), np.zeros(classes)
-        rows[new_label[kept]] = self.class_rows[kept]
-        weight[new_label[kept]] = self.class_weight[kept]
-        labels = new_label[self.cell_label]
-        return replace(self, cell_label=labels, class_rows=rows, class_weight=weight)
+        moved = replace(
+            self,
+            cell_label=new_label[self.cell_label],
+            class_rows=np.bincount(new_label[kept], self.class_rows[kept], classes).astype(
+                np.int64
+            ),
+            class_weight=np.bincount(new_label[kept], self.class_weight[kept], classes).astype(
+                float
+            ),
+        )
+        if (np.diff(new_label[kept]) > 0).all():
+            return moved
+        features = np.arange(len(self.vocabulary), dtype=np.int32)
+        keys, cell = np.unique(moved._cell_keys(features), return_inverse=True)
+
+        def added(per_cell: Floats) -> Floats:
+            return np.bincount(cell[: len(per_cell)], per_cell).astype(float)
+
+        return replace(
+            moved,
+            cell_start=starts_of(np.bincount(keys // classes, minlength=len(features))),
+            cell_label=(keys % classes).astype(np.int32),
+            documents=added(self.documents),
+            weighted_documents=None if self.weighted_documents is None else added(self.presence),
+            sums={view: added(sums) for view, sums in self.sums.items()},
+        )
 
     def plus(self, other: "Counts", sign: int = 1) -> "Counts":
         """The sum, or difference, of tables with the same classes and views and any words."""

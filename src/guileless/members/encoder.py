@@ -1,27 +1,29 @@
 """A pretrained encoder's vectors under logistic regression, as a member of the stack.
 
-It keeps its rows' vectors, so learning and forgetting are refits, and exact. Two cheaper ways
-lose: sums that add up (discriminant analysis, ridge regression) score lower where classes are
-many, and a row's dual weights can't be subtracted, since in few dimensions they nearly cancel.
+Sums that add up (discriminant analysis, ridge regression) scored lower where classes are many.
+The member keeps none of its rows' vectors, since they reveal much of a text.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Hashes, Ints, Mask, Singles
+from guileless.arrays import Floats, Halves, Ids, Ints, Mask, Singles
 from guileless.features.embedding.embedder import Embedder
 from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
-from guileless.features.tokenizer import Tokenizer
-from guileless.lazy import lazy
+from guileless.features.vocabulary import Vocabulary
 from guileless.members.family import ENCODER, Fold, Member, Pass, Validated
-from guileless.members.logistic import PRIOR_VARIANCES, Logistic, fit_logistic, least_loss
-from guileless.members.seen import SeenRows
+from guileless.members.logistic import (
+    PRIOR_VARIANCES,
+    Logistic,
+    fit_logistic,
+    least_loss,
+    update_logistic,
+)
 from guileless.predict.dense import DenseTerm
 from guileless.progress import Progress, no_progress
 from guileless.schema import EncoderUse
@@ -30,16 +32,19 @@ from guileless.threads import map_on_threads
 _STAGE = "Fitting to vectors"
 MOST_ROWS = 100_000  # A few hundred weights a class gain little from more.
 _MOST_TARGETS = 16_000_000  # rows x classes
-LARGEST_HALF = float(np.finfo(np.float16).max)
 
 
 class Examples(NamedTuple):
-    """The rows that the head is fitted to, oldest first."""
+    """The rows that the head is fitted to."""
 
-    keys: Hashes  # of the text and its labels
-    vectors: NDArray[np.float16]
+    vectors: Halves
     targets: Mask  # [row, class]
     weights: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, vectors: Halves) -> "Examples":
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        return cls(vectors, as_mask(rows.targets), weights)
 
     def take(self, rows: Ints) -> "Examples":
         return Examples._make(column[rows] for column in self)
@@ -58,19 +63,19 @@ class Examples(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class EncoderFamily:
     embedder: Embedder
-    tokenizer: Tokenizer  # by which rows are recognised
     exclusive: bool  # whether a row has exactly one class
     prior_variance: float
-    examples: Examples
-    fitted: Logistic | None = None  # None: on first use, so that many batches cost one fit
-
-    @lazy
-    def head(self) -> Logistic:
-        return self.fitted or self.examples.fit(self.prior_variance, self.exclusive)
+    head: Logistic
+    # Where the rows that it was tuned on lie in their file. They are embedded already.
+    sample: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
     def names(self) -> tuple[str, ...]:
         return (ENCODER,)
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return self.names
 
     def member(self, name: str) -> Member:
         return Member([], self.head.bias, DenseTerm(self.embedder, *self.head[:2]))
@@ -78,71 +83,67 @@ class EncoderFamily:
     def only(self, names: Collection[str]) -> Self:
         return self
 
+    def relabelled(self, new_label: Ids, classes: int) -> Self:
+        moves = (new_label[:, None] == np.arange(classes)).astype(float)
+        head = self.head._replace(weights=self.head.weights @ moves, bias=self.head.bias @ moves)
+        return replace(self, head=head)
+
     def learned(self, rows: Rows, threads: int) -> Self:
         if len(rows := rows.with_weight()) == 0:
             return self
-        both = Examples.joined([self.examples, self._embedded(rows, threads)])
-        return self._with(
-            both.take(_kept(both.targets, self.exclusive, -np.arange(len(both.keys))))
+        vectors, targets, weights = self._embedded(rows, threads)
+        head = update_logistic(
+            self.head, vectors.astype(np.float32), targets, weights, exclusive=self.exclusive
         )
+        return replace(self, head=head)
 
-    def forgotten(self, rows: Rows, threads: int) -> Self:
-        def unlabelled(keys: Hashes) -> tuple[Hashes, Any]:
-            return keys, np.zeros(len(keys), np.int32)
-
-        gone = _keys_of(rows.with_weight(), self.tokenizer, threads)
-        found = SeenRows(*unlabelled(self.examples.keys)).match(*unlabelled(gone))
-        left = np.delete(np.arange(len(self.examples.keys)), found[found >= 0])
-        return self._with(self.examples.take(left))
+    def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
+        return self  # Every row has every dimension.
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
         return (self._fitted_to(parts[: n + 1], threads) for n in range(len(parts)))
 
     def _fitted_to(self, parts: Sequence[Pass], threads: int) -> Self:
         """One pass chooses the rows, the sample's first, so that the next embeds only those."""
-        chosen, targets, ranks = np.empty(0, np.int64), self.examples.targets[:0], np.empty(0)
+        chosen, ranks = np.empty(0, np.int64), np.empty(0)
+        targets = np.empty((0, len(self.head.bias)), bool)
         for batch in (batch for part in parts for batch in part()):
             rows = batch.with_weight()
-            is_held = np.isin(_keys_of(rows, self.tokenizer, threads), self.examples.keys)
             chosen = np.append(chosen, rows.positions)
-            targets = np.concatenate([targets, _targets_of(rows)])
-            ranks = np.append(ranks, _luck(rows) - is_held)
+            targets = np.concatenate([targets, as_mask(rows.targets)])
+            ranks = np.append(ranks, _luck(rows) - np.isin(rows.positions, self.sample))
             kept = _kept(targets, self.exclusive, ranks)
             chosen, targets, ranks = chosen[kept], targets[kept], ranks[kept]
         batches = (batch for part in parts for batch in part())
         wanted = (b.take(np.flatnonzero(np.isin(b.positions, chosen))) for b in batches)
-        return self._with(Examples.joined([self._embedded(w, threads) for w in wanted if len(w)]))
+        examples = Examples.joined([self._embedded(w, threads) for w in wanted if len(w)])
+        return replace(self, head=examples.fit(self.prior_variance, self.exclusive))
 
     def _embedded(self, rows: Rows, threads: int) -> Examples:
-        vectors = self.embedder.embed(rows.texts, threads)
-        self.embedder.require_dimensions(vectors, self.examples.vectors.shape[1])
-        return _examples_of(rows, vectors, self.tokenizer, threads)
-
-    def _with(self, examples: Examples) -> Self:
-        return replace(self, examples=examples, fitted=None)
+        vectors = self.embedder.embed_to_learn(rows.texts, threads)
+        self.embedder.require_dimensions(vectors, len(self.head.centre))
+        return Examples.of(rows, vectors)
 
 
 def validate_encoder(
     rows: Rows,
     embedder: Embedder,
-    tokenizer: Tokenizer,
     folds: Sequence[Fold],
     threads: int,
     progress: Progress = no_progress,
 ) -> Validated:
     """The encoder reads the joined text. It never saw the labels, so all folds share its work."""
-    vectors, seconds = embedder.embed_timed(rows.texts, threads, progress)
-    examples, exclusive = _examples_of(rows, vectors, tokenizer, threads), rows.label_sets is None
-    del vectors
-    luck = _luck(rows)
+    seconds = embedder.seconds_per_text(rows.texts, threads, progress)
+    examples = Examples.of(rows, embedder.embed_to_learn(rows.texts, threads, progress))
+    exclusive, luck = rows.label_sets is None, _luck(rows)
 
-    def among(chosen: Ints) -> Examples:
-        return examples.take(chosen[_kept(examples.targets[chosen], exclusive, luck[chosen])])
+    def among(chosen: Ints) -> Ints:
+        return chosen[_kept(examples.targets[chosen], exclusive, luck[chosen])]
 
     def scored(fold: Fold) -> Singles:
-        train, test = among(fold.train), examples.vectors[fold.test].astype(np.float32)
+        train, test = examples.take(among(fold.train)), examples.vectors[fold.test]
         heads = (train.fit(variance, exclusive) for variance in PRIOR_VARIANCES)
-        return np.array([head.scores(test) for head in heads], np.float32)
+        return np.array([head.scores(test.astype(np.float32)) for head in heads], np.float32)
 
     parts: list[Singles] = []
     progress(_STAGE, 0, len(folds))
@@ -152,33 +153,13 @@ def validate_encoder(
     held_out, tested = np.concatenate(parts, 1), np.concatenate([fold.test for fold in folds])
     truth = examples.targets[tested], examples.weights[tested]
     best = np.argmin([least_loss(scores, *truth, exclusive=exclusive) for scores in held_out])
-    everything = among(np.arange(len(rows)))
-    family = EncoderFamily(embedder, tokenizer, exclusive, PRIOR_VARIANCES[best], everything)
+    used, variance = among(np.arange(len(rows))), PRIOR_VARIANCES[best]
+    head = examples.take(used).fit(variance, exclusive)
     return Validated(
-        family,
+        EncoderFamily(embedder, exclusive, variance, head, rows.positions[used]),
         {ENCODER: held_out[best]},
         EncoderUse(name=embedder.name, seconds_per_text=seconds),
     )
-
-
-def _examples_of(rows: Rows, vectors: Singles, tokenizer: Tokenizer, threads: int) -> Examples:
-    return Examples(
-        _keys_of(rows, tokenizer, threads),
-        vectors.clip(-LARGEST_HALF, LARGEST_HALF).astype(np.float16),
-        _targets_of(rows),
-        np.ones(len(rows)) if rows.weights is None else rows.weights,
-    )
-
-
-def _targets_of(rows: Rows) -> Mask:
-    if rows.label_sets is not None:
-        return as_mask(rows.label_sets)
-    return rows.labels[:, None] == np.arange(len(rows.classes))
-
-
-def _keys_of(rows: Rows, tokenizer: Tokenizer, threads: int) -> Hashes:
-    of_class = scramble(np.arange(len(rows.classes), dtype=np.uint64), 0)
-    return tokenizer.fingerprints(rows.texts, threads) ^ (_targets_of(rows) @ of_class)
 
 
 def _luck(rows: Rows) -> Floats:

@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Floats, Ids, Ints
 from guileless.features.rows import Rows
+from guileless.features.vocabulary import Vocabulary
 from guileless.predict.dense import DenseTerm
 from guileless.predict.terms import Term
 from guileless.schema import EncoderUse
@@ -35,16 +36,23 @@ class Family(Protocol):
     @property
     def names(self) -> tuple[str, ...]: ...
 
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        """The members that read only the joined text."""
+
     def member(self, name: str) -> Member: ...
 
     def only(self, names: Collection[str]) -> Self:
         """Without the other members, and all that only they need."""
 
-    def learned(self, rows: Rows, threads: int) -> Self:
-        """With these rows too, which have the family's classes."""
+    def relabelled(self, new_label: Ids, classes: int) -> Self:
+        """Class c becomes new_label[c], or goes at -1. Any other class scores 0."""
 
-    def forgotten(self, rows: Rows, threads: int) -> Self:
-        """Without what these rows added."""
+    def learned(self, rows: Rows, threads: int) -> Self:
+        """After a few damped steps towards these rows, which have the family's classes."""
+
+    def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
+        """Without the features that only these rows had. `remaining` are the other rows'."""
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
         """Fitted anew to a file that it has seen a sample of: after each part, to all so far."""

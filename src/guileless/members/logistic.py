@@ -1,6 +1,6 @@
 """Logistic regression on dense vectors, with every class weighing the same."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from guileless.arrays import Floats, Mask, Singles
 # The weights' prior variance, scikit-learn's C, for vectors whose variances add up to 1.
 # Noisy labels want the first, and many close classes the second.
 PRIOR_VARIANCES = (1.0, 10.0)
-_USUAL_CURVATURE = 0.03  # p (1 - p) near the optimum; it affects only the speed
+# p (1 - p) near the optimum. It sets the speed of a fit, and the size of an update.
+_USUAL_CURVATURE = 0.03
 _TOLERANCE = 1e-5
 _MAX_STEPS = 300
 
@@ -18,20 +19,31 @@ class Logistic(NamedTuple):
     centre: Floats  # the mean vector, whose scores are the bias
     weights: Floats  # [dimension, class]
     bias: Floats
+    stiffness: float  # how sharply the training loss rises as the weights move towards a row
 
     def scores(self, vectors: Singles) -> Floats:
         return (vectors - self.centre) @ self.weights + self.bias
 
 
-def fit_logistic(
-    vectors: Singles, targets: Mask, row_weights: Floats, prior_variance: float, *, exclusive: bool
-) -> Logistic:
-    """`targets` is [row, class]. Exclusive classes share a softmax; others have a sigmoid each."""
-    from scipy.optimize import minimize
+class Curvature(NamedTuple):
+    """The rows centred and scaled, and about how the loss curves near its minimum."""
 
-    if not row_weights.any():
-        nothing = np.zeros((vectors.shape[1], targets.shape[1]))
-        return Logistic(nothing[:, 0], nothing, nothing[0])
+    centre: Floats
+    spread: Any  # the root of the total variance
+    x: Singles  # [row, dimension], with a last column of ones
+    cost: Singles
+    matrix: Floats  # [dimension, dimension]
+
+    def stiffness(self, prior_variance: float) -> float:
+        """The curvature along each row's own direction, averaged, in the vectors' own units."""
+        of_weights = self.matrix[:-1, :-1]
+        along_rows = np.square(of_weights).sum() / (np.trace(of_weights) or 1)
+        return float(self.spread**2 * (along_rows + 1 / prior_variance))
+
+
+def curvature_of(
+    vectors: Singles, targets: Mask, row_weights: Floats, exclusive: bool
+) -> Curvature:
     row_weights = row_weights / row_weights.mean()
     cost = _balanced(targets, row_weights, exclusive)
     centre = np.average(vectors, 0, row_weights).astype(float)
@@ -39,30 +51,65 @@ def fit_logistic(
     spread = np.sqrt(np.average(np.square(centred).sum(1), 0, row_weights)) or 1.0
     # The bias is one more weight, so that it stays finite for a class with no rows.
     x = np.pad(centred / np.float32(spread), ((0, 0), (0, 1)), constant_values=1)
+    usual = _USUAL_CURVATURE / (targets.shape[1] if exclusive else 1)
+    return Curvature(centre, spread, x, cost, ((x.T * cost.mean(1)) @ x * usual).astype(float))
+
+
+def fit_logistic(
+    vectors: Singles, targets: Mask, row_weights: Floats, prior_variance: float, *, exclusive: bool
+) -> Logistic:
+    """`targets` is [row, class]. Exclusive classes share a softmax; others have a sigmoid each."""
+    if not row_weights.any():
+        nothing = np.zeros((vectors.shape[1], targets.shape[1]))
+        return Logistic(nothing[:, 0], nothing, nothing[0], 1.0)
+    curvature = curvature_of(vectors, targets, row_weights, exclusive)
+    centre, spread, x, cost, matrix = curvature
 
     # In axes along which the loss curves about equally, descent needs far fewer steps.
-    curvature = (
-        (x.T * cost.mean(1)) @ x * (_USUAL_CURVATURE / (targets.shape[1] if exclusive else 1))
-    )
-    curves, axes = np.linalg.eigh(curvature.astype(float))
+    curves, axes = np.linalg.eigh(matrix)
     curves = curves.clip(0) + 1 / prior_variance
     basis = axes / np.sqrt(curves)
-    x = x @ basis.astype(np.float32)
     precision = 1 / (prior_variance * curves[:, None])
+    weights = basis @ _descend(x @ basis.astype(np.float32), 0, targets, cost, precision, exclusive)
+    return Logistic(centre, weights[:-1] / spread, weights[-1], curvature.stiffness(prior_variance))
+
+
+def update_logistic(
+    fitted: Logistic, vectors: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool
+) -> Logistic:
+    """Fit new rows alone, with `stiffness` holding the weights in place of the earlier rows."""
+    unit = fitted.stiffness**-0.5
+    x = ((vectors - fitted.centre) * unit).astype(np.float32)
+    cost = _balanced(targets, row_weights / row_weights.mean(), exclusive)
+    base = fitted.scores(vectors).astype(np.float32)
+    change = _descend(x, base, targets, cost, np.ones((1, 1)), exclusive)
+    return fitted._replace(weights=fitted.weights + unit * change)
+
+
+def _descend(
+    x: Singles,
+    base: Singles | int,
+    targets: Mask,
+    cost: Singles,
+    precision: Floats,
+    exclusive: bool,
+) -> Floats:
+    """The weights that minimise cost x log loss(base + x weights) + precision x weights^2 / 2."""
+    from scipy.optimize import minimize
+
     loss_of = _softmax_loss if exclusive else _sigmoid_loss
 
     def objective(flat: Floats) -> tuple[float, Floats]:
-        weights = flat.reshape(len(basis), -1)
-        loss, p = loss_of(x @ weights.astype(np.float32), targets)
+        weights = flat.reshape(x.shape[1], -1)
+        loss, p = loss_of(base + x @ weights.astype(np.float32), targets)
         pull = precision * weights
         total = (cost * loss).sum(dtype=float) + (pull * weights).sum() / 2
         return total, (x.T @ (cost * (p - targets)) + pull).ravel()
 
-    start = np.zeros(len(basis) * targets.shape[1])
+    start = np.zeros(x.shape[1] * targets.shape[1])
     options = {"ftol": _TOLERANCE, "maxiter": _MAX_STEPS, "maxcor": 5}
     found = minimize(objective, start, method="L-BFGS-B", jac=True, options=options)
-    weights = basis @ found.x.reshape(len(basis), -1)
-    return Logistic(centre, weights[:-1] / spread, weights[-1])
+    return found.x.reshape(x.shape[1], -1)
 
 
 def least_loss(scores: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool) -> float:

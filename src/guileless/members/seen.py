@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from guileless.arrays import Floats, Hashes, Ids, Ints, Mask
+from guileless.features.label_sets import set_keys
+from guileless.features.rows import Rows
 from guileless.features.sampling import labelled_hashes, rank_within
 from guileless.lazy import lazy
 
@@ -20,6 +22,9 @@ class SeenRows:
     weights: Floats | None = None
     # Under some tokenizers, copies differ in their tokens. Forgetting needs to tell them apart.
     token_hashes: Hashes | None = None
+    # With several labels a row, `labels` are hashes of class numbers, which can't be redone when
+    # the classes are renumbered. These are the numbers that the classes are then hashed by.
+    class_codes: Ids | None = None
 
     def latest(self) -> "SeenRows":
         return self.take(np.arange(max(0, len(self) - MAX_REMEMBERED_ROWS), len(self)))
@@ -30,7 +35,9 @@ class SeenRows:
     def take(self, rows: Ints) -> "SeenRows":
         weights = None if self.weights is None else self.weights[rows]
         tokens = None if self.token_hashes is None else self.token_hashes[rows]
-        return SeenRows(self.fingerprints[rows], self.labels[rows], weights, tokens)
+        return SeenRows(
+            self.fingerprints[rows], self.labels[rows], weights, tokens, self.class_codes
+        )
 
     def without(self, rows: Ints) -> "SeenRows":
         return self.take(np.delete(np.arange(len(self)), rows)) if len(rows) else self
@@ -38,9 +45,21 @@ class SeenRows:
     def relabelled(self, new_label: Ids) -> "SeenRows":
         return replace(self, labels=new_label[self.labels])
 
+    def recoded(self, new_label: Ids, classes: int) -> "SeenRows":
+        """`relabelled`, for rows with several labels."""
+        old = np.arange(len(new_label)) if self.class_codes is None else self.class_codes
+        codes = (old.max() + 1 + np.arange(classes)).astype(np.int32)
+        codes[new_label] = old
+        return replace(self, class_codes=codes)
+
+    def label_keys(self, rows: Rows) -> Ids:
+        """These rows' labels, as `labels` would hold them."""
+        sets = rows.label_sets
+        return rows.labels if sets is None else set_keys(sets, self.class_codes)
+
     def plus(self, later: "SeenRows") -> "SeenRows":
         if len(self) == 0:
-            return later
+            return replace(later, class_codes=self.class_codes)
         weights = tokens = None
         if self.token_hashes is not None and later.token_hashes is not None:
             tokens = np.concatenate([self.token_hashes, later.token_hashes])
@@ -52,6 +71,7 @@ class SeenRows:
             np.concatenate([self.labels, later.labels]),
             weights,
             tokens,
+            self.class_codes,
         ).latest()
 
     def has_text(self, fingerprints: Hashes) -> Mask:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from guileless.arrays import Floats
+from guileless.arrays import Floats, Ids
 from guileless.errors import InputError
+from guileless.features.label_sets import set_keys
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
 from guileless.members.against_rest import LabelledMatrix
@@ -24,7 +25,11 @@ def fit(settings: Settings, rows: Rows, threads: int) -> Model:
 
 
 def count_rows(
-    settings: Settings, views: Iterable[View], rows: Rows, threads: int
+    settings: Settings,
+    views: Iterable[View],
+    rows: Rows,
+    threads: int,
+    class_codes: Ids | None = None,
 ) -> tuple[Counts, SeenRows]:
     rows = rows.with_weight()
     weights = rows.weights
@@ -34,7 +39,7 @@ def count_rows(
     if rows.label_sets is not None:
         vocabulary, encoded, hashes = settings.tokens.learn(rows.texts, longest, threads)
         counts = LabelledMatrix(rows, vocabulary, encoded).count(views)
-        return counts, SeenRows(hashes, rows.label_keys, weights).latest()
+        return counts, SeenRows(hashes, set_keys(rows.label_sets, class_codes), weights).latest()
     labelled = rows.texts, rows.labels, len(rows.classes), settings.tokens
     if settings.undersample_seed is None:
         counts, seen = count_whole(*labelled, views, weights=weights, threads=threads)

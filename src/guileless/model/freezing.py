@@ -9,6 +9,7 @@ from guileless.atomic import replacing
 from guileless.errors import InputError
 from guileless.model.formula import formula_of
 from guileless.model.model import Model
+from guileless.own_files import refuse_replacing_model
 from guileless.predict.frozen import Frozen, frozen_parts
 from guileless.predict.packing import pack
 from guileless.predict.pruning import prune
@@ -27,9 +28,10 @@ def freeze(
     is_number = isinstance(max_mb, Real) and not isinstance(max_mb, bool)
     if max_mb is not None and not (is_number and 0 < max_mb < math.inf):
         raise InputError(f"The size must be a number of megabytes above 0, got {max_mb!r}.")
+    refuse_replacing_model(path)
     formulas = [model.formula()]
-    if any(term.space.column is not None for term in formulas[0].terms):
-        formulas.append(formula_of(model.naive_bayes, model.classes, model.counts))
+    if model.text_stack is not None:
+        formulas.append(formula_of(model.text_stack, model.classes, model.counts, model.families))
     packed = [pack(formula, to_freeze=True) for formula in formulas]
     about, notice = model.about, None
 
@@ -38,6 +40,8 @@ def freeze(
 
     if max_mb is not None and (whole := size_of(packed)) > (most := int(max_mb * _MEGABYTE)):
         about = about | {"forecast": None, "familiarity": None, "pruned": True}
+        if "for_texts" in about:
+            about["for_texts"] = about["for_texts"] | {"familiarity": None}
         rows = model.rows
         packed, features, kept = prune(formulas, packed, rows, lambda f: size_of(f) <= most, most)
         if not kept:

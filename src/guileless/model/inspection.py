@@ -52,7 +52,7 @@ def dense_log_probabilities(model: Model) -> Floats:
 
 def joint_log_probabilities(model: Model, texts: Texts, threads: int) -> Floats:
     """An uncalibrated model's scores, with the term that predictions leave out."""
-    terms, known = naive_bayes_terms(model.counts, model.naive_bayes.shares, whole=True)
+    terms, known = naive_bayes_terms(model.counts, model.stack.shares, whole=True)
     bias = class_bias(model.counts, model.classes, model.settings)
     return Scorer(pack(Formula(terms, bias, known))).logits(Inputs(texts), threads)
 

@@ -1,21 +1,29 @@
-"""Learning more, forgetting and merging: all of them addition."""
+"""What a model can do to itself without its rows.
 
-from collections.abc import Iterable, Iterator, Sequence
+Naive Bayes' counts add up, so it learns, forgets and merges exactly. The other members take a few
+damped steps towards new rows, and forget only the features that no row has any more.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Ids, Labels
+from guileless.arrays import Ids, Ints, Labels
 from guileless.errors import InputError
 from guileless.features.characters import is_same_in_every_version
 from guileless.features.labels import unite_classes
+from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.members.counts import Counts, add_up
-from guileless.members.seen import MAX_REMEMBERED_ROWS, SeenRows
+from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_rows, usable
 from guileless.model.model import Model
+from guileless.schema import ReportData
 
 
 def require_additive(settings: Settings, action: str) -> None:
@@ -23,20 +31,44 @@ def require_additive(settings: Settings, action: str) -> None:
         raise InputError(f"This model can't {action}: {reason}. Fit it anew on all the rows.")
 
 
-def with_classes(model: Model, classes: Labels) -> tuple[Model, Ids]:
-    """The model with room for these classes too, and where they lie among its own."""
-    united, old, new = unite_classes(model.classes, classes)
-    if model.gives_several and len(united) > len(old):
-        unknown = ", ".join(map(repr, np.delete(united, old).tolist()[:5]))
-        raise InputError(
-            f"The model doesn't know the labels {unknown}. It is unchanged: a new label needs "
-            "every earlier row to say whether it has that one too. Train anew on all the rows."
-        )
-    return (model if len(united) == len(old) else _relabelled(model, united, old)), new
+def with_classes(model: Model, classes: Labels) -> Model:
+    """With room for these classes too."""
+    united, old, _ = unite_classes(model.classes, classes)
+    return model if len(united) == len(old) else renumbered(model, united, old)
+
+
+def renumbered(model: Model, classes: Labels, new_label: Ids) -> Model:
+    """Class c becomes new_label[c]. -1 drops a class that has no rows.
+
+    Classes that meet add up their counts, and keep the offset and the factor of the largest.
+    """
+    size, largest_first = len(classes), np.argsort(-model.class_rows, kind="stable")
+    leaders = largest_first[np.unique(new_label[largest_first], return_index=True)[1]]
+    of_leaders = np.where(np.isin(np.arange(len(new_label)), leaders), new_label, np.int32(-1))
+    if model.gives_several:  # The counts end in a class for every row.
+        counts = model.counts.relabelled(np.append(new_label, np.int32(size)), size + 1)
+        seen = model.seen.recoded(new_label, size)
+    else:
+        counts, seen = model.counts.relabelled(new_label, size), model.seen.relabelled(new_label)
+    return replace(
+        model,
+        classes=classes,
+        counts=counts,
+        seen=seen,
+        stack=model.stack.relabelled(of_leaders, size),
+        families=tuple(family.relabelled(of_leaders, size) for family in model.families),
+        text_stack=model.text_stack and model.text_stack.relabelled(of_leaders, size),
+        baseline_counts=model.baseline_counts and model.baseline_counts.relabelled(new_label, size),
+        record=model.record.renumbered(new_label, size),
+    )
 
 
 def count_batches(
-    settings: Settings, views: set[View], batches: Iterable[Rows], threads: int
+    settings: Settings,
+    views: set[View],
+    batches: Iterable[Rows],
+    threads: int,
+    class_codes: Ids | None = None,
 ) -> tuple[Counts, SeenRows]:
     """Count batch by batch, holding one at a time."""
     seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
@@ -44,115 +76,97 @@ def count_batches(
     def parts() -> Iterator[Counts]:
         nonlocal seen
         for rows in batches:
-            counts, counted = count_rows(settings, views, rows, threads)
+            counts, counted = count_rows(settings, views, rows, threads, class_codes)
             seen = seen.plus(counted)
             yield counts
 
     return add_up(parts()), seen
 
 
-def learn(model: Model, batches: Iterable[Rows], threads: int) -> Model:
+def learn(model: Model, new: RowStore, threads: int) -> Model:
+    """`new` has the model's classes."""
     require_additive(model.settings, "learn more")
-    others = model.others
+    families = model.families
 
     def taught() -> Iterator[Rows]:
-        nonlocal others
-        for rows in batches:
-            rows = _with_model_columns(model, rows)
-            others = others and others.learned(rows, threads)
+        nonlocal families
+        for rows in new.batches():
+            families = tuple(family.learned(rows, threads) for family in families)
             yield rows
 
-    counts, seen = count_batches(model.settings, model.views, taught(), threads)
-    return _changed(replace(model, others=others), model.counts.plus(counts), model.seen.plus(seen))
+    codes = model.seen.class_codes
+    counts, seen = count_batches(model.settings, model.views, taught(), threads, codes)
+    counts, seen = model.counts.plus(counts), model.seen.plus(seen)
+    return _changed(model, size_of_change(model, new), counts=counts, seen=seen, families=families)
 
 
-def forget(model: Model, batches: Iterable[Rows], threads: int) -> Model:
-    require_additive(model.settings, "forget")
-    remaining, others = model.seen, model.others
-
-    def checked() -> Iterator[Rows]:
-        nonlocal remaining, others
-        for rows in batches:
-            given, rows = rows.inputs, _with_model_columns(model, rows)
-            texts, labels = rows.texts, rows.label_keys
-            if remaining.token_hashes is None:
-                found = remaining.match(model.tokenizer.fingerprints(texts, threads), labels)
-            else:
-                by_tokens = SeenRows(remaining.token_hashes, remaining.labels)
-                found = by_tokens.match(model.tokenizer.token_hashes(texts, threads), labels)
-            if (found < 0).any():
-                row = int((found < 0).argmax())
-                raise _never_learned(model, int(rows.positions[row]), int(labels[row]))
-            rows = replace(rows, weights=remaining.take(found).weights)
-            try:
-                others = others and others.forgotten(rows, threads)
-            except InputError:
-                if rows.inputs is given:
-                    raise
-                # It was learned with its columns, and the members that read those can't find it.
-                others = None
-            yield rows
-            remaining = remaining.without(found)
-
-    gone, _ = count_batches(model.settings, model.views, checked(), threads)
-    counts = model.counts.plus(gone, -1)
-    if not counts.class_rows.any():
-        raise InputError("That would forget every row, and leave no model.")
+def forget(model: Model, gone: RowStore, places: Ints, threads: int) -> Model:
+    """`gone` has the model's classes, and `places` are its rows' among those that it remembers."""
+    gone = replace(gone, weights=model.seen.take(places).weights)
+    counts = model.counts.plus(
+        count_batches(model.settings, model.views, gone.batches(), threads)[0], -1
+    )
     alive = counts.per_feature(counts.documents, len(counts.vocabulary)) > 0
-    if not counts.is_possible() or not counts.vocabulary.holds_parts_of(alive):
+    if not counts.is_possible() or (counts.vocabulary.with_parts_among(alive) != alive).any():
         raise InputError(
             "The model doesn't hold all the counts of these rows, as when rare words were pruned. "
             "Nothing was forgotten."
         )
-    if model.others and others is None:
-        model = model.noting(lost_others=True)
-    model = _changed(replace(model, others=others), counts.tidied(), remaining)
-    if model.gives_several:  # a label with no rows left is never given, and keeps its threshold
-        return model
-    kept = (counts.class_rows > 0) | (gone.class_rows == 0)
-    new_label = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
-    return model if kept.all() else _relabelled(model, model.classes[kept], new_label)
+    counts, families = counts.tidied(), model.families
+    for rows in gone.batches() if families else ():
+        families = tuple(each.forgotten(rows, counts.vocabulary, threads) for each in families)
+    less = replace(model, counts=counts, seen=model.seen.without(places), families=families)
+    less = less.noting(report=_without_lost_words(less))
+    return replace(less, record=less.record.after_changing(size_of_change(model, gone)))
 
 
-def merge(model: Model, others: Sequence[Model]) -> Model:
-    """The first model's calibration and report stay with the result."""
+def merge(model: Model, other: Model) -> Model:
+    """Of two Naive Bayes models. The first one's calibration and report stay with the result."""
     require_additive(model.settings, "be merged")
-    if any(each.gives_several for each in (model, *others)):
-        raise InputError(
-            "A model with several labels a row can't be merged, since its members and thresholds "
-            "don't add up. Have one model learn the other's rows."
-        )
-    if others and model.others:
-        model = replace(model, others=None).noting(lost_others=True)
-    for other in others:
-        _require_equal_settings(model, other)
-        model = model.under_rules(_shared_rules(model, other))
-        # The untuned baseline's counts are optional, and go unless both sides have them.
-        views = set(filter(other.counts.covers, model.views))
-        model, new_label = with_classes(model, other.classes)
-        theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
-        seen = model.seen.plus(other.seen.relabelled(new_label))
-        model = _changed(model, model.counts.for_views(views).plus(theirs), seen)
-    return model
+    _require_equal_settings(model, other)
+    rules = _shared_rules(model, other)
+    model = with_classes(model.with_settings(partial(replace, rules=rules)), other.classes)
+    new_label = unite_classes(model.classes, other.classes)[2]
+    # The untuned baseline's counts are optional, and go unless both sides have them.
+    views = set(filter(other.counts.covers, model.views))
+    theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
+    counts = model.counts.for_views(views).plus(theirs)
+    seen = model.seen.plus(other.seen.relabelled(new_label))
+    return _changed(model, other.rows, counts=counts, seen=seen)
 
 
-def _with_model_columns(model: Model, rows: Rows) -> Rows:
-    """Every member must get every row. Bare texts count as joined text, with empty columns."""
-    columns, inputs = model.record.columns, rows.inputs
-    if model.others is None or columns is None:
-        return rows
-    texts, fields = columns["text"] if len(columns["text"]) > 1 else (), columns.get("fields", ())
-    missing = [name for name in (*texts, *fields) if name not in {*inputs.columns, *inputs.fields}]
-    if not missing:
-        return rows
-    if fields or model.gives_several:
-        raise InputError(
-            f"The model reads the columns {', '.join(map(repr, (*texts, *fields)))}, and these "
-            f"rows lack {missing[0]!r}. Give them as a table with those columns. "
-            "The model is unchanged."
-        )
-    empty = dict.fromkeys(texts, Texts(("",) * len(rows)))
-    return replace(rows, inputs=replace(inputs, columns=empty))
+def size_of_change(model: Model, rows: RowStore) -> int:
+    """In rows. A heavy row counts for as many of the model's as it weighs."""
+    weight = len(rows) if rows.weights is None else rows.weights.sum()
+    usual = model.counts.class_weight.sum() / model.counts.class_rows.sum() if model.rows else 1
+    return max(len(rows), round(min(weight / usual, model.rows)))
+
+
+def _changed(model: Model, rows: int, **parts: Any) -> Model:
+    return usable(replace(model, record=model.record.after_changing(rows), **parts))
+
+
+def _without_lost_words(model: Model) -> ReportData | None:
+    """Its report, less whatever quotes a word that the model no longer has."""
+    if model.record.report is None:
+        return None
+
+    def are_known(names: list[str]) -> bool:
+        encoded = model.tokenizer.encode(Texts(names), model.counts.vocabulary, 1)
+        return bool(encoded.words(1).all() and (encoded.feature >= 0).all())
+
+    report = model.record.report.copy()
+    report["findings"] = [
+        finding for finding in report["findings"] if are_known(finding["evidence"].get("words", []))
+    ]
+    if "telling_words" in report:
+        report["telling_words"] = [
+            {**each, "words": [word for word in each["words"] if are_known([word["word"]])]}
+            for each in report["telling_words"]
+        ]
+    if "out_of_fold" in report:  # These quote rows by their number, which may be the forgotten.
+        report["out_of_fold"] = {**report["out_of_fold"], "confident_errors": []}
+    return report
 
 
 def _require_equal_settings(model: Model, other: Model) -> None:
@@ -162,7 +176,7 @@ def _require_equal_settings(model: Model, other: Model) -> None:
             f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
             f"{theirs!r:.60} in another. Train both with one value for each setting."
         )
-    for view in model.naive_bayes.views:
+    for view in model.stack.views:
         if not other.counts.covers(view):
             raise InputError(
                 "Merging needs equal settings, but the first model blends counts that another "
@@ -183,28 +197,3 @@ def _shared_rules(model: Model, other: Model) -> int:
                     "learn the other's rows."
                 )
     return newer.settings.rules
-
-
-def _never_learned(model: Model, row: int, label: int) -> InputError:
-    capped = model.rows > len(model.seen)
-    memory = f" (a model remembers its latest {MAX_REMEMBERED_ROWS:,} rows)" if capped else ""
-    how = "with these labels" if model.gives_several else f"as {model.classes.tolist()[label]!r}"
-    return InputError(
-        f"Row {row + 1:,} was never learned {how}, or has been "
-        f"forgotten already{memory}. Nothing was forgotten."
-    )
-
-
-def _changed(model: Model, counts: Counts, seen: SeenRows) -> Model:
-    changed = model.noting(changed_since_tuning=model.record.search is not None)
-    return usable(replace(changed, counts=counts, seen=seen))
-
-
-def _relabelled(model: Model, classes: Labels, new_label: Ids) -> Model:
-    return replace(
-        model,
-        classes=classes,
-        counts=model.counts.relabelled(new_label, len(classes)),
-        seen=model.seen.relabelled(new_label),
-        naive_bayes=model.naive_bayes.relabelled(new_label, len(classes)),
-    )

@@ -1,10 +1,9 @@
 """A fitted model: what is saved, and what predicts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.features.rows import Inputs
@@ -15,9 +14,9 @@ from guileless.members.counts import Counts
 from guileless.members.family import Family
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
+from guileless.model import staleness
 from guileless.model.formula import formula_of
-from guileless.model.others import Others
-from guileless.model.record import Record
+from guileless.model.record import HeldOutSummary, Record
 from guileless.model.stack import Stack
 from guileless.predict.inner import InnerPredictor
 from guileless.predict.packing import pack
@@ -35,8 +34,10 @@ class Model:
     classes: Labels
     counts: Counts  # with several labels a row, it has one more class: every row
     seen: SeenRows
-    naive_bayes: Stack  # alone, on the joined text
-    others: Others | None = None
+    stack: Stack
+    families: tuple[Family, ...] = ()  # the members beside Naive Bayes
+    # Answers for bare texts, where `stack` has members that read a column of their own.
+    text_stack: Stack | None = None
     # Every row's counts, for the untuned baseline, where `counts` holds an undersample.
     baseline_counts: Counts | None = None
     record: Record = field(default_factory=Record)
@@ -50,39 +51,43 @@ class Model:
     @property
     def gives_several(self) -> bool:
         """Whether a row may get several labels, or none."""
-        return self.naive_bayes.head == "sigmoid"
+        return self.stack.head == "sigmoid"
 
     @property
     def rows(self) -> int:
         class_rows = self.counts.class_rows
         return int(class_rows[-1] if self.gives_several else class_rows.sum())
 
-    @lazy
-    def stack(self) -> Stack | None:
-        """Naive Bayes with the other members, if they can answer."""
-        can_answer = self.others is not None and np.array_equal(self.others.classes, self.classes)
-        return self.others.stack if self.others and can_answer else None
+    @property
+    def stacks(self) -> list[Stack]:
+        return [self.stack] if self.text_stack is None else [self.stack, self.text_stack]
 
     @property
-    def families(self) -> tuple[Family, ...]:
-        return self.others.families if self.others and self.stack else ()
+    def class_rows(self) -> Ints:
+        """Before any undersampling."""
+        return (self.baseline_counts or self.counts).class_rows[: len(self.classes)]
 
     @property
-    def fallback_notice(self) -> str | None:
-        is_resting = self.others is not None and self.stack is None
-        if not is_resting and not self.record.lost_others:
-            return None
-        cause = "can't be merged, or forget a row without its columns"
-        if is_resting:
-            cause = "know other classes than the model now has"
-        return (
-            f"Naive Bayes answers alone, since the other members {cause}. "
-            "Train anew on all the rows to get them back."
-        )
+    def forecast_applies(self) -> bool:
+        return staleness.forecast_applies(self.record, rows_by_label(self.classes, self.class_rows))
 
     @property
-    def shipped(self) -> Stack:
-        return self.stack or self.naive_bayes
+    def promise_applies(self) -> bool:
+        return staleness.promise_applies(self.record, rows_by_label(self.classes, self.class_rows))
+
+    def restacked(self, stack: Stack, text_stack: Stack | None) -> "Model":
+        """Under other weights, and without the members that those leave out."""
+        kept = {*stack.weights, *(text_stack.weights if text_stack else ())}
+        families = tuple(each.only(kept) for each in self.families if kept & {*each.names})
+        return replace(self, stack=stack, text_stack=text_stack, families=families)
+
+    def for_inputs(self, inputs: Inputs) -> "Model":
+        """The model that answers for these, and so the one to judge them by."""
+        if self.predictor.for_inputs(inputs) is self.predictor:
+            return self
+        assert self.text_stack is not None
+        record = replace(self.record, summary=self._text_summary, text_summary=None, report=None)
+        return replace(self, stack=self.text_stack, text_stack=None, record=record)
 
     def noting(self, **parts: Any) -> "Model":
         """With these parts of its record replaced."""
@@ -92,37 +97,50 @@ class Model:
         return noted
 
     def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        # In order of first occurrence, the features would spell out the training text. Sorting
+        # can move a fraction's last bit, and a model with fixed settings pickles exactly.
+        if self.record.search is not None or self.settings.weighting in ("count", "binary"):
+            state["counts"] = self.counts.tidied(sort=True)
+            state["baseline_counts"] = self.baseline_counts and self.baseline_counts.tidied(
+                sort=True
+            )
+        return state
 
     @lazy
     def predictor(self) -> InnerPredictor:
         # Not a method of this model, which would make a cycle and keep its counts in memory.
-        alone = partial(formula_of, self.naive_bayes, self.classes, self.counts)
-        return InnerPredictor(self.classes, self._packed, lambda: pack(alone()), self.about)
+        parts = self.text_stack, self.classes, self.counts, self.families
+        for_texts = None if self.text_stack is None else partial(_packed_formula, *parts)
+        return InnerPredictor(self.classes, self._packed, for_texts, self.about)
 
     @lazy
     def _packed(self) -> PackedFormula:
         return pack(self.formula())
 
     @property
+    def _text_summary(self) -> HeldOutSummary | None:
+        """A file of format 2 has none, and goes by the whole stack's."""
+        return self.record.text_summary or self.record.summary
+
+    @property
     def about(self) -> dict[str, Any]:
         """What a predictor keeps of the record."""
-        report, summary = self.record.report, self.record.summary
-        forecast = report and report.get("forecast")
-        return {
+        report, of_texts = self.record.report, self.record.text_summary
+        about = _for_predicting(self.record.summary) | {
             "columns": self.record.columns,
             "metric": report and report["metric"],
-            "forecast": forecast,
-            "changed_since_tuning": self.record.changed_since_tuning,
-            "routing": summary and summary["routing"],
-            "familiarity": summary and summary["familiarity"],
+            "forecast": report.get("forecast") if report and self.forecast_applies else None,
+            "changed_since_tuning": self.record.changed_rows > 0,
+            "promise_applies": self.promise_applies,
         }
+        return about | {"for_texts": _for_predicting(of_texts)} if of_texts else about
 
     def has_learned(self, texts: Texts, threads: int) -> Mask:
         return self.seen.has_text(self.tokenizer.fingerprints(texts, threads))
 
     def formula(self) -> Formula:
-        return formula_of(self.shipped, self.classes, self.counts, self.families)
+        return formula_of(self.stack, self.classes, self.counts, self.families)
 
     @lazy
     def tokenizer(self) -> Tokenizer:
@@ -130,21 +148,22 @@ class Model:
 
     @property
     def views(self) -> set[View]:
-        return {
-            self.settings.view,
-            *self.counts.sums,
-            *self.naive_bayes.views,
-            *(self.others.stack.views if self.others else ()),
-        }
+        of_stacks = (view for stack in self.stacks for view in stack.views)
+        return {self.settings.view, *self.counts.sums, *of_stacks}
 
-    def under_rules(self, rules: int) -> "Model":
-        """The same counts, for texts that are split by this version of the tokenizer's rules."""
-        shares = tuple(
-            share._replace(settings=replace(share.settings, rules=rules))
-            for share in self.naive_bayes.shares
+    def with_settings(self, change: Callable[[Settings], Settings]) -> "Model":
+        """With this change made to its own settings, and to those in its stacks."""
+
+        def changed(stack: Stack) -> Stack:
+            shares = tuple(each._replace(settings=change(each.settings)) for each in stack.shares)
+            return replace(stack, shares=shares, prior=change(stack.prior))
+
+        return replace(
+            self,
+            settings=change(self.settings),
+            stack=changed(self.stack),
+            text_stack=self.text_stack and changed(self.text_stack),
         )
-        naive_bayes = replace(self.naive_bayes, shares=shares)
-        return replace(self, settings=replace(self.settings, rules=rules), naive_bayes=naive_bayes)
 
     def uncalibrated(self) -> "Model":
         """The winning candidate alone."""
@@ -157,7 +176,7 @@ class Model:
         settings, counts = self.settings.untuned(), self.baseline_counts or self.counts
         if settings.view not in counts.sums or counts.vocabulary.bounds[1] == 0:
             return None
-        stack = replace(Stack.uncalibrated(settings), head=self.naive_bayes.head)
+        stack = replace(Stack.uncalibrated(settings), head=self.stack.head)
         return Model(settings, self.classes, counts, self.seen, stack)
 
     def logits(self, inputs: Inputs, threads: int) -> Floats:
@@ -170,5 +189,20 @@ class Model:
         return self.predictor.answer(inputs, threads, probabilities=probabilities)
 
     def decide(self, logits: Floats) -> Ints:
-        log_factors = self.shipped.log_factors
+        log_factors = self.stack.log_factors
         return best_class(logits if log_factors is None else logits + log_factors)
+
+
+def rows_by_label(classes: Labels, class_rows: Ints) -> dict[str, int]:
+    return dict(zip(map(str, classes.tolist()), class_rows.tolist(), strict=True))
+
+
+def _for_predicting(summary: HeldOutSummary | None) -> dict[str, Any]:
+    return {
+        "routing": summary and summary["routing"],
+        "familiarity": summary and summary["familiarity"],
+    }
+
+
+def _packed_formula(*parts: Any) -> PackedFormula:
+    return pack(formula_of(*parts))

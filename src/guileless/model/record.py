@@ -1,10 +1,13 @@
 """What a model remembers of how it was made. All of it is plain data, saved as it stands."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
+from guileless.arrays import Ids
+from guileless.features.embedding.record import EncoderRecord
 from guileless.predict.familiarity import Familiarity
 from guileless.predict.routing import Routing
 from guileless.schema import ReportData
@@ -14,7 +17,7 @@ Finite = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
 class Arguments(TypedDict):
-    """Those that would repeat a search."""
+    """Those that would repeat a training."""
 
     grid: str | list[Params]
     base: Params
@@ -27,6 +30,12 @@ class Arguments(TypedDict):
     random_state: int
     all_members: NotRequired[bool]
     encoder: NotRequired[str]
+    encoder_record: NotRequired[EncoderRecord]
+    # A named grid with values replaced, of which `grid` lists the candidates.
+    named_grid: NotRequired[str]
+    overrides: NotRequired[list[Params]]  # one value of one parameter each
+    keep_rows: NotRequired[bool]
+    tune_rows: NotRequired[Annotated[int, Meta(ge=10)] | Literal["auto"]]  # absent: every row
 
 
 class SearchRecord(TypedDict):
@@ -47,6 +56,7 @@ class ColumnRecord(TypedDict):
     fields: NotRequired[tuple[str, ...]]
     more_labels: NotRequired[tuple[str, ...]]  # the label columns after the first
     label_separator: NotRequired[str | None]
+    date_format: NotRequired[str | None]  # that was given, or that the training dates settled
 
 
 class LabelForm(TypedDict):
@@ -84,7 +94,36 @@ class Record:
     search: SearchRecord | None = None
     report: ReportData | None = None
     columns: ColumnRecord | None = None
-    changed_since_tuning: bool = False
     summary: HeldOutSummary | None = None
-    lost_others: bool = False
+    text_summary: HeldOutSummary | None = None  # of the model's `text_stack`
     label_form: LabelForm | None = None
+    changed_rows: int = 0  # learned or forgotten since it was trained
+    rows_checksum: str | None = None  # the SHA-256 of the rows file that it was loaded with
+
+    @property
+    def precision(self) -> float | None:
+        routing = self.summary and self.summary["routing"]
+        return routing["precision"] if routing else None
+
+    def after_changing(self, rows: int) -> "Record":
+        """A model with fixed settings measured nothing, so it needn't count its changes."""
+        changed = 0 if self.search is None else self.changed_rows + rows
+        return replace(self, changed_rows=changed, rows_checksum=None)
+
+    def renumbered(self, new_label: Ids, classes: int) -> "Record":
+        """A matrix of labels keeps its columns' order, and gets any new ones at the right."""
+        if self.label_form is None:
+            return self
+        order = dict.fromkeys([*new_label[self.label_form["order"]].tolist(), *range(classes)])
+        return replace(self, label_form={**self.label_form, "order": [c for c in order if c >= 0]})
+
+
+def convert_search(search: SearchRecord, convert: Callable[[Params], Params]) -> SearchRecord:
+    """The search, with `convert` applied to each set of parameters in it."""
+    arguments = search["arguments"].copy()
+    arguments["base"] = convert(arguments["base"])
+    if not isinstance(arguments["grid"], str):
+        arguments["grid"] = list(map(convert, arguments["grid"]))
+    if "overrides" in arguments:
+        arguments["overrides"] = list(map(convert, arguments["overrides"]))
+    return {**search, "params": list(map(convert, search["params"])), "arguments": arguments}

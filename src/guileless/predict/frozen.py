@@ -35,7 +35,7 @@ _Bytes = NDArray[np.uint8]
 
 class Frozen(NamedTuple):
     classes: Labels
-    formulas: list[PackedFormula]  # the second, if any, is the fallback
+    formulas: list[PackedFormula]  # the second, if any, is for bare texts
     about: dict[str, Any]
 
 
@@ -145,17 +145,21 @@ def _rebuild(text: bytes, arrays: _Bytes) -> Frozen:
         fits = len(formula.bias) == len(classes) and formula.head == formulas[0].head
         require(fits, "its formula doesn't fit its classes")
         columns = Scorer(formula).columns  # the core checks every slot that a formula names
-        require(formula is formulas[0] or not columns, "its fallback needs columns")
+        require(formula is formulas[0] or not columns, "its formula for bare texts needs columns")
     about = dict(stored["about"])
     if (names := about.get("columns")) is not None:
         lists = names["text"], names.get("fields", []), names.get("more_labels", [])
         are_names = all(type(each) is list and _are(str, each) for each in lists)
         singles = [names["label"], names.get("label_separator")]
         require(are_names and _are(str | None, singles), "a column has an odd name")
-    if about.get("routing") is not None:
-        check_routing(about["routing"])
-    if about.get("familiarity") is not None:
-        check_familiarity(about["familiarity"])
+    for each in [about, *([about["for_texts"]] if "for_texts" in about else [])]:
+        if each.get("routing") is not None:
+            check_routing(each["routing"])
+        if each.get("familiarity") is not None:
+            check_familiarity(each["familiarity"])
+    if "promise_applies" not in about:  # 0.2.0 didn't say how much a model had changed.
+        is_changed = about.get("changed_since_tuning")
+        about |= {"promise_applies": not is_changed} | ({"forecast": None} if is_changed else {})
     return Frozen(classes, formulas, about)
 
 

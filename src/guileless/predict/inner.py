@@ -1,14 +1,13 @@
 """What prediction needs and no more. Every front predicts through it."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels
-from guileless.errors import InputError, Notice
+from guileless.errors import InputError, warn
 from guileless.features.frames import as_inputs
 from guileless.features.rows import Inputs
 from guileless.lazy import lazy
@@ -32,11 +31,11 @@ class InnerPredictor:
         self,
         classes: Labels,
         formula: PackedFormula,
-        fallback: Callable[[], PackedFormula] | None = None,
+        for_texts: Callable[[], PackedFormula] | None = None,
         about: Mapping[str, Any] | None = None,
     ) -> None:
-        """`fallback` reads the joined text alone. `about` is plain data for the fronts."""
-        self.classes, self.scorer, self._make_fallback = classes, Scorer(formula), fallback
+        """`for_texts` reads the joined text alone. `about` is plain data for the fronts."""
+        self.classes, self.scorer, self._text_formula = classes, Scorer(formula), for_texts
         self.about = about or {}
         routing = self.about.get("routing")
         self.thresholds = None if routing is None else class_thresholds(routing, classes)
@@ -111,17 +110,18 @@ class InnerPredictor:
         """
         if min_familiarity is not None:
             self.require_familiarity()
-        predicted = self.scorer_for(inputs).answer(
+        own = self.for_inputs(inputs)
+        predicted = own.scorer.answer(
             inputs, threads, probabilities, logits or min_familiarity is not None
         )
         if self.gives_several:
             predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
         choice, confidence, known_words = predicted[:3]
         withheld, familiarity = confidence < min_confidence, None
-        if self.thresholds is not None:
-            withheld |= ~is_answered(self.thresholds, choice, confidence, known_words)
+        if own.thresholds is not None:
+            withheld |= ~is_answered(own.thresholds, choice, confidence, known_words)
         if min_familiarity is not None and predicted.logits is not None:
-            scale, lead = self.about["familiarity"], lead_of(predicted.logits)
+            scale, lead = own.about["familiarity"], lead_of(predicted.logits)
             familiarity = familiarity_of(scale, lead, known_words, predicted.words)
             withheld |= familiarity < min_familiarity
         return Routed(predicted, withheld, familiarity)
@@ -160,25 +160,31 @@ class InnerPredictor:
             yield inputs.part(start, min(start + stride, len(inputs)))
 
     def scorer_for(self, inputs: Inputs) -> Scorer:
+        return self.for_inputs(inputs).scorer
+
+    def for_inputs(self, inputs: Inputs) -> "InnerPredictor":
+        """Itself or, for bare texts where it reads several columns, the one for those."""
         missing = [c for c in self.scorer.columns if c not in {*inputs.columns, *inputs.fields}]
         if not missing:
-            return self.scorer
+            return self
         names = ", ".join(map(repr, missing))
-        if inputs.columns or inputs.fields or self._fallback is None:
+        if inputs.columns or inputs.fields or self._for_texts is None:
             raise InputError(f"The model also reads {names}. Give it a table with those columns.")
-        unproven = "" if self.thresholds is None else ", at a precision that wasn't measured"
-        warnings.warn(
-            f"The model also reads {names}, but was given bare texts, so its Naive Bayes part "
-            f"answers alone{unproven}. For its full accuracy, give it a table with those columns.",
-            Notice,
-            stacklevel=4,
+        is_measured = self.thresholds is None or "for_texts" in self.about
+        warn(
+            f"The model also reads {names}, but was given bare texts, so its forecast doesn't "
+            f"apply{'' if is_measured else ', nor does its precision'}. For its full accuracy, "
+            "give it a table with those columns."
         )
-        return self._fallback
+        return self._for_texts
 
     @lazy
-    def _fallback(self) -> Scorer | None:
-        return None if self._make_fallback is None else Scorer(self._make_fallback())
+    def _for_texts(self) -> "InnerPredictor | None":
+        if self._text_formula is None:
+            return None
+        about = {**self.about, **self.about.get("for_texts", {"promise_applies": False})}
+        return InnerPredictor(self.classes, self._text_formula(), None, about)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        formulas = [scorer.formula for scorer in (self.scorer, self._fallback) if scorer]
+        formulas = [each.scorer.formula for each in (self, self._for_texts) if each]
         return InnerPredictor.of_frozen, (Frozen(self.classes, formulas, dict(self.about)),)

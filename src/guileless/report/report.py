@@ -9,6 +9,7 @@ from typing import Any, cast
 from guileless.atomic import replacing
 from guileless.errors import InputError
 from guileless.features.texts import Texts
+from guileless.own_files import refuse_replacing_model
 from guileless.schema import ReportData
 
 
@@ -75,6 +76,7 @@ def mistaken_rows(data: ReportData) -> list[int]:
 
 
 def save_report(data: ReportData, path: Path, texts: dict[int, str] | None) -> None:
+    refuse_replacing_model(path)
     if path.suffix.lower() == ".json":
         content = json.dumps(data, indent=1)
     else:

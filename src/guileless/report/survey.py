@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from guileless.atomic import replacing
+from guileless.own_files import refuse_replacing_model
 from guileless.schema import SurveyData
 
 
@@ -26,6 +27,7 @@ class Survey:
 
         is_json = Path(path).suffix.lower() == ".json"
         content = json.dumps(self._data, indent=1) if is_json else render_survey(self._data)
+        refuse_replacing_model(path)
         with replacing(Path(path)) as temporary:
             temporary.write_text(content, "utf-8", "backslashreplace")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from guileless.members.family import ENCODER
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
+from guileless.model.staleness import LAPSED_PROMISE
 from guileless.schema import Evaluation, Finding, Forecast, ReportData, RoutedClass
 
 METRIC_NAMES = {
@@ -46,10 +47,6 @@ PAIR_KINDS = {
     "over-predicted": "predicted too often",
     "one-way": "mostly one way",
 }
-STALE = (
-    "The model has learned or forgotten rows since it was tuned. "
-    "Its forecast and confidences date from before."
-)
 WITH_REPEATS = "if new rows repeat old texts as often as these do"
 DOUBTFUL = "Don't rely on the forecast yet: see the first warning."
 ABOUT_THE_GRID = ("grid-edge", "tie")
@@ -246,3 +243,17 @@ def why_two_scores(data: ReportData) -> str:
         f"together, as in the gap, it scores {pooled:.3f}. The folds differ in their classes, and "
         "a rare class counts only in those that hold it."
     )
+
+
+def changes(data: ReportData) -> list[str]:
+    """What has become of the figures, if the model has learned or forgotten since training."""
+    if not data["changed_since_tuning"]:
+        return []
+    note = (
+        "The model has changed a little since it was trained. Its forecast and confidences date "
+        "from then."
+        if "forecast" in data
+        else "The model has changed since it was trained, and no forecast applies to it now. "
+        "Train it again, or use evaluate."
+    )
+    return [note, *(notice for notice in data["notices"] if notice == LAPSED_PROMISE)]

@@ -8,7 +8,6 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from guileless.errors import InputError
-from guileless.features.embedding.embedder import FEWEST_TO_CACHE
 from guileless.predict.answers import Asked
 from guileless.predict.inner import InnerPredictor
 from guileless.predict.notebook import token_pushes
@@ -97,15 +96,13 @@ class Answerer:
         predictor = served.predictor
         asked, has_familiarity = Asked(top=top), predictor.has_familiarity
         stride = max(1, _CELLS_AT_ONCE // (1 + top))
-        if predictor.has_encoder:  # The server leaves no trace of a text on disk.
-            stride = min(stride, FEWEST_TO_CACHE - 1)
         for start in range(0, len(queries), stride):
             for inputs in inputs_in_runs(predictor, queries[start : start + stride]):
                 routed = predictor.route(
                     inputs, threads, probabilities=top > 0, logits=has_familiarity
                 )
                 replies = replies_of(predictor, asked, routed)
-                self._meters.count(predictor, routed, replies)
+                self._meters.count(predictor.for_inputs(inputs), routed, replies)
                 yield replies
 
 

@@ -51,9 +51,10 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
     def to_local(self) -> "TextNB | TextNBCV":
         """The same model as a fitted `TextNBCV`, or a `TextNB` if it wasn't tuned."""
+        from guileless.editing.editable import Editable
         from guileless.estimators.functions import estimator_around
 
-        return estimator_around(self._model)
+        return estimator_around(Editable(self._model))
 
     def write(self) -> ModelWriter:
         return ModelWriter(self)
@@ -110,10 +111,10 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         columns = self._model.record.columns
         names = [*columns["text"], *columns.get("fields", ())] if columns else []
         # Naive Bayes alone reads the columns joined, which `textCol` may hold already.
-        is_table = set(names) <= set(dataset.columns) or self._model.stack is not None
+        is_table = set(names) <= set(dataset.columns) or bool(self._model.families)
         if len(names) > 1 and is_table and not self.isSet("textCol"):
             return [input_column(dataset, name).alias(name) for name in names]
-        if len(names) > 1 and self._model.stack is not None:
+        if len(names) > 1 and self._model.families:
             warnings.warn(
                 f"The model was trained on the columns {', '.join(names)}. Given textCol alone, "
                 "it is less accurate.",

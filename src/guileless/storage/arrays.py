@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guileless.errors import require
+from guileless.features.label_sets import LARGEST_KEY
 from guileless.features.vocabulary import Vocabulary, VocabularyArrays
 from guileless.limits import MAX_NGRAM_LENGTH
 from guileless.members.counts import Counts, starts_of
@@ -58,6 +59,8 @@ def counts_to_arrays(counts: Counts, prefix: str) -> Arrays:
 def seen_to_arrays(seen: SeenRows) -> Arrays:
     arrays = {"seen_hash": seen.fingerprints, "seen_class": narrowed(seen.labels)}
     optional = {"seen_weight": seen.weights, "seen_tokens": seen.token_hashes}
+    if seen.class_codes is not None:
+        arrays["seen_class_codes"] = narrowed(seen.class_codes)
     return arrays | {name: values for name, values in optional.items() if values is not None}
 
 
@@ -111,14 +114,18 @@ class CheckedArrays:
         require(is_possible, "its counts contradict each other")
         return counts
 
-    def seen(self, classes: int) -> SeenRows:
+    def seen(self, classes: int, is_multilabel: bool) -> SeenRows:
         hashes = self.whole("seen_hash", None, 0, 2**64 - 1, np.uint64)
         weights = self.real("seen_weight", len(hashes)) if "seen_weight" in self else None
         tokens = None
         if "seen_tokens" in self:
             tokens = self.whole("seen_tokens", len(hashes), 0, 2**64 - 1, np.uint64)
-        labels = self.whole("seen_class", len(hashes), 0, classes - 1)
-        return SeenRows(hashes, labels, weights, tokens)
+        highest = LARGEST_KEY if is_multilabel else classes - 1
+        labels = self.whole("seen_class", len(hashes), 0, highest)
+        codes = None
+        if "seen_class_codes" in self:
+            codes = self.whole("seen_class_codes", classes, 0, _LARGEST_ID // 2)
+        return SeenRows(hashes, labels, weights, tokens, codes)
 
     def vocabulary(self) -> Vocabulary:
         utf8 = self.whole("word_bytes", None, 0, 255, np.uint8)

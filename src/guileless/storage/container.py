@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from guileless.atomic import locked, replacing
 from guileless.errors import InputError, damaged
+from guileless.own_files import MODEL_STAMP, STAMP_WITHIN
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Arrays = dict[str, NDArray[Any]]
 
 _BLANK_CHECKSUM = "0" * 64
-_STAMP = re.compile(rb'"guileless":"format (\d{1,9}), sha256 ([0-9a-f]{64})"')
-_STAMP_WITHIN = 1 << 16
 
 
 def _checksum(content: bytes, stamp: re.Match[bytes]) -> bytes:
@@ -29,18 +28,19 @@ def _checksum(content: bytes, stamp: re.Match[bytes]) -> bytes:
 def write_arrays(path: Path, arrays: Arrays) -> None:
     metadata = {"guileless": f"format {FORMAT_VERSION}, sha256 {_BLANK_CHECKSUM}"}
     content = safetensors.numpy.save(arrays, metadata)
-    stamp = _STAMP.search(content, 0, _STAMP_WITHIN)
+    stamp = MODEL_STAMP.search(content, 0, STAMP_WITHIN)
     assert stamp is not None
     with locked(path), replacing(path) as temporary, temporary.open("wb") as file:
         file.write(content[: stamp.start(2)] + _checksum(content, stamp))
         file.write(memoryview(content)[stamp.end(2) :])
 
 
-def read_arrays(path: Path) -> Arrays:
+def read_arrays(path: Path) -> tuple[Arrays, int]:
+    """The arrays, and the version of their format."""
     try:
         with path.open("rb") as file:
-            content = file.read(_STAMP_WITHIN)
-            stamp = _STAMP.search(content)
+            content = file.read(STAMP_WITHIN)
+            stamp = MODEL_STAMP.search(content)
             if stamp is None:
                 raise InputError(f"{path} isn't a guileless model, or its start is damaged.")
             content += file.read()
@@ -54,6 +54,6 @@ def read_arrays(path: Path) -> Arrays:
     if stamp[2] != _checksum(content, stamp):
         raise damaged(path, "its checksum doesn't match, so it was cut short or changed")
     try:
-        return safetensors.numpy.load(content)
+        return safetensors.numpy.load(content), int(stamp[1])
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise damaged(path, "its arrays can't be read") from error

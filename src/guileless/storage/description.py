@@ -1,6 +1,5 @@
 """Everything in a model that isn't an array, as JSON."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 import msgspec
@@ -24,9 +23,10 @@ class StoredShare(TypedDict):
     power: Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
-class StoredCalibration(TypedDict):
-    members: Annotated[list[StoredShare], msgspec.Meta(min_length=1)]
+class StoredStack(TypedDict):
+    shares: Annotated[list[StoredShare], msgspec.Meta(min_length=1)]
     prior: Any
+    weights: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]]  # of the other members
     head: NotRequired[Literal["sigmoid"]]
 
 
@@ -35,29 +35,23 @@ class StoredFamily(TypedDict):
     description: dict[str, Any]
 
 
-class StoredOthers(TypedDict):
-    classes: list[Any]
-    stack: StoredCalibration
-    weights: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]]
-    families: list[StoredFamily]
-
-
 class Description(TypedDict):
     tokenizer_rules: int
     classes: list[Any]
     class_type: str  # a NumPy type string
     settings: Params
     views: list[Params]  # those with an array of sums
-    calibration: StoredCalibration | None
+    stack: StoredStack | None  # None: Naive Bayes, uncalibrated
+    text_stack: NotRequired[StoredStack | None]
+    families: list[StoredFamily]
     search: SearchRecord | None
     report: ReportData | None
     columns: ColumnRecord | None
-    changed_since_tuning: bool
-    # Since format 2.
-    summary: NotRequired[HeldOutSummary | None]
-    others: NotRequired[StoredOthers]
-    lost_others: NotRequired[bool]
-    label_form: NotRequired[LabelForm | None]
+    summary: HeldOutSummary | None
+    text_summary: HeldOutSummary | None
+    label_form: LabelForm | None
+    changed_rows: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+    rows_checksum: str | None
 
 
 def params_to_json(params: Params) -> Params:
@@ -94,18 +88,3 @@ def settings_from_json(stored: Params) -> Settings:
 
 def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
-
-
-def convert_search(search: SearchRecord, convert: Callable[[Params], Params]) -> SearchRecord:
-    """The search, with `convert` applied to each set of parameters in it."""
-    arguments = search["arguments"]
-    grid = arguments["grid"]
-    return {
-        **search,
-        "params": [convert(params) for params in search["params"]],
-        "arguments": {
-            **arguments,
-            "grid": grid if isinstance(grid, str) else [convert(params) for params in grid],
-            "base": convert(arguments["base"]),
-        },
-    }

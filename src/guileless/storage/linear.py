@@ -14,7 +14,8 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.members.linear import LinearFamily
 from guileless.members.linear.lexicon import Lexicon
 from guileless.members.linear.odds import FieldOdds
-from guileless.members.linear.panel import RECIPES, Ledger, Panel
+from guileless.members.linear.panel import RECIPES, Panel
+from guileless.members.linear.recipes import GramSums, Ledger
 from guileless.members.linear.targets import Balance, Questions
 from guileless.storage.arrays import CheckedArrays, narrowed, vocabulary_to_arrays
 from guileless.storage.container import Arrays
@@ -29,11 +30,11 @@ def linear_to_arrays(family: LinearFamily, prefix: str) -> tuple[dict[str, Any],
         f"{prefix}no_cost": family.balance.no,
     }
     for number, panel in enumerate(family.panels):
-        of_panel = _panel_to_arrays(panel.selected(np.ones(len(panel.lexicon), bool), sort=True))
+        of_panel = _panel_to_arrays(panel.sorted())
         arrays |= {f"{prefix}{number}_{name}": values for name, values in of_panel.items()}
     description = {
         "tokenizer": asdict(family.tokenizer) | {"stop_words": list(family.tokenizer.stop_words)},
-        "unasked": family.questions.unasked,
+        "target_classes": family.questions.asked.tolist(),
         "unit_weight": float(family.balance.unit),
         "panels": [_described(panel) for panel in family.panels],
     }
@@ -43,12 +44,12 @@ def linear_to_arrays(family: LinearFamily, prefix: str) -> tuple[dict[str, Any],
 def linear_from_arrays(description: Any, arrays: CheckedArrays, classes: int) -> LinearFamily:
     """`arrays` have the prefix that they were saved under. Raises ValueError on any fault."""
     try:
-        unasked, unit = (
-            _whole(description["unasked"], int(classes == 2)),
+        questions, unit = (
+            _questions(description["target_classes"], classes),
             description["unit_weight"],
         )
         require(type(unit) is float and 0 < unit < np.inf, "the unit weight is out of range")
-        questions, tokenizer = Questions(classes, unasked), _tokenizer(**description["tokenizer"])
+        tokenizer = _tokenizer(**description["tokenizer"])
         yes, no = (arrays.real(f"{side}_cost", questions.targets) for side in ("yes", "no"))
         require((np.append(yes, no) * unit <= _LARGEST_SUM).all(), "a cost is out of range")
         require(type(description["panels"]) is list, "its members are not a list")
@@ -69,21 +70,21 @@ def _described(panel: Panel) -> dict[str, Any]:
         "edges": list(panel.space.edges) if isinstance(panel.space, ValueSpace) else None,
         "recipes": list(panel.ledgers),
         "rows": panel.lexicon.rows,
-        "next_lesson": panel.next_lesson,
     }
 
 
 def _panel_to_arrays(panel: Panel) -> Arrays:
     lexicon = panel.lexicon
     whole = vocabulary_to_arrays(lexicon.space.vocabulary)
-    whole |= {"holders": lexicon.holders, "row_lesson": panel.lessons}
-    if panel.next_lesson > 1:
-        whole["first_lesson"] = lexicon.first_lesson
-    arrays: Arrays = {"row_key": panel.keys}
+    whole["holders"] = lexicon.holders
+    arrays: Arrays = {}
     tables = {} if lexicon.yes_holders is None else {"yes_holders": lexicon.yes_holders}
     for number, ledger in enumerate(panel.ledgers.values()):
-        tables |= {f"{number}_sums": ledger.sums, f"{number}_duals": ledger.duals}
-        arrays |= {f"{number}_bias": ledger.bias, f"{number}_scale": ledger.scale}
+        tables[f"{number}_sums"], arrays[f"{number}_bias"] = ledger.sums, ledger.bias
+        if ledger.inherited is not None:
+            grams = vocabulary_to_arrays(ledger.inherited.grams)
+            whole |= {f"{number}_inherited_{name}": values for name, values in grams.items()}
+            tables[f"{number}_inherited_sums"] = ledger.inherited.sums
     for name, table in tables.items():
         whole[f"{name}_sizes"] = table.sizes
         if table.columns > 1:
@@ -101,36 +102,44 @@ def _panel(
     edges: Any,
     recipes: Any,
     rows: Any,
-    next_lesson: Any,
 ) -> Panel:
-    rows, last_lesson = _whole(rows, _LARGEST_COUNT), _whole(next_lesson, _LARGEST_COUNT) - 1
-    require(type(recipes) is list and recipes and last_lesson >= 0, "a member is missing")
+    rows = _whole(rows, _LARGEST_COUNT)
+    require(type(recipes) is list and recipes and rows, "a member is missing")
     require(all((name == FieldOdds.name) == (edges is not None) for name in recipes), "odd member")
     space = _space(arrays, tokenizer, column, edges)
     features = len(space.vocabulary)
     holders = arrays.whole("holders", features, 1, rows)
-    first_lesson = np.zeros(features, np.int32)
-    if last_lesson:
-        first_lesson = arrays.whole("first_lesson", features, 0, last_lesson)
     yes = None
     if any(RECIPES[name].counts_labels for name in recipes):
         yes = _table(arrays, "yes_holders", features, questions.targets)
         is_possible = (yes.values > 0) & (yes.values <= np.repeat(holders, yes.sizes).astype("f"))
         require(is_possible.all(), "its counts contradict each other")
-    lexicon = Lexicon(space, rows, first_lesson, holders, yes)
-    keys = arrays.whole("row_key", None, 0, 2**64 - 1, np.uint64)
-    require(len(keys) <= rows, "it remembers more rows than it learned")
+    lexicon = Lexicon(space, rows, holders, yes)
     ledgers = {}
     for number, name in enumerate(recipes):
         height, width = RECIPES[name].shape(lexicon, questions)
         ledgers[name] = Ledger(
             _table(arrays, f"{number}_sums", height, width),
             _sums(arrays, f"{number}_bias", questions.targets).astype(float),
-            _table(arrays, f"{number}_duals", len(keys), width),
-            _sums(arrays, f"{number}_scale", len(keys)).astype(np.float32),
+            _inherited(arrays.within(f"{number}_inherited_"), width),
         )
-    lessons = arrays.whole("row_lesson", len(keys), 0, last_lesson)
-    return Panel(lexicon, ledgers, keys, lessons, next_lesson)
+    return Panel(lexicon, ledgers)
+
+
+def _inherited(arrays: CheckedArrays, columns: int) -> GramSums | None:
+    if "word_sizes" not in arrays:
+        return None
+    grams = arrays.vocabulary()
+    require(grams.longest == 1, "its n-grams are too long")
+    return GramSums(grams, _table(arrays, "sums", len(grams), columns))
+
+
+def _questions(asked: Any, classes: int) -> Questions:
+    are_classes = type(asked) is list and all(type(c) is int and -1 <= c < classes for c in asked)
+    require(are_classes and asked, "a target has no class")
+    present = [c for c in asked if c >= 0]
+    require(len(set(present)) == len(present), "two targets have one class")
+    return Questions(classes, np.array(asked, np.int32))
 
 
 def _space(arrays: CheckedArrays, tokenizer: Tokenizer, column: Any, edges: Any) -> FeatureSpace:

@@ -4,51 +4,56 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
-from guileless.features.label_sets import LARGEST_KEY
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.model.fitting import usable
 from guileless.model.model import Model
-from guileless.model.record import HeldOutSummary, Record, SearchRecord
+from guileless.model.record import HeldOutSummary, Record, SearchRecord, convert_search
+from guileless.model.stack import Stack
 from guileless.predict.familiarity import check_familiarity
 from guileless.predict.frozen import is_frozen
 from guileless.predict.routing import check_routing
 from guileless.storage.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
-from guileless.storage.container import Arrays, read_arrays, write_arrays
+from guileless.storage.container import FORMAT_VERSION, Arrays, read_arrays, write_arrays
 from guileless.storage.description import (
     Description,
-    convert_search,
     params_from_json,
     params_to_json,
     settings_from_json,
 )
+from guileless.storage.old_formats import upgraded
 from guileless.storage.several import check_several
 from guileless.storage.stacks import (
-    others_from_arrays,
-    others_to_arrays,
+    family_from_arrays,
+    family_to_arrays,
     stack_from_arrays,
     stack_to_arrays,
 )
 from guileless.tuning.metrics import METRICS
 
 _BASELINE = "baseline_"
+_STACKS = ("stack", "text_stack")
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    calibration, arrays = stack_to_arrays(model.naive_bayes, model.settings, "class_")
-    described = _describe(model) | {"calibration": calibration}
-    arrays |= counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
+    """The model alone. `storage.pair` saves it with its rows."""
+    described = _describe(model)
+    arrays = counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
     if model.baseline_counts is not None:
         arrays |= counts_to_arrays(model.baseline_counts, _BASELINE)
-    if model.others is not None:
-        described["others"], of_others = others_to_arrays(model.others, model.settings)
-        arrays |= of_others
+    for name, stack in zip(_STACKS, model.stacks, strict=False):
+        described[name], own = stack_to_arrays(stack, model.settings, f"{name}_")
+        arrays |= own
+    for number, family in enumerate(model.families):
+        stored, own = family_to_arrays(family, f"family{number}_")
+        described["families"].append(stored)
+        arrays |= own
     description = json.dumps(described, allow_nan=False, separators=(",", ":"))
     arrays["description"] = np.frombuffer(description.encode("ascii"), np.uint8)
     write_arrays(Path(path), arrays)
@@ -61,36 +66,39 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             f"{path} is a frozen model, which only predicts and explains a text (in Python, with "
             "Predictor.load). This needs the full model that it was made from."
         )
-    arrays = read_arrays(path)
+    arrays, version = read_arrays(path)
     try:
-        return usable(_rebuild(arrays))
+        return usable(_rebuild(*_described(arrays, version)))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise damaged(path, str(error).rstrip(".")) from error
 
 
 def _describe(model: Model) -> dict[str, Any]:
-    settings = params_to_json(model.settings.to_params())
     record = model.record
     return {
         "tokenizer_rules": model.settings.rules,
         **classes_to_json(model.classes),
-        "settings": settings,
+        "settings": params_to_json(model.settings.to_params()),
         "views": [view._asdict() for view in sorted(model.counts.sums)],
+        "families": [],
+        **vars(record),
         "search": record.search and convert_search(record.search, params_to_json),
-        "report": record.report,
-        "columns": record.columns,
-        "changed_since_tuning": record.changed_since_tuning,
-        "summary": record.summary,
-        "lost_others": record.lost_others,
-        "label_form": record.label_form,
     }
 
 
-def _rebuild(raw: Arrays) -> Model:
-    arrays = CheckedArrays(raw)
-    text = arrays.whole("description", None, 0, 127, np.uint8).tobytes()
+def _described(arrays: Arrays, version: int) -> tuple[Description, Arrays]:
+    text = CheckedArrays(arrays).whole("description", None, 0, 127, np.uint8).tobytes()
     parsed = json.loads(text, parse_constant=lambda name: require(False, f"it holds {name}"))
-    stored = msgspec.convert(parsed, Description)
+    if version < FORMAT_VERSION:
+        try:
+            parsed, arrays = upgraded(parsed, arrays)
+        except (LookupError, AttributeError, ZeroDivisionError) as error:
+            raise ValueError("its description can't be read") from error
+    return msgspec.convert(parsed, Description), arrays
+
+
+def _rebuild(stored: Description, raw: Arrays) -> Model:
+    arrays = CheckedArrays(raw)
     require(1 <= stored["tokenizer_rules"] <= RULES_VERSION, "it names unknown tokenizer rules")
     for part in (stored["search"], stored["report"]):
         require(part is None or part["metric"] in METRICS, "it names an unknown metric")
@@ -99,35 +107,47 @@ def _rebuild(raw: Arrays) -> Model:
     views = [settings_from_json(view).view for view in stored["views"]]
     baseline = None
     if _BASELINE + "class_rows" in arrays:
-        baseline = CheckedArrays(raw, _BASELINE).counts([settings.untuned().view], len(classes))
-    others = None
-    if "others" in stored:
-        theirs = classes_from_json(stored["others"]["classes"], stored["class_type"])
-        others = others_from_arrays(stored["others"], raw, settings, theirs)
-    is_several = "head" in (stored["calibration"] or {})
+        baseline = arrays.within(_BASELINE).counts([settings.untuned().view], len(classes))
+
+    def stack(name: Literal["stack", "text_stack"]) -> Stack:
+        return stack_from_arrays(stored[name], arrays.within(f"{name}_"), settings, len(classes))
+
+    is_several = "head" in (stored["stack"] or {})
     model = Model(
         settings,
         classes,
         arrays.counts(views, len(classes) + is_several),
-        arrays.seen(LARGEST_KEY + 1 if is_several else len(classes)),
-        stack_from_arrays(
-            stored["calibration"], CheckedArrays(raw, "class_"), settings, len(classes)
+        arrays.seen(len(classes), is_several),
+        stack("stack"),
+        tuple(
+            family_from_arrays(each, arrays.within(f"family{number}_"), len(classes))
+            for number, each in enumerate(stored["families"])
         ),
-        others,
+        stack("text_stack") if "text_stack" in stored else None,
         baseline,
         Record(
             _search(stored),
             stored["report"],
             stored["columns"],
-            stored["changed_since_tuning"],
-            _summary(stored),
-            stored.get("lost_others", False),
-            stored.get("label_form"),
+            _summary(stored["summary"]),
+            _summary(stored["text_summary"]),
+            stored["label_form"],
+            stored["changed_rows"],
+            stored["rows_checksum"],
         ),
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
+    _check_members(model)
     check_several(model)
     return model
+
+
+def _check_members(model: Model) -> None:
+    names = sorted(name for family in model.families for name in family.names)
+    weighed = {name for stack in model.stacks for name in stack.weights}
+    require(names == sorted(weighed), "its members and their weights don't match")
+    of_text = {name for family in model.families for name in family.text_names}
+    require(set(model.stacks[-1].weights) <= of_text, "it has no stack for bare texts")
 
 
 def _search(stored: Description) -> SearchRecord | None:
@@ -142,8 +162,7 @@ def _search(stored: Description) -> SearchRecord | None:
     return convert_search(search, params_from_json)
 
 
-def _summary(stored: Description) -> HeldOutSummary | None:
-    summary = stored.get("summary")
+def _summary(summary: HeldOutSummary | None) -> HeldOutSummary | None:
     if summary and (shares := summary["shares"]):
         sizes = len(set(shares["labels"])), len(shares["mix"]), len(shares["error"])
         require(set(sizes) == {len(shares["labels"])}, "its class shares are incomplete")

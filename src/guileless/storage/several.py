@@ -1,16 +1,12 @@
 """What a file must hold for its model to give several labels a row."""
 
-import numpy as np
-
 from guileless.errors import require
 from guileless.members.against_rest import is_possible_against_rest
-from guileless.members.linear import LinearFamily
 from guileless.model.model import Model
 
 
 def check_several(model: Model) -> None:
-    others, record = model.others, model.record
-    stacks = [model.naive_bayes, *([others.stack] if others else [])]
+    stacks, record = model.stacks, model.record
     require(len({stack.head for stack in stacks}) == 1, "its stacks have different heads")
     if not model.gives_several:
         require(record.label_form is None, "it names a form for labels that it can't give")
@@ -27,9 +23,5 @@ def check_several(model: Model) -> None:
     require(set(model.counts.sums) <= {model.settings.untuned().view}, "it has unknown counts")
     require(model.baseline_counts is None and record.summary is None, "it has parts to spare")
     require(record.search is not None, "its search is missing")
-    if others:
-        linear = [each for each in others.families if isinstance(each, LinearFamily)]
-        asks_all = not any(each.questions.unasked for each in linear)
-        require(asks_all and np.array_equal(others.classes, model.classes), "a label is missing")
     if form := record.label_form:
         require(sorted(form["order"]) == list(range(len(model.classes))), "a label is missing")

@@ -1,21 +1,17 @@
-"""A stack, and the members beside Naive Bayes, as JSON and arrays."""
+"""Stacks and the families of their members, as JSON and arrays."""
 
 from dataclasses import replace
 
-from guileless.arrays import Labels
-from guileless.errors import require
 from guileless.members.family import Family
 from guileless.members.linear import LinearFamily
 from guileless.members.settings import Settings
-from guileless.model.others import Others
 from guileless.model.stack import Share, Stack
 from guileless.storage.arrays import CheckedArrays
 from guileless.storage.container import Arrays
 from guileless.storage.description import (
-    StoredCalibration,
     StoredFamily,
-    StoredOthers,
     StoredShare,
+    StoredStack,
     params_to_json,
     settings_from_json,
 )
@@ -24,7 +20,7 @@ from guileless.storage.linear import linear_from_arrays, linear_to_arrays
 
 def stack_to_arrays(
     stack: Stack, settings: Settings, prefix: str
-) -> tuple[StoredCalibration | None, Arrays]:
+) -> tuple[StoredStack | None, Arrays]:
     per_class = {"offset": stack.offsets, "log_factor": stack.log_factors}
     arrays = {prefix + name: values for name, values in per_class.items() if values is not None}
     if stack.offsets is None:
@@ -35,14 +31,14 @@ def stack_to_arrays(
         differences = {name: value for name, value in own.items() if value != usual[name]}
         weight, power = float(share.weight), float(share.power)
         shares.append(StoredShare(settings=differences, weight=weight, power=power))
-    stored = StoredCalibration(members=shares, prior=stack.prior.prior)
+    stored = StoredStack(shares=shares, prior=stack.prior.prior, weights=dict(stack.weights))
     if stack.head == "sigmoid":
         stored["head"] = stack.head
     return stored, arrays
 
 
 def stack_from_arrays(
-    stored: StoredCalibration | None, arrays: CheckedArrays, settings: Settings, classes: int
+    stored: StoredStack | None, arrays: CheckedArrays, settings: Settings, classes: int
 ) -> Stack:
     stack, usual = Stack.uncalibrated(settings), params_to_json(settings.to_params())
     if stored is not None:
@@ -52,45 +48,19 @@ def stack_from_arrays(
                 each["weight"],
                 each["power"],
             )
-            for each in stored["members"]
+            for each in stored["shares"]
         ]
         prior = settings_from_json({"prior": stored["prior"]})
         offsets = arrays.real("offset", classes, -1e150)
-        stack = Stack(tuple(shares), prior, offsets, head=stored.get("head", "softmax"))
+        stack = Stack(
+            tuple(shares), prior, offsets, stored["weights"], head=stored.get("head", "softmax")
+        )
     if "log_factor" in arrays:
         return replace(stack, log_factors=arrays.real("log_factor", classes, -1e150))
     return stack
 
 
-def others_to_arrays(others: Others, settings: Settings) -> tuple[StoredOthers, Arrays]:
-    calibration, arrays = stack_to_arrays(others.stack, settings, "stack_")
-    assert calibration is not None
-    families = []
-    for number, family in enumerate(others.families):
-        stored, its_arrays = _family_to_arrays(family, f"family{number}_")
-        families.append(stored)
-        arrays |= its_arrays
-    weights = dict(others.stack.weights)
-    classes = others.classes.tolist()
-    return StoredOthers(
-        classes=classes, stack=calibration, weights=weights, families=families
-    ), arrays
-
-
-def others_from_arrays(
-    stored: StoredOthers, raw: Arrays, settings: Settings, classes: Labels
-) -> Others:
-    stack = stack_from_arrays(stored["stack"], CheckedArrays(raw, "stack_"), settings, len(classes))
-    families = tuple(
-        _family_from_arrays(each, CheckedArrays(raw, f"family{number}_"), len(classes))
-        for number, each in enumerate(stored["families"])
-    )
-    names = sorted(name for family in families for name in family.names)
-    require(names == sorted(stored["weights"]), "its members and their weights don't match")
-    return Others(classes, replace(stack, weights=stored["weights"]), families)
-
-
-def _family_to_arrays(family: Family, prefix: str) -> tuple[StoredFamily, Arrays]:
+def family_to_arrays(family: Family, prefix: str) -> tuple[StoredFamily, Arrays]:
     if not isinstance(family, LinearFamily):
         from guileless.storage.encoder import encoder_to_arrays
 
@@ -100,7 +70,7 @@ def _family_to_arrays(family: Family, prefix: str) -> tuple[StoredFamily, Arrays
     return StoredFamily(kind="linear", description=description), arrays
 
 
-def _family_from_arrays(stored: StoredFamily, arrays: CheckedArrays, classes: int) -> Family:
+def family_from_arrays(stored: StoredFamily, arrays: CheckedArrays, classes: int) -> Family:
     if stored["kind"] == "encoder":
         from guileless.storage.encoder import encoder_from_arrays
 

@@ -1,6 +1,7 @@
 """A survey of rows that arrive batch by batch."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,9 @@ def take_survey(
     require_surveyable(model)
     if len(asking.labels) == 0:
         raise InputError("There are no rows to survey.")
+    batches = iter(batches)
+    first = next(batches)
+    model, batches = model.for_inputs(first), chain([first], batches)
     notices: list[str] = []
     classes, labels = _among_classes(model, asking, notices)
     weights = _sample_weights(asking.groups, labels >= 0, len(classes))
@@ -54,11 +58,11 @@ def take_survey(
     p = np.pad(read.p, ((0, 0), (0, len(classes) - len(model.classes))))
     sampled = Sampled(p, labels[weights > 0], weights[weights > 0])
 
-    summary, report = model.record.summary, model.record.report
+    summary, report = model.record.summary, model.forecast_applies and model.record.report
     scale = summary["familiarity"] if summary else None
     record = summary["shares"] if summary else None
     held_out_rows = record["rows"] if record else 1
-    if record and record["labels"] != model.classes.tolist():
+    if record and (record["labels"] != model.classes.tolist() or not model.forecast_applies):
         record = None
 
     def part(rows: Mask, checks: int) -> SurveyPart:
@@ -86,7 +90,7 @@ def take_survey(
     notices += _caveats(model, whole, by, read.learned)
     for notice in notices:
         notify(notice)
-    class_rows = (model.baseline_counts or model.counts).class_rows
+    class_rows = model.class_rows
     trained = zip(map(str, classes), (class_rows / class_rows.sum()).tolist(), strict=False)
     survey = SurveyData(
         **whole,
@@ -183,10 +187,10 @@ def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], learned
             "0.1.0. So it can't spot unfamiliar texts, and its intervals need labelled rows. "
             "Train it again, with tuning."
         )
-    elif model.record.changed_since_tuning:
+    elif model.record.changed_rows:
         caveats.append(
             "The model has changed since it was tuned, and what is usual for it dates from before. "
-            "If its classes have changed too, its intervals need labelled rows."
+            "If its forecast no longer applies, its intervals need labelled rows."
         )
     if learned >= max(1, whole["rows"] / 100):
         caveats.append(f"The model was trained on {learned:,} of these rows, which look familiar.")

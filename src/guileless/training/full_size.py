@@ -28,7 +28,7 @@ class Apart(NamedTuple):
 def rescore(apart: Apart, first: HeldOut, threads: int) -> HeldOut:
     """Those of the held-out rows that are apart, with Naive Bayes' evidence at full size."""
     model, rows, among = apart
-    shares = model.naive_bayes.shares
+    shares = model.stack.shares
     blend = [share.settings for share in shares] if len(shares) > 1 else []
     size, classes = len(rows), len(model.classes)
     fold, units = np.unique(first.fold[among], return_inverse=True)[1], first.units[among]
@@ -68,27 +68,18 @@ def _fill_evidence(held: HeldOut, model: Model, rows: Rows, threads: int) -> Non
 def member_scores(apart: Apart, threads: int) -> dict[str, Singles]:
     """Of each member beside Naive Bayes."""
     model = apart.model
-    if model.others is None:
-        return {}
     # A stack needs a share of Naive Bayes. Words alone are the cheapest to pack.
     words = replace(model.settings, ngram_range=(1, 1), min_df=1, weighting="binary")
     even, none = replace(words, prior="uniform"), np.zeros(len(model.classes))
-    silent = Stack((Share(words, 0, 0),), even, none, head=model.naive_bayes.head)
+    silent = Stack((Share(words, 0, 0),), even, none, head=model.stack.head)
     alone = {
-        name: replace(model.others, stack=replace(silent, weights={name: 1}))
-        for name in model.others.stack.weights
+        name: replace(model, stack=replace(silent, weights={name: 1}), text_stack=None)
+        for family in model.families
+        for name in family.names
     }
-    return {
-        name: finite_logits(replace(model, others=others), apart.rows.inputs, threads)
-        for name, others in alone.items()
-    }
+    return {name: finite_logits(each, apart.rows.inputs, threads) for name, each in alone.items()}
 
 
 def finite_logits(model: Model, inputs: Inputs, threads: int) -> Singles:
     logits = model.logits(inputs, threads)
     return np.where(np.isfinite(logits), logits, 0).astype(np.float32)
-
-
-def restacked(model: Model, naive_bayes: Stack, stack: Stack | None) -> Model:
-    others = model.others.restacked(stack) if model.others and stack else None
-    return replace(model, naive_bayes=naive_bayes, others=others)

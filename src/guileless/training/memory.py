@@ -29,21 +29,21 @@ class MemoryBackend:
     refits: Refits
 
     def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:
-        self._rows, self._threads, self._progress = rows.with_weight(), threads, progress
+        self.rows, self._threads, self._progress = rows.with_weight(), threads, progress
 
     @property
     def classes(self) -> Labels:
-        return self._rows.classes
+        return self.rows.classes
 
     @property
     def class_rows(self) -> Ints:
-        return self._rows.class_rows
+        return self.rows.class_rows
 
     def split(
         self, plan: Plan, settings: Sequence[Settings], notify: Notify
     ) -> tuple[TrainingSet, Validation]:
         """Tokenise the rows for these settings, and deal them into folds."""
-        rows = self._rows
+        rows = self.rows
         for each in settings:
             refuse_undersampling_weights(each, rows.weights)
         data = TrainingSet(rows, settings, self._threads, self._progress)
@@ -56,7 +56,7 @@ class MemoryBackend:
     def matrix(self, settings: Settings) -> LabelledMatrix:
         """After `split`, of rows with several labels."""
         corpus = self.refits.data.corpus(settings)
-        return LabelledMatrix(self._rows, corpus.vocabulary, corpus.encoded)
+        return LabelledMatrix(self.rows, corpus.vocabulary, corpus.encoded)
 
     def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
         classes, total = len(self.classes), int(self.class_rows.sum())
@@ -92,9 +92,7 @@ class MemoryBackend:
             from guileless.members.encoder import validate_encoder
 
             validated.append(
-                validate_encoder(
-                    data.rows, plan.embedder, settings.tokens, folds, data.threads, self._progress
-                )
+                validate_encoder(data.rows, plan.embedder, folds, data.threads, self._progress)
             )
         return validated
 
@@ -106,9 +104,9 @@ class MemoryBackend:
 
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         corpus = self.refits.data.corpus(settings)
-        if self._rows.label_sets is None:
+        if self.rows.label_sets is None:
             return count_corpus(corpus, settings, views), corpus.seen.latest()
-        seen = SeenRows(corpus.fingerprints, self._rows.label_keys, self._rows.weights)
+        seen = SeenRows(corpus.fingerprints, self.rows.label_keys, self.rows.weights)
         return self.matrix(settings).count(views), seen.latest()
 
     def complete(

@@ -12,12 +12,10 @@ from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import usable
 from guileless.model.model import Model
-from guileless.model.others import Others
 from guileless.model.record import ColumnRecord, Record
-from guileless.model.stack import Stack
 from guileless.progress import Notify, Progress, no_progress
 from guileless.schema import EncoderUse
-from guileless.training.full_size import Apart, member_scores, rescore, restacked
+from guileless.training.full_size import Apart, member_scores, rescore
 from guileless.tuning.additions import fit_additions
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan
@@ -88,8 +86,9 @@ class Members(NamedTuple):
     held_out: dict[str, Singles]
     encoder: EncoderUse | None
 
-    def under(self, stack: Stack | None, classes: Labels) -> Others | None:
-        return None if stack is None else Others(classes, stack, self.families).restacked(stack)
+
+def text_names(families: Sequence[Family]) -> list[str]:
+    return [name for family in families for name in family.text_names]
 
 
 def load_encoder(plan: Plan, progress: Progress) -> None:
@@ -123,9 +122,9 @@ def train(
     for notice in found.ranking.skipped():
         record(notice)
     members = validate_members(backend, plan, record, progress)
-    additions = fit_additions(held, members.held_out, aim, threads)
-    others, encoder = members.under(additions.stack, backend.classes), members.encoder
-    del members
+    families, scores, encoder = members
+    additions, for_texts = fit_additions(held, scores, text_names(families), aim, threads)
+    del members, scores
     held = held.without_evidence()
 
     winner, untuned = held.winner, held.winner.untuned()
@@ -137,23 +136,27 @@ def train(
         backend.classes,
         counts,
         seen,
-        additions.naive_bayes,
-        others,
+        additions.shipped,
+        families,
+        None,
         backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
         Record(plan.record(found.ranking), columns=columns),
-    )
-    del others
+    ).restacked(additions.shipped, for_texts.shipped if for_texts else None)
+    del families
     model, apart = backend.complete(usable(model), held.scheme, found.rows, held.fold)
     shipped = Shipped(held, additions, found.rows)
     if apart:
         scores, rescored = member_scores(apart, threads), rescore(apart, held, threads)
         among = found.rows[apart.among]
         del apart
-        again = fit_additions(rescored, scores, aim, threads)
+        again, for_texts = fit_additions(rescored, scores, text_names(model.families), aim, threads)
         shipped = Shipped(rescored.without_evidence(), again, among)
-        model = restacked(model, again.naive_bayes, again.stack)
+        model = model.restacked(again.shipped, for_texts.shipped if for_texts else None)
         del scores, rescored
-    model = model.noting(summary=summarise(shipped.held, shipped.additions, model.classes, plan))
+    model = model.noting(
+        summary=summarise(shipped.held, shipped.additions, model.classes, plan),
+        text_summary=for_texts and summarise(shipped.held, for_texts, model.classes, plan),
+    )
 
     ranking, searcher = found.ranking, found.ranking.best_searcher
     tuned = Tuned(

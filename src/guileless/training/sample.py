@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels
+from guileless.arrays import Floats
+from guileless.features.label_sets import rarest_labels
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 
@@ -31,34 +32,18 @@ def sample_size(classes: int, candidates: int) -> int:
 
 class Sample(NamedTuple):
     rows: Rows
-    class_rows: Ints  # of the whole file
     cut_texts: bool
-    file_rows: int
-
-    @property
-    def is_whole(self) -> bool:
-        return len(self.rows) == self.file_rows and not self.cut_texts
-
-    def recoded(self, classes: Labels, place: Ids) -> "Sample":
-        class_rows = np.bincount(place, self.class_rows, len(classes)).astype(np.int64)
-        return self._replace(rows=self.rows.recoded(classes, place), class_rows=class_rows)
 
 
 def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed: int) -> Sample:
     """Give each row a random rank and keep the lowest, so that one pass draws evenly.
 
-    Rows keep their group and time, so the folds still hold groups apart and run forward. A batch
-    may have more classes than those before it.
+    Rows keep their group and time, so the folds still hold groups apart and run forward.
     """
     kept: list[Rows] = []
-    class_rows, cutoff, cut_texts, file_rows = np.zeros(0, np.int64), np.inf, False, 0
-    is_large = False
+    cutoff, cut_texts, is_large = np.inf, False, False
     for batch in batches:
-        classes = len(batch.classes)
-        class_rows = np.pad(class_rows, (0, classes - len(class_rows)))
-        class_rows += batch.class_rows
-        file_rows += len(batch)
-        limit = size or sample_size(max(1, classes), candidates)
+        limit = size or sample_size(max(1, len(batch.classes)), candidates)
         chosen = np.flatnonzero(_ranks(batch, limit, seed) < cutoff)
         rows = Rows.joined([*kept, batch.take(chosen)])
 
@@ -73,7 +58,10 @@ def draw_sample(batches: Iterable[Rows], size: int | None, candidates: int, seed
         if len(rows) > limit:
             cutoff = min(cutoff, rank[order[limit]])
         kept = [rows.take(np.flatnonzero(rank < cutoff))]
-    return Sample(kept[0], class_rows, cut_texts, file_rows)
+    (rows,) = kept
+    if rows.label_sets is not None:  # Each batch had its own idea of which labels are rare.
+        rows = replace(rows, labels=rarest_labels(rows.label_sets))
+    return Sample(rows, cut_texts)
 
 
 def _ranks(rows: Rows, limit: int, seed: int) -> Floats:

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from guileless.arrays import Singles
 from guileless.audit.several.training_report import several_report
 from guileless.errors import InputError
 from guileless.members.against_rest import prior_log_odds
+from guileless.members.settings import Settings
 from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, Record
 from guileless.model.stack import Stack
 from guileless.progress import Notify, Progress, no_progress
-from guileless.training.full_size import Apart, finite_logits, member_scores, restacked
+from guileless.training.full_size import Apart, finite_logits, member_scores
 from guileless.training.memory import MemoryBackend
-from guileless.training.pipeline import Notices, load_encoder, validate_members
+from guileless.training.pipeline import Notices, load_encoder, text_names, validate_members
 from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
 from guileless.tuning.several.held_out import HeldOutSets, naive_bayes_scores
@@ -79,26 +81,25 @@ def train_several(
     winner, own = ranking.winning_settings, tables[ranking.winner]
     del tables
 
-    members = validate_members(backend, plan, record, progress)
-    stacks = stacker.stack(winner, own, members.held_out)
-    others, encoder = members.under(_stack_of(stacks), backend.classes), members.encoder
-    del members
+    families, scores, encoder = validate_members(backend, plan, record, progress)
+    stacks, for_texts = _stacks(stacker, winner, own, scores, text_names(families))
+    del scores
     counts, seen = backend.count(winner, [winner.view] + [winner.untuned().view] * plan.audit)
     model = Model(
         winner,
         backend.classes,
         counts,
         seen,
-        stacks.alone.stack,
-        others,
+        stacks.shipped.stack,
+        families,
         record=Record(plan.record(ranking), columns=columns),
-    )
-    del others
+    ).restacked(stacks.shipped.stack, for_texts)
+    del families
     model, apart = backend.complete(usable(model), held.scheme, held.rows, held.fold)
     final = stacks
     if apart:
-        final = _stacked_again(apart, held, ranking.metric, data.threads)
-        model = restacked(model, final.alone.stack, _stack_of(final))
+        final, for_texts = _stacked_again(apart, held, ranking.metric, data.threads)
+        model = model.restacked(final.shipped.stack, for_texts)
         del apart
     progress("Auditing", 0, None)
     tuned = TunedSets(
@@ -110,15 +111,30 @@ def train_several(
     return model.noting(report=report), tuned
 
 
-def _stack_of(stacks: Stacks) -> Stack | None:
-    return None if stacks.shipped is stacks.alone else stacks.shipped.stack
+def _stacks(
+    stacker: SigmoidStacker,
+    winner: Settings,
+    own: Singles,
+    others: dict[str, Singles],
+    of_text: list[str],
+) -> tuple[Stacks, Stack | None]:
+    """Those for whole rows and, if they need more than the joined text, one for bare texts."""
+    stacks = stacker.stack(winner, own, others)
+    if set(stacks.shipped.stack.weights) <= set(of_text):
+        return stacks, None
+    return stacks, stacker.stack(winner, own, {n: others[n] for n in of_text}).shipped.stack
 
 
-def _stacked_again(apart: Apart, first: HeldOutSets, metric: Metric, threads: int) -> Stacks:
+def _stacked_again(
+    apart: Apart, first: HeldOutSets, metric: Metric, threads: int
+) -> tuple[Stacks, Stack | None]:
     model, inputs = apart.model, apart.rows.inputs
     held = first.take(apart.among, model.counts.class_rows[:-1] > 0)
-    share = model.naive_bayes.shares[0]._replace(weight=1)
-    bare = replace(model.naive_bayes, shares=(share,), offsets=np.zeros(len(model.classes)))
-    own = finite_logits(replace(model, naive_bayes=bare, others=None), inputs, threads)
-    stacker = SigmoidStacker(held, prior_log_odds(model.counts), metric)
-    return stacker.stack(model.settings, own, member_scores(apart, threads))
+    share, none = model.stack.shares[0]._replace(weight=1), np.zeros(len(model.classes))
+    bare = replace(model.stack, shares=(share,), offsets=none, weights={})
+    own = finite_logits(model.restacked(bare, None), inputs, threads)
+    stacker, scores = (
+        SigmoidStacker(held, prior_log_odds(model.counts), metric),
+        member_scores(apart, threads),
+    )
+    return _stacks(stacker, model.settings, own, scores, text_names(model.families))

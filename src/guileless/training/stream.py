@@ -1,12 +1,13 @@
 """The pipeline's backend for a file too large to hold: tune on a sample, then pass over it all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from guileless.arrays import Hashes, Ints
+from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.members.counts import Counts
 from guileless.members.family import Pass
@@ -17,7 +18,6 @@ from guileless.model.model import Model
 from guileless.progress import Notify, Progress
 from guileless.training.full_size import Apart
 from guileless.training.memory import MemoryBackend
-from guileless.training.sample import Sample
 from guileless.training.split import Split
 from guileless.tuning.folds import unit_keys
 from guileless.tuning.validation import Scheme
@@ -28,20 +28,21 @@ _ENOUGH_TO_REFIT_ON = 1000
 
 class StreamBackend(MemoryBackend):
     def __init__(
-        self,
-        sample: Sample,
-        read: Callable[[str], Iterator[Rows]],
-        threads: int,
-        progress: Progress,
-        notify: Notify,
+        self, sample: Rows, every_row: RowStore, threads: int, progress: Progress, notify: Notify
     ) -> None:
-        """read(stage) starts a pass over the file, whose batches have the sample's classes."""
-        super().__init__(sample.rows, threads, progress)
-        self._class_rows, self._read, self._notify = sample.class_rows, read, notify
+        super().__init__(sample, threads, progress)
+        self._every_row, self._notify = every_row, notify
 
     @property
     def class_rows(self) -> Ints:
-        return self._class_rows
+        return self._every_row.class_rows
+
+    def _read(self, stage: str) -> Iterator[Rows]:
+        done = 0
+        for batch in self._every_row.batches():
+            self._progress(stage, done, len(self._every_row))
+            done += len(batch)
+            yield batch
 
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         batches = self._read("Counting every row")
@@ -79,13 +80,10 @@ class StreamBackend(MemoryBackend):
 
     def _refitted(self, model: Model, parts: Sequence[Pass]) -> list[Model]:
         """After each part: with the other members fitted to all so far."""
-        if model.others is None:
+        if not model.families:
             return [model] * len(parts)
         fits = [list(family.refitted(parts, self._threads)) for family in model.families]
-        return [
-            replace(model, others=replace(model.others, families=families))
-            for families in zip(*fits, strict=True)
-        ]
+        return [replace(model, families=families) for families in zip(*fits, strict=True)]
 
     def _setting_aside(self, rows: Rows, scheme: Scheme, model: Model) -> Split:
         """These rows, and all that the folds would keep with them."""

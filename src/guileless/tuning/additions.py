@@ -1,6 +1,7 @@
 """Calibration, the blend, the stack and the decision rule: each is kept only if it helps."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -41,6 +42,10 @@ class Additions:
     members: list[MemberScore]
 
     @property
+    def shipped(self) -> Stack:
+        return self.stack or self.naive_bayes
+
+    @property
     def choice(self) -> Ints:
         return self.answers.choice
 
@@ -53,21 +58,42 @@ class Additions:
 
 
 def fit_additions(
-    held: HeldOut, others: Mapping[str, Singles], aim: Aim, threads: int
-) -> Additions:
-    trials = _Trials(held, aim)
-    best = trials.winner()
-    stacker = Stacker(held, aim.given_prior, threads)
-    can_stack = aim.calibrate and held.can_cross_fit
-    if can_stack:
-        best = trials.better("calibration", best, stacker.calibrate())
-        if held.blend:
-            best = trials.better("blend", best, stacker.blend())
-    alone = shipped = best
-    rule_alone = rule = trials.rule(alone)
+    held: HeldOut,
+    others: Mapping[str, Singles],
+    text_names: Collection[str],
+    aim: Aim,
+    threads: int,
+) -> tuple[Additions, Additions | None]:
+    """Those for whole rows and, if they need more than the joined text, those for bare texts.
 
+    `others` are the members' held-out scores, and `text_names` those that read the joined text.
+    """
+    trials = _Trials(held, aim)
+    alone = trials.winner()
+    stacker = Stacker(held, aim.given_prior, threads)
+    if aim.calibrate and held.can_cross_fit:
+        alone = trials.better("calibration", alone, stacker.calibrate())
+        if held.blend:
+            alone = trials.better("blend", alone, stacker.blend())
+    else:
+        others = {}
+    rule = trials.rule(alone)
+    whole = _stacked(trials.copy(), stacker, alone, rule, others)
+    if set(whole.shipped.weights) <= set(text_names):
+        return whole, None
+    return whole, _stacked(trials, stacker, alone, rule, {n: others[n] for n in text_names})
+
+
+def _stacked(
+    trials: "_Trials",
+    stacker: Stacker,
+    alone: Stacked,
+    rule_alone: Rule,
+    others: Mapping[str, Singles],
+) -> Additions:
+    shipped, rule, aim = alone, rule_alone, trials.aim
     contributions: list[Contribution] = []
-    if can_stack and others:
+    if others:
         stacked, contributions = stacker.stack(alone, others)
         shipped = trials.better("stack", alone, stacked, is_possible=bool(stacked.stack.weights))
     if shipped is not alone:
@@ -105,12 +131,17 @@ class _Trials:
     """Judges each addition by its gain over the winner on the rows that allow no look-ahead."""
 
     def __init__(self, held: HeldOut, aim: Aim) -> None:
-        self._held, self._aim = held, aim
+        self._held, self.aim = held, aim
         self.judge = Judge(aim.metric, held.truth, held.class_weight.shape[1], held.weights)
         self.listed: list[Addition] = []
         self._fair = np.flatnonzero(held.is_fair)
         self._informative = np.flatnonzero(held.is_fair & held.usable)
         self._shift = 0.0
+
+    def copy(self) -> "_Trials":
+        twin = copy(self)
+        twin.listed = list(self.listed)
+        return twin
 
     def winner(self) -> Stacked:
         held, log_p = self._held, np.empty_like(self._held.winner_evidence)
@@ -132,19 +163,19 @@ class _Trials:
         return tried if kept else best
 
     def seeks_rule(self, stacked: Stacked) -> bool:
-        is_free = stacked.stack.offsets is not None and not self._aim.given_prior
-        return is_free and not self._aim.metric.needs_probabilities
+        is_free = stacked.stack.offsets is not None and not self.aim.given_prior
+        return is_free and not self.aim.metric.needs_probabilities
 
     def rule(self, stacked: Stacked) -> Rule:
         offsets = stacked.stack.offsets if self.seeks_rule(stacked) else None
         return fit_rule(
-            self._held, self.judge, stacked.log_p, offsets, self._aim.limit, self._aim.seed
+            self._held, self.judge, stacked.log_p, offsets, self.aim.limit, self.aim.seed
         )
 
     def score(self, log_p: np.ndarray, choice: Ints) -> float:
         answers = self.judge.answers(log_p, choice)
         fair = self.judge.take(self._fair).score(answers.take(self._fair))
-        return self._aim.metric.clipped(fair + self._shift)
+        return self.aim.metric.clipped(fair + self._shift)
 
     def note(self, step: Step, log_p: Floats, choice: Ints, kept: bool) -> None:
         log_loss = float(self._losses(log_p).sum() / max(1, len(self._informative)))

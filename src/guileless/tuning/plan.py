@@ -1,10 +1,9 @@
 """What a tuning run was asked to do."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from guileless.arrays import Labels
 from guileless.errors import InputError
 from guileless.members.settings import Settings, check_flag
 from guileless.members.smoothing import given_prior
-from guileless.model.record import Arguments, SearchRecord
+from guileless.model.record import Arguments, Record, SearchRecord
 from guileless.tuning.additions import Aim
 from guileless.tuning.decision import FalsePositiveLimit
 from guileless.tuning.grids import Candidate, at_listed_ratios, expand
@@ -41,10 +40,42 @@ class Plan:
     all_members: bool = False  # or Naive Bayes alone
     precision: float | None = None  # answer only where right this often
     encoder: Any = None  # one more member: a name, a folder or an object with `encode`
+    keep_rows: bool = True  # if it is a model that needs them
+    # The rows to tune on: a number, "auto" for as many as memory allows, or None for all.
+    tune_rows: int | Literal["auto"] | None = None
+
+    @classmethod
+    def of_record(cls, record: Record, embedder: "Embedder | None") -> "Plan":
+        """The plan that trains a model again. Folds that the user gave become a number of folds."""
+        assert record.search is not None
+        given = record.search["arguments"]
+        grid: Any = given.get("named_grid", given["grid"])
+        if not isinstance(grid, str):
+            grid = [{name: [value] for name, value in params.items()} for params in grid]
+        overrides: dict[str, Any] = {}
+        for name, value in (item for each in given.get("overrides", ()) for item in each.items()):
+            overrides.setdefault(name, []).append(value)
+        return cls(
+            grid=grid,
+            base=given["base"],
+            overrides=overrides,
+            cv=given["cv"] if given["cv"] > 1 else cls.cv,
+            metric=record.search["metric"],
+            calibrate=given["calibrate"],
+            blend=given["blend"],
+            audit=given["audit"],
+            positive=given["positive"],
+            max_false_positives=given["max_false_positives"],
+            seed=given["random_state"],
+            all_members=given.get("all_members", False),
+            precision=record.precision,
+            encoder=embedder,
+            tune_rows=given.get("tune_rows"),
+        )
 
     def __post_init__(self) -> None:
         check_metric(self.metric)
-        for name in ("calibrate", "blend", "audit"):
+        for name in ("calibrate", "blend", "audit", "keep_rows"):
             check_flag(name, getattr(self, name))
         if isinstance(self.cv, Integral):
             check_fold_count(int(self.cv))
@@ -84,7 +115,7 @@ class Plan:
         arguments = Arguments(
             grid=self.grid if is_named else [each.params for each in self.candidates],
             base=self.base,
-            cv=ranking.split_scores.shape[1],
+            cv=int(self.cv) if isinstance(self.cv, Integral) else ranking.split_scores.shape[1],
             calibrate=bool(self.calibrate),
             blend=bool(self.blend),
             audit=bool(self.audit),
@@ -92,10 +123,21 @@ class Plan:
             max_false_positives=None if rate is None else float(rate),
             random_state=self.seed,
             all_members=self.all_members,
+            keep_rows=bool(self.keep_rows),
         )
-        if isinstance(self.encoder, str | os.PathLike):
-            arguments["encoder"] = self.embedder.name
+        if isinstance(self.grid, str) and self.overrides:
+            arguments["named_grid"] = self.grid
+            arguments["overrides"] = [{n: v} for n, given in self.overrides.items() for v in given]
+        if self.tune_rows is not None:
+            arguments["tune_rows"] = self.tune_rows
+        if self.encoder is not None and (found := getattr(self.embedder, "record", None)):
+            arguments["encoder"], arguments["encoder_record"] = found["name"], found
         return ranking.record(arguments)
+
+    def keeps_rows(self, is_multilabel: bool) -> bool:
+        """Plain Naive Bayes needs none, since its counts add up and it promises nothing."""
+        has_promise = self.precision is not None or self.max_false_positives is not None
+        return bool(self.keep_rows) and (self.all_members or has_promise or is_multilabel)
 
     def aim(self, classes: Labels) -> Aim:
         """Also refuses classes that the plan doesn't fit."""

@@ -108,7 +108,10 @@ class SetExamination:
             hashes = model.tokenizer.fingerprints(inputs.texts, threads)
             seen = model.seen.has_text(hashes)
             self._unseen_marks.add(truth[~seen], given[~seen])
-            is_other = model.seen.times_learned(hashes, set_keys(sets)) == 0
+            codes = model.seen.class_codes
+            if codes is not None:  # The test rows may have labels that the model lacks.
+                codes = np.append(codes, -1 - np.arange(sets.columns)).astype(np.int32)
+            is_other = model.seen.times_learned(hashes, set_keys(sets, codes)) == 0
             self._seen += int(seen.sum())
             self._seen_otherwise += int((seen & is_other).sum())
 

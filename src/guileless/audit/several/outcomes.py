@@ -177,7 +177,7 @@ class SetOutcomes:
         )
 
     def _per_label(self, model: Model, labels: list[Any]) -> list[ClassScores]:
-        t, swaps, log_factors = self.marks.tallies, self._swaps, model.shipped.log_factors
+        t, swaps, log_factors = self.marks.tallies, self._swaps, model.stack.log_factors
         assert log_factors is not None
         thresholds = dict(enumerate(sigmoid(-log_factors).tolist()))
         precision, recall, f1 = (each.tolist() for each in (t.precision, t.recall, t.f1))

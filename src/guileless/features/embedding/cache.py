@@ -55,6 +55,16 @@ class VectorCache:
                 if not database.execute(_DROP_OLDEST).rowcount:
                     break
 
+    def delete(self, texts: Sequence[str]) -> bool:
+        """Whether none of their vectors is left."""
+        if self._path.exists():
+            with suppress(*_FAULTS):
+                with self._transaction() as database:
+                    keys = [[self._key(text)] for text in texts]
+                    database.executemany("DELETE FROM vectors WHERE key = ?", keys)
+                return True
+        return not self._path.exists()  # A damaged cache has just been removed.
+
     def _key(self, text: str) -> bytes:
         content = text.encode(errors="surrogatepass")
         return hashlib.blake2b(content, digest_size=16, key=self._salt).digest()
@@ -66,6 +76,7 @@ class VectorCache:
         try:
             with closing(sqlite3.connect(self._path, _SECONDS_TO_WAIT)) as database, database:
                 database.execute("PRAGMA synchronous = OFF")  # Damage is caught on reading.
+                database.execute("PRAGMA secure_delete = ON")
                 database.execute(_CREATE)
                 database.execute("BEGIN")
                 yield database

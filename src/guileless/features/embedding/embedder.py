@@ -3,21 +3,24 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Any
 
 import numpy as np
-from msgspec import Meta, convert
+from msgspec import convert
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
-from guileless.arrays import Singles
+from guileless.arrays import Halves, Singles
 from guileless.errors import InputError
+from guileless.features.characters import to_utf8
 from guileless.features.embedding.cache import VectorCache, cache_path
 from guileless.features.embedding.files import EXAMPLE, EncoderFiles, find_files
 from guileless.features.embedding.network import Network, cannot_run, open_network
+from guileless.features.embedding.record import EncoderRecord
 from guileless.features.texts import Texts
 from guileless.lazy import lazy
 from guileless.progress import Progress, no_progress
@@ -25,13 +28,27 @@ from guileless.progress import Progress, no_progress
 _STAGE = "Embedding"
 _TEXTS_TO_TIME = 32
 _TEXTS_IN_A_STEP = 256  # between one sign of progress, and one write to the cache, and the next
-FEWEST_TO_CACHE = 32  # so that answering a message or two leaves no trace on disk
+_LARGEST_HALF = float(np.finfo(np.float16).max)
+FEWEST_TO_CACHE = 32  # fewer are as quickly computed again
 
 
-class EncoderRecord(TypedDict):
-    name: str
-    revision: Annotated[str, Meta(pattern="^[0-9a-f]{40}$")] | None
-    checksum: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+class LearnedVectors:
+    """Vectors in memory, under a hash of their text. It only ever saves time."""
+
+    def __init__(self) -> None:
+        self._vectors: dict[bytes, Halves] = {}
+
+    def add(self, texts: Sequence[str], vectors: Iterable[NDArray[Any]]) -> list[Halves]:
+        halves = [each.clip(-_LARGEST_HALF, _LARGEST_HALF).astype(np.float16) for each in vectors]
+        self._vectors.update(zip(map(self._key, texts), halves, strict=True))
+        return halves
+
+    def find(self, texts: Sequence[str]) -> list[Halves | None]:
+        return [self._vectors.get(self._key(text)) for text in texts]
+
+    @staticmethod
+    def _key(text: str) -> bytes:
+        return xxh3_128_digest(to_utf8(text))
 
 
 class Embedder(ABC):
@@ -52,38 +69,67 @@ class Embedder(ABC):
     def _cache(self) -> VectorCache | None:
         return None
 
-    def embed(self, texts: Texts, threads: int) -> Singles:
-        """A vector for each of one or more texts."""
-        return self._completed({}, texts.strings(), threads, no_progress)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "learned"}
 
-    def embed_timed(self, texts: Texts, threads: int, progress: Progress) -> tuple[Singles, float]:
-        """Also the seconds that a new text takes, from a few of them that skip the cache."""
+    @lazy
+    def learned(self) -> "LearnedVectors":
+        """Its training texts' vectors. They go to the rows file, never to a model or a pickle."""
+        return LearnedVectors()
+
+    def embed(self, texts: Texts, threads: int) -> Singles:
+        """A vector for each of one or more texts. Nothing is stored."""
+        strings = texts.strings()
+        vectors = self._computed(list(dict.fromkeys(strings)), None, threads, no_progress)
+        return np.array([vectors[text] for text in strings], np.float32)
+
+    def embed_to_learn(
+        self, texts: Texts, threads: int, progress: Progress = no_progress
+    ) -> Halves:
+        """At half precision. They are kept in `learned`, and if they are many in the cache too."""
+        strings = texts.strings()
+        cache = self._cache() if len(strings) >= FEWEST_TO_CACHE else None
+        known = dict(zip(strings, self.learned.find(strings), strict=True))
+        missing = [text for text, vector in known.items() if vector is None]
+        new = cache.read(missing) if cache else {}
+        missing = [text for text in missing if text not in new]
+        new |= self._computed(missing, cache, threads, progress)
+        known |= zip(new, self.learned.add(list(new), new.values()), strict=True)
+        vectors: list[Any] = [known[text] for text in strings]
+        for vector in {len(each): each for each in vectors}.values():
+            self.require_dimensions(vector[None], len(vectors[0]))
+        return np.array(vectors)
+
+    def seconds_per_text(self, texts: Texts, threads: int, progress: Progress) -> float:
+        """What a new text takes, from a few of these."""
         strings = texts.strings()
         timed = list(dict.fromkeys(strings[:: -(-len(strings) // _TEXTS_TO_TIME)]))
         progress(_STAGE, 0, None)
         start = self._now()
         vectors = self._finite(self._compute(timed, threads))
         seconds = (self._now() - start) / len(timed)
-        known = dict(zip(timed, vectors, strict=True))
-        return self._completed(known, strings, threads, progress), seconds
+        self.learned.add(timed, vectors)
+        return seconds
 
-    def _completed(
-        self, vectors: dict[str, Singles], strings: Sequence[str], threads: int, progress: Progress
-    ) -> Singles:
-        cache = self._cache() if len(strings) >= FEWEST_TO_CACHE else None
-        distinct = [text for text in dict.fromkeys(strings) if text not in vectors]
-        vectors |= cache.read(distinct) if cache else {}
-        missing = sorted((text for text in distinct if text not in vectors), key=len, reverse=True)
-        for start in range(0, len(missing), _TEXTS_IN_A_STEP):
-            progress(_STAGE, start, len(missing))
-            step = missing[start : start + _TEXTS_IN_A_STEP]
+    def clear_cache_of(self, texts: Sequence[str]) -> bool:
+        """Whether their vectors are now surely gone from the disk."""
+        return True
+
+    def _computed(
+        self, texts: list[str], cache: VectorCache | None, threads: int, progress: Progress
+    ) -> dict[str, Singles]:
+        vectors: dict[str, Singles] = {}
+        texts = sorted(texts, key=len, reverse=True)
+        for start in range(0, len(texts), _TEXTS_IN_A_STEP):
+            progress(_STAGE, start, len(texts))
+            step = texts[start : start + _TEXTS_IN_A_STEP]
             new = self._finite(self._compute(step, threads))
             self.require_dimensions(new, len(next(iter(vectors.values()), new[0])))
             computed = dict(zip(step, new, strict=True))
             vectors |= computed
             if cache:
                 cache.write(computed)
-        return np.array([vectors[text] for text in strings], np.float32)
+        return vectors
 
     def require_dimensions(self, vectors: NDArray[Any], expected: int) -> None:
         if vectors.shape[1] != expected:
@@ -151,6 +197,12 @@ class OnnxEmbedder(Embedder):
         checksum = self.files.checksum  # first, since it checks for the extra
         return VectorCache(cache_path(), checksum)
 
+    def clear_cache_of(self, texts: Sequence[str]) -> bool:
+        try:
+            return VectorCache(cache_path(), self.record["checksum"]).delete(texts)
+        except ModuleNotFoundError:  # Without the extra, nothing was cached here.
+            return True
+
     def _compute(self, texts: list[str], threads: int) -> Singles:
         network = self.network
         try:
@@ -188,6 +240,8 @@ class ObjectEmbedder(Embedder):
 
 def open_embedder(encoder: Any) -> Embedder:
     """From a name on the hub, a folder, or an object with `encode`."""
+    if isinstance(encoder, Embedder):
+        return encoder
     if isinstance(encoder, str | os.PathLike):
         files = find_files(os.fsdecode(encoder))
         embedder = OnnxEmbedder(

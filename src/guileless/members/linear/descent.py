@@ -146,7 +146,7 @@ class Descent:
         is_whole = folds == len(lesson.folds)
         self._duals[step] = Sparse.of_dense(duals[np.flatnonzero(is_whole)])
         for lane in np.flatnonzero(~is_whole):
-            fold, label = folds[lane], targets[lane] + lesson.questions.unasked
+            fold, label = folds[lane], lesson.questions.asked[targets[lane]]
             rows = slice(lesson.edges[fold], lesson.edges[fold + 1])
             self.held_out[rows, label] = scores[lane, lesson.folds[fold].test]
 

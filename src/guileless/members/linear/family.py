@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
 
-from guileless.arrays import Hashes, Ints, Singles
+from guileless.arrays import Hashes, Ids, Singles
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
 from guileless.features.shuffling import ShuffledRows
@@ -23,7 +23,6 @@ from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.panel import RECIPES, Panel, run_steps
 from guileless.members.linear.recipes import CharacterSvm, NbSvm, WordSvm
 from guileless.members.linear.targets import Balance, Memberships, Questions
-from guileless.members.seen import MAX_REMEMBERED_ROWS
 from guileless.progress import Progress
 
 _STAGE = "Fitting linear members"
@@ -34,7 +33,6 @@ _MOST_DENSE_CELLS = 10_000_000  # words or values x targets, where each has a we
 _DUALS_OF_ROW = 12  # about how many targets a row matters to, when there are many
 _CELLS_OF_STREAM = 8_000_000  # what a stream may grow one member's sums to
 _ROOM_OF_STREAM = Room(200_000, 1_000_000)
-_DUALS_TO_REMEMBER = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,44 +40,45 @@ class LinearFamily:
     questions: Questions
     balance: Balance
     panels: tuple[Panel, ...]
-    tokenizer: Tokenizer  # of the joined text, by which rows are recognised
+    tokenizer: Tokenizer  # of the joined text
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LinearFamily, (self.questions, self.balance, self.panels, self.tokenizer)
+        panels = tuple(panel.sorted() for panel in self.panels)
+        return LinearFamily, (self.questions, self.balance, panels, self.tokenizer)
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._places)
 
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return tuple(name for name, (p, _) in self._places.items() if p.space.column is None)
+
     def member(self, name: str) -> Member:
         if name not in self._members:
             panel, recipe = self._places[name]
             ledger = panel.ledgers[recipe]
-            term = RECIPES[recipe].term(panel.lexicon, ledger.sums, self.questions)
+            term = RECIPES[recipe].term(panel.lexicon, ledger, self.questions)
             term = replace(term, holders=panel.lexicon.holders)
-            self._members[name] = Member([term], np.pad(ledger.bias, (self.questions.unasked, 0)))
+            bias = np.zeros(self.questions.classes + 1)
+            bias[self.questions.asked] = ledger.bias
+            self._members[name] = Member([term], bias[:-1])
         return self._members[name]
 
     def only(self, names: Collection[str]) -> Self:
         chosen = [(p, [r for r in p.ledgers if p.name_of(r) in names]) for p in self.panels]
         return replace(self, panels=tuple(p.only(recipes) for p, recipes in chosen if recipes))
 
+    def relabelled(self, new_label: Ids, classes: int) -> Self:
+        return replace(self, questions=self.questions.relabelled(new_label, classes))
+
     def learned(self, rows: Rows, threads: int) -> Self:
         rows = rows.with_weight()
-        if len(rows) == 0:
-            return self
-        family = self._taught(rows, _eagerness(len(rows)), None, threads)
-        panels = [_with_latest_rows(panel) for panel in family.panels]
-        return replace(family, panels=tuple(panels))
+        return self._taught(rows, _eagerness(len(rows)), None, threads) if len(rows) else self
 
-    def forgotten(self, rows: Rows, threads: int) -> Self:
-        rows = rows.with_weight()
+    def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
         answers = self.questions.answers(rows)
-        shared = _shared_keys(rows, answers, self.tokenizer, threads)
-        panels = [
-            panel.forgotten(rows, panel.keys_of(rows, shared, threads), answers, threads)
-            for panel in self.panels
-        ]
+        panels = [panel.forgotten(rows, answers, remaining, threads) for panel in self.panels]
         return replace(self, panels=tuple(panels))
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
@@ -88,28 +87,14 @@ class LinearFamily:
         In the file's own order, one that is sorted by label would leave only its last class.
         """
         rooms = [_room(panel, self.questions.targets) for panel in self.panels]
-        block_rows = self.panels[0].lexicon.rows
-        duals = sum(len(each.duals.index) for p in self.panels for each in p.ledgers.values())
-        most = max(block_rows, _DUALS_TO_REMEMBER * block_rows // max(1, duals))
-        most = min(most, MAX_REMEMBERED_ROWS)
+        block_rows, eagerness = self.panels[0].lexicon.rows, map(_stream_eagerness, count())
         empty = [Panel.empty(p.space, p.ledgers, self.questions) for p in self.panels]
         family = replace(self, panels=tuple(empty))
-        places: Ints = np.empty(0, np.int64)
         for part in parts:
             with ShuffledRows(batch.with_weight() for batch in part()) as shuffled:
                 for block in shuffled.blocks(block_rows):
-                    eagerness = _stream_eagerness(family.panels[0].next_lesson)
-                    family = family._taught(block, eagerness, rooms, threads)
-                    places = np.append(places, block.positions)
-                    if len(places) > 1.25 * most:  # not at every block, since it copies them all
-                        family, places = family._remembering_latest(places, most)
-            family, places = family._remembering_latest(places, most)
+                    family = family._taught(block, next(eagerness), rooms, threads)
             yield family
-
-    def _remembering_latest(self, places: Ints, most: int) -> tuple[Self, Ints]:
-        """`places` are the remembered rows' in the file, before and after."""
-        kept = np.argsort(places)[-most:]
-        return replace(self, panels=tuple(p.remembering(kept) for p in self.panels)), places[kept]
 
     def _taught(
         self, rows: Rows, eagerness: float, rooms: Sequence[Room] | None, threads: int
@@ -225,10 +210,3 @@ def _room(sample: Panel, targets: int) -> Room:
     features = min(_ROOM_OF_STREAM.features, _CELLS_OF_STREAM // targets)
     words = min(_ROOM_OF_STREAM.words, features // 2)
     return Room(max(words, sample.lexicon.words), max(features, len(sample.lexicon)))
-
-
-def _with_latest_rows(panel: Panel) -> Panel:
-    rows = len(panel.keys)
-    if rows <= MAX_REMEMBERED_ROWS:
-        return panel
-    return panel.remembering(np.arange(rows - MAX_REMEMBERED_ROWS, rows))

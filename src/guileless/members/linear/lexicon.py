@@ -49,8 +49,6 @@ class Grams(NamedTuple):
 class Lexicon:
     space: FeatureSpace
     rows: int
-    # Rows come in lessons, numbered from 0. A feature knows nothing of those before its own.
-    first_lesson: Ids
     holders: Ids  # the rows that have each feature
     yes_holders: Sparse | None  # [feature, target]: the same, of the rows that say yes
 
@@ -59,13 +57,13 @@ class Lexicon:
         """`targets` is None if nothing needs `yes_holders`."""
         vocabulary, none = Vocabulary.empty(min(2, space.vocabulary.longest)), np.empty(0, np.int32)
         yes = None if targets is None else Sparse.empty(0, targets)
-        return cls(replace(space, vocabulary=vocabulary), 0, none, none, yes)
+        return cls(replace(space, vocabulary=vocabulary), 0, none, yes)
 
     def __len__(self) -> int:
         return len(self.holders)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (self.space, self.rows, self.first_lesson, self.holders, self.yes_holders)
+        return Lexicon, (self.space, self.rows, self.holders, self.yes_holders)
 
     @property
     def words(self) -> int:
@@ -103,7 +101,7 @@ class Lexicon:
         return self._moved(self.space.vocabulary.up_to(1), np.arange(self.words))
 
     def widened(
-        self, theirs: Vocabulary, encoded: Encoded, weights: Floats, lesson: int, room: Room | None
+        self, theirs: Vocabulary, encoded: Encoded, weights: Floats, room: Room | None
     ) -> tuple["Lexicon", Ints, FeatureRows]:
         """With these rows' features, as yet uncounted. Also gives former ids, -1 for the new."""
         ours, rows = self.space.vocabulary, _as_matrix(encoded, len(theirs))
@@ -138,7 +136,7 @@ class Lexicon:
             entries.feature_sums(values**2, None, 1).astype(np.float32),
             vocabulary.bounds[1] if is_pruned else len(vocabulary),
         )
-        return self._moved(vocabulary, former, lesson), former, batch
+        return self._moved(vocabulary, former), former, batch
 
     def counted(
         self, by_feature: Sparse, answers: Memberships, sign: int, threads: int
@@ -156,17 +154,23 @@ class Lexicon:
             self, rows=rows, holders=self.holders + holders.astype(np.int32), yes_holders=yes
         )
 
-    def as_taught(self, encoded: Encoded, lessons: Ints) -> Sparse:
-        """[row, feature]: of rows in these features, what their lessons let in."""
-        matrix = _as_matrix(encoded, len(self))
-        matrix = matrix.where(matrix.index >= 0)
-        return matrix.where(self.first_lesson[matrix.index] <= np.repeat(lessons, matrix.sizes))
+    def without(self, encoded: Encoded, answers: Memberships, threads: int) -> "Lexicon":
+        """Less the counts of these rows, which are encoded in its features.
 
-    def _moved(self, vocabulary: Vocabulary, former: Ints, lesson: int = 0) -> "Lexicon":
+        A feature that was admitted late never counted the rows before it, so counts are clipped.
+        """
+        matrix = _as_matrix(encoded, len(self))
+        less = self.counted(matrix.where(matrix.index >= 0).transposed(), answers, -1, threads)
+        holders, yes = np.maximum(less.holders, 0), less.yes_holders
+        if yes is not None:
+            clipped = np.minimum(yes.values, np.repeat(holders, yes.sizes).astype(np.float32))
+            yes = replace(yes, value=clipped).where(clipped > 0)
+        return replace(less, holders=holders, yes_holders=yes)
+
+    def _moved(self, vocabulary: Vocabulary, former: Ints) -> "Lexicon":
         return Lexicon(
             replace(self.space, vocabulary=vocabulary),
             self.rows,
-            np.append(self.first_lesson, np.int32(lesson))[former],
             np.append(self.holders, np.int32(0))[former],
             None if self.yes_holders is None else self.yes_holders.take(former),
         )

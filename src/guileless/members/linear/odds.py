@@ -6,11 +6,11 @@ common value barely moves it.
 
 import numpy as np
 
-from guileless.arrays import Floats, Singles
+from guileless.arrays import Singles
 from guileless.features.sparse import Sparse
 from guileless.members.linear.descent import Fitting, Lesson
 from guileless.members.linear.lexicon import FeatureRows, Lexicon
-from guileless.members.linear.recipes import Recipe, cells_of
+from guileless.members.linear.recipes import Ledger, Recipe, cells_of
 from guileless.members.linear.targets import Questions
 from guileless.predict.terms import Term
 
@@ -30,13 +30,13 @@ class FieldOdds(Recipe):
         lexicon: Lexicon,
         batch: FeatureRows,
         lesson: Lesson,
-        earlier: tuple[Sparse, Floats] | None,
+        earlier: Ledger | None,
         threads: int,
     ) -> Fitting:
         return _Counting(batch.matrix, batch.by_feature, lesson)
 
-    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
-        odds = Sparse.of_dense(_log_odds_ratios(sums, sums))
+    def term(self, lexicon: Lexicon, ledger: Ledger, questions: Questions) -> Term:
+        odds = Sparse.of_dense(_log_odds_ratios(ledger.sums, ledger.sums))
         return Term(lexicon.space, (1, 1), "binary", cells_of(odds, questions))
 
 
@@ -57,7 +57,7 @@ class _Counting:
         sums = self._by_value.times(self._tallies.scaled(lesson.weights_in(step)), 1)
         of_rows = self._matrix.take(lesson.folds[step].test).times(sums, 1)
         rows = slice(lesson.edges[step], lesson.edges[step + 1])
-        self.held_out[rows, lesson.questions.unasked :] = _log_odds_ratios(of_rows, sums)
+        self.held_out[rows, lesson.questions.asked] = _log_odds_ratios(of_rows, sums)
 
     def duals(self) -> Sparse:
         return self._tallies.scaled(self._lesson.answers.weights / self._lesson.balance.unit)
@@ -67,7 +67,7 @@ def _log_odds_ratios(counts: Sparse, whole: Sparse) -> Singles:
     """0 for a value with no rows."""
     totals, table = np.maximum(whole.column_sums(), 0), counts.dense()
     share = np.minimum(totals[:-1] + 1, totals[-1] + 1) / (totals[-1] + 2)
-    # Forgetting may leave a count a rounding below 0.
+    # Rounding may leave a difference a little below 0.
     yes, no = np.maximum(table[:, :-1], 0), np.maximum(table[:, -1:] - table[:, :-1], 0)
     odds = np.log1p(yes / (_PRIOR_ROWS * share)) - np.log1p(no / (_PRIOR_ROWS * (1 - share)))
     return odds.astype(np.float32)

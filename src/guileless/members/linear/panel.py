@@ -1,4 +1,4 @@
-"""The members that read one space, and what each remembered row added to them."""
+"""The members that read one space."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -6,35 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Hashes, Ids, Ints, Mask, Singles
-from guileless.errors import InputError
+from guileless.arrays import Hashes, Ints, Mask
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
-from guileless.features.spaces import FeatureSpace
+from guileless.features.spaces import FeatureSpace, WordSpace
 from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.linear.descent import BIAS_GAIN, Fitting, Lesson
 from guileless.members.linear.lexicon import Lexicon, Room
 from guileless.members.linear.odds import FieldOdds
-from guileless.members.linear.recipes import CharacterSvm, NbSvm, Recipe, WordSvm
+from guileless.members.linear.recipes import CharacterSvm, Ledger, NbSvm, Recipe, WordSvm
 from guileless.members.linear.targets import Memberships, Questions
-from guileless.members.seen import SeenRows
 from guileless.threads import map_on_threads
 
 RECIPES: Mapping[str, Recipe] = {
     recipe.name: recipe for recipe in (WordSvm(), CharacterSvm(), NbSvm(), FieldOdds())
 }
 _BYTES_FOR_STEPS = 1 << 29  # what the threads may use at once
-
-
-class Ledger(NamedTuple):
-    """One member's sums, and each remembered row's part in them."""
-
-    sums: Sparse
-    bias: Floats  # from the first lesson's duals
-    duals: Sparse  # [row, column of the sums]
-    scale: Singles  # 1 / the row's length when it was learned
 
 
 class Pending(NamedTuple):
@@ -48,9 +37,6 @@ class Pending(NamedTuple):
 class Panel:
     lexicon: Lexicon
     ledgers: Mapping[str, Ledger]  # by recipe
-    keys: Hashes  # of the remembered rows, oldest first
-    lessons: Ids  # in which each came
-    next_lesson: int
 
     @classmethod
     def empty(cls, space: FeatureSpace, recipes: Collection[str], questions: Questions) -> "Panel":
@@ -59,8 +45,8 @@ class Panel:
         ledgers = {}
         for name in recipes:
             none = Sparse.empty(*RECIPES[name].shape(lexicon, questions))
-            ledgers[name] = Ledger(none, np.zeros(questions.targets), none, np.empty(0, np.float32))
-        return cls(lexicon, ledgers, np.empty(0, np.uint64), np.empty(0, np.int32), 0)
+            ledgers[name] = Ledger(none, np.zeros(questions.targets))
+        return cls(lexicon, ledgers)
 
     @property
     def space(self) -> FeatureSpace:
@@ -72,7 +58,7 @@ class Panel:
         return f"{recipe}{'' if recipe == FieldOdds.name else ' on'} {self.space.column}"
 
     def keys_of(self, rows: Rows, shared: Hashes, threads: int) -> Hashes:
-        """`shared` stands for each row's joined text and labels."""
+        """What descent shuffles the rows by. `shared` stands for their joined text and labels."""
         if self.space.column is None and self.space.tokenizer.is_usual:
             return shared
         texts = rows.inputs.column(self.space.column)
@@ -99,70 +85,53 @@ class Panel:
         threads: int,
     ) -> Pending:
         """Sets up descent on the new rows alone. The earlier rows' duals stay as they are."""
-        number, weights = self.next_lesson, lesson.answers.weights
-        lexicon, former, batch = self.lexicon.widened(vocabulary, encoded, weights, number, room)
+        is_first, weights = self.lexicon.rows == 0, lesson.answers.weights
+        lexicon, former, batch = self.lexicon.widened(vocabulary, encoded, weights, room)
         by_feature = batch.by_feature
         lexicon = lexicon.counted(by_feature, lesson.answers, 1, threads)
         ledgers = self._moved(former, lexicon)
 
         def set_up(name: str) -> Fitting:
-            earlier = (ledgers[name].sums, ledgers[name].bias) if number else None
+            earlier = None if is_first else ledgers[name]
             return RECIPES[name].fitting(lexicon, batch, lesson, earlier, threads)
 
         fittings = dict(zip(ledgers, map_on_threads(set_up, list(ledgers), threads), strict=True))
-        kept = np.flatnonzero(weights)
 
         def entered(name: str) -> Ledger:
             old, duals, scale = ledgers[name], fittings[name].duals(), fittings[name].scale
-            sets_bias = number == 0 and RECIPES[name].has_bias
+            sets_bias = is_first and RECIPES[name].has_bias
             return Ledger(
                 _added(old.sums, name, by_feature, duals.scaled(scale), threads),
                 BIAS_GAIN * duals.column_sums()[: len(old.bias)] if sets_bias else old.bias,
-                Sparse.stacked([old.duals, duals.take(kept)]),
-                np.append(old.scale, scale[kept]),
+                old.inherited,
             )
 
-        def finish() -> Panel:
-            return Panel(
-                lexicon,
-                {name: entered(name) for name in ledgers},
-                np.append(self.keys, lesson.keys[kept]),
-                np.append(self.lessons, np.full(len(kept), number, np.int32)),
-                number + 1,
-            )
+        return Pending(fittings, lambda: Panel(lexicon, {name: entered(name) for name in ledgers}))
 
-        return Pending(fittings, finish)
-
-    def forgotten(self, rows: Rows, keys: Hashes, answers: Memberships, threads: int) -> "Panel":
-        no_labels = np.zeros(max(len(keys), len(self.keys)), np.int32)
-        seen = SeenRows(self.keys, no_labels[: len(self.keys)])
-        found = seen.match(keys, no_labels[: len(keys)])
-        if (found < 0).any():
-            row = int(rows.positions[(found < 0).argmax()])
-            value = "" if self.space.column is None else f" with this {self.space.column!r}"
-            raise InputError(
-                f"Row {row + 1:,} was never learned{value}, or is older than the "
-                f"{len(self.keys):,} rows that the model remembers. Nothing was forgotten."
-            )
+    def forgotten(
+        self, rows: Rows, answers: Memberships, remaining: Vocabulary, threads: int
+    ) -> "Panel":
+        """Without the features that only these rows had. The other features' sums stay."""
         encoded = self.space.encode(rows.inputs.column(self.space.column), threads)
-        by_feature = self.lexicon.as_taught(encoded, self.lessons[found]).transposed()
+        lexicon = self.lexicon.without(encoded, answers, threads)
+        keep, vocabulary = lexicon.holders > 0, self.space.vocabulary
+        if isinstance(self.space, WordSpace) and self.space.column is not None:
+            # The text may have been split among the columns in another way when it was learned.
+            keep &= ~vocabulary.missing_from(remaining)
+        keep = vocabulary.with_parts_among(keep)
+        ledgers = {
+            name: RECIPES[name].before_dropping(self.lexicon, ledger, keep, threads)
+            for name, ledger in self.ledgers.items()
+        }
+        return Panel(lexicon, ledgers).selected(keep)
 
-        # The duals balance each other, so taking some away would wreck the weights. They stay.
-        panel = replace(self, lexicon=self.lexicon.counted(by_feature, answers, -1, threads))
-        panel = panel.remembering(np.delete(np.arange(len(self.keys)), found))
-        return panel.selected(panel.lexicon.holders > 0)
+    def sorted(self) -> "Panel":
+        """In order of first occurrence, its features would spell out the training text."""
+        return self.selected(np.ones(len(self.lexicon), bool), sort=True)
 
     def selected(self, features: Mask, *, sort: bool = False) -> "Panel":
         lexicon, former = self.lexicon.selected(features, sort=sort)
         return replace(self, lexicon=lexicon, ledgers=self._moved(former, lexicon))
-
-    def remembering(self, rows: Ints) -> "Panel":
-        """Only these rows, in this order. The others still count, but can't be forgotten."""
-        ledgers = {
-            name: old._replace(duals=old.duals.take(rows), scale=old.scale[rows])
-            for name, old in self.ledgers.items()
-        }
-        return replace(self, ledgers=ledgers, keys=self.keys[rows], lessons=self.lessons[rows])
 
     def _moved(self, former: Ints, lexicon: Lexicon) -> dict[str, Ledger]:
         def moved(name: str, sums: Sparse) -> Sparse:

@@ -10,17 +10,32 @@ Whatever does take account of labels, such as NBSVM's ratios, comes from a fold'
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from guileless import _core
-from guileless.arrays import Floats, Ints, Singles
+from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.sparse import Sparse
+from guileless.features.vocabulary import Vocabulary
 from guileless.members.linear.descent import Descent, Design, Fitting, Lesson
 from guileless.members.linear.lexicon import FeatureRows, Lexicon
 from guileless.members.linear.targets import Questions
 from guileless.predict.terms import CellWeights, Length, Spelling, Term
+
+
+class GramSums(NamedTuple):
+    grams: Vocabulary  # each character n-gram as a word
+    sums: Sparse  # [n-gram, column]
+
+
+class Ledger(NamedTuple):
+    """What one member has learned."""
+
+    sums: Sparse
+    bias: Floats  # from the first lesson's duals
+    # What forgotten words had added to the character n-grams that other words still have.
+    inherited: GramSums | None = None
 
 
 class Recipe(ABC):
@@ -36,19 +51,23 @@ class Recipe(ABC):
     def values(self, matrix: Sparse) -> Sparse:
         return matrix
 
+    def before_dropping(self, lexicon: Lexicon, ledger: Ledger, keep: Mask, threads: int) -> Ledger:
+        """Made ready to lose every feature but those to `keep`, with no change to their weights."""
+        return ledger
+
     @abstractmethod
     def fitting(
         self,
         lexicon: Lexicon,
         batch: FeatureRows,
         lesson: Lesson,
-        earlier: tuple[Sparse, Floats] | None,
+        earlier: Ledger | None,
         threads: int,
     ) -> Fitting:
-        """The lexicon has counted the batch. `earlier` are the sums and the bias so far."""
+        """The lexicon has counted the batch."""
 
     @abstractmethod
-    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term: ...
+    def term(self, lexicon: Lexicon, ledger: Ledger, questions: Questions) -> Term: ...
 
 
 class Svm(Recipe):
@@ -64,22 +83,21 @@ class Svm(Recipe):
     ) -> Design: ...
 
     @abstractmethod
-    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse: ...
+    def weights(self, lexicon: Lexicon, ledger: Ledger, threads: int) -> Sparse: ...
 
     def fitting(
         self,
         lexicon: Lexicon,
         batch: FeatureRows,
         lesson: Lesson,
-        earlier: tuple[Sparse, Floats] | None,
+        earlier: Ledger | None,
         threads: int,
     ) -> Fitting:
         design, base = self.design(lexicon, batch, lesson, threads), None
         if earlier is not None:
-            sums, bias = earlier
-            base = design.matrix.times(self.weights(lexicon, sums, threads), threads).dense()
+            base = design.matrix.times(self.weights(lexicon, earlier, threads), threads).dense()
             base *= design.scale[:, None]
-            base += bias
+            base += earlier.bias
         return Descent(design, self.cost, lesson, base)
 
 
@@ -106,13 +124,13 @@ class WordSvm(Svm):
             lambda cost, _: (gain, np.tile(own, (len(cost), 1))),
         )
 
-    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
-        sums = _with_late(sums, lexicon.give(lexicon.holders), threads)
+    def weights(self, lexicon: Lexicon, ledger: Ledger, threads: int) -> Sparse:
+        sums = _with_late(ledger.sums, lexicon.give(lexicon.holders), threads)
         return sums.scaled(lexicon.idf(lexicon.holders) ** 2)
 
-    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
+    def term(self, lexicon: Lexicon, ledger: Ledger, questions: Questions) -> Term:
         length = Length(lexicon.idf(lexicon.holders) ** 2, float(lexicon.idf(0) ** 2))
-        cells = cells_of(self.weights(lexicon, sums, 1), questions)
+        cells = cells_of(self.weights(lexicon, ledger, 1), questions)
         return Term(
             lexicon.space, (1, lexicon.space.vocabulary.longest), "log", cells, length=length
         )
@@ -147,12 +165,12 @@ class CharacterSvm(Svm):
             lambda cost, _: (gain, np.zeros_like(cost)),
         )
 
-    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
-        return lexicon.grams.of_words.times(self._gram_weights(lexicon, sums, threads), threads)
+    def weights(self, lexicon: Lexicon, ledger: Ledger, threads: int) -> Sparse:
+        return lexicon.grams.of_words.times(self._gram_weights(lexicon, ledger, threads), threads)
 
-    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
+    def term(self, lexicon: Lexicon, ledger: Ledger, questions: Questions) -> Term:
         grams, of_words, _, idf = lexicon.grams
-        weights = self._gram_weights(lexicon, sums, 1)
+        weights = self._gram_weights(lexicon, ledger, 1)
         of_grams = Length(idf**2, float(lexicon.idf(0) ** 2))
         # A term's arrays cover its whole vocabulary, bigrams and all.
         padded = of_words.padded(len(lexicon))
@@ -165,9 +183,27 @@ class CharacterSvm(Svm):
             spelling=Spelling(grams, cells_of(weights, questions), of_grams),
         )
 
-    def _gram_weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
-        _, of_words, holders, idf = lexicon.grams
-        of_grams = of_words.transposed().scaled(idf**2).times(sums, threads)
+    def before_dropping(self, lexicon: Lexicon, ledger: Ledger, keep: Mask, threads: int) -> Ledger:
+        """Words share n-grams, and their sums balance each other there, so those must stay.
+
+        Without this, forgetting half of the rows cost up to 0.07 of macro-F1 on held-out ones.
+        """
+        gone = np.flatnonzero(~keep[: lexicon.words])
+        if len(gone) == 0:
+            return ledger
+        grams, of_words, _, _ = lexicon.grams
+        sums = of_words.take(gone).transposed().times(ledger.sums.take(gone), threads)
+        if ledger.inherited is not None:
+            sums = sums.plus(_aligned(ledger.inherited, grams), threads)
+        is_shared = of_words.take(np.flatnonzero(keep[: lexicon.words])).column_sums() > 0
+        shared, former = grams.select(is_shared & (sums.sizes > 0), sort=True)
+        return ledger._replace(inherited=GramSums(shared, sums.take(former)))
+
+    def _gram_weights(self, lexicon: Lexicon, ledger: Ledger, threads: int) -> Sparse:
+        grams, of_words, holders, idf = lexicon.grams
+        of_grams = of_words.transposed().scaled(idf**2).times(ledger.sums, threads)
+        if ledger.inherited is not None:
+            of_grams = of_grams.plus(_aligned(ledger.inherited, grams).scaled(idf**2), threads)
         return _with_late(of_grams, lexicon.give(holders), threads)
 
 
@@ -211,9 +247,9 @@ class NbSvm(Svm):
         gains = of_folds if lesson.folds else of_lexicon
         return Design(matrix, None, _unit_scale(batch.sizes), None, batch.first_prunable, gains)
 
-    def weights(self, lexicon: Lexicon, sums: Sparse, threads: int) -> Sparse:
+    def weights(self, lexicon: Lexicon, ledger: Ledger, threads: int) -> Sparse:
         yes_holders, offsets = self._yes_holders(lexicon), self._offsets(lexicon)
-        sums = _with_late(sums, lexicon.give(lexicon.holders), threads)
+        sums = _with_late(ledger.sums, lexicon.give(lexicon.holders), threads)
         weights = sums.values.copy()
         stride = max(1, (1 << 19) // sums.columns)
         for first in range(0, len(sums), stride):
@@ -224,8 +260,8 @@ class NbSvm(Svm):
             weights[sums.start[first] :][: len(gain)] *= gain
         return replace(sums, value=weights)
 
-    def term(self, lexicon: Lexicon, sums: Sparse, questions: Questions) -> Term:
-        cells = cells_of(self.weights(lexicon, sums, 1), questions)
+    def term(self, lexicon: Lexicon, ledger: Ledger, questions: Questions) -> Term:
+        cells = cells_of(self.weights(lexicon, ledger, 1), questions)
         return Term(
             lexicon.space,
             (1, lexicon.space.vocabulary.longest),
@@ -256,8 +292,16 @@ class NbSvm(Svm):
 
 
 def cells_of(weights: Sparse, questions: Questions) -> CellWeights:
-    labels = weights.index + np.int32(1) if questions.unasked else weights.index
-    return CellWeights(weights.start.astype(np.int32), labels, weights.values)
+    weights = questions.by_class(weights)
+    return CellWeights(weights.start.astype(np.int32), weights.index, weights.values)
+
+
+def _aligned(own: GramSums, grams: Vocabulary) -> Sparse:
+    """The sums with a row for each of these n-grams."""
+    united, _, places = grams.union(own.grams)
+    source = np.full(len(united), -1)
+    source[places] = np.arange(len(places))
+    return own.sums.take(source[: len(grams)])
 
 
 def _with_late(sums: Sparse, give: Singles, threads: int) -> Sparse:

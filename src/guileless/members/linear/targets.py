@@ -1,10 +1,11 @@
 """Labels as yes-or-no questions. A row may say yes to several, or to none."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Hashes
+from guileless.arrays import Floats, Hashes, Ids
 from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.sparse import Sparse
@@ -15,28 +16,38 @@ _COST_WHERE_LABELS_OVERLAP = 0.3
 
 
 class Questions(NamedTuple):
-    """Each target is one class against the rest. The first `unasked` classes always score 0."""
+    """Each target is one class against the rest. A class with no target always scores 0."""
 
     classes: int
-    unasked: int  # 1 for two classes that exclude each other, where one question is enough
+    asked: Ids  # each target's class; -1 once that class has left the model
     overlap: bool = False  # of the first rows: whether one may have several labels
 
     @classmethod
     def of(cls, rows: Rows) -> "Questions":
-        overlap = rows.label_sets is not None
-        return cls(len(rows.classes), int(len(rows.classes) == 2 and not overlap), overlap)
+        """For two classes that exclude each other, one question is enough."""
+        classes, overlap = len(rows.classes), rows.label_sets is not None
+        first = int(classes == 2 and not overlap)
+        return cls(classes, np.arange(first, classes, dtype=np.int32), overlap)
 
     @property
     def targets(self) -> int:
-        return self.classes - self.unasked
+        return len(self.asked)
+
+    def relabelled(self, new_label: Ids, classes: int) -> "Questions":
+        return self._replace(classes=classes, asked=np.append(new_label, np.int32(-1))[self.asked])
+
+    def by_class(self, table: Sparse) -> Sparse:
+        """A table with a column for each target, as one with a column for each class."""
+        is_there = self.asked >= 0
+        if is_there.all() and (np.diff(self.asked) > 0).all():
+            return replace(table, index=self.asked[table.index], columns=self.classes)
+        return table.times(Sparse.of_sizes(is_there, self.asked[is_there], None, self.classes), 1)
 
     def answers(self, rows: Rows) -> "Memberships":
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        if rows.label_sets is not None:
-            return Memberships(rows.label_sets, weights)
-        is_asked = rows.labels >= self.unasked
-        targets = rows.labels[is_asked] - self.unasked
-        return Memberships(Sparse.of_sizes(is_asked, targets, None, self.targets), weights)
+        target_of = np.full(self.classes + 1, -1, np.int32)
+        target_of[self.asked] = np.arange(self.targets)
+        return Memberships(rows.targets.renumbered(target_of[:-1], self.targets), weights)
 
 
 class Memberships(NamedTuple):
@@ -71,5 +82,5 @@ class Balance(NamedTuple):
             )
             return cls(cost[0] / unit, cost[1] / unit, unit)
         share = total / questions.classes
-        no = share / np.maximum(total - yes, 1) if questions.unasked else np.ones(len(yes))
+        no = share / np.maximum(total - yes, 1) if questions.targets == 1 else np.ones(len(yes))
         return cls(share / np.maximum(yes, 1) / unit, no / unit, unit)

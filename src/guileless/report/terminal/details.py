@@ -57,8 +57,7 @@ def scores_in_full(data: ReportData) -> Iterator[RenderableType]:
     if curve := data.get("learning_curve"):
         points = ", ".join(f"{point['score']:.3f} from {point['rows']:,}" for point in curve)
         rows.append(("Learning", f"Naive Bayes scores {points} rows. {wording.more_labels(data)}"))
-    if data["changed_since_tuning"]:
-        rows.append((text("Note", "yellow"), wording.STALE))
+    rows += [(text("Note", "yellow"), note) for note in wording.changes(data)]
     yield grid(rows, "lw")
 
 

@@ -44,10 +44,9 @@ def _scores(data: ReportData) -> Iterator[Entry]:
         if data["metric"] != "accuracy":
             line = f"{test['accuracy']:.1%} of them {wording.got_right(test)}."
             yield Entry("Test", line, Need.MUCH if "f1_micro" in test else Need.LITTLE)
-    if not forecast and not test:
+    if not forecast and not test and not data["changed_since_tuning"]:
         yield Entry("Forecast", "None: this model was trained without one.")
-    if data["changed_since_tuning"]:
-        yield Entry("Note", wording.STALE, style="yellow")
+    yield from (Entry("Note", note, style="yellow") for note in wording.changes(data))
     yield from (Entry("Filter", line) for line in wording.filter_rates(data))
 
 

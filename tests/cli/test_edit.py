@@ -18,7 +18,7 @@ def assert_holds(corpus, path="tiny.model"):
 
 
 def test_a_tuned_model_learns_and_forgets(run, monkeypatch):
-    run("train train.csv -o out.model")
+    run("train train.csv --members nb -o out.model")
     monkeypatch.setattr("guileless.data.table.CHUNK_ROWS", 7)
     for command, said, corpus in [
         ("learn", "Learned", TRAIN.plus(MORE)),

@@ -1,0 +1,93 @@
+"""Rows that a user gives to a model, made to fit those that it has."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from guileless.errors import InputError
+from guileless.features.cells import fold
+from guileless.features.row_store import RowStore
+from guileless.features.rows import Inputs
+from guileless.features.texts import Texts
+from guileless.model.model import Model
+from guileless.model.record import ColumnRecord
+from guileless.phrases import counted
+
+_LEAST_STEP = 1e-3  # between the times of rows that came without one: a millisecond, for dates
+_FEW_ROWS = 5
+_CLASSES_TO_NAME = 5
+
+
+def in_columns(rows: RowStore, record: ColumnRecord | None) -> RowStore:
+    """With exactly the model's columns. A bare text goes in the last of several text columns."""
+    texts = tuple(record["text"]) if record and len(record["text"]) > 1 else ()
+    fields = tuple(record.get("fields", ())) if record else ()
+    needed = (*texts, *fields) if fields or rows.columns else ()
+    if missing := [name for name in needed if name not in (*rows.columns, *rows.fields)]:
+        raise InputError(
+            f"The model reads the columns {', '.join(map(repr, (*texts, *fields)))}, and these "
+            f"rows lack {missing[0]!r}. Give them as a table with those columns. "
+            "The model is unchanged."
+        )
+    if (rows.columns, rows.fields) == (texts, fields):
+        return rows
+
+    def conformed(inputs: Inputs) -> Inputs:
+        parts = inputs.columns
+        if texts and not parts:
+            parts = dict.fromkeys(texts, Texts(("",) * len(inputs))) | {texts[-1]: inputs.texts}
+        own = Inputs(
+            inputs.texts, {n: parts[n] for n in texts}, {n: inputs.fields[n] for n in fields}
+        )
+        # The joined text must follow the model's order of the columns.
+        return own.mapped(str) if texts and rows.columns not in ((), texts) else own
+
+    return replace(rows.mapped(conformed), columns=texts, fields=fields)
+
+
+def dated_after(rows: RowStore, kept: RowStore) -> RowStore:
+    """With times if the model has them. A row without one comes after all the others, in turn.
+
+    Left undated, it would be in no fold, and the thresholds would suit a model that lacks it.
+    """
+    if kept.times is None:
+        return replace(rows, times=None)
+    times = np.full(len(rows), np.nan) if rows.times is None else rows.times.copy()
+    is_undated = np.isnan(times)
+    if not is_undated.all() and rows.times_are_dates != kept.times_are_dates:
+        kinds = ("plain numbers", "dates")
+        raise InputError(
+            f"The model's times are {kinds[kept.times_are_dates]}, and these rows' are "
+            f"{kinds[rows.times_are_dates]}. Give them in one form, or leave the column out. "
+            "The model is unchanged."
+        )
+    latest = np.nanmax(np.append(kept.times, times))
+    step = max(_LEAST_STEP, 2 * np.spacing(abs(latest)))
+    times[is_undated] = latest + step * np.arange(1, is_undated.sum() + 1)
+    return replace(rows, times=times)
+
+
+def new_class_notice(model: Model, rows: RowStore, new: list[Any], threads: int) -> str:
+    """Names the classes that these rows bring and, for each that may be a slip, the likely one."""
+    sizes = dict(zip(rows.classes.tolist(), rows.class_rows.tolist(), strict=True))
+    listed = (f"{label!r} ({counted(sizes[label])})" for label in new[:_CLASSES_TO_NAME])
+    more = f" and {len(new) - _CLASSES_TO_NAME:,} more" if len(new) > _CLASSES_TO_NAME else ""
+    notice = f"New classes: {', '.join(listed)}{more}."
+    for label in new[:_CLASSES_TO_NAME]:
+        if (meant := _likely_class(model, rows, label, threads)) is not None:
+            notice += f" If {label!r} is a slip for {meant!r}, rename it to that, which joins them."
+    return notice
+
+
+def _likely_class(model: Model, rows: RowStore, label: Any, threads: int) -> Any:
+    """One that is spelled much alike or, for a few rows, the one that the model gives them."""
+    by_spelling = {fold(each): each for each in model.classes.tolist() if isinstance(each, str)}
+    if isinstance(label, str) and (close := get_close_matches(fold(label), by_spelling, 1)):
+        return by_spelling[close[0]]
+    own = rows.where(rows.targets.index == rows.classes.tolist().index(label))
+    if len(own) > _FEW_ROWS:
+        return None
+    predicted = model.choose(own.in_memory().inputs, threads)
+    return model.classes.tolist()[np.bincount(predicted).argmax()]

@@ -1,0 +1,11 @@
+"""What a model keeps of its encoder. It stands apart so that reading it loads nothing heavy."""
+
+from typing import Annotated, TypedDict
+
+from msgspec import Meta
+
+
+class EncoderRecord(TypedDict):
+    name: str
+    revision: Annotated[str, Meta(pattern="^[0-9a-f]{40}$")] | None
+    checksum: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
