@@ -20,7 +20,7 @@ from guileless.cli import main
 from guileless.estimators import fixed, tuned
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 START = datetime(2024, 1, 1)
 
 
