@@ -11,6 +11,8 @@ from guileless.arrays import Floats, Mask, Singles
 PRIOR_VARIANCES = (1.0, 10.0)
 # p (1 - p) near the optimum. It sets the speed of a fit, and the size of an update.
 _USUAL_CURVATURE = 0.03
+# Of an update. On held-out training rows of three corpora, 3 to 10 did alike, and 1 did worse.
+_DAMPING = 3
 _TOLERANCE = 1e-5
 _MAX_STEPS = 300
 
@@ -78,9 +80,10 @@ def update_logistic(
     fitted: Logistic, vectors: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool
 ) -> Logistic:
     """Fit new rows alone, with `stiffness` holding the weights in place of the earlier rows."""
-    unit = fitted.stiffness**-0.5
+    unit = (_DAMPING * fitted.stiffness) ** -0.5
     x = ((vectors - fitted.centre) * unit).astype(np.float32)
     cost = _balanced(targets, row_weights / row_weights.mean(), exclusive)
+    cost /= cost.mean(0)  # A label that only one side has would otherwise cost half.
     base = fitted.scores(vectors).astype(np.float32)
     change = _descend(x, base, targets, cost, np.ones((1, 1)), exclusive)
     return fitted._replace(weights=fitted.weights + unit * change)
