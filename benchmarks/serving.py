@@ -3,9 +3,7 @@
 The load comes from wrk, which must be on the path, over loopback. The corpora are `spamassassin`
 for the filter and `banking77` for the server. Linux only.
 
-Every route is sent the same requests.
-The empty route is a usual one of FastAPI's. The bare route is as empty, but goes round FastAPI's
-routing, as /predict does.
+An empty route of FastAPI's is sent the same requests as /predict, for comparison.
 """
 
 import compileall
@@ -85,7 +83,7 @@ def main():
         if "load" in options.only:
             rows = throughput(folder, max(1, round(3 * scale)))
             header = "Connections", "Empty route, a second", "/predict, a second", "Share"
-            table(*header, "The same in the server's CPU time", "Share of a bare route", rows=rows)
+            table(*header, "The same in the server's CPU time", rows=rows)
         if "swaps" in options.only:
             model.partial_fit(test.texts[::50], test.labels[::50])
             model.save(folder / "second.model")
@@ -144,10 +142,10 @@ def throughput(folder, seconds):
             return rate, requests / (meters(port)["process_cpu_seconds_total"] - before)
 
         for connections in (1, 8, 32, 64):
-            routes = "predict", "empty", "bare"
+            routes = "predict", "empty"
             runs = [[rates(route, connections) for route in routes] for _ in range(3)]
-            (ours, empty, bare), (our_cpu, empty_cpu, _) = medians(runs)
-            shares = ours / empty, our_cpu / empty_cpu, ours / bare
+            (ours, empty), (our_cpu, empty_cpu) = medians(runs)
+            shares = ours / empty, our_cpu / empty_cpu
             yield connections, f"{empty:,.0f}", f"{ours:,.0f}", *shares
 
 
@@ -189,7 +187,7 @@ def server(path):
 def serve_with_an_empty_route(path, ports):
     from fastapi import Response
 
-    from guileless.server.app import Shortcut, create_app
+    from guileless.server.app import create_app
     from guileless.server.running import listen, server_for
     from guileless.server.watching import WatchedModel
 
@@ -200,11 +198,7 @@ def serve_with_an_empty_route(path, ports):
     async def empty():
         return Response()
 
-    async def bare(request):
-        return Response()
-
     app.routes.insert(0, app.routes.pop())  # Routes are tried in order.
-    app.add_middleware(Shortcut, path="/bare", endpoint=bare)
     with listen("127.0.0.1", 0) as listener, model.watching():
         ports.put(listener.getsockname()[1])
         server_for(app).run([listener])

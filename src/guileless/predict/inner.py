@@ -102,7 +102,6 @@ class InnerPredictor:
         min_confidence: float = 0,
         min_familiarity: float | None = None,
         probabilities: bool = False,
-        logits: bool = False,
     ) -> Routed:
         """`answer`, and which rows the model's own rule or these limits withhold.
 
@@ -111,9 +110,7 @@ class InnerPredictor:
         if min_familiarity is not None:
             self.require_familiarity()
         own = self.for_inputs(inputs)
-        predicted = own.scorer.answer(
-            inputs, threads, probabilities, logits or min_familiarity is not None
-        )
+        predicted = own.scorer.answer(inputs, threads, probabilities, min_familiarity is not None)
         if self.gives_several:
             predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
         choice, confidence, known_words = predicted[:3]

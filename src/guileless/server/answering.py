@@ -1,7 +1,7 @@
 """From a request's body to the response's, without holding up the event loop."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,7 +11,7 @@ from guileless.errors import InputError
 from guileless.predict.answers import Asked
 from guileless.predict.inner import InnerPredictor
 from guileless.predict.notebook import token_pushes
-from guileless.predict.queries import Query, Reply, inputs_in_runs, query_of, replies_of
+from guileless.predict.queries import Query, inputs_in_runs, query_of, replies_of
 from guileless.server.bodies import (
     MAX_ROW_CHARACTERS,
     MAX_ROWS,
@@ -22,8 +22,7 @@ from guileless.server.bodies import (
     to_json,
 )
 from guileless.server.metrics import Meters
-from guileless.server.watching import Served, WatchedModel
-from guileless.threads import thread_count
+from guileless.server.watching import WatchedModel
 
 # Up to these sizes, handing a request to a thread would cost about as much as answering it.
 _SMALL_BYTES, _SMALL_CELLS = 16_000, 100
@@ -47,63 +46,40 @@ class _Lane:
             self._places += 1
 
 
-class _Gathering:
-    """Small requests from one turn of the event loop. One call scores them all for little more."""
-
-    def __init__(self, served: Served, top: int) -> None:
-        self.served, self.top = served, top
-        self.queries: list[Query] = []
-        self.replies: list[Reply] | None = None
-
-
 class Answerer:
+    """Short and long requests wait in separate lanes, so a large batch holds up no small one."""
+
     def __init__(self, model: WatchedModel, meters: Meters) -> None:
         self._model, self._meters = model, meters
         self._short, self._long = _Lane(1024), _Lane(32)
-        self._open: dict[tuple[str, int], _Gathering] = {}
 
     async def predict(self, body: bytes) -> bytes:
-        served = self._model.served
-        if len(body) > _SMALL_BYTES:
-            return await self._long.run(self._predict_alone, served, body)
-        queries, top = _queries_in(body, served.predictor)
-        if len(queries) * (1 + top) > _SMALL_CELLS:
-            return await self._long.run(self._predict_alone, served, body)
-        if served.predictor.has_encoder:
-            return await self._short.run(self._predict_alone, served, body)
-        key = served.checksum, top
-        gathering = self._open.get(key) or self._open.setdefault(key, _Gathering(served, top))
-        start = len(gathering.queries)
-        gathering.queries += queries
-        await asyncio.sleep(0)
-        if gathering.replies is None:  # The first to come back scores them all.
-            self._open.pop(key, None)
-            parts = self._replies(gathering.served, gathering.queries, top, threads=1)
-            gathering.replies = [reply for part in parts for reply in part]
-        return to_json({"predictions": gathering.replies[start : start + len(queries)]})
+        predictor = self._model.served.predictor
+        if len(body) <= _SMALL_BYTES:
+            queries, top = _queries_in(body, predictor)
+            if len(queries) * (1 + top) <= _SMALL_CELLS:
+                if predictor.has_encoder:
+                    return await self._short.run(self._predicted, predictor, queries, top)
+                return self._predicted(predictor, queries, top)
+        return await self._long.run(
+            lambda: self._predicted(predictor, *_queries_in(body, predictor))
+        )
 
     async def explain(self, body: bytes) -> bytes:
         lane = self._long if len(body) > _SMALL_BYTES else self._short
         return await lane.run(_explained, self._model.served.predictor, body)
 
-    def _predict_alone(self, served: Served, body: bytes) -> bytes:
-        parts = self._replies(served, *_queries_in(body, served.predictor), thread_count(-1))
-        return b'{"predictions":[%b]}' % b",".join(to_json(part)[1:-1] for part in parts)
-
-    def _replies(
-        self, served: Served, queries: list[Query], top: int, threads: int
-    ) -> Iterator[list[Reply]]:
-        predictor = served.predictor
-        asked, has_familiarity = Asked(top=top), predictor.has_familiarity
+    def _predicted(self, predictor: InnerPredictor, queries: list[Query], top: int) -> bytes:
+        # A limit of 0 withholds nothing, but has familiarity measured for the metrics.
+        asked, parts = Asked(top=top, min_familiarity=0 if predictor.has_familiarity else None), []
         stride = max(1, _CELLS_AT_ONCE // (1 + top))
         for start in range(0, len(queries), stride):
             for inputs in inputs_in_runs(predictor, queries[start : start + stride]):
-                routed = predictor.route(
-                    inputs, threads, probabilities=top > 0, logits=has_familiarity
-                )
-                replies = replies_of(predictor, asked, routed)
-                self._meters.count(predictor.for_inputs(inputs), routed, replies)
-                yield replies
+                routed = asked.route(predictor, inputs)
+                replies = replies_of(predictor, asked, routed._replace(familiarity=None))
+                self._meters.count(routed, replies)
+                parts.append(to_json(replies)[1:-1])
+        return b'{"predictions":[%b]}' % b",".join(parts)
 
 
 def _queries_in(body: bytes, predictor: InnerPredictor) -> tuple[list[Query], int]:

@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.json import encode
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from guileless.errors import InputError
 from guileless.predict.queries import parse_json
@@ -32,7 +33,8 @@ class PredictRequest(Struct, forbid_unknown_fields=True):
     top: Annotated[int, Meta(ge=1)] | None = None
 
 
-class Prediction(Struct):
+@dataclass
+class Prediction:
     """Null if withheld. `top` adds `suggestion_1`, `suggestion_1_confidence` and so on."""
 
     prediction: Label | list[Label] | None
@@ -40,7 +42,8 @@ class Prediction(Struct):
     known_words: int
 
 
-class PredictResponse(Struct):
+@dataclass
+class PredictResponse:
     predictions: list[Prediction]
 
 
@@ -51,7 +54,8 @@ class ExplainRequest(Struct, forbid_unknown_fields=True):
     row: dict[str, Any] | None = None
 
 
-class TokenPush(Struct):
+@dataclass
+class TokenPush:
     """A token's own push, and its share of those of the n-grams that it is in."""
 
     column: str | None
@@ -59,7 +63,8 @@ class TokenPush(Struct):
     push: float
 
 
-class ExplainResponse(Struct):
+@dataclass
+class ExplainResponse:
     """`prior` and the pushes of `words` add up to `margin`. `tokens` are in the text's order."""
 
     prediction: Label
@@ -71,7 +76,8 @@ class ExplainResponse(Struct):
     tokens: list[TokenPush]
 
 
-class ModelResponse(Struct):
+@dataclass
+class ModelResponse:
     """`forecast` is of `metric`. `checksum` is the SHA-256 of the file."""
 
     classes: list[Label]
@@ -83,11 +89,13 @@ class ModelResponse(Struct):
     checksum: str
 
 
-class HealthResponse(Struct):
+@dataclass
+class HealthResponse:
     status: str
 
 
-class ErrorResponse(Struct):
+@dataclass
+class ErrorResponse:
     error: str
 
 
@@ -95,23 +103,20 @@ async def read_body(request: Request, limit: int) -> bytes:
     """Stops at the limit, whatever length the request declares."""
     if request.scope["query_string"]:
         raise HTTPException(400, "Options go in the JSON body, not in the address.")
-    for name, value in request.scope["headers"]:
-        if name == b"content-length" and int(value) > limit:
-            raise _too_large(limit)
-    message = await request.receive()
-    body = message.get("body", b"")
-    if message.get("more_body"):
-        body = bytearray(body)
-        try:
-            async with asyncio.timeout(_SECONDS_TO_SEND):
-                while message.get("more_body") and len(body) <= limit:
-                    message = await request.receive()
-                    body += message.get("body", b"")
-        except TimeoutError:
-            raise HTTPException(408, f"The body took over {_SECONDS_TO_SEND} seconds.") from None
-    if len(body) > limit:
+    if int(request.headers.get("content-length", 0)) > limit:
         raise _too_large(limit)
-    return body
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_SECONDS_TO_SEND):
+            async for part in request.stream():
+                body += part
+                if len(body) > limit:
+                    raise _too_large(limit)
+    except TimeoutError:
+        raise HTTPException(408, f"The body took over {_SECONDS_TO_SEND} seconds.") from None
+    except ClientDisconnect:
+        raise HTTPException(400, "The client left before it had sent the body.") from None
+    return bytes(body)
 
 
 def parse_body(body: bytes, kind: type[Body]) -> Body:

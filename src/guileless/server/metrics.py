@@ -1,98 +1,62 @@
 """What Prometheus reads."""
 
-import threading
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+import collections
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from guileless.predict.familiarity import UNFAMILIAR, familiarity_of, lead_of
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.familiarity import UNFAMILIAR
 from guileless.predict.queries import Reply
 from guileless.predict.routing import Routed
-from guileless.predict.scorer import Predictions
 from guileless.printable import printable
 from guileless.server.watching import WatchedModel
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-_MEASURED_AT_ONCE = 32
-_ROWS = {
-    "rows": "Rows sent to /predict.",
-    "withheld_rows": "Those whose prediction was withheld.",
-    "measured_rows": "Those whose familiarity is known.",
-    "unfamiliar_rows": f"Those whose familiarity is below {UNFAMILIAR}.",
-}
 
 
-class Meters(Collector):
-    """It keeps plain tallies, since the client's counters cost as much as a prediction does."""
-
+class Meters:
     def __init__(self, model: WatchedModel) -> None:
-        self._model, self._lock = model, threading.Lock()
-        self._rows = dict.fromkeys(_ROWS, 0)
-        self._labels: Counter[str] = Counter()
-        self._unmeasured: list[Predictions] = []
-        self._scale: Any = None  # of the model that scored them
-        self.errors: Counter[int] = Counter()
-        self.registry = CollectorRegistry()
-        self.registry.register(self)
-        ProcessCollector(registry=self.registry)
+        self._model, self._registry = model, CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+
+        def counter(name: str, meaning: str, *by: str) -> Counter:
+            return Counter(f"guileless_{name}", meaning, by, registry=self._registry)
+
+        self.errors = counter("errors", "Requests that got an error.", "status")
+        self._predictions = counter("predictions", "Labels that were given.", "label")
+        self._rows = counter("rows", "Rows sent to /predict.")
+        self._withheld = counter("withheld_rows", "Those whose prediction was withheld.")
+        self._measured = counter("measured_rows", "Those whose familiarity is known.")
+        self._unfamiliar = counter("unfamiliar_rows", f"Those less familiar than {UNFAMILIAR}.")
+        model.on_switch = counter("model_switches", "Changes of model.").inc
+        stale = "1 while the file can't be used, and an older model answers."
+        Gauge("guileless_model_stale", stale, registry=self._registry).set_function(
+            lambda: model.is_stale
+        )
         self.latency = Histogram(
             "guileless_request_seconds",
             "The time to answer.",
             ["route"],
             buckets=_SECONDS,
-            registry=self.registry,
+            registry=self._registry,
         )
 
-    def count(self, predictor: InnerPredictor, routed: Routed, replies: list[Reply]) -> None:
+    def count(self, routed: Routed, replies: list[Reply]) -> None:
         given = [reply["prediction"] for reply in replies if reply["prediction"] is not None]
         if given and isinstance(given[0], list):
             given = [label for labels in given for label in labels]
-        with self._lock:
-            self._labels.update(map(str, given))
-            self._rows["rows"] += len(replies)
-            self._rows["withheld_rows"] += int(np.count_nonzero(routed.withheld))
-            if routed.predicted.logits is None:
-                return
-            if (scale := predictor.about["familiarity"]) is not self._scale:
-                self._measure()
-                self._scale = scale
-            self._unmeasured.append(routed.predicted)
-            if len(replies) >= _MEASURED_AT_ONCE or len(self._unmeasured) >= _MEASURED_AT_ONCE:
-                self._measure()
+        for label, times in collections.Counter(given).items():
+            self._predictions.labels(printable(str(label))).inc(times)
+        self._rows.inc(len(replies))
+        self._withheld.inc(int(np.count_nonzero(routed.withheld)))
+        if routed.familiarity is not None:
+            self._measured.inc(len(routed.familiarity))
+            self._unfamiliar.inc(int(np.count_nonzero(routed.familiarity < UNFAMILIAR)))
 
-    def _measure(self) -> None:
-        """Familiarity takes as long for one row as for dozens, so rows wait for others."""
-        if waiting := [(each.logits, each.known_words, each.words) for each in self._unmeasured]:
-            self._unmeasured = []
-            logits, known_words, words = map(np.concatenate, zip(*waiting, strict=True))
-            familiarity = familiarity_of(self._scale, lead_of(logits), known_words, words)
-            self._rows["measured_rows"] += len(familiarity)
-            self._rows["unfamiliar_rows"] += int(np.count_nonzero(familiarity < UNFAMILIAR))
-
-    def collect(self) -> Iterator[Metric]:
-        model = self._model
-        with self._lock:
-            self._measure()
-            rows, labels = dict(self._rows), dict(self._labels)
+    def current_registry(self) -> CollectorRegistry:
         # A rate misses the first of a series unless that starts at 0.
-        labels = dict.fromkeys(map(str, model.served.predictor.classes.tolist()), 0) | labels
-        yield _counts("predictions", "Labels that were given.", "label", labels)
-        yield _counts("errors", "Requests that got an error.", "status", self.errors)
-        for name, meaning in _ROWS.items():
-            yield CounterMetricFamily(f"guileless_{name}", meaning, rows[name])
-        yield CounterMetricFamily("guileless_model_switches", "Changes of model.", model.switches)
-        stale = "1 while the file can't be used, and an older model answers."
-        yield GaugeMetricFamily("guileless_model_stale", stale, int(model.is_stale))
-
-
-def _counts(name: str, meaning: str, by: str, counts: dict[Any, int]) -> Metric:
-    family = CounterMetricFamily(f"guileless_{name}", meaning, labels=[by])
-    for value, count in counts.items():
-        family.add_metric([printable(str(value))], count)
-    return family
+        for route in ("/predict", "/explain"):
+            self.latency.labels(route)
+        for label in self._model.served.predictor.classes.tolist():
+            self._predictions.labels(printable(str(label)))
+        return self._registry

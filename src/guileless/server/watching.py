@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class WatchedModel:
 
     def __init__(self, path: Path, notify: Notify) -> None:
         self._path, self._notify = path, notify
-        self.switches = 0
+        self.on_switch: Callable[[], None] = lambda: None
         self.is_stale = False  # The file can't be used, so the model is an earlier one.
         self._stamp, self._tried_at = _stamp_of(path), time.monotonic()
         self.served = _load(path)
@@ -51,7 +51,7 @@ class WatchedModel:
         is_other = served.checksum != self.served.checksum
         self.served, self.is_stale = served, False
         if is_other:
-            self.switches += 1
+            self.on_switch()
             self._notify(f"Switched to the model with checksum {served.checksum}.")
 
     @contextmanager
