@@ -15,7 +15,7 @@ namespace guileless {
 namespace {
 
 constexpr size_t small_counts = 16;
-constexpr double tie = 1e-9;  // as `TOLERANCE` in predict/scores.py
+constexpr double tie = 1e-9;  // as `TOLERANCE` in model/scores.py
 
 std::array<double, 5> values_of(double count) {
     const double log = 1 + std::log(count);

@@ -1,4 +1,4 @@
-// Texts to logits and probabilities, by the formula in predict/terms.py.
+// Texts to logits and probabilities, by the formula in members/terms.py.
 #pragma once
 
 #include "encode.h"

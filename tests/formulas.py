@@ -1,4 +1,4 @@
-"""Random formulas, and the formula of predict/terms.py worked out in plain Python."""
+"""Random formulas, and the formula of members/terms.py worked out in plain Python."""
 
 import math
 from collections import Counter
@@ -9,10 +9,10 @@ from guileless.features.frames import as_inputs
 from guileless.features.spaces import ValueSpace, WordSpace
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
-from guileless.predict.inner import InnerPredictor
+from guileless.members.terms import CellWeights, Formula, KnownWords, Length, Spelling, Term
+from guileless.model.facts import Facts
 from guileless.predict.packing import pack
 from guileless.predict.predictor import Predictor
-from guileless.predict.terms import CellWeights, Formula, KnownWords, Length, Spelling, Term
 
 WORDS = ["a", "the", "rain", "räin", "sun", "sunny", "雨", "extraordinarily-long", "x" * 30, "of"]
 COLUMNS = {"text": ("title", "body"), "fields": ("size",)}
@@ -80,7 +80,7 @@ def random_formula(rng, classes, dtype=np.float64, head="softmax"):
 
 def predictor_of(formula, fallback=None):
     classes = np.arange(len(formula.bias))
-    return Predictor(InnerPredictor(classes, pack(formula), fallback, {"columns": COLUMNS}))
+    return Predictor(classes, pack(formula), Facts(COLUMNS), fallback)
 
 
 def numbered(vocabulary):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 from typing import get_type_hints, is_typeddict
 
@@ -16,6 +17,8 @@ from guileless.predict.explanation import Explanation, WordPush
 from guileless.report.report import Report
 from guileless.report.survey import Survey
 from guileless.surveying import drift
+
+REFERENCE = Path(__file__).parents[1] / "docs" / "reference.md"
 
 
 def signature(function):
@@ -37,8 +40,12 @@ def surface():
     for name in set(guileless.__all__) - {"Predictor"}:  # which comes from `load`
         yield name + signature(getattr(guileless, name))
     estimators = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
-    for owner in (*estimators, guileless.Predictor, Report, Explanation, WordPush, Survey):
+    for owner in (*estimators, Report, Explanation, WordPush, Survey):
         yield from members(owner)
+    # Its other members serve the fronts.
+    documented = re.search(r"`Predictor.load\(path\)` \|(.*)", REFERENCE.read_text("utf-8"))[1]
+    names = ["load", *re.findall(r"`(\w+)`", documented)]
+    yield from (m for m in members(guileless.Predictor) if re.split(r"[.(]", m)[1] in names)
     for record in (Explanation, WordPush):
         yield from (
             f"{record.__name__}.{field.name}"
@@ -62,8 +69,7 @@ def attributes(folder):
         (model := kind().fit(texts, labels)).save(folder / "model")
         for each in (model, guileless.load(folder / "model")):
             yield from ((each, name) for name in vars(each).keys() - each.get_params().keys())
-    predictor = guileless.Predictor.load(folder / "model")
-    for each in (predictor, model.report_, model.explain("w1"), guileless.survey(model, ["w1"])):
+    for each in (model.report_, model.explain("w1"), guileless.survey(model, ["w1"])):
         yield from ((each, name) for name in vars(each))
 
 

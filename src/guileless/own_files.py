@@ -1,4 +1,4 @@
-"""Tell a model and its rows file from other files, so that no other output replaces them."""
+"""Tell models and rows files from other files, so that no other output replaces them."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from guileless.errors import InputError
 ROWS_SUFFIX = ".rows.parquet"
 MODEL_STAMP = re.compile(rb'"guileless":"format (\d{1,9}), sha256 ([0-9a-f]{64})"')
 STAMP_WITHIN = 1 << 16
+FROZEN_SIGNATURE = b"guileless frozen"
 
 
 def is_model(path: str | os.PathLike[str]) -> bool:
@@ -16,6 +17,16 @@ def is_model(path: str | os.PathLike[str]) -> bool:
         return False
     with open(path, "rb") as file:
         return MODEL_STAMP.search(file.read(STAMP_WITHIN)) is not None
+
+
+def is_frozen(path: str | os.PathLike[str]) -> bool:
+    if not os.path.isfile(path):  # Looking into a pipe would use up its start.
+        return False
+    try:
+        with open(path, "rb") as file:
+            return file.read(len(FROZEN_SIGNATURE)) == FROZEN_SIGNATURE
+    except OSError as error:
+        raise InputError(f"Can't read the model {path}: {error.strerror}.") from error
 
 
 def refuse_replacing_model(path: str | os.PathLike[str]) -> None:

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score
 from guileless import evaluate
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
+from guileless.predict.predictor import Predictor
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
@@ -47,7 +48,9 @@ def test_the_interval_covers_the_true_score():
         rows = replace(rows, times=np.arange(500.0) if is_dated else None)
         model = train(MemoryBackend(rows, 1), SMALL_BLEND, None, 1, print).model
         forecast, (fresh, truth, _) = model.record.report["forecast"], source.draw(3000, 3)
-        score = f1_score(truth, model.choose(Inputs(Texts(fresh)), 1), average="macro")
+        score = f1_score(
+            truth, Predictor.of(model).choose(Inputs(Texts(fresh)), 1), average="macro"
+        )
         covered += forecast["low"] <= score <= forecast["high"]
         widths.append(forecast["high"] - forecast["low"])
         blends += len(model.record.report["additions"]) > 3

@@ -10,7 +10,7 @@ from corpora import TINY, topics
 import guileless
 from guileless import TextNB, TextNBCV
 from guileless.audit.doubts import estimate_slips
-from guileless.predict.scores import log_softmax
+from guileless.model.scores import log_softmax
 
 GRID = {"alpha": [0.3, 1]}
 CLEAN = topics(1000, signal=0.8, longest=30)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from guileless import _core
-from guileless.predict.scores import TOLERANCE, best_class
+from guileless.model.scores import TOLERANCE, best_class
 from guileless.tuning.penalty import LOWEST_RATIO, find_crossings
 
 

@@ -225,14 +225,12 @@ def test_figures_go_when_they_no_longer_apply(tmp_path):
 
     def shown():
         model.freeze(tmp_path / "frozen")
-        about, report = Predictor.load(tmp_path / "frozen")._inner.about, model.report_
-        assert about["forecast"] == report.to_dict().get("forecast")
-        assert about["promise_applies"] == ("Routing" in str(report)) == ("Filter" in str(report))
+        facts, report = Predictor.load(tmp_path / "frozen").facts, model.report_
+        assert facts.forecast == report.to_dict().get("forecast")
+        assert facts.promise_applies == ("Routing" in str(report)) == ("Filter" in str(report))
         report.save(tmp_path / "page.html")
-        assert ("Expect macro-F1" in (tmp_path / "page.html").read_text()) == bool(
-            about["forecast"]
-        )
-        return bool(about["forecast"]), about["promise_applies"]
+        assert ("Expect macro-F1" in (tmp_path / "page.html").read_text()) == bool(facts.forecast)
+        return bool(facts.forecast), facts.promise_applies
 
     model.partial_fit(*more.take([0]))
     assert shown() == (True, True)

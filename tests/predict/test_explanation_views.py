@@ -8,8 +8,8 @@ import pytest
 from rich.console import Console
 
 from guileless import TextNB
-from guileless.predict.inner import InnerPredictor
 from guileless.predict.packing import pack
+from guileless.predict.predictor import Predictor
 from guileless.report.explanations import render_explanation
 
 MODEL = TextNB(tokenizer="whitespace").fit(
@@ -25,7 +25,7 @@ def test_default_keys_stay_as_they_were():
 
 def test_a_threshold_is_shown_as_itself():
     formula = replace(MODEL._model.formula(), log_factors=np.log([4, 1]))
-    why = InnerPredictor(MODEL.classes_, pack(formula)).explain("lunch")
+    why = Predictor(MODEL.classes_, pack(formula)).explain("lunch")
     assert (why.prediction, why.confidence < 0.5) == ("<spam>", True)
     assert why.to_dict()["threshold"] == pytest.approx(-np.log(4))
     console = Console(width=100)

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from guileless import Predictor, TextNB, TextNBCV, _core, load
 from guileless.errors import InputError
+from guileless.model.facts import Facts
 from guileless.predict.frozen import Frozen, frozen_parts, read_frozen
 from guileless.predict.packing import pack
 
@@ -57,9 +58,9 @@ def test_any_formula_survives_freezing_and_pickling(seed, path):
     rng = np.random.default_rng(seed)
     classes = np.arange([2, 90][seed % 2])
     formula, table = random_formula(rng, len(classes)), random_table(rng, 20)
-    about = {"columns": COLUMNS | {"label": None}}
+    facts = Facts(COLUMNS | {"label": None})
     path.write_bytes(
-        b"".join(frozen_parts(Frozen(classes, [pack(formula, to_freeze=True)], about)))
+        b"".join(frozen_parts(Frozen(classes, [pack(formula, to_freeze=True)], facts)))
     )
     predictor = pickle.loads(pickle.dumps(Predictor.load(path)))
     assert_allclose(

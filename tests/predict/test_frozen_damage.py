@@ -11,6 +11,7 @@ from xxhash import xxh3_64_digest
 
 from guileless import Predictor
 from guileless.errors import InputError
+from guileless.model.facts import Facts
 from guileless.predict.frozen import Frozen, frozen_parts
 from guileless.predict.packing import pack
 from guileless.predict.pruning import prune
@@ -27,8 +28,8 @@ def originals():
         formula = pack(whole, to_freeze=True)
         if seed == 1:
             (formula,) = prune([whole], [formula], 5, lambda _: True, 10**6).formulas
-        about = {"columns": COLUMNS | {"label": None}}
-        return b"".join(frozen_parts(Frozen(np.arange(classes), [formula], about)))
+        facts = Facts(COLUMNS | {"label": None})
+        return b"".join(frozen_parts(Frozen(np.arange(classes), [formula], facts)))
 
     return [frozen(0, 2), frozen(1, 3), frozen(2, 90)]
 

@@ -1,5 +1,6 @@
 """The predictor against the formula in plain Python."""
 
+import copy
 import os
 import pickle
 import signal
@@ -24,9 +25,8 @@ from guileless import TextNB
 from guileless.errors import InputError, Notice
 from guileless.features.embedding.embedder import open_embedder
 from guileless.members import table as table_module
-from guileless.predict.dense import DenseTerm
+from guileless.members.terms import DenseTerm
 from guileless.predict.packing import pack
-from guileless.predict.scorer import Scorer
 
 
 def case(seed, rows=6, **options):
@@ -44,11 +44,11 @@ def test_it_computes_the_formula(seed):
     formula, table = case(seed, dtype=dtype)
     predictor, inputs = predictor_of(formula), inputs_of(table)
     logits = np.array([plain_logits(formula, inputs, row) for row in range(6)])
-    assert_allclose(predictor._inner.logits(inputs, 1), logits, atol=tolerance)
+    assert_allclose(predictor.logits(inputs, 1), logits, atol=tolerance)
     assert_allclose(predictor.predict_proba(table), softmax(logits, axis=1), atol=tolerance)
     decisive = logits + (0 if formula.log_factors is None else formula.log_factors)
     assert_array_equal(predictor.predict(table), decisive.argmax(axis=1))
-    answers = predictor._inner.answer(inputs, 1)
+    answers = predictor.answer(inputs, 1)
     assert answers.known_words.tolist() == [plain_known_words(formula, inputs, r) for r in range(6)]
     assert answers.words.tolist() == [
         len(formula.known.space.tokenizer.split(text)) for text in inputs.texts.strings()
@@ -89,15 +89,16 @@ def test_each_label_stands_alone_under_the_sigmoid_head():
 def test_threads_batches_vectors_and_pickling_change_no_bit(seed):
     formula, table = case(seed, rows=2000)
     predictor, inputs = predictor_of(joined_only(formula)), inputs_of(table)
-    whole = predictor._inner.answer(inputs, 1, probabilities=True).probabilities
-    assert_array_equal(predictor._inner.answer(inputs, 4, probabilities=True).probabilities, whole)
-    plain = Scorer(predictor._inner.scorer_for(inputs).formula, use_vectors=False)
-    assert_array_equal(plain.answer(inputs, 2, True).probabilities, whole)
+    whole = predictor.answer(inputs, 1, probabilities=True).probabilities
+    assert_array_equal(predictor.answer(inputs, 4, probabilities=True).probabilities, whole)
+    plain = copy.copy(predictor.for_inputs(inputs))
+    plain.kernel = plain.formula.kernel(use_vectors=False)
+    assert_array_equal(plain.answer(inputs, 2, probabilities=True).probabilities, whole)
     assert_array_equal(pickle.loads(pickle.dumps(predictor)).predict_proba(table), whole)
     for row, text in enumerate(inputs.texts.strings()[:20]):
         assert_array_equal(predictor.predict_proba([text])[0], whole[row])
         assert predictor.predict([text]).tolist() == [
-            predictor._inner.choose(inputs.part(row, row + 1), 1)
+            predictor.choose(inputs.part(row, row + 1), 1)
         ]
 
 
@@ -106,9 +107,9 @@ def test_a_dense_term_counts_before_the_decision():
     embedder = open_embedder(SimpleNamespace(encode=lambda texts: [[3.0]] * len(texts)))
     dense = DenseTerm(embedder, np.ones(1), np.array([[0, 0, 1e6]]))
     predictor, inputs = predictor_of(replace(formula, dense=dense)), inputs_of(table)
-    without = predictor_of(formula)._inner.logits(inputs, 1)
-    assert_allclose(predictor._inner.logits(inputs, 1), without + np.array([0, 0, 2e6]))
-    assert predictor._inner.choose(inputs, 1).tolist() == [2] * 6
+    without = predictor_of(formula).logits(inputs, 1)
+    assert_allclose(predictor.logits(inputs, 1), without + np.array([0, 0, 2e6]))
+    assert predictor.choose(inputs, 1).tolist() == [2] * 6
 
 
 def test_bare_texts_get_the_fallback_and_a_notice():

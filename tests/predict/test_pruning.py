@@ -10,7 +10,6 @@ from guileless import Predictor, TextClassifier
 from guileless.errors import InputError, Notice
 from guileless.predict.packing import pack
 from guileless.predict.pruning import prune
-from guileless.predict.scorer import Scorer
 
 
 def as_table(texts):
@@ -49,7 +48,7 @@ def test_it_fits_and_mostly_agrees(model, path, share, agreement):
     assert path.stat().st_size <= most
     predictor, table = Predictor.load(path), as_table(TEST[0])
     assert np.mean(predictor.predict(table) == model.predict(table)) >= agreement
-    assert predictor._inner.about["forecast"] is None
+    assert predictor.facts.forecast is None
     why = predictor.explain({name: column[0] for name, column in table.items()})
     assert why.prior + sum(word.push for word in why.words) == pytest.approx(why.margin)
 
@@ -60,7 +59,10 @@ def test_with_room_for_everything_it_only_rounds(seed):
     formula = random_formula(rng, [2, 90][seed % 2], head=["softmax", "sigmoid"][seed // 4])
     inputs = inputs_of(random_table(rng, 30))
     (packed,) = prune([formula], [pack(formula)], 5, lambda _: True, 10**6).formulas
-    ours, theirs = (Scorer(each).logits(inputs, 1) for each in (packed, pack(formula)))
+    ours, theirs = (
+        Predictor(np.arange(len(each.bias)), each).logits(inputs, 1)
+        for each in (packed, pack(formula))
+    )
     if formula.head == "softmax":
         ours, theirs = (logits - logits.mean(axis=1, keepdims=True) for logits in (ours, theirs))
     assert np.linalg.norm(ours - theirs) < 0.03 * np.linalg.norm(theirs)

@@ -16,6 +16,7 @@ from guileless.features.texts import Texts
 from guileless.members.settings import Settings
 from guileless.model.model import Model
 from guileless.model.stack import Share, Stack
+from guileless.predict.predictor import Predictor
 from guileless.training.memory import MemoryBackend
 from guileless.tuning.folds import folds_of_parts
 from guileless.tuning.metrics import Metric
@@ -64,7 +65,7 @@ def test_subtraction_gives_naive_bayes_of_each_label_against_the_rest(params, se
     ]
     stack = Stack((Share(settings, 1, 0),), settings, np.zeros(4), head="sigmoid")
     model = Model(settings, rows.classes, *own.count(settings, [settings.view]), stack)
-    assert model.logits(rows.inputs.take(test), 1) == pytest.approx(found)
+    assert Predictor.of(model).logits(rows.inputs.take(test), 1) == pytest.approx(found)
 
 
 def test_folds_spread_a_rare_label_and_keep_groups_whole():

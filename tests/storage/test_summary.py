@@ -5,7 +5,7 @@ from corpora import topics
 
 import guileless
 from guileless.errors import InputError
-from guileless.model.freezing import freeze
+from guileless.predict.freezing import freeze
 from guileless.storage import save_model
 
 

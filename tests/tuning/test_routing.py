@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 
-from guileless.predict.routing import class_thresholds, is_answered
+from guileless.model.routing import class_thresholds, is_answered
 from guileless.tuning.proportions import design_effect, wilson_bound
 from guileless.tuning.routing import RankedAnswers
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints
-from guileless.predict.scores import TOLERANCE, best_class, log_softmax, sigmoid
+from guileless.model.scores import TOLERANCE, best_class, log_softmax, sigmoid
 from guileless.tuning.tuned import Tuned
 
 _SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)

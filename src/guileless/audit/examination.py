@@ -15,6 +15,7 @@ from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
+from guileless.predict.predictor import Predictor
 from guileless.schema import Overlap, ReportData, Test
 from guileless.tuning.metrics import Metric
 
@@ -49,14 +50,14 @@ class Examination:
         self._number_of = {label: c for c, label in enumerate(model.classes.tolist())}
         self._strangers: dict[int, int] = {}  # the test set's own code for a label the model lacks
         self._seen = self._seen_otherwise = 0
-        routing = model.about["routing"]
+        routing = model.facts.routing
         self._routed = None if routing is None else RoutingTally(routing, model.classes)
 
     def add(self, rows: Rows) -> None:
         """Each batch may have more classes than the one before."""
         model, texts = self._model, rows.texts
         truth = self._numbers(rows.classes.tolist(), rows.labels)
-        predicted = model.predict(rows.inputs, self._threads)
+        predicted = Predictor.of(model).answer(rows.inputs, self._threads)
         answers = answers_of(
             model, rows.inputs, truth, self._metric, self._threads, predicted.choice
         )

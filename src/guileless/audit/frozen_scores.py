@@ -9,12 +9,12 @@ from guileless.audit.examination import WITH_INTERVALS, refuse_unscorable, stran
 from guileless.audit.outcomes import Marks
 from guileless.audit.several.examination import intervals_of, set_marks
 from guileless.features.rows import Rows
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.predictor import Predictor
 from guileless.tuning.metrics import Answers, Metric
 
 
 def frozen_scores(
-    predictor: InnerPredictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
+    predictor: Predictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
 ) -> dict[str, Any]:
     """`rows` and `intervals`, as in a report's `test`."""
     if predictor.gives_several:

@@ -10,7 +10,7 @@ from guileless.arrays import Floats, Ints
 from guileless.audit.confusion import confused_pairs, per_class
 from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
-from guileless.predict.explanation import explain
+from guileless.predict.predictor import Predictor
 from guileless.schema import (
     Answering,
     Baselines,
@@ -60,8 +60,8 @@ def answers_of(
 ) -> Answers:
     """`choice` is the model's, if that is known already."""
     if not metric.needs_probabilities:
-        return Answers(model.choose(inputs, threads) if choice is None else choice)
-    logits = model.logits(inputs, threads)
+        return Answers(Predictor.of(model).choose(inputs, threads) if choice is None else choice)
+    logits = Predictor.of(model).logits(inputs, threads)
     return Answers(model.decide(logits), metric.values(logits, truth))
 
 
@@ -188,7 +188,7 @@ class Outcomes:
 
 def _mistake(model: Model, labels: list[Any], error: _Error) -> Mistake:
     between = (error.choice, error.truth) if error.truth < len(model.classes) else None
-    pushes = explain(model.predictor, error.inputs, between).words
+    pushes = Predictor.of(model).explain_row(error.inputs, between).words
     words = list(dict.fromkeys(each.word for each in pushes if each.push > 0))[:_DECIDING_WORDS]
     return Mistake(
         row=error.row + 1,

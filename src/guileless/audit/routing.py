@@ -5,7 +5,7 @@ from math import floor
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels
-from guileless.predict.routing import Routing, class_thresholds, is_answered
+from guileless.model.routing import Routing, class_thresholds, is_answered
 from guileless.schema import Finding, RoutedClass, RoutedRows, RoutingFigures
 from guileless.tuning.summary import held_out_answers, held_out_confidence
 from guileless.tuning.tuned import Tuned

@@ -109,7 +109,7 @@ def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
         )
     if outlook:
         _add_audit(report, tuned, compared, outlook)
-    if routing := tuned.model.about["routing"]:
+    if routing := tuned.model.facts.routing:
         report["routing"] = routing_figures(tuned, routing)
         report["findings"] = in_order([*report["findings"], out_of_reach(report["routing"])])
     return report

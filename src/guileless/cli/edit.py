@@ -250,10 +250,10 @@ def _name_new_classes(model: Editable, rows: RowStore, work: Work) -> None:
 
 
 def _forecasts(before: Editable, after: Editable) -> str:
-    old, new = (each.last.about["forecast"] for each in (before, after))
+    old, new = (each.last.facts.forecast for each in (before, after))
     if new is None:
         return "Trained again."
-    metric = wording.METRIC_NAMES[after.last.about["metric"]]
+    metric = wording.METRIC_NAMES[current_report(after.last)["metric"]]
     was = f"was {old['score']:.3f}, and " if old else ""
     return (
         f"Trained again. The forecast of {metric} {was}is now {new['score']:.3f} "

@@ -8,15 +8,15 @@ from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import THREADS, labelled_rows, open_for
 from guileless.cli.results import Outputs, print_json, this_command
 from guileless.data import ReadOptions
-from guileless.predict.frozen import is_frozen
-from guileless.predict.inner import InnerPredictor
+from guileless.own_files import is_frozen
+from guileless.predict.predictor import Predictor
 from guileless.storage import load_model
 
 
 def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Outputs) -> None:
     outputs.check([model_path, path])
     if is_frozen(model_path) and outputs.report is None:
-        return _score_frozen(InnerPredictor.load(model_path), path, reading, outputs.as_json)
+        return _score_frozen(Predictor.load(model_path), path, reading, outputs.as_json)
     model = load_model(model_path)
     dataset = open_for(model, path, reading, labelled=True)
     with progress_bar() as show:
@@ -25,9 +25,7 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
     outputs.show(report, dataset, model_path)
 
 
-def _score_frozen(
-    predictor: InnerPredictor, path: str, reading: ReadOptions, as_json: bool
-) -> None:
+def _score_frozen(predictor: Predictor, path: str, reading: ReadOptions, as_json: bool) -> None:
     dataset = open_for(predictor, path, reading, labelled=True)
     with progress_bar() as show:
         test = frozen_scores(predictor, labelled_rows(dataset, "Testing", show), THREADS, notify)

@@ -16,7 +16,7 @@ from guileless.features.cells import fold
 from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.phrases import counted
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.predictor import Predictor
 from guileless.predict.queries import Query, columns_read, parse_json, query_of
 from guileless.report.explanations import render_explanation, render_telling_words
 from guileless.storage import load_model
@@ -31,7 +31,7 @@ def run_explain(
         _explain_counts(model_path, table, escape_formulas, text is None, as_json)
     if text is None:
         return None
-    predictor = InnerPredictor.load(model_path)
+    predictor = Predictor.load(model_path)
     explanation = predictor.explain(_as_query(_read_input() if text == "-" else text, predictor))
     if os.path.isfile(text):
         notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
@@ -58,7 +58,7 @@ def _explain_counts(
         print_rich(render_telling_words, words)
 
 
-def _as_query(text: str, predictor: InnerPredictor) -> Query:
+def _as_query(text: str, predictor: Predictor) -> Query:
     """A JSON object with any of the model's columns is a row, if the model reads several."""
     names = set(map(fold, chain(*columns_read(predictor))))
     if len(names) == 1 or not text.lstrip().startswith("{"):

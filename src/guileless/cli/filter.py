@@ -16,7 +16,7 @@ from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.printable import printable
 
 if TYPE_CHECKING:
-    from guileless.predict.inner import InnerPredictor
+    from guileless.predict.predictor import Predictor
     from guileless.predict.queries import Query
 
 TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
@@ -84,10 +84,10 @@ def _verdict(arguments: list[str], message: bytes) -> dict[str, str]:
     # NumPy would start a thread for each core, for each message, and give them no work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from guileless.predict.answers import Asked
-    from guileless.predict.inner import InnerPredictor
+    from guileless.predict.predictor import Predictor
     from guileless.predict.queries import answer_all
 
-    predictor = InnerPredictor.load(arguments[0], mapped=False)
+    predictor = Predictor.open(arguments[0], mapped=False)
     with notices_as_lines():
         (reply,) = answer_all(predictor, Asked(), [_query_of(message, predictor)])
     given = reply["prediction"]
@@ -98,7 +98,7 @@ def _verdict(arguments: list[str], message: bytes) -> dict[str, str]:
     }
 
 
-def _query_of(message: bytes, predictor: "InnerPredictor") -> "Query":
+def _query_of(message: bytes, predictor: "Predictor") -> "Query":
     """What `predict` reads of a message: its parts and headers go by name, as columns do."""
     from guileless.mail import parse_mail, read_headers
     from guileless.predict.queries import columns_read

@@ -6,8 +6,8 @@ from guileless.atomic import check_writable
 from guileless.cli.console import after_saving, notify
 from guileless.cli.results import refuse_replacing_data
 from guileless.data import refuse_overwriting
-from guileless.model.freezing import freeze, megabytes
 from guileless.own_files import refuse_replacing_model
+from guileless.predict.freezing import freeze, megabytes
 from guileless.storage import load_model
 
 

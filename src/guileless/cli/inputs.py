@@ -15,8 +15,8 @@ from guileless.features.labels import encode_labels
 from guileless.features.row_store import InputSource, RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
-from guileless.predict.frozen import is_frozen
-from guileless.predict.inner import InnerPredictor
+from guileless.own_files import is_frozen
+from guileless.predict.predictor import Predictor
 from guileless.progress import Progress
 from guileless.threads import thread_count
 
@@ -29,14 +29,14 @@ _CHARACTERS_IN_MEMORY = 48_000_000
 _ROWS_IN_MEMORY = 500_000
 
 
-def load_either(path: Path) -> tuple[InnerPredictor, "Model | None"]:
+def load_either(path: Path) -> tuple[Predictor, "Model | None"]:
     """A file's predictor and, unless it is frozen, the full model."""
     if is_frozen(path):
-        return InnerPredictor.load(path), None
+        return Predictor.load(path), None
     from guileless.storage import load_model
 
     model = load_model(path)
-    return model.predictor, model
+    return Predictor.of(model), model
 
 
 def remembered_columns(columns: Mapping[str, Any] | None) -> Columns | None:
@@ -53,10 +53,10 @@ def remembered_columns(columns: Mapping[str, Any] | None) -> Columns | None:
 
 
 def open_for(
-    model: "Model | InnerPredictor", path: str, reading: ReadOptions, *, labelled: bool
+    model: "Model | Predictor", path: str, reading: ReadOptions, *, labelled: bool
 ) -> Dataset:
     """Open a file with the columns and the spelling of labels that the model knows."""
-    remembered = remembered_columns(model.about.get("columns"))
+    remembered = remembered_columns(model.facts.columns)
     labels: list[Any] = model.classes.tolist()
     return open_dataset(
         path,

@@ -12,8 +12,8 @@ from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
 from guileless.phrases import counted
 from guileless.predict.answers import Asked
-from guileless.predict.inner import InnerPredictor
 from guileless.predict.picking import Picker
+from guileless.predict.predictor import Predictor
 from guileless.progress import Progress
 
 
@@ -40,7 +40,7 @@ def run_predict(
     check_room(output, [pick] if pick else map(len, dataset.batches()))
     names: list[str] = []
     rows = seen = withheld = 0
-    about = predictor.about
+    facts = predictor.facts
     with (
         open_writer(
             output, json_lines=as_json, escape_formulas=escape_formulas, notify=notify
@@ -52,7 +52,7 @@ def run_predict(
         )
         for own, inputs in parts:
             routed = asked.route(predictor, inputs)
-            about = predictor.for_inputs(inputs).about
+            facts = predictor.for_inputs(inputs).facts
             added = asked.columns(predictor.classes, routed)
             names = names or unused_names(added, own)
             writer.write(own | dict(zip(names, added.values(), strict=True)))
@@ -64,17 +64,17 @@ def run_predict(
             f"The model was trained on {seen:,} of these rows, and is too sure of those. "
             "train --out-of-fold gives held-out probabilities instead."
         )
-    if (routing := about.get("routing")) and not picker:
+    if (routing := facts.routing) and not picker:
         aim = f", to be right {routing['precision'] * 100:g}% of the time."
-        if about.get("pruned"):
+        if facts.pruned:
             aim = ". Its rule was set before the model was pruned, and may no longer hold."
-        elif not about["promise_applies"]:
+        elif not facts.promise_applies:
             aim = ", at a precision that wasn't measured. Train the model again to renew it."
         hint = " --top 3 adds suggestions for the rest." if withheld and not asked.top else ""
         notify(f"Answered {rows - withheld:,} of {counted(rows)}{aim}{hint}")
 
 
-def _every_row(predictor: InnerPredictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:
+def _every_row(predictor: Predictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:
     for batch in batches(dataset, "Predicting", show):
         stop = 0
         for part in predictor.parts_of(inputs_of(batch)):

@@ -15,7 +15,7 @@ from guileless.data import ReadOptions
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
 from guileless.predict.answers import Asked
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.predictor import Predictor
 from guileless.predict.queries import (
     Query,
     Reply,
@@ -38,7 +38,7 @@ class _Line(NamedTuple):
 
 def run_stream(model_path: Path, path: str, reading: ReadOptions, asked: Asked) -> None:
     _check_flags(reading)
-    predictor = InnerPredictor.load(model_path, mapped=False)
+    predictor = Predictor.open(model_path, mapped=False)
     try_out(predictor, asked)
     number = 0
     opened = nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")  # noqa: SIM115
@@ -86,9 +86,7 @@ def _arrivals(source: Any) -> Iterator[list[bytes]]:
         yield [bytes(unfinished)]
 
 
-def _line_or_fault(
-    raw: bytes, predictor: InnerPredictor, reading: ReadOptions
-) -> _Line | InputError:
+def _line_or_fault(raw: bytes, predictor: Predictor, reading: ReadOptions) -> _Line | InputError:
     try:
         value = _value_of(_decoded(raw, reading.encoding), reading.format)
         if isinstance(value, dict):

@@ -13,6 +13,7 @@ from guileless.data.grouping import group_rows, split_period
 from guileless.data.labels import code_some_labels
 from guileless.features.cells import as_list, tidy, whole
 from guileless.model.model import Model
+from guileless.predict.predictor import Predictor
 from guileless.progress import Progress
 from guileless.report.survey import Survey
 from guileless.storage import load_model
@@ -28,7 +29,7 @@ def run_survey(
     model = load_model(model_path)
     require_surveyable(model)
     if check:
-        model.predictor.require_familiarity()
+        Predictor.of(model).require_familiarity()
     dataset = open_for(model, path, reading, labelled=False)
     with progress_bar() as show:
         asking = _asking(model, dataset, reading, by, show)

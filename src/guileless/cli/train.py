@@ -37,10 +37,10 @@ from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
+from guileless.model.scores import set_confidence, sigmoid
 from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns
-from guileless.predict.scorer import Predictions
-from guileless.predict.scores import set_confidence, sigmoid
+from guileless.predict.predictor import Predictions
 from guileless.progress import Progress, Work
 from guileless.training.run import backend_for, train_on
 from guileless.training.several import check_plan_for_several
@@ -215,7 +215,7 @@ def _with_labels(plan: Plan, classes: Labels) -> Plan:
 
 
 def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) -> None:
-    separator = (model.about["columns"] or {}).get("label_separator")
+    separator = model.record.columns.get("label_separator") if model.record.columns else None
     choice: Any
     if rows.label_sets is None:
         with np.errstate(divide="ignore"):

@@ -14,6 +14,7 @@ from guileless.features.texts import Texts
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
 from guileless.phrases import counted
+from guileless.predict.predictor import Predictor
 
 _LEAST_STEP = 1e-3  # between the times of rows that came without one: a millisecond, for dates
 _FEW_ROWS = 5
@@ -89,5 +90,5 @@ def _likely_class(model: Model, rows: RowStore, label: Any, threads: int) -> Any
     own = rows.where(rows.targets.index == rows.classes.tolist().index(label))
     if len(own) > _FEW_ROWS:
         return None
-    predicted = model.choose(own.in_memory().inputs, threads)
+    predicted = Predictor.of(model).choose(own.in_memory().inputs, threads)
     return model.classes.tolist()[np.bincount(predicted).argmax()]

@@ -20,13 +20,14 @@ from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.model import inspection
 from guileless.model.fitting import usable
-from guileless.model.freezing import freeze
 from guileless.model.model import Model
 from guileless.model.renaming import renamed_prior
+from guileless.model.scores import log_softmax
 from guileless.model.telling_words import telling_words
 from guileless.predict.explanation import Explanation
+from guileless.predict.freezing import freeze
 from guileless.predict.picking import Picker
-from guileless.predict.scores import log_softmax
+from guileless.predict.predictor import Predictor
 from guileless.progress import Work
 from guileless.threads import thread_count
 from guileless.tuning.metrics import Judge, Metric
@@ -72,6 +73,10 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return self._current.last
 
     @property
+    def _predictor(self) -> Predictor:
+        return Predictor.of(self._model)
+
+    @property
     def _work(self) -> Work:
         return Work(self._threads, warn)
 
@@ -89,14 +94,11 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
         A model that was trained for a precision gives None where it isn't sure enough.
         """
-        model = self._model
-        if model.predictor.about.get("routing"):
-            return model.predictor.labels_or_none(self._inputs(X), self._threads)
-        return model.classes[model.choose(self._inputs(X), self._threads)]
+        return self._predictor.labels(self._inputs(X), self._threads)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Log probabilities, of shape (texts, classes)."""
-        return log_softmax(self._model.logits(self._inputs(X), self._threads))
+        return log_softmax(self._predictor.logits(self._inputs(X), self._threads))
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities, of shape (texts, classes)."""
@@ -113,15 +115,15 @@ class Estimator(ClassifierMixin, BaseEstimator):
             listed = telling_words(model, _TELLING_WORDS)
             words = [[each["word"] for each in words] for words in listed]
             return dict(zip(model.classes.tolist(), words, strict=True))
-        return model.predictor.explain(text)
+        return self._predictor.explain(text)
 
     def pick(self, X: Any, n: int) -> Ints:
         """The positions of the n texts most worth labelling: unsure, and unlike each other.
 
         Empty texts, copies and texts that were learned are never picked.
         """
-        picker = Picker(self._model.predictor, self._model, n, self._threads)
-        picker.add(self._model.predictor.inputs_of(X))
+        picker = Picker(self._predictor, self._model, n, self._threads)
+        picker.add(self._predictor.inputs_of(X))
         return picker.chosen(warn)
 
     def ratio_table(self) -> Any:

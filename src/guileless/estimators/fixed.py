@@ -11,6 +11,7 @@ from guileless.editing.editable import Editable
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator, labelled
 from guileless.features.frames import as_inputs
+from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Splitter
 from guileless.members.settings import PARAMETERS, Settings, inactive_parameters
@@ -18,6 +19,8 @@ from guileless.members.smoothing import log_prior
 from guileless.model import inspection
 from guileless.model.fitting import fit
 from guileless.model.learning import require_additive
+from guileless.predict.packing import pack
+from guileless.predict.predictor import Predictor
 
 
 class TextNB(Estimator):
@@ -137,7 +140,8 @@ class TextNB(Estimator):
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Each class's score before normalising, of shape (texts, classes)."""
-        return inspection.joint_log_probabilities(self._model, Texts(X), self._threads)
+        predictor = Predictor(self.classes_, pack(inspection.joint_formula(self._model)))
+        return predictor.logits(Inputs(Texts(X)), self._threads)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""

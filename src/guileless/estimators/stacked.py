@@ -128,20 +128,20 @@ class TextClassifier(TextNBCV):
         """
         if not self._model.gives_several:
             return super().predict(X)
-        return in_form(self._model.choose(self._inputs(X), self._threads) > 0, self._model, X)
+        return in_form(self._predictor.choose(self._inputs(X), self._threads) > 0, self._model, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Of shape (texts, classes). With several labels a row, each column stands alone."""
         if not self._model.gives_several:
             return super().predict_log_proba(X)
-        logits = self._model.logits(self._inputs(X), self._threads)
+        logits = self._predictor.logits(self._inputs(X), self._threads)
         return -np.logaddexp(0, -logits[:, self._order])
 
     def decision_function(self, X: Any) -> Floats:
         """As in `TextNBCV`. With several labels a row, each is given where its score is above 0."""
         if not self._model.gives_several:
             return super().decision_function(X)
-        logits = self._model.logits(self._inputs(X), self._threads)
+        logits = self._predictor.logits(self._inputs(X), self._threads)
         return np.add(logits, np.asarray(self._model.stack.log_factors))[:, self._order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -149,7 +149,7 @@ class TextClassifier(TextNBCV):
         if not self._model.gives_several:
             return super().score(X, y, sample_weight)
         rows = self._rows(X, y, sample_weight)
-        marks = set_marks(self._model.predictor, [rows], self._threads, lambda notice: None)
+        marks = set_marks(self._predictor, [rows], self._threads, lambda notice: None)
         return marks.score(metric_for_several(self.scoring).name)
 
     @property

@@ -35,7 +35,7 @@ def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Surv
             f"survey takes a fitted guileless estimator, got {type(model).__name__}. "
             "guileless.load opens a full model as one."
         )
-    inputs = model._model.predictor.inputs_of(X)
+    inputs = model._predictor.inputs_of(X)
     notices: list[str] = []
 
     def cells(given: Any, name: str) -> list[Any]:

@@ -204,7 +204,7 @@ class TextNBCV(Estimator):
 
     def familiarity(self, X: Any) -> Floats:
         """For each text, the share of held-out training rows that looked less familiar."""
-        predictor = self._model.predictor
+        predictor = self._predictor
         return predictor.familiarity(predictor.inputs_of(X), self._threads)
 
     @property

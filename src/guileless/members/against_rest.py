@@ -22,7 +22,7 @@ from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.counts import Counts, starts_of
 from guileless.members.settings import Settings, View
-from guileless.predict.terms import CellWeights, KnownWords, Term
+from guileless.members.terms import CellWeights, KnownWords, Term
 
 
 def as_matrix(sparse: Sparse, values: Floats | Ints | None = None) -> Any:

@@ -24,7 +24,7 @@ from guileless.members.logistic import (
     least_loss,
     update_logistic,
 )
-from guileless.predict.dense import DenseTerm
+from guileless.members.terms import DenseTerm
 from guileless.progress import Progress, no_progress
 from guileless.schema import EncoderUse
 from guileless.threads import map_on_threads

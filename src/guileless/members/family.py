@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from guileless.arrays import Floats, Ids, Ints
 from guileless.features.rows import Rows
 from guileless.features.vocabulary import Vocabulary
-from guileless.predict.dense import DenseTerm
-from guileless.predict.terms import Term
+from guileless.members.terms import DenseTerm, Term
 from guileless.schema import EncoderUse
 
 ENCODER = "encoder"  # that member's name

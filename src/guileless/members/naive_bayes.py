@@ -14,7 +14,7 @@ from guileless.members.counts import Counts
 from guileless.members.settings import Settings, View
 from guileless.members.smoothing import log_probabilities
 from guileless.members.table import Cells, KnownFeatures, Table, no_features_message
-from guileless.predict.terms import CellWeights, KnownWords, Length, Term
+from guileless.members.terms import CellWeights, KnownWords, Length, Term
 
 
 def naive_bayes_terms(

@@ -11,8 +11,8 @@ from guileless.members.counts import Counts
 from guileless.members.family import Family
 from guileless.members.naive_bayes import naive_bayes_terms
 from guileless.members.smoothing import class_bias
+from guileless.members.terms import Formula, KnownWords, Term
 from guileless.model.stack import Stack
-from guileless.predict.terms import Formula, KnownWords, Term
 
 
 def formula_of(

@@ -6,15 +6,11 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.errors import InputError
-from guileless.features.rows import Inputs
-from guileless.features.texts import Texts
 from guileless.members.naive_bayes import naive_bayes_terms
 from guileless.members.smoothing import class_bias, log_probabilities, penalty_constant
 from guileless.members.table import KnownFeatures, Table
+from guileless.members.terms import Formula
 from guileless.model.model import Model
-from guileless.predict.packing import pack
-from guileless.predict.scorer import Scorer
-from guileless.predict.terms import Formula
 
 
 def _table(model: Model) -> Table:
@@ -50,11 +46,10 @@ def dense_log_probabilities(model: Model) -> Floats:
     return dense[:, sorted_features(model)[1]]
 
 
-def joint_log_probabilities(model: Model, texts: Texts, threads: int) -> Floats:
-    """An uncalibrated model's scores, with the term that predictions leave out."""
+def joint_formula(model: Model) -> Formula:
+    """An uncalibrated model's, with the term that predictions leave out."""
     terms, known = naive_bayes_terms(model.counts, model.stack.shares, whole=True)
-    bias = class_bias(model.counts, model.classes, model.settings)
-    return Scorer(pack(Formula(terms, bias, known))).logits(Inputs(texts), threads)
+    return Formula(terms, class_bias(model.counts, model.classes, model.settings), known)
 
 
 def ratio_table(model: Model) -> dict[str, Any]:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
 from typing import Any
 
 from guileless.arrays import Floats, Ints, Labels, Mask
-from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
@@ -14,16 +12,13 @@ from guileless.members.counts import Counts
 from guileless.members.family import Family
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
+from guileless.members.terms import Formula
 from guileless.model import staleness
+from guileless.model.facts import Facts
 from guileless.model.formula import formula_of
 from guileless.model.record import HeldOutSummary, Record
+from guileless.model.scores import best_class
 from guileless.model.stack import Stack
-from guileless.predict.inner import InnerPredictor
-from guileless.predict.packing import pack
-from guileless.predict.scorer import Predictions
-from guileless.predict.scores import best_class
-from guileless.predict.tables import PackedFormula
-from guileless.predict.terms import Formula
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,19 +76,23 @@ class Model:
         families = tuple(each.only(kept) for each in self.families if kept & {*each.names})
         return replace(self, stack=stack, text_stack=text_stack, families=families)
 
-    def for_inputs(self, inputs: Inputs) -> "Model":
-        """The model that answers for these, and so the one to judge them by."""
-        if self.predictor.for_inputs(inputs) is self.predictor:
-            return self
+    def for_bare_texts(self) -> "Model":
+        """The model that its `text_stack` makes, which has no report."""
         assert self.text_stack is not None
-        record = replace(self.record, summary=self._text_summary, text_summary=None, report=None)
+        # A file of format 2 has no summary for it, and goes by the whole stack's.
+        summary = self.record.text_summary or self.record.summary
+        record = replace(self.record, summary=summary, text_summary=None, report=None)
         return replace(self, stack=self.text_stack, text_stack=None, record=record)
+
+    @lazy
+    def derived(self) -> dict[str, Any]:
+        """What took long to make of its weights, such as their packed table."""
+        return {}
 
     def noting(self, **parts: Any) -> "Model":
         """With these parts of its record replaced."""
         noted = replace(self, record=replace(self.record, **parts))
-        if "_packed" in vars(self):  # it takes long to make, and owes nothing to the record
-            vars(noted)["_packed"] = self._packed
+        vars(noted)["derived"] = self.derived
         return noted
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,34 +106,18 @@ class Model:
             )
         return state
 
-    @lazy
-    def predictor(self) -> InnerPredictor:
-        # Not a method of this model, which would make a cycle and keep its counts in memory.
-        parts = self.text_stack, self.classes, self.counts, self.families
-        for_texts = None if self.text_stack is None else partial(_packed_formula, *parts)
-        return InnerPredictor(self.classes, self._packed, for_texts, self.about)
-
-    @lazy
-    def _packed(self) -> PackedFormula:
-        return pack(self.formula())
-
     @property
-    def _text_summary(self) -> HeldOutSummary | None:
-        """A file of format 2 has none, and goes by the whole stack's."""
-        return self.record.text_summary or self.record.summary
-
-    @property
-    def about(self) -> dict[str, Any]:
-        """What a predictor keeps of the record."""
+    def facts(self) -> Facts:
         report, of_texts = self.record.report, self.record.text_summary
-        about = _for_predicting(self.record.summary) | {
-            "columns": self.record.columns,
-            "metric": report and report["metric"],
-            "forecast": report.get("forecast") if report and self.forecast_applies else None,
-            "changed_since_tuning": self.record.changed_rows > 0,
-            "promise_applies": self.promise_applies,
-        }
-        return about | {"for_texts": _for_predicting(of_texts)} if of_texts else about
+        return replace(
+            _facts_of(self.record.summary),
+            columns=self.record.columns,
+            metric=report["metric"] if report else None,
+            forecast=report.get("forecast") if report and self.forecast_applies else None,
+            changed_since_tuning=self.record.changed_rows > 0,
+            promise_applies=self.promise_applies,
+            for_texts=_facts_of(of_texts) if of_texts else None,
+        )
 
     def has_learned(self, texts: Texts, threads: int) -> Mask:
         return self.seen.has_text(self.tokenizer.fingerprints(texts, threads))
@@ -179,15 +162,6 @@ class Model:
         stack = replace(Stack.uncalibrated(settings), head=self.stack.head)
         return Model(settings, self.classes, counts, self.seen, stack)
 
-    def logits(self, inputs: Inputs, threads: int) -> Floats:
-        return self.predictor.logits(inputs, threads)
-
-    def choose(self, inputs: Inputs, threads: int) -> Ints:
-        return self.predictor.choose(inputs, threads)
-
-    def predict(self, inputs: Inputs, threads: int, *, probabilities: bool = False) -> Predictions:
-        return self.predictor.answer(inputs, threads, probabilities=probabilities)
-
     def decide(self, logits: Floats) -> Ints:
         log_factors = self.stack.log_factors
         return best_class(logits if log_factors is None else logits + log_factors)
@@ -197,12 +171,7 @@ def rows_by_label(classes: Labels, class_rows: Ints) -> dict[str, int]:
     return dict(zip(map(str, classes.tolist()), class_rows.tolist(), strict=True))
 
 
-def _for_predicting(summary: HeldOutSummary | None) -> dict[str, Any]:
-    return {
-        "routing": summary and summary["routing"],
-        "familiarity": summary and summary["familiarity"],
-    }
-
-
-def _packed_formula(*parts: Any) -> PackedFormula:
-    return pack(formula_of(*parts))
+def _facts_of(summary: HeldOutSummary | None) -> Facts:
+    if summary is None:
+        return Facts()
+    return Facts(routing=summary["routing"], familiarity=summary["familiarity"])

@@ -8,8 +8,8 @@ from msgspec import Meta
 
 from guileless.arrays import Ids
 from guileless.features.embedding.record import EncoderRecord
-from guileless.predict.familiarity import Familiarity
-from guileless.predict.routing import Routing
+from guileless.model.familiarity import Familiarity
+from guileless.model.routing import Routing
 from guileless.schema import ReportData
 
 Params = dict[str, Any]

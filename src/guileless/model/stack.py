@@ -19,7 +19,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids
 from guileless.members.settings import Settings, View
-from guileless.predict.terms import Head
+from guileless.members.terms import Head
 
 
 class Share(NamedTuple):

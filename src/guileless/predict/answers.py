@@ -9,9 +9,7 @@ from guileless.arrays import Floats, Labels, Mask, with_nulls
 from guileless.errors import InputError
 from guileless.features.label_sets import LabelLists
 from guileless.features.rows import Inputs
-from guileless.predict.inner import InnerPredictor
-from guileless.predict.routing import Routed
-from guileless.predict.scorer import Predictions
+from guileless.predict.predictor import Predictions, Predictor, Routed
 from guileless.threads import thread_count
 
 
@@ -31,7 +29,7 @@ class Asked:
             if not 0 <= limit <= 1:
                 raise InputError(f"--min-{name} must be from 0 to 1, got {limit:g}.")
 
-    def route(self, predictor: InnerPredictor, inputs: Inputs) -> Routed:
+    def route(self, predictor: Predictor, inputs: Inputs) -> Routed:
         return predictor.route(
             inputs,
             thread_count(-1),

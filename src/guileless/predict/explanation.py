@@ -1,8 +1,9 @@
-"""Why a row got its class."""
+"""Why a row got its class: each word's push, as data, as lines of text and as HTML."""
 
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from html import escape
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,9 @@ from guileless import _core
 from guileless.arrays import Floats
 from guileless.errors import InputError
 from guileless.features.rows import Inputs
-from guileless.predict.scorer import Scorer
-from guileless.predict.scores import best_class, log_softmax, sigmoid
-
-if TYPE_CHECKING:
-    from guileless.predict.inner import InnerPredictor
+from guileless.model.scores import best_class, log_softmax, sigmoid
+from guileless.predict.tables import PackedFormula
+from guileless.printable import printable
 
 _ENCODER_WORD = "(the encoder)"
 
@@ -97,26 +96,28 @@ class Explanation:
         return [*lines, (self.margin, "(the margin)", "")]
 
     def _repr_html_(self) -> str:
-        from guileless.predict.notebook import explanation_html
-
         return "".join(explanation_html(each, each._tokens) for each in [self, *self.others])
 
 
 def explain(
-    predictor: "InnerPredictor", row: Inputs, between: tuple[int, int | None] | None = None
+    formula: PackedFormula,
+    kernel: _core.Kernel,
+    labels: list[Any],
+    text_column: str,
+    row: Inputs,
+    between: tuple[int, int | None] | None,
 ) -> Explanation:
     """The winner against the runner-up, or the two classes given.
 
     Under the sigmoid head a label has no rival: it is weighed against its own absence.
     """
-    scorer, labels = predictor.scorer_for(row), predictor.classes.tolist()
-    formula, columns = scorer.formula, scorer.prepare(row)
+    columns = formula.prepare(row)
     bias, rule = np.array(formula.bias), np.array(formula.log_factors)
     is_softmax = formula.head == "softmax"
     if is_softmax and np.isfinite(bias).sum() < 2:
         raise InputError(f"The model knows only the class {labels[int(bias.argmax())]!r}.")
-    addend = scorer.addend(row, 1)
-    logits = scorer.kernel.answer(columns, addend, 1, logits=True)[4][0]
+    addend = formula.addend(row, 1)
+    logits = kernel.answer(columns, addend, 1, logits=True)[4][0]
     winner, rival = between or _top_two(logits + rule, is_softmax)
 
     def lead(per_class: Any) -> float:
@@ -124,13 +125,13 @@ def explain(
 
     apart = dict(row.columns)
     if row.fields and not apart:
-        apart = {(predictor.about.get("columns") or {}).get("text", ["text"])[0]: row.texts}
+        apart = {text_column: row.texts}
     pushes = [] if addend is None else [WordPush(_ENCODER_WORD, 1, lead(addend[0]), True, False)]
     shown: dict[str | None, list[str]] = {}
     for t, table in enumerate(formula.tables):
         split = table.tokenizer.split
         tokens = {table.column: split(row.column(table.column).at(0))}
-        found = _pushes(scorer, columns, t, tokens[table.column], winner, rival)
+        found = _pushes(formula, kernel, columns, t, tokens[table.column], winner, rival)
         if table.column is None and apart:
             tokens = {name: split(column.at(0)) for name, column in apart.items()}
             found = _credited_to_columns(found, tokens)
@@ -139,7 +140,11 @@ def explain(
     others = []
     if not is_softmax and between is None:
         given = np.argsort(-(logits + rule), kind="stable")[: np.count_nonzero(logits + rule > 0)]
-        others = [explain(predictor, row, (c, None)) for c in given.tolist() if c != winner]
+        others = [
+            explain(formula, kernel, labels, text_column, row, (c, None))
+            for c in given.tolist()
+            if c != winner
+        ]
     probabilities = np.exp(log_softmax(logits)) if is_softmax else sigmoid(logits)
     return Explanation(
         labels[winner],
@@ -161,7 +166,8 @@ def _top_two(scores: Floats, has_rival: bool) -> tuple[int, int | None]:
 
 
 def _pushes(
-    scorer: Scorer,
+    formula: PackedFormula,
+    kernel: _core.Kernel,
     columns: list[_core.Texts],
     t: int,
     tokens: list[str],
@@ -169,7 +175,7 @@ def _pushes(
     rival: int | None,
 ) -> list[WordPush]:
     """With the row's scales held, the lead is linear in a table's sums, so in its features."""
-    table = scorer.formula.tables[t]
+    table = formula.tables[t]
     sides = [(winner, 1)] if rival is None else [(winner, 1), (rival, -1)]
     slots: list[int] = []
     gains: list[tuple[int, float]] = []  # for each of those slots: its channel, and its worth
@@ -182,7 +188,7 @@ def _pushes(
         for slot, per_class in channel.spreads:
             slots.append(slot)
             gains.append((i, sum(sign * per_class[label] for label, sign in sides)))
-    start, length, count, known, sums, scales = scorer.kernel.parts(columns, t, slots)
+    start, length, count, known, sums, scales = kernel.parts(columns, t, slots)
     push = sums @ np.array([scales[i] * gain for i, gain in gains], float)
     penalised = np.zeros(len(push), bool)
     if penalty_cells:
@@ -236,3 +242,58 @@ def _added_up(pushes: list[WordPush]) -> list[WordPush]:
             else replace(other, push=other.push + push.push, known=other.known or push.known)
         )
     return list(total.values())
+
+
+_TOKENS, _WORDS = 2_000, 10
+_FOR, _AGAINST = "0,114,178", "230,120,0"  # told apart in every common colour blindness
+
+
+def token_pushes(explanation: "Explanation") -> dict[str | None, list[tuple[str, float]]]:
+    """Each column's first tokens, with their own push and their share of their n-grams'."""
+    per_use = {(word.column, word.word): word.push / word.count for word in explanation.words}
+    longest = max((word.word.count(" ") + 1 for word in explanation.words), default=1)
+    shown = {column: words[:_TOKENS] for column, words in explanation._tokens.items()}
+    shares: dict[tuple[str | None, int], float] = defaultdict(float)
+    for column, words in shown.items():
+        for length in range(1, longest + 1):
+            for start in range(len(words) - length + 1):
+                push = per_use.get((column, " ".join(words[start : start + length])), 0)
+                for place in range(start, start + length):
+                    shares[column, place] += push / length
+    return {
+        column: [(word, shares[column, place]) for place, word in enumerate(words)]
+        for column, words in shown.items()
+    }
+
+
+def explanation_html(explanation: "Explanation", tokens: dict[str | None, list[str]]) -> str:
+    shown = token_pushes(explanation)
+    strongest = max((abs(push) for words in shown.values() for _, push in words), default=0) or 1
+    paragraphs = [
+        "<p>"
+        + ("" if column is None else f"<b>{_text(column)}:</b> ")
+        + " ".join(_shaded(word, push, strongest) for word, push in words)
+        + " …" * (len(tokens[column]) > _TOKENS)
+        + "</p>"
+        for column, words in shown.items()
+    ]
+    rows = "".join(
+        f'<tr><td>{push:+.3f}</td><td style="text-align:left">{_text(name)}</td></tr>'
+        for push, name, _ in explanation._lines(_WORDS)
+    )
+    rival = "its absence" if explanation.runner_up is None else _text(explanation.runner_up)
+    return (
+        f"<div><p><b>{_text(explanation.prediction)}</b>, with confidence "
+        f"{explanation.confidence:.3f}. Blue pushes for it, and orange for {rival}, in log odds."
+        f"</p>{''.join(paragraphs)}<table>{rows}</table></div>"
+    )
+
+
+def _shaded(word: str, push: float, strongest: float) -> str:
+    colour = f"rgba({_FOR if push > 0 else _AGAINST},{0.6 * abs(push) / strongest:.2f})"
+    return f'<span title="{push:+.3f}" style="background:{colour}">{_text(word)}</span>'
+
+
+def _text(value: Any) -> str:
+    # A notebook reads what lies between dollar signs as mathematics.
+    return escape(printable(str(value))).replace("$", "<span>$</span>")

@@ -18,14 +18,12 @@ from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.values import ValueSplitter
-from guileless.predict.dense import DenseTerm
-from guileless.predict.familiarity import check_familiarity
-from guileless.predict.routing import check_routing
-from guileless.predict.scorer import Scorer
+from guileless.members.terms import DenseTerm
+from guileless.model.facts import Facts
+from guileless.own_files import FROZEN_SIGNATURE
 from guileless.predict.tables import Channel, ChannelLength, ColumnTable, KnownSlot, PackedFormula
 
 FROZEN_VERSION = 1
-SIGNATURE = b"guileless frozen"
 
 _START = struct.Struct("<16sII")  # the signature, the version and the description's size
 _CHECKSUM_BYTES = 8
@@ -36,27 +34,17 @@ _Bytes = NDArray[np.uint8]
 class Frozen(NamedTuple):
     classes: Labels
     formulas: list[PackedFormula]  # the second, if any, is for bare texts
-    about: dict[str, Any]
-
-
-def is_frozen(path: str | os.PathLike[str]) -> bool:
-    if not os.path.isfile(path):  # looking into a pipe would use up its start
-        return False
-    try:
-        with open(path, "rb") as file:
-            return file.read(len(SIGNATURE)) == SIGNATURE
-    except OSError as error:
-        raise InputError(f"Can't read the model {path}: {error.strerror}.") from error
+    facts: Facts
 
 
 def frozen_parts(frozen: Frozen) -> list[Any]:
     """The file's bytes, in pieces."""
     description = classes_to_json(frozen.classes) | {
         "formulas": [_describe(formula) for formula in frozen.formulas],
-        "about": frozen.about,
+        "about": frozen.facts.to_json(),
     }
     text = json.dumps(description, allow_nan=False, separators=(",", ":")).encode("ascii")
-    parts: list[Any] = [_START.pack(SIGNATURE, FROZEN_VERSION, len(text)), text]
+    parts: list[Any] = [_START.pack(FROZEN_SIGNATURE, FROZEN_VERSION, len(text)), text]
     for formula in frozen.formulas:
         for table in formula.tables:
             parts += [table.index_bytes, table.record_bytes]
@@ -144,23 +132,10 @@ def _rebuild(text: bytes, arrays: _Bytes) -> Frozen:
     for formula in formulas:
         fits = len(formula.bias) == len(classes) and formula.head == formulas[0].head
         require(fits, "its formula doesn't fit its classes")
-        columns = Scorer(formula).columns  # the core checks every slot that a formula names
-        require(formula is formulas[0] or not columns, "its formula for bare texts needs columns")
-    about = dict(stored["about"])
-    if (names := about.get("columns")) is not None:
-        lists = names["text"], names.get("fields", []), names.get("more_labels", [])
-        are_names = all(type(each) is list and _are(str, each) for each in lists)
-        singles = [names["label"], names.get("label_separator")]
-        require(are_names and _are(str | None, singles), "a column has an odd name")
-    for each in [about, *([about["for_texts"]] if "for_texts" in about else [])]:
-        if each.get("routing") is not None:
-            check_routing(each["routing"])
-        if each.get("familiarity") is not None:
-            check_familiarity(each["familiarity"])
-    if "promise_applies" not in about:  # 0.2.0 didn't say how much a model had changed.
-        is_changed = about.get("changed_since_tuning")
-        about |= {"promise_applies": not is_changed} | ({"forecast": None} if is_changed else {})
-    return Frozen(classes, formulas, about)
+        formula.kernel()
+        reads_columns = formula is not formulas[0] and formula.columns
+        require(not reads_columns, "its formula for bare texts needs columns")
+    return Frozen(classes, formulas, Facts.of_json(dict(stored["about"])))
 
 
 def _formula(stored: dict[str, Any], take: Callable[[int], _Bytes]) -> PackedFormula:

@@ -12,6 +12,7 @@ from guileless.arrays import Floats, Hashes, Ids
 from guileless.features.encoded import NgramRange
 from guileless.features.spaces import FeatureSpace
 from guileless.features.vocabulary import Vocabulary
+from guileless.members.terms import CellWeights, Formula, KnownWords, Length, Term
 from guileless.predict.tables import (
     Channel,
     ChannelLength,
@@ -20,7 +21,6 @@ from guileless.predict.tables import (
     PackedFormula,
     Value,
 )
-from guileless.predict.terms import CellWeights, Formula, KnownWords, Length, Term
 
 _VALUES = {"binary": Value.BINARY, "count": Value.COUNT, "log": Value.LOG}
 _SQUARES = {"binary": Value.BINARY, "count": Value.COUNT_SQUARED, "log": Value.LOG_SQUARED}

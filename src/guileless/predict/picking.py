@@ -12,10 +12,10 @@ from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_PICKS
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.predictor import Predictor
 from guileless.progress import Notify
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Predicting with a frozen model needn't load it.
     from guileless.model.model import Model
 
 _CANDIDATES_A_PICK = 10
@@ -33,7 +33,7 @@ class Picker:
     """Takes rows batch by batch, and holds only the most unsure."""
 
     def __init__(
-        self, predictor: InnerPredictor, model: "Model | None", picks: int, threads: int
+        self, predictor: Predictor, model: "Model | None", picks: int, threads: int
     ) -> None:
         """A frozen file has no `model`, and so can't say which rows it has learned."""
         if not isinstance(picks, int | np.integer) or not 1 <= picks <= MAX_PICKS:
@@ -75,7 +75,7 @@ class Picker:
 
 
 def _unsureness(
-    predictor: InnerPredictor, inputs: Inputs, class_rows: Ints | None, threads: int
+    predictor: Predictor, inputs: Inputs, class_rows: Ints | None, threads: int
 ) -> Floats:
     """Highest where two answers tie, and 0 where one is certain."""
     p = predictor.answer(inputs, threads, probabilities=True).probabilities

@@ -1,15 +1,51 @@
-"""`Predictor`."""
+"""`Predictor`: a model's packed formula in the core's kernel. Every front predicts through it."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from guileless.arrays import Floats, Labels
+import numpy as np
+
+from guileless.arrays import Floats, Ints, Labels, Mask, in_runs
+from guileless.errors import InputError, warn
+from guileless.features.frames import as_inputs
+from guileless.features.rows import Inputs
+from guileless.lazy import lazy
 from guileless.limits import MAX_TEXT_CHARACTERS
-from guileless.predict.inner import InnerPredictor
+from guileless.model.facts import Facts
+from guileless.model.familiarity import Familiarity, familiarity_of, lead_of
+from guileless.model.routing import class_thresholds, is_answered
+from guileless.model.scores import set_confidence, sigmoid
+from guileless.own_files import is_frozen
+from guileless.predict.frozen import Frozen, read_frozen
+from guileless.predict.tables import PackedFormula
 from guileless.threads import thread_count
 
+# A frozen model must open quickly, so what only a full one needs is imported where it is used.
 if TYPE_CHECKING:
+    from guileless.model.model import Model
     from guileless.predict.explanation import Explanation
+
+_OF_MODEL: "WeakKeyDictionary[Model, Predictor]" = WeakKeyDictionary()
+
+
+class Predictions(NamedTuple):
+    """Under the sigmoid head, `choice` is a mask and both it and `confidence` are [row, class]."""
+
+    choice: Ints
+    confidence: Floats  # the chosen class's probability
+    known_words: Floats
+    words: Floats
+    probabilities: Floats  # empty unless asked for
+    logits: Floats | None = None  # if asked for
+
+
+class Routed(NamedTuple):
+    predicted: Predictions
+    withheld: Mask
+    familiarity: Floats | None  # if it was asked for
 
 
 class Predictor:
@@ -17,22 +53,63 @@ class Predictor:
 
     `Predictor.load` makes one. `X` is a list of texts, or a table (pandas, Polars, Arrow, or a
     dict of columns) that has the model's columns.
+
+    `load`, `classes`, `predict`, `predict_proba` and `explain` are public. The other members
+    serve guileless's own fronts, and may change.
     """
 
-    def __init__(self, inner: InnerPredictor) -> None:
-        self._inner, self._classes = inner, inner.classes
-        reads_any_string = all(
-            table.column is None and isinstance(table.tokenizer.splitter, str)
-            for table in inner.scorer.formula.tables
-        )
+    def __init__(
+        self,
+        classes: Labels,
+        formula: PackedFormula,
+        facts: Facts | None = None,
+        text_formula: Callable[[], PackedFormula] | None = None,
+    ) -> None:
+        """`text_formula` gives one that reads only the joined text, if `formula` reads more."""
+        self._classes, self._text_formula = classes, text_formula
+        self.formula, self.kernel, self.facts = formula, formula.kernel(), facts or Facts()
+        self._columns, routing = formula.columns, self.facts.routing
+        self._thresholds = None if routing is None else class_thresholds(routing, classes)
         # For one text, building columns and arrays would take longer than the work.
-        is_direct = reads_any_string and not (inner.gives_several or inner.has_encoder)
-        self._direct = inner.scorer.kernel if is_direct else None
+        self._takes_one_text = not (self._columns or self.gives_several or formula.dense) and all(
+            isinstance(table.tokenizer.splitter, str) for table in formula.tables
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":
         """Open a model or a frozen one. The file is checked, and runs no code."""
-        return cls(InnerPredictor.load(path))
+        return cls.open(path, mapped=True)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], *, mapped: bool) -> "Predictor":
+        """A long-lived process shouldn't map the file, since `cp` over it would kill it."""
+        if is_frozen(path):
+            return cls.of_frozen(read_frozen(path, mapped=mapped))
+        from guileless.storage import load_model
+
+        return cls.of(load_model(path))
+
+    @classmethod
+    def of_frozen(cls, frozen: Frozen) -> "Predictor":
+        classes, (formula, *others), facts = frozen
+        return cls(classes, formula, facts, (lambda: others[0]) if others else None)
+
+    @classmethod
+    def of(cls, model: "Model") -> "Predictor":
+        """The first call for a model packs its weights, which takes a while."""
+        if (known := _OF_MODEL.get(model)) is not None:
+            return known
+        # Not the model itself, which would then never be freed.
+        parts = model.classes, model.counts, model.families
+        if "packed" not in model.derived:
+            model.derived["packed"] = _packed(model.stack, *parts)
+        for_texts = None if model.text_stack is None else partial(_packed, model.text_stack, *parts)
+        made = cls(model.classes, model.derived["packed"], model.facts, for_texts)
+        return _OF_MODEL.setdefault(model, made)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        formulas = [each.formula for each in (self, self._for_texts) if each]
+        return Predictor.of_frozen, (Frozen(self._classes, formulas, self.facts),)
 
     @property
     def classes(self) -> Labels:
@@ -44,30 +121,171 @@ class Predictor:
 
         A model that was trained for a precision gives None where it isn't sure enough.
         """
-        inner = self._inner
-        if inner.thresholds is not None:
-            return inner.labels_or_none(inner.inputs_of(X), thread_count(-1))
-        if self._direct and _is_one_text(X):
-            choice = self._direct.choose_one(X[0])
+        if self._takes_one_text and self._thresholds is None and _is_one_text(X):
+            choice = self.kernel.choose_one(X[0])
             return self._classes[choice : choice + 1].copy()
-        chosen = inner.choose(inner.inputs_of(X), thread_count(-1))
-        if inner.gives_several:
-            return [self._classes[row].tolist() for row in chosen]
-        return self._classes[chosen]
+        return self.labels(self.inputs_of(X), thread_count(-1))
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities, of shape (rows, classes)."""
-        if self._direct and _is_one_text(X):
-            return self._direct.probabilities_of_one(X[0])
-        inputs = self._inner.inputs_of(X)
-        return self._inner.answer(inputs, thread_count(-1), probabilities=True).probabilities
+        if self._takes_one_text and _is_one_text(X):
+            return self.kernel.probabilities_of_one(X[0])
+        return self.answer(self.inputs_of(X), thread_count(-1), probabilities=True).probabilities
 
     def explain(self, text: Any) -> "Explanation":
         """Each word's push towards the prediction, for a text or one row of a table."""
-        return self._inner.explain(text)
+        if isinstance(text, Mapping):
+            row = self.inputs_of({name: [value] for name, value in text.items()})
+        elif isinstance(text, str) or hasattr(text, "columns"):
+            row = self.inputs_of([text] if isinstance(text, str) else text)
+        else:
+            raise InputError(f"explain takes one text, got {type(text).__name__}.")
+        if len(row) != 1:
+            raise InputError(f"explain takes one row, got {len(row):,}.")
+        return self.explain_row(row)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self._inner,)
+    @property
+    def gives_several(self) -> bool:
+        return self.formula.head == "sigmoid"
+
+    def inputs_of(self, X: Any) -> Inputs:
+        return as_inputs(X, self.facts.text_columns, self.facts.fields)
+
+    def parts_of(self, inputs: Inputs) -> Iterator[Inputs]:
+        """Runs of rows few enough to hold a score of each for every class."""
+        for run in in_runs(len(inputs), len(self._classes)):
+            yield inputs.part(run.start, min(run.stop, len(inputs)))
+
+    def for_inputs(self, inputs: Inputs) -> "Predictor":
+        """Itself or, for bare texts where it reads several columns, the one for those."""
+        missing = [c for c in self._columns if c not in {*inputs.columns, *inputs.fields}]
+        if not missing:
+            return self
+        names = ", ".join(map(repr, missing))
+        if inputs.columns or inputs.fields or self._for_texts is None:
+            raise InputError(f"The model also reads {names}. Give it a table with those columns.")
+        is_measured = self._thresholds is None or self.facts.for_texts is not None
+        warn(
+            f"The model also reads {names}, but was given bare texts, so its forecast doesn't "
+            f"apply{'' if is_measured else ', nor does its precision'}. For its full accuracy, "
+            "give it a table with those columns."
+        )
+        return self._for_texts
+
+    def logits(self, inputs: Inputs, threads: int) -> Floats:
+        """[row, class]. Under a softmax they may lack a term that is the same for every class."""
+        return self._run(inputs, threads, logits=True)[4]
+
+    def choose(self, inputs: Inputs, threads: int) -> Ints:
+        """Each row's class or, under the sigmoid head, a [row, class] mask. None is withheld."""
+        if self.gives_several:
+            return self.answer(inputs, threads).choice
+        return self._run(inputs, threads)[0]
+
+    def labels(self, inputs: Inputs, threads: int) -> Any:
+        """What `predict` gives."""
+        if self.gives_several:
+            return [self._classes[row].tolist() for row in self.choose(inputs, threads)]
+        if self._thresholds is None:
+            return self._classes[self.choose(inputs, threads)]
+        routed = self.route(inputs, threads)
+        labels = self._classes[routed.predicted.choice].astype(object)
+        labels[routed.withheld] = None
+        return labels
+
+    def answer(
+        self, inputs: Inputs, threads: int, *, probabilities: bool = False, logits: bool = False
+    ) -> Predictions:
+        own, is_softmax = self.for_inputs(inputs), not self.gives_several
+        choice, confidence, known_words, words, scores, p = own._run(
+            inputs,
+            threads,
+            confidence=is_softmax,
+            logits=logits or not is_softmax,
+            probabilities=is_softmax and probabilities,
+        )
+        if not is_softmax:
+            choice = scores + own.formula.log_factors > 0
+            confidence = p = sigmoid(scores)
+        p = p if probabilities else np.empty(0)
+        return Predictions(choice, confidence, known_words, words, p, scores if logits else None)
+
+    def route(
+        self,
+        inputs: Inputs,
+        threads: int,
+        *,
+        min_confidence: float = 0,
+        min_familiarity: float | None = None,
+        probabilities: bool = False,
+    ) -> Routed:
+        """`answer`, and which rows the model's own rule or these limits withhold.
+
+        Familiarity is measured if it has a limit, even 0. That takes room for every row's scores.
+        """
+        own, is_measured = self.for_inputs(inputs), min_familiarity is not None
+        scale = own.require_familiarity() if is_measured else None
+        predicted = own.answer(inputs, threads, probabilities=probabilities, logits=is_measured)
+        if self.gives_several:
+            predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
+        choice, confidence, known_words = predicted[:3]
+        withheld, familiarity = confidence < min_confidence, None
+        if own._thresholds is not None:
+            withheld |= ~is_answered(own._thresholds, choice, confidence, known_words)
+        if scale is not None and predicted.logits is not None:
+            lead = lead_of(predicted.logits)
+            familiarity = familiarity_of(scale, lead, known_words, predicted.words)
+            withheld |= familiarity < (min_familiarity or 0)
+        return Routed(predicted, withheld, familiarity)
+
+    def require_familiarity(self) -> Familiarity:
+        if self.gives_several:
+            raise InputError(
+                "Familiarity asks how far a text's one best class stands out, so a model with "
+                "several labels a row has none. known_words shows texts that it can't read."
+            )
+        if self.facts.pruned:
+            raise InputError(
+                "This model was pruned to a size, so it can't tell a strange word from one that it "
+                "dropped. For familiarity, freeze it without a size."
+            )
+        if self.facts.familiarity is None:
+            raise InputError(
+                "Familiarity is measured against held-out rows, and this model kept none: it has "
+                "fixed settings, or is from guileless 0.1.0. Train it again, with tuning."
+            )
+        return self.facts.familiarity
+
+    def familiarity(self, inputs: Inputs, threads: int) -> Floats:
+        parts = [self.route(part, threads, min_familiarity=0) for part in self.parts_of(inputs)]
+        return np.concatenate([np.asarray(part.familiarity) for part in parts])
+
+    def explain_row(
+        self, row: Inputs, between: tuple[int, int | None] | None = None
+    ) -> "Explanation":
+        """The winner against the runner-up, or the first of two classes against the second."""
+        from guileless.predict.explanation import explain
+
+        own, text_column = self.for_inputs(row), (*self.facts.text_columns, "text")[0]
+        return explain(own.formula, own.kernel, self._classes.tolist(), text_column, row, between)
+
+    def _run(self, inputs: Inputs, threads: int, **wanted: bool) -> tuple[Any, ...]:
+        own = self.for_inputs(inputs)
+        columns, addend = own.formula.prepare(inputs), own.formula.addend(inputs, threads)
+        return own.kernel.answer(columns, addend, threads, **wanted)
+
+    @lazy
+    def _for_texts(self) -> "Predictor | None":
+        if self._text_formula is None:
+            return None
+        return Predictor(self._classes, self._text_formula(), self.facts.of_bare_texts())
+
+
+def _packed(*parts: Any) -> PackedFormula:
+    from guileless.model.formula import formula_of
+    from guileless.predict.packing import pack
+
+    return pack(formula_of(*parts))
 
 
 def _is_one_text(X: Any) -> bool:

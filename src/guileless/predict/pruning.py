@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from guileless import _core
 from guileless.arrays import Floats, Hashes, Mask, Singles
 from guileless.features.sparse import Sparse
+from guileless.members.terms import Formula, Term
 from guileless.predict.packing import repacked
 from guileless.predict.tables import ColumnTable, PackedFormula
-from guileless.predict.terms import Formula, Term
 
 _LEVELS = 127**2  # a byte stands for its square, with its sign
 _FEATURE_BYTES = 11  # its place in the index, its share of the gaps, and its record's count

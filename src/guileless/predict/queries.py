@@ -10,15 +10,14 @@ from guileless.features.cells import as_list, compose, fold
 from guileless.features.rows import Inputs
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.predict.answers import Asked
-from guileless.predict.inner import InnerPredictor
-from guileless.predict.routing import Routed
+from guileless.predict.predictor import Predictor, Routed
 
 # A bare text, or a value for each of the model's columns.
 Query = str | dict[str, Any]
 Reply = dict[str, Any]
 
 
-def try_out(predictor: InnerPredictor, asked: Asked) -> None:
+def try_out(predictor: Predictor, asked: Asked) -> None:
     """Meet whatever would fail every row, such as a missing encoder, before the first comes."""
     names, fields = columns_read(predictor)
     next(answer_all(predictor, asked, [dict.fromkeys(names + fields, "a")]))
@@ -47,15 +46,12 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None, strict=False)
 
 
-def columns_read(predictor: InnerPredictor) -> tuple[list[str], list[str]]:
+def columns_read(predictor: Predictor) -> tuple[list[str], list[str]]:
     """The names of the model's text columns, and of its fields."""
-    columns = predictor.about.get("columns") or {}
-    return list(columns.get("text") or ["text"]), list(columns.get("fields", ()))
+    return list(predictor.facts.text_columns or ["text"]), list(predictor.facts.fields)
 
 
-def query_of(
-    row: Mapping[str, Any], predictor: InnerPredictor, text_keys: Sequence[str] = ()
-) -> Query:
+def query_of(row: Mapping[str, Any], predictor: Predictor, text_keys: Sequence[str] = ()) -> Query:
     """What the model reads of an object. `text_keys` stand in for its text columns, in order."""
     names, fields = columns_read(predictor)
     folded = {fold(key): key for key in row}
@@ -88,7 +84,7 @@ def too_long(size: int) -> InputError:
     return InputError(f"The text has {size:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
 
 
-def inputs_in_runs(predictor: InnerPredictor, queries: Sequence[Query]) -> Iterator[Inputs]:
+def inputs_in_runs(predictor: Predictor, queries: Sequence[Query]) -> Iterator[Inputs]:
     """Neighbours of one kind go together, which is far quicker than one at a time."""
     for kind, neighbours in groupby(queries, type):
         run: list[Any] = list(neighbours)
@@ -99,14 +95,12 @@ def inputs_in_runs(predictor: InnerPredictor, queries: Sequence[Query]) -> Itera
         yield from predictor.parts_of(predictor.inputs_of(table))
 
 
-def replies_of(predictor: InnerPredictor, asked: Asked, routed: Routed) -> list[Reply]:
+def replies_of(predictor: Predictor, asked: Asked, routed: Routed) -> list[Reply]:
     columns = asked.columns(predictor.classes, routed)
     rows = zip(*map(as_list, columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def answer_all(
-    predictor: InnerPredictor, asked: Asked, queries: Sequence[Query]
-) -> Iterator[Reply]:
+def answer_all(predictor: Predictor, asked: Asked, queries: Sequence[Query]) -> Iterator[Reply]:
     for inputs in inputs_in_runs(predictor, queries):
         yield from replies_of(predictor, asked, asked.route(predictor, inputs))

@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from guileless import _core
+from guileless.arrays import Floats
+from guileless.features.rows import Inputs
 from guileless.features.tokenizer import Tokenizer
-from guileless.predict.dense import DenseTerm
-from guileless.predict.terms import Head
+from guileless.members.terms import DenseTerm, Head
 
 
 class Value(IntEnum):
@@ -79,3 +81,20 @@ class PackedFormula(NamedTuple):
     log_factors: list[float]
     head: Head
     dense: DenseTerm | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it reads beside the joined text."""
+        return list(dict.fromkeys(t.column for t in self.tables if t.column is not None))
+
+    def kernel(self, use_vectors: bool = True) -> _core.Kernel:
+        """The core checks every slot that the formula names, and raises ValueError."""
+        return _core.Kernel(self, tuple(t.tokenizer.scanning() for t in self.tables), use_vectors)
+
+    def prepare(self, inputs: Inputs) -> list[_core.Texts]:
+        """Each table's column, as the kernel reads it."""
+        return [table.tokenizer.prepare(inputs.column(table.column)) for table in self.tables]
+
+    def addend(self, inputs: Inputs, threads: int) -> Floats | None:
+        """The dense term's part of the logits, [row, class]."""
+        return self.dense and self.dense.scores(inputs.texts, threads)

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 
 from guileless.errors import InputError
 from guileless.predict.answers import Asked
-from guileless.predict.inner import InnerPredictor
-from guileless.predict.notebook import token_pushes
+from guileless.predict.explanation import token_pushes
+from guileless.predict.predictor import Predictor
 from guileless.predict.queries import Query, inputs_in_runs, query_of, replies_of
 from guileless.server.bodies import (
     MAX_ROW_CHARACTERS,
@@ -58,7 +58,7 @@ class Answerer:
         if len(body) <= _SMALL_BYTES:
             queries, top = _queries_in(body, predictor)
             if len(queries) * (1 + top) <= _SMALL_CELLS:
-                if predictor.has_encoder:
+                if predictor.formula.dense:
                     return await self._short.run(self._predicted, predictor, queries, top)
                 return self._predicted(predictor, queries, top)
         return await self._long.run(
@@ -69,9 +69,12 @@ class Answerer:
         lane = self._long if len(body) > _SMALL_BYTES else self._short
         return await lane.run(_explained, self._model.served.predictor, body)
 
-    def _predicted(self, predictor: InnerPredictor, queries: list[Query], top: int) -> bytes:
+    def _predicted(self, predictor: Predictor, queries: list[Query], top: int) -> bytes:
         # A limit of 0 withholds nothing, but has familiarity measured for the metrics.
-        asked, parts = Asked(top=top, min_familiarity=0 if predictor.has_familiarity else None), []
+        asked, parts = (
+            Asked(top=top, min_familiarity=0 if predictor.facts.familiarity else None),
+            [],
+        )
         stride = max(1, _CELLS_AT_ONCE // (1 + top))
         for start in range(0, len(queries), stride):
             for inputs in inputs_in_runs(predictor, queries[start : start + stride]):
@@ -82,7 +85,7 @@ class Answerer:
         return b'{"predictions":[%b]}' % b",".join(parts)
 
 
-def _queries_in(body: bytes, predictor: InnerPredictor) -> tuple[list[Query], int]:
+def _queries_in(body: bytes, predictor: Predictor) -> tuple[list[Query], int]:
     request = parse_body(body, PredictRequest)
     if (request.texts is None) == (request.rows is None):
         raise InputError('Send either {"texts": ["..."]} or {"rows": [{...}]}.')
@@ -106,7 +109,7 @@ def _queries_in(body: bytes, predictor: InnerPredictor) -> tuple[list[Query], in
     return queries, top
 
 
-def _explained(predictor: InnerPredictor, body: bytes) -> bytes:
+def _explained(predictor: Predictor, body: bytes) -> bytes:
     request = parse_body(body, ExplainRequest)
     if (request.text is None) == (request.row is None):
         raise InputError('Send either {"text": "..."} or {"row": {...}}.')

@@ -90,13 +90,12 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
     async def describe_model() -> Response:
         """The model that answers now."""
         predictor, checksum = model.served
-        about = predictor.about
         description = bodies.ModelResponse(
             predictor.classes.tolist(),
             *columns_read(predictor),
-            about.get("metric"),
-            about.get("forecast"),
-            bool(about.get("changed_since_tuning")),
+            predictor.facts.metric,
+            dict(predictor.facts.forecast or {}) or None,
+            predictor.facts.changed_since_tuning,
             checksum,
         )
         return Response(to_json(vars(description)), media_type=_JSON)

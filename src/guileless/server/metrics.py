@@ -5,9 +5,9 @@ import collections
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from guileless.predict.familiarity import UNFAMILIAR
+from guileless.model.familiarity import UNFAMILIAR
+from guileless.predict.predictor import Routed
 from guileless.predict.queries import Reply
-from guileless.predict.routing import Routed
 from guileless.printable import printable
 from guileless.server.watching import WatchedModel
 

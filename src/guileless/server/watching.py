@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from guileless.errors import InputError
 from guileless.predict.answers import Asked
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.predictor import Predictor
 from guileless.predict.queries import try_out
 from guileless.progress import Notify
 
@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_TRIES = 30  # The cause may lie outside the file, as with too l
 
 
 class Served(NamedTuple):
-    predictor: InnerPredictor
+    predictor: Predictor
     checksum: str
 
 
@@ -77,7 +77,7 @@ def _load(path: Path) -> Served:
         raise InputError(f"{path} is not a file. The server needs one, to see when it changes.")
     while True:
         stamp = _stamp_of(path)
-        predictor = InnerPredictor.load(path, mapped=False)
+        predictor = Predictor.open(path, mapped=False)
         with path.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
         if stamp == _stamp_of(path):  # Otherwise the checksum may be that of the next file.

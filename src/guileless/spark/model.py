@@ -16,6 +16,7 @@ from guileless.audit.examination import require_two_classes
 from guileless.errors import InputError, Notice
 from guileless.members.settings import Settings
 from guileless.model.model import Model
+from guileless.predict.predictor import Predictor
 from guileless.spark.columns import input_column, require_classic_session, text_column
 from guileless.spark.params import PredictionParams
 from guileless.spark.persistence import ModelReader, ModelWriter
@@ -126,7 +127,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
     def _shared(self, dataset: DataFrame) -> Any:
         context = dataset.sparkSession.sparkContext
         if self._broadcast is None or self._broadcast[0] is not context:
-            self._broadcast = context, context.broadcast(self._model.predictor)
+            self._broadcast = context, context.broadcast(Predictor.of(self._model))
         return self._broadcast[1]
 
 

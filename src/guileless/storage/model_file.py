@@ -12,13 +12,13 @@ import numpy as np
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
+from guileless.model.familiarity import check_familiarity
 from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.record import HeldOutSummary, Record, SearchRecord, convert_search
+from guileless.model.routing import check_routing
 from guileless.model.stack import Stack
-from guileless.predict.familiarity import check_familiarity
-from guileless.predict.frozen import is_frozen
-from guileless.predict.routing import check_routing
+from guileless.own_files import is_frozen
 from guileless.storage.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
 from guileless.storage.container import FORMAT_VERSION, Arrays, read_arrays, write_arrays
 from guileless.storage.description import (

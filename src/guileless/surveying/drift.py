@@ -6,7 +6,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Mask
 from guileless.audit.findings.rows import listing
-from guileless.predict.familiarity import Familiarity, usual_share
+from guileless.model.familiarity import Familiarity, usual_share
 from guileless.schema import Finding
 from guileless.tuning.proportions import wilson_bound
 

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Mask
+from guileless.audit.examine import model_for
 from guileless.audit.findings.rows import listing
 from guileless.errors import InputError
 from guileless.features.rows import Inputs
 from guileless.features.sampling import rank_within, scramble
+from guileless.model.familiarity import UNFAMILIAR
 from guileless.model.model import Model
-from guileless.predict.familiarity import UNFAMILIAR
+from guileless.predict.predictor import Predictor
 from guileless.progress import Notify
 from guileless.schema import ClassShare, Evaluation, Finding, SurveyData, SurveyPart
 from guileless.surveying import drift
@@ -35,7 +37,7 @@ class Asking(NamedTuple):
 
 
 def require_surveyable(model: Model) -> None:
-    if model.predictor.gives_several:
+    if model.gives_several:
         raise InputError(
             "A survey shares the rows out among the classes, so it needs one label a row, and "
             "this model gives several. predict --probabilities has each label's probability."
@@ -50,7 +52,7 @@ def take_survey(
         raise InputError("There are no rows to survey.")
     batches = iter(batches)
     first = next(batches)
-    model, batches = model.for_inputs(first), chain([first], batches)
+    model, batches = model_for(model, first), chain([first], batches)
     notices: list[str] = []
     classes, labels = _among_classes(model, asking, notices)
     weights = _sample_weights(asking.groups, labels >= 0, len(classes))
@@ -114,8 +116,8 @@ class _Read(NamedTuple):
 
 
 def _read(model: Model, batches: Iterable[Inputs], is_sampled: Mask, threads: int) -> _Read:
-    predictor, new_words = model.predictor, NewWords(model, threads)
-    limit = None if predictor.about["familiarity"] is None else 0
+    predictor, new_words = Predictor.of(model), NewWords(model, threads)
+    limit = None if predictor.facts.familiarity is None else 0
     parts, done, learned = [], 0, 0
     for batch in batches:
         new_words.add(batch.texts)

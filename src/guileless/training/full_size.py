@@ -13,6 +13,7 @@ from guileless.arrays import Ints, Singles, in_runs
 from guileless.features.rows import Inputs, Rows
 from guileless.model.model import Model
 from guileless.model.stack import Share, Stack
+from guileless.predict.predictor import Predictor
 from guileless.tuning.grids import Candidate
 from guileless.tuning.held_out import HeldOut, centred
 from guileless.tuning.sweep import sweep
@@ -81,5 +82,5 @@ def member_scores(apart: Apart, threads: int) -> dict[str, Singles]:
 
 
 def finite_logits(model: Model, inputs: Inputs, threads: int) -> Singles:
-    logits = model.logits(inputs, threads)
+    logits = Predictor.of(model).logits(inputs, threads)
     return np.where(np.isfinite(logits), logits, 0).astype(np.float32)

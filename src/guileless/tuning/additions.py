@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Singles, in_runs
+from guileless.model.scores import log_softmax
 from guileless.model.stack import Stack
-from guileless.predict.scores import log_softmax
 from guileless.schema import Addition, MemberScore
 from guileless.tuning.bootstrap import standard_error_of_mean
 from guileless.tuning.decision import FalsePositiveLimit, Rule, choose, fit_rule

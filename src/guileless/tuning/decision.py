@@ -6,7 +6,7 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ints, in_runs
-from guileless.predict.scores import TOLERANCE
+from guileless.model.scores import TOLERANCE
 from guileless.tuning.bootstrap import Bootstrap
 from guileless.tuning.distributions import binomial_cdf
 from guileless.tuning.held_out import HeldOut

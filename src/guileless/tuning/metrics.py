@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.errors import InputError
-from guileless.predict.scores import log_softmax
+from guileless.model.scores import log_softmax
 
 
 class Tallies(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ints
-from guileless.predict.scores import TOLERANCE
+from guileless.model.scores import TOLERANCE
 from guileless.tuning.metrics import Metric, Tallies
 
 LOWEST_RATIO = 1e-12

@@ -3,7 +3,7 @@
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels, Mask
-from guileless.predict.routing import Routing
+from guileless.model.routing import Routing
 from guileless.tuning.proportions import design_effect, wilson_bound
 
 # In standard errors. 90% confidence takes 1.28 for one threshold, but every one is tried. In

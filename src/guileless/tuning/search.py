@@ -15,7 +15,7 @@ from guileless.members.family import Fold
 from guileless.members.settings import Settings
 from guileless.members.table import no_features_message
 from guileless.model.record import Arguments, SearchRecord
-from guileless.predict.scores import TOLERANCE
+from guileless.model.scores import TOLERANCE
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Judge, Metric
 from guileless.tuning.penalty import Crossings, RatioScores, Steps, find_crossings, score_steps

@@ -3,8 +3,8 @@
 import numpy as np
 
 from guileless.arrays import Floats, Labels
+from guileless.model.familiarity import fit_familiarity, lead_of
 from guileless.model.record import HeldOutSummary
-from guileless.predict.familiarity import fit_familiarity, lead_of
 from guileless.tuning.additions import Additions
 from guileless.tuning.held_out import HeldOut
 from guileless.tuning.plan import Plan

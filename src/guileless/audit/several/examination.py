@@ -15,7 +15,7 @@ from guileless.features.label_sets import as_mask, recoded_sets, set_keys
 from guileless.features.rows import Inputs, Rows
 from guileless.features.sparse import Sparse
 from guileless.model.model import Model
-from guileless.predict.inner import InnerPredictor
+from guileless.predict.predictor import Predictor
 from guileless.schema import Overlap, ReportData, Test
 from guileless.tuning.metrics import Metric
 
@@ -25,7 +25,7 @@ _WITH_INTERVALS = ("accuracy", "balanced_accuracy", "f1_macro", "f1_micro")
 class TrueLabels:
     """Numbers the test rows' labels as the model does, and those that it lacks after them."""
 
-    def __init__(self, predictor: InnerPredictor) -> None:
+    def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
         self._number_of = {label: c for c, label in enumerate(predictor.classes.tolist())}
         self._strangers: dict[int, int] = {}  # by the test set's own code
@@ -68,7 +68,7 @@ class TrueLabels:
 
 
 def set_marks(
-    predictor: InnerPredictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
+    predictor: Predictor, batches: Iterable[Rows], threads: int, notify: Callable[[str], None]
 ) -> SetMarks:
     """Scores alone, for which a frozen model is enough."""
     truth, marks = TrueLabels(predictor), SetMarks()
@@ -91,19 +91,19 @@ class SetExamination:
 
     def __init__(self, model: Model, threads: int) -> None:
         self._model, self._untuned, self._threads = model, model.untuned(), threads
-        self._truth, self._outcomes = TrueLabels(model.predictor), SetOutcomes()
+        self._truth, self._outcomes = TrueLabels(Predictor.of(model)), SetOutcomes()
         self._untuned_marks, self._unseen_marks = SetMarks(), SetMarks()
         self._seen = self._seen_otherwise = 0
 
     def add(self, rows: Rows) -> None:
         model, threads = self._model, self._threads
         for inputs, sets, among in self._truth.in_parts(rows):
-            found = model.predictor.scorer_for(inputs).answer(inputs, threads, False, True)
+            found = Predictor.of(model).answer(inputs, threads, logits=True)
             truth, given, logits = as_mask(sets), found.choice > 0, np.asarray(found.logits)
             judged = JudgedSets(truth, given, logits, found.known_words, found.words)
             self._outcomes.add(judged, rows, among)
             if self._untuned is not None:
-                untuned = self._untuned.choose(Inputs(inputs.texts), threads)
+                untuned = Predictor.of(self._untuned).choose(Inputs(inputs.texts), threads)
                 self._untuned_marks.add(truth, untuned > 0)
             hashes = model.tokenizer.fingerprints(inputs.texts, threads)
             seen = model.seen.has_text(hashes)

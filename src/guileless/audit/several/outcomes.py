@@ -9,8 +9,8 @@ from guileless.features.rows import Inputs, Rows
 from guileless.features.sparse import Sparse
 from guileless.members.against_rest import as_matrix
 from guileless.model.model import Model
-from guileless.predict.explanation import explain
-from guileless.predict.scores import sigmoid
+from guileless.model.scores import sigmoid
+from guileless.predict.predictor import Predictor
 from guileless.schema import Baselines, ClassScores, Confusion, Evaluation, Interval, Mistake
 from guileless.tuning.bootstrap import least_margin
 from guileless.tuning.distributions import Z_90, t_90
@@ -200,7 +200,7 @@ class SetOutcomes:
 
 
 def _mistake(model: Model, labels: list[Any], error: _WrongLabel) -> Mistake:
-    pushes = explain(model.predictor, error.inputs, (error.label, None)).words
+    pushes = Predictor.of(model).explain_row(error.inputs, (error.label, None)).words
     return Mistake(
         row=error.row + 1,
         label=[labels[c] for c in error.truth],

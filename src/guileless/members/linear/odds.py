@@ -12,7 +12,7 @@ from guileless.members.linear.descent import Fitting, Lesson
 from guileless.members.linear.lexicon import FeatureRows, Lexicon
 from guileless.members.linear.recipes import Ledger, Recipe, cells_of
 from guileless.members.linear.targets import Questions
-from guileless.predict.terms import Term
+from guileless.members.terms import Term
 
 _PRIOR_ROWS = 10.0  # each value starts with this many, shared out as the whole field's are
 

@@ -21,7 +21,7 @@ from guileless.features.vocabulary import Vocabulary
 from guileless.members.linear.descent import Descent, Design, Fitting, Lesson
 from guileless.members.linear.lexicon import FeatureRows, Lexicon
 from guileless.members.linear.targets import Questions
-from guileless.predict.terms import CellWeights, Length, Spelling, Term
+from guileless.members.terms import CellWeights, Length, Spelling, Term
 
 
 class GramSums(NamedTuple):

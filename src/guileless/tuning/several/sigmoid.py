@@ -11,7 +11,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.sampling import scramble
-from guileless.predict.scores import sigmoid
+from guileless.model.scores import sigmoid
 from guileless.tuning.several.held_out import HeldOutSets
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats.

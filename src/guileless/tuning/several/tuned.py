@@ -9,7 +9,7 @@ from guileless.arrays import Floats
 from guileless.members.against_rest import LabelledMatrix
 from guileless.members.family import Fold
 from guileless.model.model import Model
-from guileless.predict.scores import sigmoid
+from guileless.model.scores import sigmoid
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking
 from guileless.tuning.several.held_out import HeldOutSets, naive_bayes_scores

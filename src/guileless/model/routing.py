@@ -1,12 +1,11 @@
 """The rule that says which predictions to give and which to leave to a person."""
 
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.errors import require
-from guileless.predict.scorer import Predictions
 
 # The least confidence at which to answer. None: never.
 Threshold = float | None
@@ -17,12 +16,6 @@ class Routing(TypedDict):
     threshold: Threshold
     # For classes that fell short of it. By label, so that it outlasts a change of classes.
     raised: list[tuple[str | int | float | bool, Threshold]]
-
-
-class Routed(NamedTuple):
-    predicted: Predictions
-    withheld: Mask
-    familiarity: Floats | None  # if it was asked for
 
 
 def check_routing(routing: Routing) -> None:

@@ -33,15 +33,13 @@ def freeze(
     if model.text_stack is not None:
         formulas.append(formula_of(model.text_stack, model.classes, model.counts, model.families))
     packed = [pack(formula, to_freeze=True) for formula in formulas]
-    about, notice = model.about, None
+    facts, notice = model.facts, None
 
     def size_of(candidate: list[PackedFormula]) -> int:
-        return sum(map(len, frozen_parts(Frozen(model.classes, candidate, about))))
+        return sum(map(len, frozen_parts(Frozen(model.classes, candidate, facts))))
 
     if max_mb is not None and (whole := size_of(packed)) > (most := int(max_mb * _MEGABYTE)):
-        about = about | {"forecast": None, "familiarity": None, "pruned": True}
-        if "for_texts" in about:
-            about["for_texts"] = about["for_texts"] | {"familiarity": None}
+        facts = facts.after_pruning()
         rows = model.rows
         packed, features, kept = prune(formulas, packed, rows, lambda f: size_of(f) <= most, most)
         if not kept:
@@ -57,7 +55,7 @@ def freeze(
             "`guileless evaluate` on the two files."
         )
     with replacing(path) as temporary, temporary.open("wb") as file:
-        size = sum(map(file.write, frozen_parts(Frozen(model.classes, packed, about))))
+        size = sum(map(file.write, frozen_parts(Frozen(model.classes, packed, facts))))
     if notice:
         notify(notice)
     return size

@@ -13,15 +13,35 @@ wins. With the sigmoid head each class stands alone, and is given where that sum
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ids, Mask
 from guileless.features.encoded import NgramRange
 from guileless.features.spaces import FeatureSpace
+from guileless.features.texts import Texts
 from guileless.features.vocabulary import Vocabulary
-from guileless.predict.dense import DenseTerm
+
+if TYPE_CHECKING:
+    from guileless.features.embedding.embedder import Embedder
+
+_TEXTS_AT_ONCE = 1 << 14
+
+
+class DenseTerm(NamedTuple):
+    embedder: "Embedder"
+    centre: Floats  # the training texts' mean vector, which pushes no way
+    weights: Floats  # [dimension, class]
+
+    def scores(self, texts: Texts, threads: int) -> Floats:
+        scores = np.empty((len(texts), self.weights.shape[1]))
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            vectors = self.embedder.embed(texts.part(start, start + _TEXTS_AT_ONCE), threads)
+            self.embedder.require_dimensions(vectors, len(self.centre))
+            scores[start : start + len(vectors)] = (vectors - self.centre) @ self.weights
+        return scores
 
 
 class Length(NamedTuple):

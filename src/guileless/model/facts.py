@@ -1,0 +1,76 @@
+"""What the fronts need to know of a model beside its weights. A frozen file keeps it as JSON."""
+
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any
+
+from guileless.errors import require
+from guileless.model.familiarity import Familiarity, check_familiarity
+from guileless.model.routing import Routing, check_routing
+
+if TYPE_CHECKING:  # A light install has no msgspec, which the record needs.
+    from guileless.model.record import ColumnRecord
+    from guileless.schema import Forecast
+
+
+@dataclass(frozen=True)
+class Facts:
+    columns: "ColumnRecord | None" = None
+    metric: str | None = None
+    forecast: "Forecast | None" = None  # None too if it no longer applies
+    changed_since_tuning: bool = False
+    routing: Routing | None = None  # the thresholds of a promised precision
+    promise_applies: bool = True
+    familiarity: Familiarity | None = None
+    pruned: bool = False  # to a size, when it was frozen
+    # The routing and the familiarity of the stack that answers for bare texts, if it has its own.
+    for_texts: "Facts | None" = None
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """Empty for a model that was fitted to bare texts."""
+        return tuple(self.columns["text"]) if self.columns else ()
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(self.columns.get("fields", ())) if self.columns else ()
+
+    def of_bare_texts(self) -> "Facts":
+        """A file of 0.2.0 has only the whole stack's thresholds, which then promise nothing."""
+        own = self.for_texts or self
+        return replace(
+            self,
+            forecast=None,
+            routing=own.routing,
+            promise_applies=self.promise_applies and self.for_texts is not None,
+            familiarity=own.familiarity,
+            for_texts=None,
+        )
+
+    def after_pruning(self) -> "Facts":
+        for_texts = self.for_texts and self.for_texts.after_pruning()
+        return replace(self, forecast=None, familiarity=None, pruned=True, for_texts=for_texts)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"for_texts": self.for_texts and self.for_texts.to_json()}
+
+    @classmethod
+    def of_json(cls, stored: dict[str, Any]) -> "Facts":
+        """Raises ValueError, or the error of a failed look-up, if it is damaged."""
+        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        facts = cls(**known)
+        if facts.for_texts is not None:
+            facts = replace(facts, for_texts=cls.of_json(known["for_texts"]))
+        if "promise_applies" not in stored and facts.changed_since_tuning:
+            # 0.2.0 didn't say by how much, so its figures may not apply.
+            facts = replace(facts, forecast=None, promise_applies=False)
+        if (names := facts.columns) is not None:
+            lists: Any = names["text"], names.get("fields", []), names.get("more_labels", [])
+            are_names = all(type(n) is list and all(type(s) is str for s in n) for n in lists)
+            singles = names["label"], names.get("label_separator")
+            are_single = all(isinstance(name, str | None) for name in singles)
+            require(are_names and are_single, "a column has an odd name")
+        if facts.routing is not None:
+            check_routing(facts.routing)
+        if facts.familiarity is not None:
+            check_familiarity(facts.familiarity)
+        return facts
