@@ -117,6 +117,32 @@ def test_a_column_for_each_label_stays_one(run, write):
     assert_is_trained_on(run, ROWS, "--label docs --label fault", texts)
 
 
+def test_merging_gives_each_new_label_a_column(run, write):
+    texts, labels = tagged(150)
+    write("tags.csv", texts, **{t: [int(t in row) for row in labels] for t in ("docs", "bug")})
+    write("more.csv", texts, **{t: [int(t in row) for row in labels] for t in ("windows", "bug")})
+    run("train tags.csv --label docs --label bug -o a")
+    run("train more.csv --label windows --label bug -o b")
+    run("merge a b -o m")
+    assert list(pd.read_parquet(ROWS)) == ["text", "bug", "docs", "windows"]
+    assert "Learned 0 rows" in run(f"learn m {ROWS} --skip-seen").out
+
+
+def test_a_merge_says_what_it_leaves_out(run, write, refusal, trained):
+    write("desks.csv", *MORE, desk=[*"ab" * 20])
+    run("train desks.csv --field desk --precision 0.7 -o other")
+    assert "another's precision and separate column 'desk'" in run("merge m other -o sum").err
+    run("train test.csv --no-keep-rows -o bare")
+    assert "model 2 of the 2 keeps none" in refusal("merge m bare -o sum")
+
+
+def test_rows_train_again_where_one_column_is_a_field_and_the_group(run, write):
+    write("mail.csv", *TRAIN, sender=[f"s{row % 9}" for row in range(120)])
+    run("train mail.csv --group sender --field sender -o m")
+    run(f"train {ROWS} --group sender --field sender -o m")
+    assert list(pd.read_parquet(ROWS)) == ["text", "sender", "label", "sender_2"]
+
+
 def test_a_large_file_is_kept_whole_and_trains_again_alike(run, write, monkeypatch):
     monkeypatch.setattr("guileless.cli.inputs._ROWS_IN_MEMORY", 100)
     monkeypatch.setattr("guileless.data.table.CHUNK_ROWS", 170)
@@ -148,7 +174,10 @@ def test_a_rows_file_that_is_not_the_models_stops_edits_only(run, refusal, train
 
 
 def test_an_edit_never_replaces_rows_that_it_cannot_account_for(run, refusal, trained):
-    shutil.copy(ROWS, "new.rows.parquet")
+    run("train test.csv -o new")
+    shutil.copy("new.rows.parquet", "gone.rows.parquet")
+    assert "a model that is gone" in refusal("learn m test.csv -o gone")
+    Path("new.rows.parquet").write_bytes(b"changed")
     assert "new.rows.parquet isn't the rows file of new" in refusal("learn m test.csv -o new")
     shutil.copy("m", "alone")
     assert "has lost its own" in refusal("learn alone test.csv -o m")

@@ -142,11 +142,35 @@ def test_without_its_rows_file_a_model_says_so_and_goes_on():
     )
 
 
-def test_a_model_that_lost_its_rows_leaves_the_old_ones_alone(trained):
-    before = ROWS.read_bytes()
-    with pytest.warns(Notice, match="isn't this model's, and was left"):
-        pickle.loads(pickle.dumps(trained)).partial_fit(*MORE).save("m")
-    assert ROWS.read_bytes() == before
+def test_a_model_that_lost_its_rows_leaves_the_old_pair_alone(trained):
+    before = Path("m").read_bytes(), ROWS.read_bytes()
+    with pytest.raises(InputError, match="has lost its own, as a pickle does"):
+        pickle.loads(pickle.dumps(trained)).save("m")
+    assert (Path("m").read_bytes(), ROWS.read_bytes()) == before
+
+
+def test_a_model_that_was_opened_leaves_the_rows_of_a_lost_one_alone():
+    shutil.copy(ROWS, "lost.rows.parquet")
+    TextClassifier().fit(*MORE).save("m")
+    for model in (load("m"), load("m").retrain()):
+        with pytest.raises(InputError, match="the rows of a model that is gone"):
+            model.save("lost")
+    assert pd.read_parquet("lost.rows.parquet")["text"].tolist() == TRAIN.texts
+
+
+def test_of_copies_the_one_that_is_spelled_the_same_is_forgotten():
+    copies = Corpus(["call alice", "CALL ALICE", "Call Alice"], ["food"] * 3)
+    load("m").partial_fit(*copies).forget(["CALL ALICE", "call  alice"], ["food"] * 2).save("m")
+    assert pd.read_parquet(ROWS)["text"].tolist()[200:] == ["call alice"]
+
+
+@pytest.mark.parametrize("name", ["groups", "times"])
+def test_forgetting_all_but_one_group_or_time_is_refused_at_once(name):
+    model = TextClassifier().fit(*TRAIN, **{name: [1] * 120 + [2] * 40 + [3] * 40})
+    before = model.predict_proba(MORE.texts)
+    with pytest.raises(InputError, match=f"two different {name}"):
+        model.forget(*TRAIN.take(range(120, 200)))
+    assert (model.predict_proba(MORE.texts) == before).all()
 
 
 def test_a_model_that_cannot_be_saved_leaves_the_old_pair():

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from checks import assert_same_model
 from corpora import TINY, Corpus, inflected, tagged, tickets, topics
+from sklearn.base import clone
 
 from guileless import TextClassifier, TextNB, TextNBCV, evaluate, load, survey
 from guileless.errors import InputError
@@ -112,3 +113,13 @@ def test_a_bad_rename_changes_nothing(names, message):
     with pytest.raises(InputError, match=message):
         model.rename(names)
     assert_same_model(model, TextNB().fit(*TINY))
+
+
+@pytest.mark.parametrize("where", ["estimator", "param_grid"])
+def test_a_prior_inside_a_parameter_follows_its_class(where):
+    train, prior = topics(), {"food": 0.2, "sport": 0.3, "weather": 0.5}
+    given = {"estimator": TextNB(prior=prior), "param_grid": [{"prior": [prior]}]}[where]
+    model = TextNBCV(**{where: given}).fit(*train).rename({"food": "meals"})
+    again = clone(model).fit(train.texts, [each.replace("food", "meals") for each in train.labels])
+    assert again.predict_proba(train.texts) == pytest.approx(model.predict_proba(train.texts))
+    assert "meals" not in repr(given)

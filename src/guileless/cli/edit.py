@@ -21,7 +21,6 @@ from guileless.editing.editable import Editable
 from guileless.editing.files import (
     check_destination,
     open_pair,
-    refuse_losing_rows,
     rows_notice,
     rows_path,
     save_pair,
@@ -87,8 +86,6 @@ def _run(
         before = after = open_pair(model_path)
         before.require_editable()
         check_destination(target, before.rows is not None)
-        if not is_in_place:
-            refuse_losing_rows(before, target)
         notices: list[str] = []
         work, lines = Work(THREADS, notices.append, show), []
         for edit in edits:
@@ -181,6 +178,8 @@ def _rename(flags: Sequence[str], model: Editable, work: Work) -> tuple[Editable
     if (codes < 0).any():
         raise InputError("--rename takes OLD=NEW, and NEW can't be empty.")
     names = {old: spelled[code] for old, code in zip(names, codes.tolist(), strict=True)}
+    if all(old == new for old, new in names.items()):
+        return model, "The classes have those names already."
     becomes = [*staying, *names.values()]
     done = (
         f"Joined {old!r} to {new!r}." if becomes.count(new) > 1 else f"Renamed {old!r} to {new!r}."
@@ -241,7 +240,10 @@ def _read(
     )
     rows = stored_rows(dataset, work.progress)
     # Ids such as BUG-17 were numbered within this file, so they can't be set beside the model's.
-    return replace(rows, times=None) if dataset.times_are_ranks else rows
+    if not dataset.times_are_ranks:
+        return rows
+    work.notify("Ids give an order within one file only, so these rows come after the model's.")
+    return replace(rows, times=None)
 
 
 def _name_new_classes(model: Editable, rows: RowStore, work: Work) -> None:
@@ -254,7 +256,9 @@ def _forecasts(before: Editable, after: Editable) -> str:
     if new is None:
         return "Trained again."
     metric = wording.METRIC_NAMES[current_report(after.last)["metric"]]
-    was = f"was {old['score']:.3f}, and " if old else ""
+    sizes = [np.count_nonzero(each.class_rows) for each in (before, after)]
+    task = f" for {sizes[0]:,} classes" if sizes[0] != sizes[1] else ""
+    was = f"was {old['score']:.3f}{task}, and " if old else ""
     return (
         f"Trained again. The forecast of {metric} {was}is now {new['score']:.3f} "
         f"(90% interval {new['low']:.3f} to {new['high']:.3f})."

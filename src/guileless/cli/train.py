@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -149,7 +150,9 @@ def _refuse_replacing_input(
     from guileless.storage.rows_file import columns_in
 
     own = dataset.columns
-    kept = {*own.text, *own.fields, *own.labels, own.group, own.time}
+    uses = Counter([*own.text, *own.fields, *own.labels, own.group, own.time])
+    # A column with two uses is in the file twice, the second time with a suffix.
+    kept = {*uses, *(f"{name}_{n}" for name, count in uses.items() for n in range(2, count + 1))}
     lost = [name for name in columns_in(beside) if name not in kept]
     if lost or not keeps_every_row:
         what = f"its column {lost[0]!r}" if lost else "rows of it"

@@ -149,7 +149,7 @@ def _label_columns(
 
 
 def _no_guessing(source: Source, names: list[str], role: str, wanted: Sequence[str]) -> InputError:
-    absent = f"the model's {role} column {quote_all(wanted)} is missing, and " * any(wanted)
+    absent = f"the expected {role} column {quote_all(wanted)} is missing, and " * any(wanted)
     return source.error(
         f"{absent}it is not certain which column holds the {role}. The columns are "
         f"{quote_all(names)}. Name one with --{role}, or rename it '{role}'."

@@ -28,6 +28,7 @@ from guileless.model.record import ColumnRecord, Record
 from guileless.progress import Work
 from guileless.threads import thread_count
 from guileless.training.run import backend_for, train_on
+from guileless.tuning.folds import encode_groups
 from guileless.tuning.plan import Plan
 from guileless.tuning.tuned import Tuned
 
@@ -59,6 +60,8 @@ class Editable:
     trainings: int = 0  # since it was first trained or opened
     missing_rows: str | None = None  # where its rows file should have been
     rows_fault: str | None = None  # why the file that is there can't be used
+    was_stored: bool = False  # It came from a file or a pickle, and not straight from a training.
+    opened_checksum: str | None = None  # of the rows file that it was opened with
 
     @classmethod
     def of_training(cls, model: Model, rows: RowStore, plan: Plan) -> "Editable":
@@ -86,7 +89,8 @@ class Editable:
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds no text, so it goes without the rows."""
         current = self.current(Work(thread_count(-1), lambda notice: None))
-        return Editable, (current.last, None, False, current.embedder, current.held_out)
+        state = {"embedder": current.embedder, "held_out": current.held_out, "was_stored": True}
+        return Editable, (current.last,), state
 
     @property
     def classes(self) -> Labels:
@@ -264,13 +268,14 @@ class Editable:
             m.settings.differences(models[0].settings) for m in models
         )
         if is_unlike or any(model.families or model.gives_several for model in models):
-            raise lacking._needs_rows("be merged into a stack")
+            which = f"model {everyone.index(lacking) + 1} of the {len(everyone)}"
+            raise lacking._needs_rows("be merged into a stack", who=which)
         model = models[0]
         for other_model in models[1:]:
             model = learning.merge(model, other_model)
         if self.rows is not None:
             work.notify("Another model has no rows, so the merged one keeps none.")
-        return self._after(Editable(model), work)
+        return self._after(Editable(model, was_stored=self.was_stored), work)
 
     def retrained(self) -> "Editable":
         self.require_editable()
@@ -312,13 +317,24 @@ class Editable:
 
     def _with_rows_of(self, other: "Editable", work: Work) -> "Editable":
         wider = self.announcing(other.classes)
-        assert wider.rows is not None
+        ours = wider.rows
+        assert ours is not None
         assert other.rows is not None
         if self.gives_several and len(wider.classes) > min(len(self.classes), len(other.classes)):
             work.notify("The models' labels differ. A row lacks any that its own model lacks.")
         theirs = in_columns(other.rows, self.record.columns)
+        if lost := _lost_in_merging(self, other, theirs):
+            work.notify(
+                "The merged model has the first one's options and columns, so it leaves out "
+                f"another's {' and '.join(lost)}."
+            )
+        if (named := self.record.columns) and named.get("more_labels"):
+            # Each label has a column of 0 and 1, so a new label needs one too.
+            columns = (named["label"], *named["more_labels"], *map(str, other.classes.tolist()))
+            more = tuple(map(str, dict.fromkeys(columns)))[1:]
+            wider = replace(wider, last=wider.last.noting(columns={**named, "more_labels": more}))
         theirs = theirs.recoded(wider.classes, unite_classes(wider.classes, other.classes)[2])
-        return wider._due(wider.rows.plus(dated_after(theirs, wider.rows)))
+        return wider._due(ours.plus(dated_after(theirs, ours)))
 
     def _updated(self, model: Model) -> "Editable":
         return replace(self, last=model)
@@ -338,14 +354,14 @@ class Editable:
 
     def _after(self, edited: "Editable", work: Work, leaves_trace: bool = False) -> "Editable":
         """The result of an edit, once it is known to give a model. Says what the edit cost."""
+        if (edited.is_due or edited.last.families) and np.count_nonzero(edited.class_rows) < 2:
+            raise InputError(
+                "That would leave fewer than two classes, which this model needs. It is unchanged."
+            )
         if edited.rows is not None and edited.is_due:
             edited._plan().aim(edited.classes[edited.class_rows > 0])
-            # The folds may find too few texts, groups or times. That must fail now, not later.
-            if len(edited.rows) < max(self.last.rows / 2, 2 * len(edited.classes)):
-                return edited.current(work)
-            return edited
-        if edited.last.families and np.count_nonzero(edited.class_rows) < 2:
-            raise InputError("That would leave fewer than two classes, which a stack needs.")
+            # A training that would fail must do so now, while the edit can still be refused.
+            return edited.current(work) if self._may_lack_folds(edited.rows) else edited
         usable(edited.last)
         if self.missing_rows is not None:
             work.notify(
@@ -358,6 +374,16 @@ class Editable:
             work.notify(staleness.LAPSED_PROMISE)
         return replace(edited, missing_rows=None)
 
+    def _may_lack_folds(self, rows: RowStore) -> bool:
+        """Whether an edit that leaves these rows may leave too few texts, groups or times."""
+        if len(rows) < max(self.last.rows / 2, 2 * len(rows.classes)):
+            return True
+        if self.rows is not None and len(rows) >= len(self.rows):
+            return False
+        if rows.times is not None:
+            return len(np.unique(rows.times[~np.isnan(rows.times)])) < 2
+        return rows.groups is not None and bool(encode_groups(rows.groups).max() < 1)
+
     def _plan(self) -> Plan:
         return Plan.of_record(self.record, self.embedder)
 
@@ -367,7 +393,15 @@ class Editable:
         trained = Editable.train(rows, self._plan(), self.record.columns, work)
         trained = trained.announcing(self.classes)
         last = trained.last.noting(label_form=self.record.label_form)
-        return replace(trained, last=last, trainings=self.trainings + 1)
+        return replace(
+            self,
+            last=last,
+            rows=trained.rows,
+            is_due=False,
+            embedder=trained.embedder,
+            held_out=trained.held_out,
+            trainings=self.trainings + 1,
+        )
 
     def _require_known_classes(self, new: RowStore) -> None:
         """The members beside Naive Bayes can score only the classes that they were trained on."""
@@ -381,8 +415,8 @@ class Editable:
             if is_new.any():
                 raise self._needs_rows(f"learn the new class {new.classes[is_new].tolist()[0]!r}")
 
-    def _needs_rows(self, action: str, way_out: str = "") -> InputError:
-        cause = "it keeps none"
+    def _needs_rows(self, action: str, way_out: str = "", who: str = "it") -> InputError:
+        cause = f"{who} keeps none"
         if self.missing_rows is not None:
             cause = f"{self.missing_rows} is missing"
         way_out = way_out or (
@@ -402,3 +436,18 @@ class Editable:
                     "The encoder's cache is locked or read-only, and may still hold these rows' "
                     "vectors. Delete the folder guileless among Hugging Face's assets."
                 )
+
+
+def _lost_in_merging(first: Editable, other: Editable, fitted: RowStore) -> list[str]:
+    """`fitted` are the other model's rows in the first one's columns."""
+    assert other.rows is not None
+    columns = {*other.rows.columns, *other.rows.fields} - {*fitted.columns, *fitted.fields}
+    ours, theirs = first._plan(), other._plan()
+    promises = {
+        "precision": (ours.precision, theirs.precision),
+        "false-positive limit": (ours.max_false_positives, theirs.max_false_positives),
+    }
+    return [
+        *(name for name, (kept, given) in promises.items() if given not in (None, kept)),
+        *(f"separate column {name!r}" for name in sorted(columns)),
+    ]

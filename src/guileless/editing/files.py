@@ -46,12 +46,13 @@ def rows_path(model_path: AnyPath) -> Path:
 def open_pair(path: AnyPath) -> Editable:
     """A rows file that can't be used stops only edits: the model still predicts."""
     model, beside = load_model(path), rows_path(path)
-    opened, checksum = Editable(model, embedder=embedder_of(model)), model.record.rows_checksum
+    opened = Editable(model, embedder=embedder_of(model), was_stored=True)
+    checksum = model.record.rows_checksum
     try:
         # A writer may rename the hidden file between two looks, hence the third.
         for candidate in (beside, _staged(beside), beside) if checksum else ():
             if (file := _open_if(candidate, checksum)) is not None:
-                return replace(opened, rows=_read(file, opened))
+                return replace(opened, rows=_read(file, opened), opened_checksum=checksum)
     except (OSError, ValueError, LookupError) as error:
         cause = getattr(error, "strerror", None) or error
         fault = f"Can't read {beside}, the rows of the model {path}: {cause}. Nothing was changed."
@@ -69,17 +70,24 @@ def check_destination(path: AnyPath, keeps_rows: bool) -> None:
         atomic.check_writable(rows_path(path))
 
 
-def refuse_losing_rows(edited: Editable, path: AnyPath) -> None:
-    """An edit that is saved under another name may replace a whole pair, but no other rows."""
-    if not (beside := rows_path(path)).exists():
+def _refuse_losing_rows(edited: Editable, path: AnyPath) -> None:
+    """A model that was opened may replace its own rows or a whole pair, but no other rows."""
+    beside = rows_path(path)
+    own = edited.opened_checksum or edited.record.rows_checksum
+    if not (edited.was_stored and beside.exists()) or _open_if(beside, own):
         return
+    if not os.path.exists(path):
+        raise InputError(
+            f"{beside} holds the rows of a model that is gone, and saving {path} would lose them. "
+            "Choose another name, or remove that file first."
+        )
     checksum = _expected_checksum(path)
     if not any(_open_if(each, checksum) for each in (beside, _staged(beside))):
         raise InputError(_not_its_rows(beside, path))
     if edited.rows is None and _wants_rows(edited.last):
         raise InputError(
             f"{path} has its rows in {beside}, and the model that would replace it has lost its "
-            "own. Choose another name, or remove that file first."
+            "own, as a pickle does. Choose another name, or remove that file first."
         )
 
 
@@ -94,6 +102,7 @@ def save_pair(editable: Editable, path: AnyPath, work: Work) -> Path | None:
     with atomic.locked(path):
         check_destination(path, rows is not None)
         _finish_last_save(path, beside)
+        _refuse_losing_rows(editable, path)
         if rows is None:
             _save_alone(model, path, beside, work.notify)
             return None

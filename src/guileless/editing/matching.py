@@ -5,7 +5,7 @@ values in their fields.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,17 +70,26 @@ class Comparison(NamedTuple):
                 keys[row] = whole[0] if len(whole) else keys[row]
         return cls(SeenRows(known, _label_keys(kept)), given, keys, _label_keys(given), kept, True)
 
-    def match(self) -> Ints:
-        """A different known row for each one given, or -1. One of its own group comes first."""
-        found = np.full(len(self.keys), -1)
+    def match(self, by_spelling: bool = False) -> Ints:
+        """A different known row for each one given, or -1.
+
+        Among copies, one of its own group comes first and then, if asked, one spelled the same.
+        """
+        # Each preference is a pair of keys, for the known rows and the given, that must agree too.
+        preferences: list[tuple[Any, Any]] = [(np.uint64(0), np.uint64(0))]
+        has_choice = np.count_nonzero(np.isin(self.known.fingerprints, self.keys)) > len(self.keys)
+        if by_spelling and self.kept and has_choice:
+            ours, theirs = (r.per_row("spelling", _spelling_keys) for r in (self.kept, self.given))
+            preferences.insert(0, (ours, theirs))
         if self.kept and self.kept.groups is not None and self.given.groups is not None:
-            in_group = self.known.fingerprints ^ _group_keys(self.kept)
-            found = SeenRows(in_group, self.known.labels).match(
-                self.keys ^ _group_keys(self.given), self.labels
-            )
-        free, rest = np.delete(np.arange(len(self.known)), found[found >= 0]), found < 0
-        among_free = self.known.take(free).match(self.keys[rest], self.labels[rest])
-        found[rest] = np.append(free, -1)[among_free]
+            ours, theirs = _group_keys(self.kept), _group_keys(self.given)
+            preferences = [(ours ^ a, theirs ^ b) for a, b in preferences] + preferences
+        found = np.full(len(self.keys), -1)
+        for ours, theirs in preferences:
+            free, rest = np.delete(np.arange(len(self.known)), found[found >= 0]), found < 0
+            known = SeenRows(self.known.fingerprints ^ ours, self.known.labels).take(free)
+            among_free = known.match((self.keys ^ theirs)[rest], self.labels[rest])
+            found[rest] = np.append(free, -1)[among_free]
         return found
 
     def under_other_labels(self) -> Mask:
@@ -89,7 +98,7 @@ class Comparison(NamedTuple):
         return is_other & self.known.has_text(self.keys)
 
     def to_forget(self) -> Ints:
-        found = self.match()
+        found = self.match(by_spelling=True)
         if (found < 0).any():
             row = int((found < 0).argmax())
             self._refuse_cut_texts(found < 0)
@@ -159,6 +168,11 @@ def _row_keys(inputs: Inputs, tokenizer: Tokenizer, threads: int) -> Hashes:
         values = (storable(fold(cell)) for cell in inputs.fields[name].strings())
         keys = scramble(keys, 0) ^ unit_keys(values, np.zeros(len(keys), np.uint64))
     return keys
+
+
+def _spelling_keys(inputs: Inputs) -> Hashes:
+    texts = map(storable, inputs.texts.strings())
+    return scramble(unit_keys(texts, np.zeros(len(inputs), np.uint64)), 1)
 
 
 def _label_keys(rows: RowStore, class_codes: Ids | None = None) -> Ids:

@@ -1,11 +1,11 @@
 """What `TextNB` and `TextNBCV` share: everything that a fitted model can do."""
 
 import os
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Any, Self, overload
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from guileless.arrays import Floats, Ints, Labels
@@ -41,6 +41,28 @@ def labelled(inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
 
 def _plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.generic) else label
+
+
+def _renamed_params(params: dict[str, Any], names: Mapping[Any, Any]) -> dict[str, Any]:
+    """Those that hold labels, as copies, since the caller may use the originals elsewhere."""
+
+    def of_grid(grid: Any) -> Any:
+        if isinstance(grid, list | tuple):
+            return list(map(of_grid, grid))
+        if not isinstance(grid, Mapping) or not isinstance(grid.get("prior"), list | tuple):
+            return grid
+        return {**grid, "prior": [renamed_prior(each, names) for each in grid["prior"]]}
+
+    def of_estimator(inner: Any) -> Any:
+        return clone(inner).set_params(prior=renamed_prior(inner.prior, names))
+
+    changes: dict[str, Callable[[Any], Any]] = {
+        "positive": lambda label: names.get(label, label),
+        "prior": lambda prior: renamed_prior(prior, names),
+        "param_grid": of_grid,
+        "estimator": of_estimator,
+    }
+    return {n: change(params[n]) for n, change in changes.items() if params.get(n) is not None}
 
 
 class Estimator(ClassifierMixin, BaseEstimator):
@@ -174,12 +196,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             raise InputError(f'rename takes a mapping such as {{"old": "new"}}, got {names!r:.60}.')
         names = {_plain(old): _plain(new) for old, new in names.items()}
         self._fitted = self._editable.renamed(names, self._work)
-        params = self.get_params(deep=False)
-        if params.get("positive") is not None:
-            self.set_params(positive=names.get(params["positive"], params["positive"]))
-        if "prior" in params:
-            self.set_params(prior=renamed_prior(params["prior"], names))
-        return self
+        return self.set_params(**_renamed_params(self.get_params(deep=False), names))
 
     def merge(self, *others: "Estimator") -> Self:
         """Make this one a model of all their rows too, and return it.
