@@ -19,14 +19,16 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from guileless import TextClassifier, survey
 from guileless.data import as_times
+from guileless.editing.editable import Editable
 from guileless.estimators.base import labelled
 from guileless.estimators.functions import estimator_around
 from guileless.features.frames import as_inputs
+from guileless.progress import Work
+from guileless.stack.summary import summarise
 from guileless.surveying.drift import DRIFT_CODES
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
-from guileless.tuning.summary import summarise
 
 TEN = [
     *("sms_spam", "trec", "rt_s", "github_issues", "nyt_headlines"),
@@ -47,12 +49,12 @@ def fitted(folder, name):
     if given.times is not None:
         rows = replace(rows, times=as_times(given.times)[0])
     plan = Plan(all_members=True, audit=False)
-    model, tuned = train(MemoryBackend(rows, 1), plan, None, 1, lambda notice: None)
+    run = train(MemoryBackend(rows, 1), plan, None, Work(1, lambda notice: None))
     models = {}
     for target in TARGETS:
         aimed = replace(plan, precision=target)
-        summary = summarise(tuned.held, tuned.additions, model.classes, aimed)
-        models[target] = estimator_around(model.noting(summary=summary))
+        summary = summarise(run.head, run.shipped, run.model.classes, aimed)
+        models[target] = estimator_around(Editable(run.model.noting(summary=summary)))
     return models
 
 

@@ -14,6 +14,8 @@ Longs = NDArray[np.int64]
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 Labels = NDArray[Any]
+# True or predicted labels: a class number for each row or, with several a row, a [row, class] mask.
+Targets = NDArray[Any]
 
 _SCORES_AT_ONCE = 1 << 21
 

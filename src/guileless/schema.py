@@ -238,7 +238,7 @@ class RoutedClass(TypedDict):
 
 class RoutedRows(TypedDict):
     rows: int
-    answered: float
+    answered: float  # of the rows or, with several labels a row, of the labels predicted
     precision: float | None
     per_class: list[RoutedClass]
 

@@ -12,7 +12,7 @@ from simulated import Source
 from sklearn.metrics import balanced_accuracy_score
 
 from guileless import evaluate
-from guileless.tuning.decision import errors_allowed
+from guileless.stack.softmax.decision import errors_allowed
 
 
 def test_the_rule_serves_the_metric_on_fresh_rows():

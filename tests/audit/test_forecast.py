@@ -12,6 +12,7 @@ from guileless import evaluate
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.predict.predictor import Predictor
+from guileless.progress import Work
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
@@ -46,7 +47,7 @@ def test_the_interval_covers_the_true_score():
         rows = Rows(Inputs(Texts(texts)), np.arange(2), labels.astype(np.int32))
         rows = replace(rows, groups=groups if group_size > 1 else None)
         rows = replace(rows, times=np.arange(500.0) if is_dated else None)
-        model = train(MemoryBackend(rows, 1), SMALL_BLEND, None, 1, print).model
+        model = train(MemoryBackend(rows, 1), SMALL_BLEND, None, Work(1, print)).model
         forecast, (fresh, truth, _) = model.record.report["forecast"], source.draw(3000, 3)
         score = f1_score(
             truth, Predictor.of(model).choose(Inputs(Texts(fresh)), 1), average="macro"

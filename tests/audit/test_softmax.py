@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from guileless.tuning.softmax import Evidence, Fit, SharedSums, Softmax
+from guileless.stack.softmax.newton import Evidence, Fit, SharedSums, Softmax
 
 
 def problem(count, classes, signal, rows=200):

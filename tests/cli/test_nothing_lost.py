@@ -95,7 +95,7 @@ def test_an_unwritable_output_is_refused_before_anything_is_read(refusal, comman
     ("command", "work"),
     [
         ("predict tiny.model train.csv -o out.xlsx", "guileless.cli.predict.open_writer"),
-        ("train train.csv --out-of-fold out.xlsx", "guileless.cli.train.train_on"),
+        ("train train.csv --out-of-fold out.xlsx", "guileless.cli.train.train"),
     ],
 )
 def test_too_many_rows_for_a_sheet_are_refused_first(refusal, monkeypatch, command, work):

@@ -124,5 +124,5 @@ def test_a_report_needs_a_name_that_says_what_it_is(refusal):
 
 def test_a_faulty_test_file_is_refused_before_tuning(refusal, write, monkeypatch):
     write("unlabelled.csv", ["w1 w2", "w3"])
-    monkeypatch.setattr("guileless.cli.train.train_on", None)
+    monkeypatch.setattr("guileless.cli.train.train", None)
     assert "unlabelled.csv" in refusal("train train.csv --test unlabelled.csv")

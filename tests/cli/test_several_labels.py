@@ -232,6 +232,19 @@ def test_hold_out_out_of_fold_fields_and_times_work_together(run, write):
     assert [bool(row["p_bug"]) for row in rows] == [False] * 120 + [True] * 120
 
 
+@pytest.mark.parametrize("name", ["doubts.csv", "doubts.xlsx", "doubts.jsonl", "doubts.parquet"])
+def test_doubts_go_out_to_a_file_and_mend_the_model(run, name):
+    texts, labels = tagged(400, tags=NAMES, signal=1)
+    spoiled = [sorted({*row} ^ {"docs"}) if n % 20 == 0 else row for n, row in enumerate(labels)]
+    write_lists("spoiled.jsonl", (texts, spoiled))
+    run(f"train spoiled.jsonl --doubts {name} -o m")
+    assert "0 had never been learned" in run(f"learn m {name} --relabel --label suggested").out
+    mended = pq.read_table("m.rows.parquet")["labels"].to_pylist()
+    is_wrong = [found != true for found, true in zip(mended, labels, strict=True)]
+    assert sum(is_wrong[::20]) <= 3
+    assert sum(is_wrong) < 20
+
+
 def test_a_streamed_file_counts_every_row_and_sets_thresholds_at_full_size(run, monkeypatch):
     monkeypatch.setattr(table, "CHUNK_ROWS", 400)
     corpus = tagged(2000, tags=NAMES)
@@ -251,11 +264,8 @@ def test_a_streamed_file_counts_every_row_and_sets_thresholds_at_full_size(run, 
     [
         ("train train.jsonl --grid classic", "search for one label a row"),
         ("train train.jsonl --no-calibrate", "search for one label a row"),
-        ("train train.jsonl --precision 0.9", "A precision is a promise"),
         ("train train.jsonl --positive bug --max-false-positives 0.1", "A false-positive limit"),
         ("train train.jsonl --scoring accuracy", "use f1_macro or f1_weighted"),
-        ("train train.jsonl --doubts doubts.csv", "--doubts suggests the one label"),
-        ("predict m.model test.jsonl --min-familiarity 0.1", "several labels"),
         ("survey m.model test.jsonl", "needs one label a row"),
         ("learn m.model test.csv", "doesn't know the labels 'food'"),
         ("evaluate m.model test.csv", "None of the test labels"),

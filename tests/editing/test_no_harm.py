@@ -43,8 +43,8 @@ def model(whole):
 @pytest.fixture
 def trainings(monkeypatch):
     """A list that grows by one whenever a model trains."""
-    calls, train_on = [], editable.train_on
-    monkeypatch.setattr(editable, "train_on", lambda *given: calls.append(1) or train_on(*given))
+    calls, train = [], editable.train
+    monkeypatch.setattr(editable, "train", lambda *given: calls.append(1) or train(*given))
     return calls
 
 

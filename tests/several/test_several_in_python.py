@@ -196,6 +196,45 @@ def test_an_encoder_and_a_table_of_texts_join_the_stack():
     assert model.forget(table[150:160], y[150:160]).report_.to_dict()["data"]["rows"] == 150
 
 
+@pytest.mark.parametrize("form", ["lists", "dense"])
+def test_a_precision_is_that_of_the_labels_given(form, tmp_path):
+    train, test = tagged(1500, signal=0.45), tagged(3000, 1, signal=0.45)
+    y = train.labels if form == "lists" else BINARIZER.transform(train.labels)
+    truth, found = BINARIZER.transform(test.labels), {}
+    for target in (None, 0.95):
+        model = TextClassifier(precision=target).fit(train.texts, y)
+        given = model.predict(test.texts)
+        found[target] = BINARIZER.transform(given) if form == "lists" else given
+    precision = {t: metrics.precision_score(truth, m, average="micro") for t, m in found.items()}
+    assert precision[None] < 0.95 <= precision[0.95]
+    assert (found[0.95] <= found[None]).all()
+
+    figures = guileless.evaluate(model, test.texts, test.labels if form == "lists" else truth)
+    routed = figures.to_dict()["routing"]["test"]
+    assert routed["precision"] == pytest.approx(precision[0.95])
+    assert routed["answered"] == pytest.approx(found[0.95].sum() / found[None].sum())
+    assert routed["answered"] > 0.3
+    assert "of the labels that it would otherwise give" in " ".join(str(figures).split())
+    model.freeze(tmp_path / "frozen")
+    frozen = Predictor.load(tmp_path / "frozen").predict(test.texts)
+    assert list(map(len, frozen)) == found[0.95].sum(1).tolist()
+
+
+def test_doubts_lead_with_labels_that_were_dropped_or_added():
+    texts, labels = tagged(600, signal=1)
+    spoiled = range(0, 600, 30)
+    for row in spoiled:
+        labels[row] = sorted({*labels[row]} ^ {"docs"})
+    doubts = TextClassifier().fit(texts, labels).doubts_
+    assert len({*doubts[:20]} & {*spoiled}) >= 17
+
+
+def test_strange_texts_are_unfamiliar_and_usual_ones_are_not(model):
+    strange = [f"w1 quux{n} blorp{n} zim{n} vap{n} tor{n} w2" for n in range(50)]
+    assert (model.familiarity(strange) < 0.05).mean() > 0.9
+    assert (model.familiarity(TEST.texts) < 0.05).mean() < 0.12
+
+
 def test_scikit_learn_can_cross_validate_it():
     y = BINARIZER.transform(TRAIN.labels)
     scores = cross_val_score(TextClassifier(audit=False), TRAIN.texts, y, cv=2, scoring="f1_micro")
@@ -217,7 +256,6 @@ def test_scikit_learn_can_cross_validate_it():
         (TextClassifier(), 2 * np.eye(3), "index 0 has 2"),
         (TextClassifier(), pd.DataFrame({"a": [1, None, 0], "b": 1}), "index 1 has nan"),
         (TextClassifier(), np.array([["a", "b"]] * 3), "give a list for each row"),
-        (TextClassifier(precision=0.9), np.eye(3), "A precision"),
         (TextClassifier(scoring="roc_auc"), np.eye(3), "one label a row"),
     ],
 )

@@ -17,20 +17,21 @@ from guileless.members.settings import Settings
 from guileless.model.model import Model
 from guileless.model.stack import Share, Stack
 from guileless.predict.predictor import Predictor
+from guileless.stack.held_out import HeldOut
+from guileless.stack.sigmoid import newton
+from guileless.stack.sigmoid.thresholds import fit_thresholds
 from guileless.training.memory import MemoryBackend
 from guileless.tuning.folds import folds_of_parts
 from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
-from guileless.tuning.several import sigmoid
-from guileless.tuning.several.held_out import HeldOutSets
-from guileless.tuning.several.thresholds import fit_thresholds
 
 
-def split(corpus, settings=None, **columns):
+def split(corpus, **columns):
     classes, sets, _ = given_labels(corpus.labels, len(corpus.texts))
     rows = Rows.of_sets(Inputs(Texts(corpus.texts)), classes, sets, **columns)
     backend = MemoryBackend(rows, 1)
-    return backend, rows, backend.split(Plan(), [settings or Settings()], print)[1].folds
+    backend.cross_validate(Plan(), print)
+    return backend, rows, backend.refits.folds
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -44,8 +45,8 @@ def split(corpus, settings=None, **columns):
 def test_subtraction_gives_naive_bayes_of_each_label_against_the_rest(params, seed):
     corpus, settings = tagged(60, seed), Settings(**params)
     weights = np.random.default_rng(seed).uniform(0.5, 2, 60) if seed else None
-    backend, rows, ((train, test), *_) = split(corpus, settings, weights=weights)
-    matrix = backend.matrix(settings)
+    backend, rows, ((train, test), *_) = split(corpus, weights=weights)
+    matrix = backend.refits.data.against_rest
     found, _ = matrix.evidence(matrix.count([settings.view], train), settings, test)
 
     words = CountVectorizer(ngram_range=settings.ngram_range, binary=settings.weighting == "binary")
@@ -60,9 +61,7 @@ def test_subtraction_gives_naive_bayes_of_each_label_against_the_rest(params, se
         assert found[:, label] == pytest.approx(new @ (log_p[1] - log_p[0]))
 
     # The predictor adds up the same, for texts with unknown words too.
-    own = split(corpus.take(train), settings, weights=None if weights is None else weights[train])[
-        0
-    ]
+    own, *_ = split(corpus.take(train), weights=None if weights is None else weights[train])
     stack = Stack((Share(settings, 1, 0),), settings, np.zeros(4), head="sigmoid")
     model = Model(settings, rows.classes, *own.count(settings, [settings.view]), stack)
     assert Predictor.of(model).logits(rows.inputs.take(test), 1) == pytest.approx(found)
@@ -84,17 +83,30 @@ def planted(rows, offsets, seed=0):
     tables = list(rng.normal(size=(3, rows, len(offsets))).astype(np.float32))
     logits = 2 * tables[0] + tables[1] - 0.3 * tables[2] + offsets
     truth, every = rng.random(logits.shape) < expit(logits), np.arange(rows)
-    taught, parts = np.ones((5, len(offsets)), bool), folds_of_parts(every % 5)
-    held = HeldOutSets("shuffled", every, every % 5, truth, taught, every, parts, None)
+    held = HeldOut(
+        scheme="shuffled",
+        rows=every,
+        truth=truth,
+        fold=every % 5,
+        units=every,
+        cross_fitting=folds_of_parts(every % 5),
+        weights=None,
+        words=np.ones(rows),
+        known_words=np.ones(rows),
+        class_weight=np.ones((5, len(offsets))),
+        winner=Settings(),
+        winner_evidence=tables[0],
+        winner_bias=np.tile(offsets / 2, (5, 1)),
+    )
     return held, tables, logits.astype(np.float32)
 
 
 @pytest.mark.parametrize("pairs", [50_000, 3000])
 def test_the_fit_is_logistic_regression_without_the_member_that_earns_nothing(pairs, monkeypatch):
-    monkeypatch.setattr(sigmoid, "_PAIRS_OF_A_KIND", pairs)
+    monkeypatch.setattr(newton, "_PAIRS_OF_A_KIND", pairs)
     offsets = np.array([-1.0, -2, -3, -5])
     held, tables, _ = planted(5000, offsets)
-    fit = sigmoid.Sigmoids(held, tables, offsets / 2).earning()
+    fit = newton.Sigmoids(held, tables).earning()
     x = np.column_stack([tables[0].ravel(), tables[1].ravel(), np.tile(np.eye(4), (5000, 1))])
     plain = LogisticRegression(C=1e6, fit_intercept=False).fit(x, held.truth.ravel()).coef_[0]
     assert fit.weights[2] == 0

@@ -1,17 +1,17 @@
 """The same rows, validated or trained in other ways. The gap and the findings read these."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from guileless.arrays import Hashes, Ints
-from guileless.errors import InputError
+from guileless.audit.run import TrainingRun
 from guileless.features.sampling import scramble, undersample
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
 from guileless.schema import LearningPoint
+from guileless.stack.head import Head
 from guileless.tuning.folds import (
     folds_of_parts,
     group_keys,
@@ -19,11 +19,9 @@ from guileless.tuning.folds import (
     shuffled_folds,
     stratified_parts,
 )
-from guileless.tuning.grids import Candidate
-from guileless.tuning.metrics import Metric
-from guileless.tuning.search import Ranking, Search, search
+from guileless.tuning.search import Ranking
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.tuned import Tuned
+from guileless.tuning.validation import Validation
 
 UNEVEN = 1.5  # the largest class over the smallest
 _TINY_CLASS = 20
@@ -44,17 +42,20 @@ def shortlist(ranking: Ranking) -> list[Settings]:
 class Comparisons:
     """Scores pooled over the folds, each measured when first asked for. None: not applicable."""
 
-    tuned: Tuned
+    run: TrainingRun
     data: TrainingSet
     folds: list[Fold]
+    winner_score: float  # on those folds
 
     @cached_property
     def class_rows(self) -> Ints:
-        return np.bincount(self.data.labels, minlength=len(self.data.classes))
+        return self.data.rows.class_rows
 
     @property
     def is_uneven(self) -> bool:
-        return bool(self.class_rows.max() >= UNEVEN * self.class_rows.min())
+        """Whether balancing the classes could matter. It needs one label a row."""
+        rows = self.class_rows
+        return self.run.head.is_exclusive and bool(rows.max() >= UNEVEN * rows.min())
 
     @cached_property
     def copies(self) -> int:
@@ -105,63 +106,43 @@ class Comparisons:
     @cached_property
     def learning_curve(self) -> list[LearningPoint]:
         """The winner on the same held-out rows, from ever more of each fold's training rows."""
-        data, found = self.data, self.tuned.search
+        data = self.data
         keys = data.fingerprints
-        if self.tuned.held.scheme == "groups" and data.groups is not None:
+        if self.run.held.scheme == "groups" and data.groups is not None:
             keys = group_keys(data.groups, keys)
-        luck = scramble(keys, self._seed + 1) / 2.0**64
+        draw = scramble(keys, self._seed + 1) / 2.0**64
         scores = {}
         for share in (*_CURVE_SHARES, 1):
-            folds = [Fold(train[luck[train] <= share], test) for train, test in self.folds]
+            folds = [Fold(train[draw[train] <= share], test) for train, test in self.folds]
             size = round(sum(len(train) for train, _ in folds) / len(folds))
             if share == 1:
-                scores[size] = found.pooled(found.ranking.winner)
-            elif smaller := self._search(folds, [self._winner]):
-                scores[size] = smaller.pooled(0)
+                scores[size] = self.winner_score
+            elif (score := self._best(folds, [self.run.held.winner])) is not None:
+                scores[size] = score
         return [LearningPoint(rows=rows, score=score) for rows, score in scores.items()]
 
     @cached_property
     def untuned(self) -> float | None:
-        found = self._search(self.folds, [self._winner.untuned()])
-        return None if found is None else found.pooled(0)
+        run = self.run
+        return run.head.untuned_score(self.data, self.folds, run.held, run.objective.metric)
 
     @property
     def _seed(self) -> int:
-        return self.tuned.plan.seed
+        return self.run.plan.seed
 
-    @property
-    def _winner(self) -> Settings:
-        return self.tuned.model.settings
-
-    def _best(self, folds: Sequence[Fold]) -> float | None:
-        return _best_score(self.data, folds, self.tuned.search.ranking)
-
-    def _search(self, folds: Sequence[Fold], settings: Sequence[Settings]) -> Search | None:
-        return _search(self.data, folds, settings, self.tuned.aim.metric)
+    def _best(self, folds: list[Fold], tried: list[Settings] | None = None) -> float | None:
+        ranking, validation = self.run.search.ranking, Validation(self.run.held.scheme, folds)
+        return self.run.head.best_score(
+            self.data, validation, tried or shortlist(ranking), ranking.metric
+        )
 
 
-def score_groups_apart(data: TrainingSet, ranking: Ranking, seed: int) -> float | None:
+def score_groups_apart(head: Head, data: TrainingSet, ranking: Ranking, seed: int) -> float | None:
     if data.groups is None:
         return None
-    keys = group_keys(data.groups, data.fingerprints)
-    return _best_score(data, _keeping_together(data, keys, seed), ranking)
+    folds = _keeping_together(data, group_keys(data.groups, data.fingerprints), seed)
+    return head.best_score(data, Validation("groups", folds), shortlist(ranking), ranking.metric)
 
 
 def _keeping_together(data: TrainingSet, keys: Hashes, seed: int) -> list[Fold]:
     return folds_of_parts(stratified_parts(data.labels, keys, FOLDS, seed))
-
-
-def _best_score(data: TrainingSet, folds: Sequence[Fold], ranking: Ranking) -> float | None:
-    found = _search(data, folds, shortlist(ranking), ranking.metric)
-    return None if found is None else found.pooled(found.ranking.winner)
-
-
-def _search(
-    data: TrainingSet, folds: Sequence[Fold], settings: Sequence[Settings], metric: Metric
-) -> Search | None:
-    if any(len(fold.train) == 0 for fold in folds):
-        return None
-    try:
-        return search(data, folds, [Candidate({}, each) for each in settings], metric, "Auditing")
-    except InputError:  # these folds leave no candidate a single feature
-        return None

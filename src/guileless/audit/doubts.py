@@ -1,13 +1,17 @@
 """Training labels that their held-out probabilities speak against."""
 
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Floats, Ints, Targets
+from guileless.audit.run import TrainingRun
+from guileless.features.label_sets import as_mask
+from guileless.features.sparse import Sparse
 from guileless.model.scores import TOLERANCE, best_class, log_softmax, sigmoid
-from guileless.tuning.tuned import Tuned
+from guileless.stack.head import Head
 
 _SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
 _RATES = np.append(0, np.geomspace(0.001, 0.3, 40))
@@ -23,14 +27,14 @@ class GivenLabels(NamedTuple):
     """Those that held-out probabilities can judge."""
 
     rows: Ints  # positions in the user's data
-    labels: Ints
+    labels: Sparse  # [row, class], of ones
 
 
 class Doubts(NamedTuple):
     """Worst first."""
 
     rows: Ints
-    suggested: Ints
+    suggested: Targets
     doubt: Floats  # from 0 to 1
 
 
@@ -40,23 +44,35 @@ class Slips(NamedTuple):
     proneness: Floats  # for each label, a factor on the odds against it: 1 unless they differ
 
 
-def judgeable(tuned: Tuned) -> Ints:
+def judgeable(run: TrainingRun) -> Ints:
     """The held-out rows, each once, whose fold knew their class and some of their words."""
-    held, once = tuned.held, np.unique(tuned.search.rows, return_index=True)[1]
-    is_known = (held.class_weight[held.fold, held.truth] > 0) & (held.known_words > 0)
-    return once[is_known[once]]
+    held, once = run.held, np.unique(run.held.rows, return_index=True)[1]
+    return once[(held.usable & (held.known_words > 0))[once]]
 
 
-def given_labels(tuned: Tuned) -> GivenLabels:
-    assert tuned.refits is not None
-    judged = judgeable(tuned)
-    positions = tuned.refits.data.rows.positions[tuned.search.rows[judged]]
-    return GivenLabels(positions, tuned.held.truth[judged])
+def given_labels(run: TrainingRun) -> GivenLabels:
+    assert run.refits is not None
+    judged = judgeable(run)
+    rows, places = run.refits.data.rows, run.held.rows[judged]
+    return GivenLabels(rows.positions[places], rows.targets.take(places))
 
 
-def find_doubts(p: Floats, given: GivenLabels) -> Doubts:
+def find_doubts(head: Head, p: Floats, given: GivenLabels) -> Doubts:
+    """`p` has the held-out probabilities of the given rows."""
+    return (_doubted_classes if head.is_exclusive else _doubted_labels)(p, given)
+
+
+def _doubted_labels(p: Floats, given: GivenLabels) -> Doubts:
+    """The rows with a label that is more likely wrong than right, or missing than not."""
+    doubt = np.where(as_mask(given.labels), 1 - p, p).max(1, initial=0)
+    rows = np.flatnonzero(doubt > 0.5)
+    rows = rows[np.argsort(-doubt[rows], kind="stable")]
+    return Doubts(given.rows[rows], p[rows] > 0.5, doubt[rows])
+
+
+def _doubted_classes(p: Floats, given: GivenLabels) -> Doubts:
     """The rows for which another class is likelier than their own, given its record of slips."""
-    log_p, labels = np.log(np.maximum(p, np.finfo(float).tiny, dtype=float)), given.labels
+    log_p, labels = np.log(np.maximum(p, np.finfo(float).tiny, dtype=float)), given.labels.index
     prone = np.log(estimate_slips(log_p, labels).proneness)[labels] if len(p) else np.zeros(0)
     own = log_p[np.arange(len(p)), labels]
     log_p[np.arange(len(p)), labels] = -np.inf
@@ -66,7 +82,7 @@ def find_doubts(p: Floats, given: GivenLabels) -> Doubts:
     return Doubts(given.rows[rows[order]], best_class(log_p[rows[order]]), sigmoid(against[order]))
 
 
-def estimate_slips(log_p: Floats, labels: Ints) -> Slips:
+def estimate_slips(log_p: NDArray[np.floating[Any]], labels: Ints) -> Slips:
     """The likeliest share of labels that were replaced by another at random.
 
     A hard row still gives its own class some probability, and a slip gives it next to none. Slips

@@ -6,11 +6,11 @@ import numpy as np
 
 from guileless.arrays import Floats
 from guileless.audit.comparisons import Comparisons
-from guileless.audit.forecast import Outlook
+from guileless.audit.forecast import Estimate
+from guileless.audit.run import TrainingRun
 from guileless.schema import Evaluation, Rung
-from guileless.tuning.additions import Additions
+from guileless.stack.head import Stacking
 from guileless.tuning.metrics import Metric, Tallies, share
-from guileless.tuning.tuned import Tuned
 
 Step = tuple[str, float | None]
 
@@ -42,15 +42,17 @@ _SENTENCES = 3
 _WORTH_A_SENTENCE = 0.005
 
 
-def steps_to_forecast(tuned: Tuned, compared: Comparisons | None, outlook: Outlook) -> list[Step]:
-    scheme = tuned.held.scheme
-    own_folds: Step = (_STEP_OF_SCHEME[scheme], outlook.winner_score)
+def steps_to_forecast(
+    run: TrainingRun, compared: Comparisons | None, estimate: Estimate
+) -> list[Step]:
+    scheme = run.held.scheme
+    own_folds: Step = (_STEP_OF_SCHEME[scheme], estimate.noise.winner_score)
     if compared is None:
-        return [own_folds, *_closing_steps(outlook, tuned.additions)]
+        return [own_folds, *_closing_steps(estimate, run.stacking)]
     first = "shuffled" if compared.undersampled is None else "class-mix"
     steps: list[Step] = [("undersampled", compared.undersampled)]
     if scheme == "shuffled" and not compared.has_copies:
-        steps.append((first, outlook.winner_score))
+        steps.append((first, estimate.noise.winner_score))
     elif scheme == "shuffled":
         steps += [(first, compared.shuffled), own_folds]
     else:
@@ -60,21 +62,21 @@ def steps_to_forecast(tuned: Tuned, compared: Comparisons | None, outlook: Outlo
         if scheme == "time":
             steps.append(("less-data", compared.same_size))
         steps.append(own_folds)
-    return steps + _closing_steps(outlook, tuned.additions)
+    return steps + _closing_steps(estimate, run.stacking)
 
 
-def _closing_steps(outlook: Outlook, additions: Additions) -> list[Step]:
-    held_out = outlook.forecast["score"] - outlook.growth
-    steps: list[Step] = [("luck", outlook.winner_score - outlook.luck)]
-    if additions.stack is not None:
-        is_blend = len(additions.naive_bayes.shares) > 1
-        alone = additions.members[0]["score"] - (0 if is_blend else outlook.luck)
+def _closing_steps(estimate: Estimate, stacking: Stacking) -> list[Step]:
+    held_out, bias = estimate.forecast["score"] - estimate.growth, estimate.noise.selection_bias
+    steps: list[Step] = [("luck", estimate.noise.winner_score - bias)]
+    if stacking.stack is not None:
+        is_blend = len(stacking.naive_bayes.shares) > 1
+        alone = stacking.naive_bayes_score - (0 if is_blend else bias)
         steps += [("calibrated", alone), ("stack", held_out)]
-    elif abs(held_out - (outlook.winner_score - outlook.luck)) > 1e-9:
+    elif abs(held_out - (estimate.noise.winner_score - bias)) > 1e-9:
         steps.append(("calibrated", held_out))
-    if outlook.growth:
+    if estimate.growth:
         steps.append(("more-rows", held_out))
-    return [*steps[:-1], (steps[-1][0], outlook.forecast["score"])]
+    return [*steps[:-1], (steps[-1][0], estimate.forecast["score"])]
 
 
 def steps_to_test(

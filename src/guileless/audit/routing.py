@@ -4,11 +4,11 @@ from math import floor
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints, Labels
+from guileless.arrays import Floats, Labels
+from guileless.audit.run import TrainingRun
 from guileless.model.routing import Routing, class_thresholds, is_answered
 from guileless.schema import Finding, RoutedClass, RoutedRows, RoutingFigures
-from guileless.tuning.summary import held_out_answers, held_out_confidence
-from guileless.tuning.tuned import Tuned
+from guileless.stack.summary import Given, given_on_held_out, ranked_answers
 
 
 class RoutingTally:
@@ -16,17 +16,18 @@ class RoutingTally:
         self._labels, self._thresholds = classes.tolist(), class_thresholds(routing, classes)
         self._counts = np.zeros((3, len(classes)), np.int64)  # predicted, answered, right
 
-    def add(self, truth: Ints, choice: Ints, confidence: Floats, known_words: Floats) -> None:
-        answered = is_answered(self._thresholds, choice, confidence, known_words)
-        parts = choice, choice[answered], choice[answered & (choice == truth)]
+    def add(self, given: Given, known_words: Floats) -> None:
+        row, label, confidence, is_right = given
+        answered = is_answered(self._thresholds, label, confidence, known_words[row])
+        parts = label, label[answered], label[answered & is_right]
         self._counts += [np.bincount(part, minlength=len(self._labels)) for part in parts]
 
-    def figures(self) -> RoutedRows:
-        rows, answered, right = self._counts.sum(1).tolist()
+    def figures(self, rows: int) -> RoutedRows:
+        predictions, answered, right = self._counts.sum(1).tolist()
         classes = zip(self._labels, self._thresholds.tolist(), *self._counts.tolist(), strict=True)
         return RoutedRows(
             rows=rows,
-            answered=answered / rows,
+            answered=answered / max(1, predictions),
             precision=right / answered if answered else None,
             per_class=[
                 RoutedClass(
@@ -41,16 +42,16 @@ class RoutingTally:
         )
 
 
-def routing_figures(tuned: Tuned, routing: Routing) -> RoutingFigures:
-    held, additions, _ = tuned.shipped
-    tally = RoutingTally(routing, tuned.model.classes)
-    tally.add(held.truth, additions.choice, held_out_confidence(additions), held.known_words)
+def routing_figures(run: TrainingRun, routing: Routing) -> RoutingFigures:
+    head, shipped = run.head, run.shipped
+    tally = RoutingTally(routing, run.model.classes)
+    tally.add(given_on_held_out(head, shipped), shipped.held.known_words)
     return RoutingFigures(
         target=routing["precision"],
         threshold=routing["threshold"],
         raised=[label for label, _ in routing["raised"]],
-        best_target=floor(1000 * held_out_answers(held, additions).best_precision()) / 1000,
-        out_of_fold=tally.figures(),
+        best_target=floor(1000 * ranked_answers(head, shipped).best_precision()) / 1000,
+        out_of_fold=tally.figures(len(shipped.held.rows)),
     )
 
 

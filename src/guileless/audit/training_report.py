@@ -12,9 +12,10 @@ from guileless.audit.candidates import candidate_scores, penalty_curve, plain_se
 from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings import in_order
 from guileless.audit.findings.training import training_findings
-from guileless.audit.forecast import Outlook, look_ahead
+from guileless.audit.forecast import estimate_score
 from guileless.audit.outcomes import Judged, Outcomes, false_positives
 from guileless.audit.routing import out_of_reach, routing_figures
+from guileless.audit.run import TrainingRun
 from guileless.features.rows import Rows
 from guileless.model.model import Model, rows_by_label
 from guileless.model.staleness import LAPSED_PROMISE
@@ -27,7 +28,8 @@ from guileless.schema import (
     ReportData,
     TimeBlock,
 )
-from guileless.tuning.tuned import Tuned
+from guileless.stack.head import SearchNoise
+from guileless.stack.summary import given_on_held_out
 
 _TELLING_WORDS = 10
 _ABOUT_THE_FORECAST = (
@@ -37,7 +39,7 @@ _ABOUT_THE_FORECAST = (
 
 
 def describe_data(model: Model, class_rows: Ints, tuned_rows: int) -> Data:
-    classes = rows_by_label(model.classes, class_rows[: len(model.classes)])
+    classes = rows_by_label(model.classes, class_rows)
     data = Data(rows=int(class_rows.sum()), classes=classes, tuned_rows=tuned_rows)
     if model.gives_several:
         data["rows"], data["labels_per_row"] = model.rows, sum(classes.values()) / model.rows
@@ -84,66 +86,66 @@ def class_words(model: Model, per_class: int = _TELLING_WORDS) -> list[ClassWord
     ]
 
 
-def training_report(tuned: Tuned, notices: list[str]) -> ReportData:
-    ranking = tuned.search.ranking
-    report = plain_report(tuned.model, tuned.class_rows, ranking.metric.name, notices)
-    report["data"]["tuned_rows"] = tuned.rows
+def training_report(run: TrainingRun, notices: list[str]) -> ReportData:
+    ranking = run.search.ranking
+    report = plain_report(run.model, run.class_rows, ranking.metric.name, notices)
+    report["data"]["tuned_rows"] = run.rows
     report["cv"] = CrossValidation(
         metric=ranking.metric.name,
         score=float(ranking.mean[ranking.winner]),
         folds=ranking.split_scores.shape[1],
-        scheme=tuned.held.scheme,
-        own_grid=tuned.plan.grid != "default" or bool(tuned.plan.overrides),
+        scheme=run.held.scheme,
+        own_grid=run.plan.grid != "default" or bool(run.plan.overrides),
     )
-    compared = Comparisons(tuned, *tuned.refits) if tuned.refits else None
-    outlook = look_ahead(tuned, compared) if tuned.plan.audit else None
-    report["candidates"] = candidate_scores(ranking, outlook.noise if outlook else None)
-    report["additions"] = tuned.additions.trials
-    if members := tuned.shipped.additions.members or tuned.additions.members:
+    noise = None
+    if run.plan.audit:
+        noise = run.head.search_noise(run.search, run.stacking, run.plan.seed)
+    report["candidates"] = candidate_scores(ranking, noise.differences if noise else None)
+    report["additions"] = run.stacking.trials
+    if members := run.shipped.members or run.stacking.members:
         report["members"] = members
-    if tuned.encoder:
-        report["encoder"] = tuned.encoder
-    if ranking.best_searcher is not None and tuned.penalty_counts is not None:
-        report["penalty_curve"] = penalty_curve(
-            ranking, ranking.best_searcher, tuned.penalty_counts
-        )
-    if outlook:
-        _add_audit(report, tuned, compared, outlook)
-    if routing := tuned.model.facts.routing:
-        report["routing"] = routing_figures(tuned, routing)
+    if run.encoder:
+        report["encoder"] = run.encoder
+    if ranking.best_searcher is not None and run.penalty_counts is not None:
+        report["penalty_curve"] = penalty_curve(ranking, ranking.best_searcher, run.penalty_counts)
+    if noise:
+        _add_audit(report, run, noise)
+    if routing := run.model.facts.routing:
+        report["routing"] = routing_figures(run, routing)
         report["findings"] = in_order([*report["findings"], out_of_reach(report["routing"])])
     return report
 
 
-def _add_audit(
-    report: ReportData, tuned: Tuned, compared: Comparisons | None, outlook: Outlook
-) -> None:
-    """Without `compared`, it leaves out what needs refits or row numbers."""
-    report["forecast"] = outlook.forecast
-    held = report["out_of_fold"] = _out_of_fold(tuned, compared)
-    report["gap"] = gap.ladder(tuned.aim.metric, gap.steps_to_forecast(tuned, compared, outlook))
-    report["telling_words"] = class_words(tuned.model)
-    report["findings"] = training_findings(tuned, compared, outlook, held)
+def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None:
+    """Without the rows in memory, it leaves out what needs refits or row numbers."""
+    compared = Comparisons(run, *run.refits, noise.winner_score) if run.refits else None
+    estimate = estimate_score(run, compared, noise)
+    report["forecast"] = estimate.forecast
+    held = report["out_of_fold"] = _out_of_fold(run, compared)
+    if run.head.is_exclusive:
+        steps = gap.steps_to_forecast(run, compared, estimate)
+        report["gap"] = gap.ladder(run.objective.metric, steps)
+    report["telling_words"] = class_words(run.model)
+    report["findings"] = training_findings(run, compared, estimate, held)
     if compared:
         data = compared.data
         if len(compared.learning_curve) > 1:
             report["learning_curve"] = compared.learning_curve
-            report["gain_from_doubling"] = outlook.gain_from_doubling
-        if compared.is_uneven and (balance := balance_scores(tuned.search, data, compared.folds)):
+            report["gain_from_doubling"] = estimate.gain_from_doubling
+        if compared.is_uneven and (balance := balance_scores(run.search, data, compared.folds)):
             report["balance"] = balance
-        if tuned.held.scheme == "time" and data.rows.times is not None:
+        if run.held.scheme == "time" and data.rows.times is not None:
             report["time_blocks"] = _time_blocks(compared, data.rows.times)
 
 
-def _out_of_fold(tuned: Tuned, compared: Comparisons | None) -> Evaluation:
-    (scored, additions, rows), model = tuned.shipped, tuned.model
-    confidence = np.exp(additions.log_p[np.arange(len(rows)), additions.choice])
-    judged = Judged(scored.truth, additions.answers, confidence, scored.known_words, scored.words)
-    outcomes = Outcomes()
-    outcomes.add(judged, compared.data.rows if compared else None, rows)
+def _out_of_fold(run: TrainingRun, compared: Comparisons | None) -> Evaluation:
+    scored, model = run.shipped.held, run.model
+    given, outcomes = given_on_held_out(run.head, run.shipped), Outcomes(run.head)
+    judged = Judged(scored.truth, run.shipped.answers, given, scored.known_words, scored.words)
+    outcomes.add(judged, compared.data.rows if compared else None, scored.rows)
     labels, untuned = model.classes.tolist(), compared.untuned if compared else None
-    held = outcomes.evaluation(tuned.aim.metric, model, labels, tuned.class_rows, untuned)
-    if limit := tuned.aim.limit:
+    held = outcomes.evaluation(run.objective.metric, model, labels, run.class_rows, untuned)
+    if limit := run.objective.limit:
         held["false_positives"] = false_positives(held, labels[limit.positive], limit.rate)
     return held
 
@@ -156,15 +158,15 @@ def shown_time(rows: Rows, time: float) -> Any:
 
 
 def _time_blocks(compared: Comparisons, times: Floats) -> list[TimeBlock]:
-    tuned, rows, blocks = compared.tuned, compared.data.rows, []
+    run, rows, blocks = compared.run, compared.data.rows, []
     for number, fold in enumerate(compared.folds):
-        block = np.flatnonzero(tuned.search.fold == number)
+        block = np.flatnonzero(run.search.fold == number)
         blocks.append(
             TimeBlock(
                 start=shown_time(rows, times[fold.test].min()),
                 end=shown_time(rows, times[fold.test].max()),
                 rows=len(block),
-                score=tuned.search.judge.take(block).score(tuned.additions.answers.take(block)),
+                score=run.search.judge.take(block).score(run.stacking.answers.take(block)),
             )
         )
     return blocks

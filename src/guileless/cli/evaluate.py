@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from guileless.audit.examine import examine
-from guileless.audit.frozen_scores import frozen_scores
+from guileless.audit.evaluation import evaluate_model, frozen_scores
 from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import THREADS, labelled_rows, open_for
 from guileless.cli.results import Outputs, print_json, this_command
@@ -20,7 +19,7 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
     model = load_model(model_path)
     dataset = open_for(model, path, reading, labelled=True)
     with progress_bar() as show:
-        report = examine(model, labelled_rows(dataset, "Testing", show), THREADS, notify)
+        report = evaluate_model(model, labelled_rows(dataset, "Testing", show), THREADS, notify)
     report["command"] = "\n".join(filter(None, [report.get("command"), this_command()]))
     outputs.show(report, dataset, model_path)
 

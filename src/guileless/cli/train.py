@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import convert
 
 from guileless.arrays import Floats, Labels
-from guileless.audit.examine import examine
+from guileless.audit.evaluation import evaluate_model
 from guileless.audit.training_report import current_report
 from guileless.cli.console import after_saving, notify, progress_bar
 from guileless.cli.hold_out import check_share, choose_split
@@ -43,10 +43,10 @@ from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns
 from guileless.predict.predictor import Predictions
 from guileless.progress import Progress, Work
-from guileless.training.run import backend_for, train_on
-from guileless.training.several import check_plan_for_several
+from guileless.stack.heads import head_for
+from guileless.training.backends import backend_for
+from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
-from guileless.tuning.tuned import Tuned
 
 _NO_BLEND = (
     "No blend was tried: it needs the default grid's own smoothings, which --set has replaced. "
@@ -70,8 +70,7 @@ def run_train(
         dataset = SeveralFiles(paths, reading, notify)
     else:
         dataset = open_dataset(paths[0], reading, labelled=True, notify=notify)
-    if dataset.has_several:
-        _check_for_several(plan, outputs)
+    head_for(dataset.has_several).check(plan)
     keeps_rows = plan.keeps_rows(dataset.has_several)
     if outputs.model is not None:
         check_destination(outputs.model, keeps_rows)
@@ -85,26 +84,26 @@ def run_train(
         check_room(outputs.out_of_fold, [len(backend.rows)])
         test = None if test_path is None else _open_test(test_path, reading, dataset, show)
         named = asdict(dataset.columns) | {"date_format": dataset.date_format}
-        model, tuned = train_on(backend, plan, convert(named, ColumnRecord), work)
-        report = current_report(model)
+        run = train(backend, plan, convert(named, ColumnRecord), work)
+        report = current_report(run.model)
         report["command"] = this_command()
-        if isinstance(tuned, Tuned) and plan.overrides and plan.blends and not tuned.held.blend:
+        if plan.overrides and plan.blends and not run.held.blend:
             notify(_NO_BLEND)
             report["notices"] = [*report["notices"], _NO_BLEND]
         if aside is not None:
             report["set_aside"] = len(aside)
-        model = model.noting(report=report)
+        model = run.model.noting(report=report)
         if test is not None:
-            report = examine(model, labelled_rows(test, "Testing", show), THREADS, notify)
+            report = evaluate_model(model, labelled_rows(test, "Testing", show), THREADS, notify)
         elif aside is not None:
             show("Testing", 0, None)
-            report = examine(model, aside.batches(), THREADS, notify)
+            report = evaluate_model(model, aside.batches(), THREADS, notify)
             notify(f"Set aside {counted(len(aside), 'test row')}, {how}.")
         if outputs.out_of_fold is not None:
-            _write_out_of_fold(model, backend.rows, tuned.held_out_probabilities(), outputs)
-        if isinstance(tuned, Tuned) and outputs.doubts is not None:
-            write_doubts(tuned, dataset, outputs.doubts, outputs.escape_formulas)
-    del backend, tuned
+            _write_out_of_fold(model, backend.rows, run.held_out_probabilities(), outputs)
+        if outputs.doubts is not None:
+            write_doubts(run, dataset, outputs.doubts, outputs.escape_formulas)
+    del backend, run
     if outputs.model is None:
         return outputs.show(report, test or dataset, None)
     # The model is saved last, so that a failure's status always means that it wasn't.
@@ -159,15 +158,6 @@ def _refuse_replacing_input(
         raise InputError(
             f"Saving {outputs.model} would replace {beside}, and lose {what}. "
             "Save the model under another name."
-        )
-
-
-def _check_for_several(plan: Plan, outputs: Outputs) -> None:
-    check_plan_for_several(plan)
-    if outputs.doubts is not None:
-        raise InputError(
-            "--doubts suggests the one label that a row should have, and these rows have several. "
-            "--out-of-fold gives each label's held-out probability, and --report the surest errors."
         )
 
 

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints, Labels
+from guileless.arrays import Floats, Ids, Ints, Labels
 from guileless.audit.doubts import GivenLabels, given_labels
 from guileless.editing.matching import Comparison, Moves
 from guileless.editing.new_rows import dated_after, in_columns, new_class_notice
 from guileless.errors import InputError
+from guileless.features.label_sets import recoded_sets
 from guileless.features.labels import unite_classes
 from guileless.features.row_store import RowStore, places_among
 from guileless.model import learning, renaming, staleness
@@ -27,10 +28,10 @@ from guileless.model.model import Model, rows_by_label
 from guileless.model.record import ColumnRecord, Record
 from guileless.progress import Work
 from guileless.threads import thread_count
-from guileless.training.run import backend_for, train_on
+from guileless.training.backends import backend_for
+from guileless.training.pipeline import train
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.plan import Plan
-from guileless.tuning.tuned import Tuned
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
@@ -45,7 +46,14 @@ class HeldOutRows(NamedTuple):
     """What the folds said of each training row. A model file doesn't keep it."""
 
     probabilities: Floats
-    given: GivenLabels | None
+    given: GivenLabels
+
+    def renumbered(self, new_label: Ids, classes: int) -> "HeldOutRows":
+        """Class c becomes new_label[c]. Any other class has the probability 0."""
+        probabilities = np.repeat(0 * self.probabilities[:, :1], classes, 1)
+        probabilities[:, new_label] = self.probabilities
+        labels = recoded_sets(self.given.labels, new_label, classes)
+        return HeldOutRows(probabilities, self.given._replace(labels=labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +82,12 @@ class Editable:
         cls, rows: RowStore, plan: Plan, columns: ColumnRecord | None, work: Work
     ) -> "Editable":
         backend = backend_for(rows, plan, work)
-        model, tuned = train_on(backend, plan, columns, work)
-        trained = cls.of_training(model, rows, plan)
+        run = train(backend, plan, columns, work)
+        trained = cls.of_training(run.model, rows, plan)
         if len(backend.rows) < len(rows.with_weight()):  # Only a sample was held out.
             return trained
-        given = given_labels(tuned) if isinstance(tuned, Tuned) else None
-        return replace(
-            trained, held_out=HeldOutRows(tuned.held_out_probabilities(len(rows)), given)
-        )
+        held_out = HeldOutRows(run.held_out_probabilities(len(rows)), given_labels(run))
+        return replace(trained, held_out=held_out)
 
     def __deepcopy__(self, memo: Any) -> "Editable":
         return self
@@ -154,12 +160,7 @@ class Editable:
             last = replace(self.last, record=self.record.renumbered(old, len(united)))
         else:
             last = learning.renumbered(self.last, united, old)
-        held = self.held_out
-        if held is not None:
-            probabilities = np.repeat(0 * held.probabilities[:, :1], len(united), 1)
-            probabilities[:, old] = held.probabilities
-            given = held.given and held.given._replace(labels=old[held.given.labels])
-            held = HeldOutRows(probabilities, given)
+        held = self.held_out and self.held_out.renumbered(old, len(united))
         rows = None if self.rows is None else self.rows.recoded(united, old)
         return replace(self, last=last, rows=rows, held_out=held)
 
@@ -242,10 +243,9 @@ class Editable:
             if self.last.families or self.gives_several:
                 raise self._needs_rows("join classes")
             learning.require_additive(self.last.settings, "join classes")
-        held = None if joins else self.held_out
-        if held is not None:
-            given = held.given and held.given._replace(labels=new_label[held.given.labels])
-            held = HeldOutRows(held.probabilities[:, np.argsort(new_label)], given)
+        held = (
+            None if joins else self.held_out and self.held_out.renumbered(new_label, len(classes))
+        )
         last = renaming.rename(self.last, names)
         return self._after(replace(self, last=last, rows=rows, held_out=held), work)
 
@@ -359,7 +359,7 @@ class Editable:
                 "That would leave fewer than two classes, which this model needs. It is unchanged."
             )
         if edited.rows is not None and edited.is_due:
-            edited._plan().aim(edited.classes[edited.class_rows > 0])
+            edited._plan().objective(edited.classes[edited.class_rows > 0])
             # A training that would fail must do so now, while the edit can still be refused.
             return edited.current(work) if self._may_lack_folds(edited.rows) else edited
         usable(edited.last)

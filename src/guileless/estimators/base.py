@@ -9,13 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from guileless.arrays import Floats, Ints, Labels
-from guileless.audit.examination import require_two_classes
-from guileless.audit.outcomes import answers_of
+from guileless.audit.evaluation import require_two_classes, score_model
 from guileless.editing.editable import Editable
 from guileless.editing.files import rows_notice, rows_path, save_pair
 from guileless.errors import InputError, warn
 from guileless.features.frames import as_inputs
-from guileless.features.labels import as_weights, encode_labels, unite_classes
+from guileless.features.labels import as_weights, encode_labels
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.model import inspection
@@ -30,7 +29,7 @@ from guileless.predict.picking import Picker
 from guileless.predict.predictor import Predictor
 from guileless.progress import Work
 from guileless.threads import thread_count
-from guileless.tuning.metrics import Judge, Metric
+from guileless.tuning.metrics import Metric
 
 _TELLING_WORDS = 20
 
@@ -242,12 +241,5 @@ class Estimator(ClassifierMixin, BaseEstimator):
     ) -> float:
         model, rows = self._model, self._rows(X, y, sample_weight)
         require_two_classes(model)
-        if len(rows) == 0:
-            raise InputError("There are no rows to score.")
         metric = Metric.for_classes(scoring, model.classes, positive)
-        # Labels that the model doesn't know are numbered after its own.
-        united, ours, theirs = unite_classes(model.classes, rows.classes)
-        number = np.append(ours, np.setdiff1d(theirs, ours)).argsort()
-        truth = number[theirs][rows.labels]
-        answers = answers_of(model, rows.inputs, truth, metric, self._threads)
-        return Judge(metric, truth, len(united), rows.weights).score(answers)
+        return score_model(model, rows, metric, self._threads)

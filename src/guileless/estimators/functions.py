@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from guileless.audit.examine import examine
+from guileless.audit.evaluation import evaluate_model
 from guileless.editing.editable import Editable
 from guileless.editing.files import open_pair
 from guileless.errors import InputError, warn
@@ -36,4 +36,4 @@ def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
             f"evaluate takes a fitted guileless estimator, got {type(model).__name__}."
         )
     rows = model._rows(X, y)
-    return Report(examine(model._model, [rows], model._threads, warn))
+    return Report(evaluate_model(model._model, [rows], model._threads, warn))

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from guileless.arrays import Floats, Labels
-from guileless.audit.several.examination import set_marks
 from guileless.data.several_labels import joined_labels
 from guileless.editing.editable import Editable
 from guileless.estimators.label_forms import (
@@ -23,7 +22,7 @@ from guileless.features.labels import as_weights
 from guileless.features.rows import Inputs, Rows
 from guileless.model.record import ColumnRecord
 from guileless.progress import Notify
-from guileless.training.several import metric_for_several
+from guileless.stack.heads import head_for
 from guileless.tuning.plan import Plan
 
 
@@ -50,7 +49,7 @@ class TextClassifier(TextNBCV):
         The columns of `X` that hold values, such as a sender or a price. Numbers are binned.
     precision : float, optional
         Answer only where, with 90% confidence, this share of answers is right. Elsewhere
-        `predict` gives None.
+        `predict` gives None. With several labels a row, it is the share of the labels given.
     keep_rows : bool
         Keep the training rows, so that edits can train the model again. `save` writes them to a
         file of their own, and a pickle leaves them out.
@@ -124,11 +123,13 @@ class TextClassifier(TextNBCV):
     def predict(self, X: Any) -> Any:
         """Each text's label or, with several a row, its labels in the form that `fit` was given.
 
-        A model that was trained for a precision gives None where it isn't sure enough.
+        A model that was trained for a precision gives None where it isn't sure enough or, with
+        several labels a row, leaves that label out.
         """
         if not self._model.gives_several:
             return super().predict(X)
-        return in_form(self._predictor.choose(self._inputs(X), self._threads) > 0, self._model, X)
+        routed = self._predictor.route(self._inputs(X), self._threads)
+        return in_form(routed.predicted.choice > 0, self._model, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Of shape (texts, classes). With several labels a row, each column stands alone."""
@@ -146,11 +147,8 @@ class TextClassifier(TextNBCV):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The metric that `scoring` names."""
-        if not self._model.gives_several:
-            return super().score(X, y, sample_weight)
-        rows = self._rows(X, y, sample_weight)
-        marks = set_marks(self._predictor, [rows], self._threads, lambda notice: None)
-        return marks.score(metric_for_several(self.scoring).name)
+        head_for(self._model.gives_several).check(Plan(metric=self.scoring))
+        return super().score(X, y, sample_weight)
 
     @property
     def _order(self) -> list[int] | slice:

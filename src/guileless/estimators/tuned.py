@@ -24,6 +24,7 @@ from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.record import ColumnRecord, SearchRecord
 from guileless.progress import Notify, Work
 from guileless.report.report import Report
+from guileless.stack.heads import head_for
 from guileless.tuning.metrics import check_metric
 from guileless.tuning.plan import Plan
 
@@ -80,8 +81,7 @@ class TextNBCV(Estimator):
         Each training row's probabilities from a fold that held it out; NaN if none did. A model
         file doesn't keep it. After training again, the rows are those that the model keeps.
     doubts_ : array of positions or None
-        The training rows for which another label looks likelier, worst first. None for a loaded
-        model, and with several labels a row, where no one label can take another's place.
+        The training rows for which other labels look likelier, worst first. None once loaded.
     classes_ : array of shape (classes,)
 
     Examples
@@ -209,10 +209,10 @@ class TextNBCV(Estimator):
 
     @property
     def doubts_(self) -> Ints | None:
-        held = self._current.held_out
-        if held is None or held.given is None:
+        if (held := self._current.held_out) is None:
             return None
-        return find_doubts(held.probabilities[held.given.rows], held.given).rows
+        head = head_for(self._model.gives_several)
+        return find_doubts(head, held.probabilities[held.given.rows], held.given).rows
 
     @property
     def oof_proba_(self) -> Floats | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Ids, Ints, Labels, Mask
+from guileless.arrays import Ids, Ints, Labels, Mask, Targets
 from guileless.features.sampling import scramble
 from guileless.features.sparse import Sparse
 
@@ -83,3 +83,16 @@ def separator_for(labels: Iterable[Any]) -> str:
     """To join labels with, if the user named none: one that no label holds."""
     spelled = "".join(map(str, labels))
     return next((each for each in _SEPARATORS if each not in spelled), "\t")
+
+
+def label_pairs(targets: Targets) -> tuple[Ints, Ints]:
+    """A (row, class) pair for each label that a row has, in order of the rows."""
+    if targets.ndim == 1:
+        return np.arange(len(targets)), targets
+    rows, labels = targets.nonzero()
+    return rows, labels
+
+
+def has_labels(targets: Targets, rows: Ints, labels: Ints) -> Mask:
+    """For each (row, class) pair, whether the row has that label."""
+    return targets[rows] == labels if targets.ndim == 1 else targets[rows, labels]

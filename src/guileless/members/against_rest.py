@@ -9,6 +9,7 @@ where the cell is 0 unless a row with the label has the feature.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ class LabelledMatrix:
         occurrences = as_matrix(entries, encoded.occurrences)
         self._up_to = [occurrences[:, :stop] for stop in vocabulary.bounds[1:]]  # by n-gram length
         self._columns = hstack([as_matrix(rows.label_sets), np.ones((len(rows), 1))], "csr")
+
+    @cached_property
+    def prior(self) -> Floats:
+        """Each label's log odds among all the rows."""
+        return prior_log_odds(self.count([View("binary", (1, 1), 1)]))
 
     def count(self, views: Iterable[View], rows: Ints | None = None) -> Counts:
         """The views' weightings are "count" or "binary". A row given twice counts twice."""

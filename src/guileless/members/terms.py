@@ -97,7 +97,7 @@ class KnownWords(NamedTuple):
     mask: Mask | None = None  # None: the whole vocabulary
 
 
-Head = Literal["softmax", "sigmoid"]
+HeadName = Literal["softmax", "sigmoid"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,5 +106,5 @@ class Formula:
     bias: Floats
     known: KnownWords
     log_factors: Floats | None = None  # the decision rule; None: 0
-    head: Head = "softmax"
+    head: HeadName = "softmax"
     dense: DenseTerm | None = None

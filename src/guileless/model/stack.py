@@ -19,7 +19,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids
 from guileless.members.settings import Settings, View
-from guileless.members.terms import Head
+from guileless.members.terms import HeadName
 
 
 class Share(NamedTuple):
@@ -39,7 +39,7 @@ class Stack:
     offsets: Floats | None = None  # None: the one share stands uncalibrated
     weights: Mapping[str, float] = field(default_factory=dict)  # of the other members, by name
     log_factors: Floats | None = None  # the decision rule
-    head: Head = "softmax"
+    head: HeadName = "softmax"
 
     @classmethod
     def uncalibrated(cls, settings: Settings) -> "Stack":

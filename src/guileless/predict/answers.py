@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Labels, Mask, with_nulls
+from guileless.arrays import Floats, Labels, Mask, Targets, with_nulls
 from guileless.errors import InputError
 from guileless.features.label_sets import LabelLists
 from guileless.features.rows import Inputs
@@ -55,10 +55,7 @@ class Asked:
 def prediction_columns(
     classes: Labels, predicted: Predictions, withheld: Mask, separator: str | None = None
 ) -> dict[str, Any]:
-    if predicted.choice.ndim == 2:
-        labels = LabelLists.of(predicted.choice > 0, classes, withheld, separator)
-    else:
-        labels = label_cells(classes[predicted.choice], withheld)
+    labels = target_cells(classes, predicted.choice, withheld, separator)
     columns = {"prediction": labels, "confidence": _cells(predicted.confidence)}
     if predicted.known_words.size:
         columns["known_words"] = predicted.known_words.astype(np.int64)
@@ -66,6 +63,15 @@ def prediction_columns(
         for label, p in zip(classes.tolist(), predicted.probabilities.T, strict=True):
             columns[f"p_{label}"] = _cells(p)
     return columns
+
+
+def target_cells(
+    classes: Labels, targets: Targets, withheld: Mask | None, separator: str | None
+) -> Any:
+    """A column with each row's label or, with several a row, its list of them."""
+    if targets.ndim == 2:
+        return LabelLists.of(targets > 0, classes, withheld, separator)
+    return label_cells(classes[targets], withheld)
 
 
 def label_cells(labels: Labels, withheld: Mask | None = None) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from guileless.arrays import Floats, Ints, Labels, Mask, in_runs
 from guileless.errors import InputError, warn
 from guileless.features.frames import as_inputs
+from guileless.features.label_sets import label_pairs
 from guileless.features.rows import Inputs
 from guileless.lazy import lazy
 from guileless.limits import MAX_TEXT_CHARACTERS
@@ -40,6 +41,12 @@ class Predictions(NamedTuple):
     words: Floats
     probabilities: Floats  # empty unless asked for
     logits: Floats | None = None  # if asked for
+
+    def given(self) -> tuple[Ints, Ints, Floats]:
+        """For each label that is given: its row, its class and its probability."""
+        row, label = label_pairs(self.choice)
+        is_by_label = self.confidence.ndim == 2
+        return row, label, self.confidence[row, label] if is_by_label else self.confidence
 
 
 class Routed(NamedTuple):
@@ -119,7 +126,8 @@ class Predictor:
     def predict(self, X: Any) -> Any:
         """An array with a label for each row; with several labels a row, a list of lists.
 
-        A model that was trained for a precision gives None where it isn't sure enough.
+        A model that was trained for a precision gives None where it isn't sure enough or, with
+        several labels a row, leaves that label out.
         """
         if self._takes_one_text and self._thresholds is None and _is_one_text(X):
             choice = self.kernel.choose_one(X[0])
@@ -185,7 +193,8 @@ class Predictor:
     def labels(self, inputs: Inputs, threads: int) -> Any:
         """What `predict` gives."""
         if self.gives_several:
-            return [self._classes[row].tolist() for row in self.choose(inputs, threads)]
+            given = self.route(inputs, threads).predicted.choice
+            return [self._classes[row].tolist() for row in given]
         if self._thresholds is None:
             return self._classes[self.choose(inputs, threads)]
         routed = self.route(inputs, threads)
@@ -226,12 +235,17 @@ class Predictor:
         own, is_measured = self.for_inputs(inputs), min_familiarity is not None
         scale = own.require_familiarity() if is_measured else None
         predicted = own.answer(inputs, threads, probabilities=probabilities, logits=is_measured)
-        if self.gives_several:
-            predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
-        choice, confidence, known_words = predicted[:3]
-        withheld, familiarity = confidence < min_confidence, None
+        known_words, familiarity = predicted.known_words, None
+        row, label, confidence = predicted.given()
+        is_unsure = np.zeros(len(row), bool)
         if own._thresholds is not None:
-            withheld |= ~is_answered(own._thresholds, choice, confidence, known_words)
+            is_unsure = ~is_answered(own._thresholds, label, confidence, known_words[row])
+        if self.gives_several:  # An unsure label is left out, and the row keeps its others.
+            predicted.choice[row[is_unsure], label[is_unsure]] = False
+            predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
+            withheld = predicted.confidence < min_confidence
+        else:
+            withheld = is_unsure | (confidence < min_confidence)
         if scale is not None and predicted.logits is not None:
             lead = lead_of(predicted.logits)
             familiarity = familiarity_of(scale, lead, known_words, predicted.words)
@@ -239,11 +253,6 @@ class Predictor:
         return Routed(predicted, withheld, familiarity)
 
     def require_familiarity(self) -> Familiarity:
-        if self.gives_several:
-            raise InputError(
-                "Familiarity asks how far a text's one best class stands out, so a model with "
-                "several labels a row has none. known_words shows texts that it can't read."
-            )
         if self.facts.pruned:
             raise InputError(
                 "This model was pruned to a size, so it can't tell a strange word from one that it "
@@ -252,7 +261,7 @@ class Predictor:
         if self.facts.familiarity is None:
             raise InputError(
                 "Familiarity is measured against held-out rows, and this model kept none: it has "
-                "fixed settings, or is from guileless 0.1.0. Train it again, with tuning."
+                "fixed settings, or is from an earlier guileless. Train it again, with tuning."
             )
         return self.facts.familiarity
 

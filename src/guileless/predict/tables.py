@@ -15,7 +15,7 @@ from guileless import _core
 from guileless.arrays import Floats
 from guileless.features.rows import Inputs
 from guileless.features.tokenizer import Tokenizer
-from guileless.members.terms import DenseTerm, Head
+from guileless.members.terms import DenseTerm, HeadName
 
 
 class Value(IntEnum):
@@ -79,7 +79,7 @@ class PackedFormula(NamedTuple):
     known: KnownSlot
     bias: list[float]
     log_factors: list[float]
-    head: Head
+    head: HeadName
     dense: DenseTerm | None = None
 
     @property

@@ -154,12 +154,16 @@ def routing_promise(data: ReportData) -> list[str]:
     if "routing" not in data or not data["routing"]["out_of_fold"]["answered"]:
         return []
     routing = data["routing"]
+    expected, tested = "answer {:.0%} of rows", "answered {:.0%} of the test rows"
+    if "labels_per_row" in data["data"]:
+        expected = "keep {:.0%} of the labels that it would otherwise give"
+        tested = "kept {:.0%} on the test rows"
     lines = [
-        f"Expect it to answer {routing['out_of_fold']['answered']:.0%} of rows and, with 90% "
+        f"Expect it to {expected.format(routing['out_of_fold']['answered'])} and, with 90% "
         f"confidence, to get at least {routing['target'] * 100:g}% of those right."
     ]
     if test := routing.get("test"):
-        line = f"It answered {test['answered']:.0%} of the test rows"
+        line = f"It {tested.format(test['answered'])}"
         if test["precision"] is not None:
             short = ", short of the target" * (test["precision"] < routing["target"])
             line += f" and got {test['precision']:.1%} of those right{short}"

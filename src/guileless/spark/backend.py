@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Ints
 from guileless.audit import comparisons
 from guileless.errors import InputError
 from guileless.members.counts import Counts
@@ -21,16 +20,16 @@ from guileless.spark.frame import Frame
 from guileless.spark.held_out import collect_sample, rows_sampled
 from guileless.spark.scoring import FoldResult, rank, score_folds
 from guileless.spark.sweeping import FoldModels
+from guileless.stack.held_out import HeldOut
+from guileless.stack.softmax.head import SoftmaxHead
 from guileless.tuning.grids import LISTED_RATIOS, Candidate, at_listed_ratios
-from guileless.tuning.held_out import HeldOut
 from guileless.tuning.metrics import Tallies
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
-from guileless.tuning.validation import Scheme
 
 
 class SparkBackend:
-    refits = None
+    head, refits = SoftmaxHead(), None
 
     def __init__(self, rows: Frame, budget: Budget) -> None:
         self._rows, self._budget = rows, budget
@@ -82,7 +81,7 @@ class SparkBackend:
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         return self.count_tuned(settings).for_views(views), self._seen
 
-    def complete(self, model: Model, scheme: Scheme, held: Ints, fold: Ints) -> tuple[Model, None]:
+    def complete(self, model: Model, held: HeldOut) -> tuple[Model, None]:
         return model, None  # its folds had most of the rows
 
     def _search(self, models: Any, plan: Plan, notify: Notify) -> tuple[list[FoldResult], Ranking]:

@@ -14,6 +14,7 @@ from guileless.errors import InputError, Notice
 from guileless.members.settings import DEFAULTS, Settings, check_parameter
 from guileless.model.fitting import usable
 from guileless.model.model import Model
+from guileless.progress import Work
 from guileless.spark.backend import SparkBackend
 from guileless.spark.columns import ColumnNames, require_classic_session, training_columns
 from guileless.spark.counting import Budget, count
@@ -96,7 +97,7 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
             model = _fit_fixed(frame, _only_candidate(plan, names), budget)
         else:
             rows = inspect_frame(frame, len(plan.candidates), plan.seed)
-            model = train(SparkBackend(rows, budget), plan, None, 1, notices.append).model
+            model = train(SparkBackend(rows, budget), plan, None, Work(1, notices.append)).model
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         columns = {"label": names.label, "group": names.group, "time": names.time}

@@ -17,10 +17,11 @@ from guileless.spark.frame import Frame, require_same_rows
 from guileless.spark.scoring import FoldResult
 from guileless.spark.slabs import Slab
 from guileless.spark.sweeping import SlabSweep
+from guileless.stack.held_out import HeldOut
+from guileless.stack.softmax.naive_bayes import centred
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.grids import Candidate
-from guileless.tuning.held_out import HeldOut, centred
-from guileless.tuning.metrics import Answers, Judge
+from guileless.tuning.metrics import Answers
 from guileless.tuning.penalty import Crossings
 from guileless.tuning.search import Ranking, Search
 from guileless.tuning.validation import cross_fitting, resampling_units
@@ -61,6 +62,7 @@ def collect_sample(
     units = resampling_units(folds.scheme, found["fingerprint"], groups, found.get("time"))
     held = HeldOut(
         scheme=folds.scheme,
+        rows=np.arange(len(order)),
         units=units,
         weights=None,
         cross_fitting=cross_fitting(folds.scheme, np.arange(len(order)), found["fold"], units),
@@ -121,5 +123,5 @@ def _search(results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, luck
             answers[i] = Answers(crossings[i].predictions(ratio))
         else:
             answers[i] = Answers.joined(decided).take(order)
-    judge = Judge(ranking.metric, held.truth, held.class_weight.shape[1])
+    judge = held.judge(ranking.metric)
     return Search(ranking, np.arange(len(order)), held.fold, judge, answers, crossings)

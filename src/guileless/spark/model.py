@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 from guileless.arrays import Labels
-from guileless.audit.examination import require_two_classes
+from guileless.audit.evaluation import require_two_classes
 from guileless.errors import InputError, Notice
 from guileless.members.settings import Settings
 from guileless.model.model import Model

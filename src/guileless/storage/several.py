@@ -21,7 +21,7 @@ def check_several(model: Model) -> None:
     require(settings.smoothing != "penalty" and settings.balance == "none", "its settings are odd")
     require(is_possible_against_rest(model.counts), "its counts contradict each other")
     require(set(model.counts.sums) <= {model.settings.untuned().view}, "it has unknown counts")
-    require(model.baseline_counts is None and record.summary is None, "it has parts to spare")
+    require(model.baseline_counts is None, "it has parts to spare")
     require(record.search is not None, "its search is missing")
     if form := record.label_form:
         require(sorted(form["order"]) == list(range(len(model.classes))), "a label is missing")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Mask
-from guileless.audit.examine import model_for
+from guileless.audit.evaluation import model_for
 from guileless.audit.findings.rows import listing
 from guileless.errors import InputError
 from guileless.features.rows import Inputs

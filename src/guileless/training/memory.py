@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from guileless.arrays import Ints, Labels
 from guileless.audit.comparisons import score_groups_apart
-from guileless.errors import InputError
+from guileless.audit.run import Refits
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
-from guileless.members.against_rest import LabelledMatrix
 from guileless.members.counts import Counts
 from guileless.members.family import Validated
 from guileless.members.linear import validate_linear
@@ -16,13 +15,13 @@ from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus, refuse_undersampling_weights
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress, no_progress
-from guileless.training.full_size import Apart
-from guileless.tuning.held_out import HeldOut, KeptScores, collect_held_out
+from guileless.stack.heads import head_for
+from guileless.stack.held_out import HeldOut
+from guileless.training.pipeline import Holdout
 from guileless.tuning.plan import Plan
-from guileless.tuning.search import Ranking, Search, search
+from guileless.tuning.search import Ranking, Search
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.tuned import Refits
-from guileless.tuning.validation import Scheme, Validation, plan_validation
+from guileless.tuning.validation import plan_validation
 
 
 class MemoryBackend:
@@ -30,6 +29,7 @@ class MemoryBackend:
 
     def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:
         self.rows, self._threads, self._progress = rows.with_weight(), threads, progress
+        self.head = head_for(rows.label_sets is not None)
 
     @property
     def classes(self) -> Labels:
@@ -39,41 +39,16 @@ class MemoryBackend:
     def class_rows(self) -> Ints:
         return self.rows.class_rows
 
-    def split(
-        self, plan: Plan, settings: Sequence[Settings], notify: Notify
-    ) -> tuple[TrainingSet, Validation]:
-        """Tokenise the rows for these settings, and deal them into folds."""
-        rows = self.rows
-        for each in settings:
-            refuse_undersampling_weights(each, rows.weights)
-        data = TrainingSet(rows, settings, self._threads, self._progress)
+    def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
+        rows, tried = self.rows, [each.settings for each in self.head.candidates(plan)]
+        for settings in tried:
+            refuse_undersampling_weights(settings, rows.weights)
+        data = TrainingSet(rows, tried, self._threads, self._progress)
         validation = plan_validation(
             plan.cv, rows.labels, data.fingerprints, data.groups, rows.times, plan.seed, notify
         )
         self.refits = Refits(data, validation.folds)
-        return data, validation
-
-    def matrix(self, settings: Settings) -> LabelledMatrix:
-        """After `split`, of rows with several labels."""
-        corpus = self.refits.data.corpus(settings)
-        return LabelledMatrix(self.rows, corpus.vocabulary, corpus.encoded)
-
-    def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
-        classes, total = len(self.classes), int(self.class_rows.sum())
-        if total >= 20 and classes > 0.9 * total:
-            raise InputError(
-                f"There are {classes:,} different labels in {total:,} rows. "
-                "Are the texts and the labels swapped?"
-            )
-        data, validation = self.split(plan, [each.settings for each in plan.candidates], notify)
-        scores = sum(len(fold.test) for fold in validation.folds) * classes
-        kept = KeptScores(
-            plan.likely_blend(scores), validation.folds, classes, len(plan.candidates)
-        )
-        metric = plan.metric_for(self.classes)
-        found = search(data, validation.folds, plan.candidates, metric, watch=kept.offer)
-        winner, blend = found.ranking.winning_settings, plan.blend_for(found.ranking, scores)
-        return found, collect_held_out(data, validation, winner, blend, kept)
+        return self.head.cross_validate(data, validation, plan)
 
     def validate_others(self, plan: Plan, notify: Notify) -> list[Validated]:
         data, folds = self.refits
@@ -97,19 +72,13 @@ class MemoryBackend:
         return validated
 
     def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
-        return score_groups_apart(self.refits.data, ranking, plan.seed)
+        return score_groups_apart(self.head, self.refits.data, ranking, plan.seed)
 
     def count_tuned(self, settings: Settings) -> Counts:
         return count_corpus(self.refits.data.corpus(settings), settings, [settings.view])
 
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
-        corpus = self.refits.data.corpus(settings)
-        if self.rows.label_sets is None:
-            return count_corpus(corpus, settings, views), corpus.seen.latest()
-        seen = SeenRows(corpus.fingerprints, self.rows.label_keys, self.rows.weights)
-        return self.matrix(settings).count(views), seen.latest()
+        return self.head.count(self.refits.data, settings, views)
 
-    def complete(
-        self, model: Model, scheme: Scheme, held: Ints, fold: Ints
-    ) -> tuple[Model, Apart | None]:
-        return model, None  # its folds had most of the rows
+    def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
+        return model, None  # Its folds had most of the rows.

@@ -1,11 +1,16 @@
 """Search, stack, count every row and audit: the one call behind every front that tunes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from guileless.arrays import Ints, Labels, Singles
 from guileless.audit.routing import out_of_reach
+from guileless.audit.run import Refits, TrainingRun
 from guileless.audit.training_report import training_report
+from guileless.features.rows import Inputs, Rows
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
 from guileless.members.seen import SeenRows
@@ -13,20 +18,33 @@ from guileless.members.settings import Settings, View
 from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, Record
-from guileless.progress import Notify, Progress, no_progress
-from guileless.schema import EncoderUse
-from guileless.training.full_size import Apart, member_scores, rescore
-from guileless.tuning.additions import fit_additions
-from guileless.tuning.held_out import HeldOut
+from guileless.model.stack import Share, Stack
+from guileless.predict.predictor import Predictor
+from guileless.progress import Notify, Work
+from guileless.stack.head import Head, Stacking
+from guileless.stack.held_out import HeldOut
+from guileless.stack.summary import summarise
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
-from guileless.tuning.summary import summarise
-from guileless.tuning.tuned import Refits, Shipped, Tuned
-from guileless.tuning.validation import Scheme
+
+
+class Holdout(NamedTuple):
+    """Held-out rows of a sample, with a model that has seen the rest of the large file.
+
+    Weights and thresholds that suit a sample's scores don't suit those of fifty times the rows,
+    where more words are known and the evidence is surer. So the stack is fitted again to these.
+    """
+
+    model: Model  # of the whole file but these rows, and those that go with them
+    rows: Rows
+    among: Ints  # their places among those that tuning held out
 
 
 class Backend(Protocol):
     """Where the rows are. It may tune on a sample of them, but it counts them all."""
+
+    @property
+    def head(self) -> Head: ...
 
     @property
     def classes(self) -> Labels: ...
@@ -53,129 +71,121 @@ class Backend(Protocol):
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         """The counts of every row."""
 
-    def complete(
-        self, model: Model, scheme: Scheme, held: Ints, fold: Ints
-    ) -> tuple[Model, Apart | None]:
+    def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
         """The model, with its other members fitted to every row.
 
-        If that is far beyond a fold's rows, some of those `held` out, to score at full size.
+        If that is far beyond a fold's rows, also some of those held out, to score at full size.
         """
 
 
-class Trained(NamedTuple):
-    model: Model
-    tuned: Tuned
+def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work) -> TrainingRun:
+    """The run's `model` has the report. Large tables are dropped as soon as they have served."""
+    head, (threads, _, progress) = backend.head, work
+    notices: list[str] = []
 
+    def notify(notice: str) -> None:
+        notices.append(notice)
+        work.notify(notice)
 
-class Notices:
-    """Passes each notice on, and keeps it for the report."""
-
-    def __init__(self, notify: Notify) -> None:
-        self._notify = notify
-        self.given: list[str] = []
-
-    def __call__(self, notice: str) -> None:
-        self.given.append(notice)
-        self._notify(notice)
-
-
-class Members(NamedTuple):
-    """Those beside Naive Bayes, of all families together."""
-
-    families: tuple[Family, ...]
-    held_out: dict[str, Singles]
-    encoder: EncoderUse | None
-
-
-def text_names(families: Sequence[Family]) -> list[str]:
-    return [name for family in families for name in family.text_names]
-
-
-def load_encoder(plan: Plan, progress: Progress) -> None:
-    """So that a bad one is refused before the search."""
-    if plan.encoder is not None:
+    head.check(plan, backend.class_rows)
+    objective = plan.objective(backend.classes)
+    if plan.encoder is not None:  # A bad one is refused before the search.
         progress("Loading the encoder", 0, None)
         _ = plan.embedder
 
-
-def validate_members(backend: Backend, plan: Plan, notify: Notify, progress: Progress) -> Members:
-    validated = backend.validate_others(plan, notify) if plan.all_members else []
+    # Every member scores the held-out rows, and the stack is fitted to those scores.
+    search, held = backend.cross_validate(plan, notify)
+    for notice in search.ranking.skipped():
+        notify(notice)
+    others = backend.validate_others(plan, notify) if plan.all_members else []
+    families = tuple(each.family for each in others)
+    encoder = next((each.encoder for each in others if each.encoder), None)
+    held = replace(held, members={n: s for each in others for n, s in each.held_out.items()})
     progress("Calibrating", 0, None)
-    return Members(
-        tuple(each.family for each in validated),
-        {name: table for each in validated for name, table in each.held_out.items()},
-        next((each.encoder for each in validated if each.encoder), None),
-    )
+    stacking, for_texts = head.fit(held, _text_names(families), objective, threads)
+    del held, others
 
-
-def train(
-    backend: Backend,
-    plan: Plan,
-    columns: ColumnRecord | None,
-    threads: int,
-    notify: Notify,
-    progress: Progress = no_progress,
-) -> Trained:
-    record, aim = Notices(notify), plan.aim(backend.classes)
-    load_encoder(plan, progress)
-    found, held = backend.cross_validate(plan, record)
-    for notice in found.ranking.skipped():
-        record(notice)
-    members = validate_members(backend, plan, record, progress)
-    families, scores, encoder = members
-    additions, for_texts = fit_additions(held, scores, text_names(families), aim, threads)
-    del members, scores
-    held = held.without_evidence()
-
-    winner, untuned = held.winner, held.winner.untuned()
-    holds_baseline = plan.audit and winner.undersample_seed is None
-    views = [winner.view, *additions.naive_bayes.views] + [untuned.view] * holds_baseline
-    counts, seen = backend.count(winner, views)
-    model = Model(
-        winner,
-        backend.classes,
-        counts,
-        seen,
-        additions.shipped,
-        families,
-        None,
-        backend.count(untuned, [untuned.view])[0] if plan.audit and not holds_baseline else None,
-        Record(plan.record(found.ranking), columns=columns),
-    ).restacked(additions.shipped, for_texts.shipped if for_texts else None)
+    # The members are fitted to every row.
+    record = Record(plan.record(search.ranking), columns=columns)
+    model = _restacked(_counted(backend, plan, stacking, families, record), stacking, for_texts)
     del families
-    model, apart = backend.complete(usable(model), held.scheme, found.rows, held.fold)
-    shipped = Shipped(held, additions, found.rows)
-    if apart:
-        scores, rescored = member_scores(apart, threads), rescore(apart, held, threads)
-        among = found.rows[apart.among]
-        del apart
-        again, for_texts = fit_additions(rescored, scores, text_names(model.families), aim, threads)
-        shipped = Shipped(rescored.without_evidence(), again, among)
-        model = model.restacked(again.shipped, for_texts.shipped if for_texts else None)
-        del scores, rescored
+    model, holdout = backend.complete(usable(model), stacking.held)
+    shipped = stacking
+    if holdout:
+        held = _rescored(head, holdout, stacking.held, threads)
+        del holdout
+        shipped, for_texts = head.fit(held, _text_names(model.families), objective, threads)
+        model = _restacked(model, shipped, for_texts)
+        del held
     model = model.noting(
-        summary=summarise(shipped.held, shipped.additions, model.classes, plan),
-        text_summary=for_texts and summarise(shipped.held, for_texts, model.classes, plan),
+        summary=summarise(head, shipped, model.classes, plan),
+        text_summary=for_texts and summarise(head, for_texts, model.classes, plan),
     )
 
-    ranking, searcher = found.ranking, found.ranking.best_searcher
-    tuned = Tuned(
+    progress("Auditing", 0, None)
+    ranking, searcher = search.ranking, search.ranking.best_searcher
+    mixes_groups = plan.audit and stacking.held.scheme in ("time", "given")
+    run = TrainingRun(
         plan,
-        aim,
-        found,
-        held,
-        additions,
+        head,
+        objective,
+        search,
+        stacking,
         shipped,
         model,
         backend.class_rows,
         backend.refits,
         None if searcher is None else backend.count_tuned(ranking.candidates[searcher].settings),
-        backend.score_groups_apart(ranking, plan, record)
-        if plan.audit and held.scheme in ("time", "given")
-        else None,
+        backend.score_groups_apart(ranking, plan, notify) if mixes_groups else None,
         encoder,
     )
-    report = training_report(tuned, record.given)
+    report = training_report(run, notices)
     if "routing" in report and (unmet := out_of_reach(report["routing"])):
-        notify(f"{unmet['message']} {unmet['advice']}")
-    return Trained(model.noting(report=report), tuned)
+        work.notify(f"{unmet['message']} {unmet['advice']}")
+    return replace(run, model=model.noting(report=report))
+
+
+def _text_names(families: Sequence[Family]) -> list[str]:
+    return [name for family in families for name in family.text_names]
+
+
+def _restacked(model: Model, whole: Stacking, for_texts: Stacking | None) -> Model:
+    return model.restacked(whole.shipped, for_texts.shipped if for_texts else None)
+
+
+def _counted(
+    backend: Backend, plan: Plan, stacking: Stacking, families: tuple[Family, ...], record: Record
+) -> Model:
+    """With the counts that the stack needs, and those of the audit's untuned baseline."""
+    winner, untuned = stacking.held.winner, stacking.held.winner.untuned()
+    holds_baseline = plan.audit and winner.undersample_seed is None
+    views = [winner.view, *stacking.naive_bayes.views] + [untuned.view] * holds_baseline
+    counts, seen = backend.count(winner, views)
+    baseline = None
+    if plan.audit and not holds_baseline:
+        baseline = backend.count(untuned, [untuned.view])[0]
+    return Model(
+        winner, backend.classes, counts, seen, stacking.shipped, families, None, baseline, record
+    )
+
+
+def _rescored(head: Head, holdout: Holdout, first: HeldOut, threads: int) -> HeldOut:
+    model, rows, among = holdout
+    members = _member_scores(model, rows.inputs, threads)
+    held = first.to_rescore(among, model.counts.class_weight[: len(model.classes)])
+    return replace(head.scored_by(model, rows, held, threads), members=members)
+
+
+def _member_scores(model: Model, inputs: Inputs, threads: int) -> dict[str, Singles]:
+    """Of each member beside Naive Bayes, from a stack in which it alone has weight."""
+    # A stack needs a share of Naive Bayes. Words alone are the cheapest to pack.
+    words = replace(model.settings, ngram_range=(1, 1), min_df=1, weighting="binary")
+    even, no_offsets = replace(words, prior="uniform"), np.zeros(len(model.classes))
+    silent = Stack((Share(words, 0, 0),), even, no_offsets, head=model.stack.head)
+
+    def scores_of(name: str) -> Singles:
+        alone = replace(model, stack=replace(silent, weights={name: 1}), text_stack=None)
+        logits = Predictor.of(alone).logits(inputs, threads)
+        return np.where(np.isfinite(logits), logits, 0).astype(np.float32)
+
+    return {name: scores_of(name) for family in model.families for name in family.names}

@@ -16,8 +16,9 @@ from guileless.members.settings import Settings, View
 from guileless.model.learning import count_batches
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress
-from guileless.training.full_size import Apart
+from guileless.stack.held_out import HeldOut
 from guileless.training.memory import MemoryBackend
+from guileless.training.pipeline import Holdout
 from guileless.training.split import Split
 from guileless.tuning.folds import unit_keys
 from guileless.tuning.validation import Scheme
@@ -51,10 +52,8 @@ class StreamBackend(MemoryBackend):
             batches = iter([Rows.joined(list(batches))])
         return count_batches(settings, set(views), batches, self._threads)
 
-    def complete(
-        self, model: Model, scheme: Scheme, held: Ints, fold: Ints
-    ) -> tuple[Model, Apart | None]:
-        data, folds = self.refits
+    def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
+        (data, folds), scheme, fold = self.refits, held.scheme, held.fold
         # Each group or period that is set aside takes all its rows in the file along.
         last = {"groups": 1, "time": 2}.get(scheme)
         among = np.flatnonzero(fold >= len(folds) - (last or len(folds)))
@@ -63,7 +62,7 @@ class StreamBackend(MemoryBackend):
         every_row = partial(self._read, "Fitting every row")
         if not is_enough or model.rows < least_rows or model.settings.why_not_additive():
             return self._refitted(model, [every_row])[0], None
-        rows = data.rows.take(held[among])
+        rows = data.rows.take(held.rows[among])
         split = self._setting_aside(rows, scheme, model)
         aside = split.test(self._read("Checking at full size"))
         gone = count_batches(model.settings, model.views, aside, self._threads)[0]
@@ -76,7 +75,7 @@ class StreamBackend(MemoryBackend):
         else:
             (lacking,), (whole,) = (self._refitted(model, [each]) for each in (parts[0], every_row))
         lacking = replace(lacking, counts=model.counts.plus(gone, -1).tidied())
-        return whole, Apart(lacking, rows, among)
+        return whole, Holdout(lacking, rows, among)
 
     def _refitted(self, model: Model, parts: Sequence[Pass]) -> list[Model]:
         """After each part: with the other members fitted to all so far."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ints, Labels, Mask
+from guileless.arrays import Floats, Ints, Labels, Mask, Targets
 from guileless.errors import InputError
 from guileless.model.scores import log_softmax
 
@@ -20,8 +20,15 @@ class Tallies(NamedTuple):
 
     @classmethod
     def of(
-        cls, truth: Ints, prediction: Ints, classes: int, weights: Floats | None = None
+        cls, truth: Targets, prediction: Targets, classes: int, weights: Floats | None = None
     ) -> "Tallies":
+        if truth.ndim == 2:
+            # The truth may have labels that the model lacks, after its own.
+            prediction = np.pad(prediction, ((0, 0), (0, classes - prediction.shape[1])))
+            sides = truth & prediction, prediction, truth
+            if weights is None:
+                return cls(*(np.count_nonzero(side, 0) for side in sides))
+            return cls(*(np.einsum("r,rl->l", weights, side) for side in sides))
         cell = 2 * truth.astype(np.intp) + (truth == prediction)
         misses, hits = np.bincount(cell, weights, 2 * classes).reshape(-1, 2).T
         return cls(hits, np.bincount(prediction, weights, classes), hits + misses)
@@ -120,7 +127,7 @@ class Metric(NamedTuple):
 class Answers(NamedTuple):
     """What a model said of each row, as far as the metric needs."""
 
-    choice: Ints
+    choice: Targets
     value: Floats | None = None
 
     def take(self, rows: Ints | slice) -> "Answers":
@@ -137,7 +144,7 @@ class Judge(NamedTuple):
     """A metric on some rows."""
 
     metric: Metric
-    truth: Ints
+    truth: Targets
     classes: int
     weights: Floats | None = None
 
@@ -145,11 +152,11 @@ class Judge(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         return self._replace(truth=self.truth[rows], weights=weights)
 
-    def answers(self, scores: NDArray[Any], choice: Ints) -> Answers:
+    def answers(self, scores: NDArray[Any], choice: Targets) -> Answers:
         needed = self.metric.needs_probabilities
         return Answers(choice, self.metric.values(scores, self.truth) if needed else None)
 
-    def tallies(self, choice: Ints) -> Tallies:
+    def tallies(self, choice: Targets) -> Tallies:
         return Tallies.of(self.truth, choice, self.classes, self.weights)
 
     def score(self, answers: Answers) -> float:

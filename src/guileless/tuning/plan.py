@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,16 +12,31 @@ from guileless.errors import InputError
 from guileless.members.settings import Settings, check_flag
 from guileless.members.smoothing import given_prior
 from guileless.model.record import Arguments, Record, SearchRecord
-from guileless.tuning.additions import Aim
-from guileless.tuning.decision import FalsePositiveLimit
+from guileless.tuning.blend import blend_candidates
 from guileless.tuning.grids import Candidate, at_listed_ratios, expand
-from guileless.tuning.held_out import blend_candidates
 from guileless.tuning.metrics import Metric, check_metric
 from guileless.tuning.search import Ranking
 from guileless.tuning.validation import check_fold_count
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
+
+
+class FalsePositiveLimit(NamedTuple):
+    """At most the share `rate` of the rows of other classes may be given the class `positive`."""
+
+    positive: int
+    rate: float
+
+
+class Objective(NamedTuple):
+    """What the stack and its decision rule are fitted for: a `Plan`, once the classes are known."""
+
+    metric: Metric
+    calibrate: bool
+    given_prior: bool  # The user's prior then stands: no offsets, and no rule that would undo it.
+    limit: FalsePositiveLimit | None
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -139,7 +154,7 @@ class Plan:
         has_promise = self.precision is not None or self.max_false_positives is not None
         return bool(self.keep_rows) and (self.all_members or has_promise or is_multilabel)
 
-    def aim(self, classes: Labels) -> Aim:
+    def objective(self, classes: Labels) -> Objective:
         """Also refuses classes that the plan doesn't fit."""
         labels = classes.tolist()
         if len(labels) < 2:
@@ -157,7 +172,7 @@ class Plan:
             limit = FalsePositiveLimit(labels.index(self.positive), self.max_false_positives)
         priors = {each.prior for each in settings}
         is_given = "empirical" not in priors or not all(isinstance(p, str) for p in priors)
-        return Aim(self.metric_for(classes), self.calibrate, is_given, limit, self.seed)
+        return Objective(self.metric_for(classes), self.calibrate, is_given, limit, self.seed)
 
     def metric_for(self, classes: Labels) -> Metric:
         return Metric.for_classes(self.metric, classes, self.positive)

@@ -7,6 +7,7 @@ from threading import Event
 from guileless.arrays import Hashes, Ints, in_runs
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
+from guileless.members.against_rest import LabelledMatrix
 from guileless.members.corpus import Corpus
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
@@ -57,6 +58,12 @@ class TrainingSet:
 
     def corpus(self, settings: Settings) -> Corpus:
         return self._corpora[settings.tokens]
+
+    @cached_property
+    def against_rest(self) -> LabelledMatrix:
+        """For rows with several labels, whose candidates all share one tokenizer."""
+        (corpus,) = self._corpora.values()
+        return LabelledMatrix(self.rows, corpus.vocabulary, corpus.encoded)
 
     def count(self, rows: Ints, settings: Sequence[Settings]) -> Counts:
         """For settings that share their tokenizer and their undersample."""

@@ -6,9 +6,10 @@ import numpy as np
 
 from guileless.arrays import Ints, Mask
 from guileless.audit.findings.rows import listing
+from guileless.features.label_sets import row_of_each
 from guileless.schema import Finding
+from guileless.stack.held_out import HeldOut
 from guileless.tuning.folds import group_keys
-from guileless.tuning.held_out import HeldOut
 from guileless.tuning.training_set import TrainingSet
 
 
@@ -16,10 +17,9 @@ def one_group_class(data: TrainingSet, labels: list[Any]) -> Finding | None:
     if data.groups is None:
         return None
     group = np.unique(group_keys(data.groups, data.fingerprints), return_inverse=True)[1]
-    pairs = np.unique(group * len(labels) + data.labels)
-    groups, rows = (
-        np.bincount(c, minlength=len(labels)) for c in (pairs % len(labels), data.labels)
-    )
+    targets = data.rows.targets
+    pairs = np.unique(group[row_of_each(targets)] * len(labels) + targets.index)
+    groups, rows = np.bincount(pairs % len(labels), minlength=len(labels)), data.rows.class_rows
     lone = _largest_first((groups == 1) & (rows > 1), rows, labels)
     if not lone:
         return None
@@ -36,14 +36,7 @@ def untested_class(
     held: HeldOut, labels: list[Any], class_rows: Ints, explained: list[Any]
 ) -> Finding | None:
     """No fold both trained on it and held a row of it out. `explained` are named elsewhere."""
-    tested = held.truth[held.class_weight[held.fold, held.truth] > 0]
-    is_untested = (np.bincount(tested, minlength=len(labels)) == 0) & (class_rows > 1)
-    return untested_finding(is_untested, held.scheme, labels, class_rows, explained)
-
-
-def untested_finding(
-    is_untested: Mask, scheme: str, labels: list[Any], class_rows: Ints, explained: list[Any]
-) -> Finding | None:
+    is_untested = ~held.is_tested & (class_rows > 1)
     found = [c for c in _largest_first(is_untested, class_rows, labels) if c not in explained]
     if not found:
         return None
@@ -52,7 +45,7 @@ def untested_finding(
             "its rows are all early or all late",
             "Add such rows from the whole period or, if the order isn't real, drop the time.",
         )
-        if scheme == "time"
+        if held.scheme == "time"
         else ("no split had its rows on both sides", "Label more, and more varied, rows of it.")
     )
     return Finding(

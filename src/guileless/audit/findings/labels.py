@@ -1,8 +1,8 @@
 """Whether some training labels are slips."""
 
 from guileless.audit.doubts import estimate_slips, judgeable
+from guileless.audit.run import TrainingRun
 from guileless.schema import Finding
-from guileless.tuning.tuned import Tuned
 
 _WORTH_MENDING = 0.01
 _CLEAR_EVIDENCE = 10  # in log likelihood; imperfect calibration alone can give more than chance
@@ -10,12 +10,12 @@ _CLEAR_EVIDENCE = 10  # in log likelihood; imperfect calibration alone can give 
 _WEAK_ACCURACY, _CLEAR_EVIDENCE_IF_WEAK = 0.75, 50
 
 
-def doubtful_labels(tuned: Tuned) -> Finding | None:
-    rows = judgeable(tuned)
-    if not tuned.aim.calibrate or tuned.aim.given_prior or len(rows) == 0:
+def doubtful_labels(run: TrainingRun) -> Finding | None:
+    rows = judgeable(run)
+    if not run.objective.calibrate or run.objective.given_prior or len(rows) == 0:
         return None
-    slips = estimate_slips(tuned.additions.log_p[rows], tuned.held.truth[rows])
-    is_weak = (tuned.additions.choice[rows] == tuned.held.truth[rows]).mean() < _WEAK_ACCURACY
+    slips = estimate_slips(run.stacking.logits[rows], run.held.truth[rows])
+    is_weak = (run.stacking.choice[rows] == run.held.truth[rows]).mean() < _WEAK_ACCURACY
     needed = _CLEAR_EVIDENCE_IF_WEAK if is_weak else _CLEAR_EVIDENCE
     if slips.rate < _WORTH_MENDING or slips.evidence < needed:
         return None

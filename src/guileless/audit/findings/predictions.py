@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from guileless.audit.confusion import sinks
 from guileless.schema import Baselines, Data, Evaluation, Finding, Forecast, Test
+from guileless.stack.softmax.confusion import sinks
 
 _LEAST_OVERLAP = 0.005  # of the test rows; fewer can't move a score that matters
 

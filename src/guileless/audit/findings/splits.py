@@ -1,8 +1,8 @@
 """Checks on how the score depends on the way rows are split."""
 
 from guileless.audit.comparisons import Comparisons
-from guileless.audit.forecast import Outlook
 from guileless.schema import Finding
+from guileless.stack.head import SearchNoise
 
 _LEAST_DROP = 0.02
 # Rows of one class are often a little alike when they are near each other, without harm.
@@ -10,22 +10,18 @@ _LEAST_DROP_BY_ORDER = 0.05
 
 
 def _drop(
-    high: float | None, low: float | None, standard_error: float, least: float
+    high: float | None, low: float | None, noise: SearchNoise, least: float
 ) -> dict[str, float]:
     """The two scores, if the drop between them matters and is more than noise."""
-    if high is None or low is None or high - low < max(least, 2.5 * standard_error):
+    if high is None or low is None or high - low < max(least, 2.5 * noise.standard_error):
         return {}
     return {"shuffled": high, "split": low}
 
 
-def drift(compared: Comparisons, outlook: Outlook) -> Finding | None:
-    if compared.tuned.held.scheme != "time":
+def drift(compared: Comparisons, noise: SearchNoise) -> Finding | None:
+    if compared.run.held.scheme != "time":
         return None
-    return drift_between(compared.same_size, outlook.winner_score, outlook.standard_error)
-
-
-def drift_between(mixed: float | None, forward: float, standard_error: float) -> Finding | None:
-    if not (scores := _drop(mixed, forward, standard_error, _LEAST_DROP)):
+    if not (scores := _drop(compared.same_size, noise.winner_score, noise, _LEAST_DROP)):
         return None
     return Finding(
         code="drift",
@@ -36,16 +32,12 @@ def drift_between(mixed: float | None, forward: float, standard_error: float) ->
     )
 
 
-def group_leak(compared: Comparisons, outlook: Outlook) -> Finding | None:
+def group_leak(compared: Comparisons, noise: SearchNoise) -> Finding | None:
     if compared.data.groups is None:
         return None
-    by_groups = compared.tuned.held.scheme == "groups"
-    apart = outlook.winner_score if by_groups else compared.tuned.groups_apart
-    return leak_between(compared.without_leaks, apart, outlook.standard_error)
-
-
-def leak_between(mixed: float | None, apart: float | None, standard_error: float) -> Finding | None:
-    if not (scores := _drop(mixed, apart, standard_error, _LEAST_DROP)):
+    by_groups = compared.run.held.scheme == "groups"
+    apart = noise.winner_score if by_groups else compared.run.groups_apart
+    if not (scores := _drop(compared.without_leaks, apart, noise, _LEAST_DROP)):
         return None
     return Finding(
         code="group-leak",
@@ -56,14 +48,10 @@ def leak_between(mixed: float | None, apart: float | None, standard_error: float
     )
 
 
-def row_order(compared: Comparisons, outlook: Outlook) -> Finding | None:
-    if compared.tuned.held.scheme != "shuffled":
+def row_order(compared: Comparisons, noise: SearchNoise) -> Finding | None:
+    if compared.run.held.scheme != "shuffled":
         return None
-    return order_between(outlook.winner_score, compared.neighbours, outlook.standard_error)
-
-
-def order_between(mixed: float, in_runs: float | None, standard_error: float) -> Finding | None:
-    if not (scores := _drop(mixed, in_runs, standard_error, _LEAST_DROP_BY_ORDER)):
+    if not (scores := _drop(noise.winner_score, compared.neighbours, noise, _LEAST_DROP_BY_ORDER)):
         return None
     return Finding(
         code="row-order",

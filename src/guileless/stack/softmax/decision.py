@@ -7,21 +7,17 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Ints, in_runs
 from guileless.model.scores import TOLERANCE
+from guileless.stack.held_out import HeldOut
 from guileless.tuning.bootstrap import Bootstrap
 from guileless.tuning.distributions import binomial_cdf
-from guileless.tuning.held_out import HeldOut
 from guileless.tuning.metrics import Answers, Judge
+from guileless.tuning.plan import FalsePositiveLimit
 
 CONFIDENCE = 0.9  # with which a false-positive limit holds
 _LEAST_WINS = 0.75  # a rule must beat the expected one in this share of resamples
 _RESAMPLES = 100
 _POWERS = (0, 0.25, 0.5, 0.75, 1)
 _UNEVEN = 2  # the largest class over the smallest
-
-
-class FalsePositiveLimit(NamedTuple):
-    positive: int
-    rate: float
 
 
 class Rule(NamedTuple):

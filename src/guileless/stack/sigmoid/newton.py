@@ -12,7 +12,7 @@ import numpy as np
 from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.sampling import scramble
 from guileless.model.scores import sigmoid
-from guileless.tuning.several.held_out import HeldOutSets
+from guileless.stack.held_out import HeldOut
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats.
 _WEIGHT_PRECISION = 1.0
@@ -31,14 +31,13 @@ class SigmoidFit(NamedTuple):
 
 
 class Sigmoids:
-    def __init__(
-        self, held: HeldOutSets, tables: Sequence[Singles], prior: Floats, bars: Floats | float = 1
-    ) -> None:
-        """`tables` are [row, label], and `prior` is each label's log odds.
+    def __init__(self, held: HeldOut, tables: Sequence[Singles], bars: Floats | float = 1) -> None:
+        """`tables` are the members' scores, each [row, label].
 
         A member stays if its weight is as many standard errors above 0 as `bars` says.
         """
         self._held, self._tables, self._bars = held, tables, bars
+        prior = held.winner_bias[0]
         self._line = np.array([np.ones(len(prior)), prior - prior.mean()])
         self._centres = np.array([table.mean(0, dtype=float) for table in tables])
         spreads = np.sqrt([table.var(0, dtype=float).mean() for table in tables])
@@ -69,7 +68,7 @@ class Sigmoids:
     def logits(self, fit: SigmoidFit, rows: Ints | slice = slice(None)) -> Singles:
         """A label that a row's fold never saw can't be given."""
         held = self._held
-        logits = np.where(held.is_taught, fit.offsets, -np.inf).astype(np.float32)[held.fold[rows]]
+        logits = np.where(held.is_known, fit.offsets, -np.inf).astype(np.float32)[held.fold[rows]]
         for table, weight in zip(self._tables, fit.weights.astype(np.float32), strict=True):
             if weight:
                 logits += weight * table[rows]
@@ -85,7 +84,7 @@ class Sigmoids:
     def _sample(self) -> tuple[Ints, Floats]:
         """The pairs to fit on, and how many each stands for. Most pairs are an easy no."""
         held = self._held
-        pairs = np.flatnonzero(held.is_taught[held.fold])
+        pairs = np.flatnonzero(held.is_known[held.fold])
         if len(pairs) <= 3 * _PAIRS_OF_A_KIND:
             return pairs, np.ones(len(pairs))
         parts = zip(self._tables, self._centres, self._units, strict=True)

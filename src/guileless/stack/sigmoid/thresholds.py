@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Mask, Singles
+from guileless.stack.held_out import HeldOut
 from guileless.tuning.metrics import Metric, Tallies
-from guileless.tuning.several.held_out import HeldOutSets
 
 _STEP = 0.05
 _TRIED = np.arange(-160, 61) * _STEP
@@ -27,7 +27,7 @@ class Thresholds(NamedTuple):
     given: Mask  # [row, label], under thresholds that the row's part had no say in
 
 
-def fit_thresholds(held: HeldOutSets, logits: Singles, metric: Metric) -> Thresholds:
+def fit_thresholds(held: HeldOut, logits: Singles, metric: Metric) -> Thresholds:
     parts = [_histograms(held, logits, part) for _, part in held.cross_fitting]
     firsts = [part[0] for _, part in held.cross_fitting]
     given = np.empty(logits.shape, bool)
@@ -37,7 +37,7 @@ def fit_thresholds(held: HeldOutSets, logits: Singles, metric: Metric) -> Thresh
     return Thresholds(_best(np.sum(parts, 0), metric), given)
 
 
-def _histograms(held: HeldOutSets, logits: Singles, rows: Ints) -> Floats:
+def _histograms(held: HeldOut, logits: Singles, rows: Ints) -> Floats:
     """[no or yes, label, the thresholds below the logit]. A logit of -inf counts nowhere."""
     logits, labels, bins = logits[rows], logits.shape[1], len(_TRIED) + 1
     below = np.ceil((logits - np.float32(_TRIED[0])) / np.float32(_STEP)).clip(0, bins - 1)

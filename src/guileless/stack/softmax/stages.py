@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,67 +10,26 @@ from guileless.arrays import Floats, Ints, Singles, in_runs
 from guileless.model.scores import log_softmax
 from guileless.model.stack import Stack
 from guileless.schema import Addition, MemberScore
+from guileless.stack.head import NAIVE_BAYES, Stacking, Step
+from guileless.stack.held_out import HeldOut
+from guileless.stack.softmax.decision import Rule, choose, fit_rule
+from guileless.stack.softmax.stacker import Contribution, Stacked, Stacker
 from guileless.tuning.bootstrap import standard_error_of_mean
-from guileless.tuning.decision import FalsePositiveLimit, Rule, choose, fit_rule
-from guileless.tuning.held_out import HeldOut
-from guileless.tuning.metrics import Answers, Judge, Metric
-from guileless.tuning.stacker import Contribution, Stacked, Stacker
+from guileless.tuning.plan import Objective
 
-NAIVE_BAYES = "Naive Bayes"
-Step = Literal["winner", "calibration", "blend", "stack", "decision rule"]
 # A blend has weights enough to fit noise, so its gain must stand clear of that.
 _STANDARD_ERRORS_TO_CLEAR = {"calibration": 0, "blend": 2, "stack": 0}
 
 
-class Aim(NamedTuple):
-    metric: Metric
-    calibrate: bool
-    given_prior: bool  # the user's prior then stands: no offsets, and no rule that would undo it
-    limit: FalsePositiveLimit | None
-    seed: int
-
-
-@dataclass(frozen=True, eq=False)
-class Additions:
-    naive_bayes: Stack
-    stack: Stack | None
-    log_p: Floats  # cross-fitted, like `answers`
-    answers: Answers
-    score: float  # of those answers, with no look-ahead
-    trials: list[Addition]  # how the model did with each addition
-    members: list[MemberScore]
-
-    @property
-    def shipped(self) -> Stack:
-        return self.stack or self.naive_bayes
-
-    @property
-    def choice(self) -> Ints:
-        return self.answers.choice
-
-    @property
-    def winner_share(self) -> float:
-        """How much rests on the search's winner. A blend's candidates are fixed, not chosen."""
-        if len(self.naive_bayes.shares) > 1:
-            return 0
-        return self.members[0]["weight"] if self.stack else 1
-
-
-def fit_additions(
-    held: HeldOut,
-    others: Mapping[str, Singles],
-    text_names: Collection[str],
-    aim: Aim,
-    threads: int,
-) -> tuple[Additions, Additions | None]:
-    """Those for whole rows and, if they need more than the joined text, those for bare texts.
-
-    `others` are the members' held-out scores, and `text_names` those that read the joined text.
-    """
-    trials = _Trials(held, aim)
+def fit_in_stages(
+    held: HeldOut, text_names: Collection[str], objective: Objective, threads: int
+) -> tuple[Stacking, Stacking | None]:
+    """As `Head.fit`. Naive Bayes is calibrated or blended first, and then stacked as one member."""
+    others = held.members
+    trials = _Trials(held, objective)
     alone = trials.winner()
-    stacker = Stacker(held, aim.given_prior, threads)
-    if aim.calibrate and held.can_cross_fit:
+    stacker = Stacker(held, objective.given_prior, threads)
+    if objective.calibrate and _can_cross_fit(held):
         alone = trials.better("calibration", alone, stacker.calibrate())
         if held.blend:
             alone = trials.better("blend", alone, stacker.blend())
@@ -84,14 +42,21 @@ def fit_additions(
     return whole, _stacked(trials, stacker, alone, rule, {n: others[n] for n in text_names})
 
 
+def _can_cross_fit(held: HeldOut) -> bool:
+    """Whether there are two parts to fit on, and two classes to tell apart."""
+    parts = sum(bool(held.usable[part].any()) for _, part in held.cross_fitting)
+    classes = len(np.unique(held.truth[held.usable]))
+    return parts > 1 and classes > 1 and bool((held.usable & held.is_fair).any())
+
+
 def _stacked(
     trials: "_Trials",
     stacker: Stacker,
     alone: Stacked,
     rule_alone: Rule,
     others: Mapping[str, Singles],
-) -> Additions:
-    shipped, rule, aim = alone, rule_alone, trials.aim
+) -> Stacking:
+    shipped, rule, objective = alone, rule_alone, trials.objective
     contributions: list[Contribution] = []
     if others:
         stacked, contributions = stacker.stack(alone, others)
@@ -99,29 +64,33 @@ def _stacked(
     if shipped is not alone:
         rule = trials.rule(shipped)
     answers = trials.judge.answers(shipped.log_p, rule.choice)
-    if aim.limit or trials.seeks_rule(shipped):
+    if objective.limit or trials.seeks_rule(shipped):
         trials.note("decision rule", shipped.log_p, rule.choice, rule.log_factors is not None)
+
+    score_alone = trials.score(alone.log_p, rule_alone.choice)
 
     def member(name: str, its: Contribution) -> MemberScore:
         def score(log_p: Floats) -> float:
             return trials.score(log_p, choose(log_p, rule.log_factors))
 
         if name == NAIVE_BAYES:
-            own = trials.score(alone.log_p, rule_alone.choice)
+            own = score_alone
         else:
-            log_p = its.alone() if aim.metric.needs_probabilities else others[name]
+            log_p = its.alone() if objective.metric.needs_probabilities else others[name]
             own = trials.score(log_p, choose(others[name], None))
         weight = its.weight if shipped is not alone else float(name == NAIVE_BAYES)
         is_stacked = weight > 0 and shipped is not alone
         earned = score(shipped.log_p) - score(its.without()) if is_stacked else 0.0
         return MemberScore(name=name, score=own, earned=earned, weight=weight, kept=weight > 0)
 
-    return Additions(
+    return Stacking(
+        trials.held.without_scores(),
         replace(alone.stack, log_factors=rule_alone.log_factors),
         None if shipped is alone else replace(shipped.stack, log_factors=rule.log_factors),
         shipped.log_p,
         answers,
         trials.score(shipped.log_p, rule.choice),
+        score_alone,
         trials.listed,
         list(map(member, [NAIVE_BAYES, *others], contributions)),
     )
@@ -130,9 +99,9 @@ def _stacked(
 class _Trials:
     """Judges each addition by its gain over the winner on the rows that allow no look-ahead."""
 
-    def __init__(self, held: HeldOut, aim: Aim) -> None:
-        self._held, self.aim = held, aim
-        self.judge = Judge(aim.metric, held.truth, held.class_weight.shape[1], held.weights)
+    def __init__(self, held: HeldOut, objective: Objective) -> None:
+        self.held, self.objective = held, objective
+        self.judge = held.judge(objective.metric)
         self.listed: list[Addition] = []
         self._fair = np.flatnonzero(held.is_fair)
         self._informative = np.flatnonzero(held.is_fair & held.usable)
@@ -144,7 +113,7 @@ class _Trials:
         return twin
 
     def winner(self) -> Stacked:
-        held, log_p = self._held, np.empty_like(self._held.winner_evidence)
+        held, log_p = self.held, np.empty_like(self.held.winner_evidence)
         for run in in_runs(*log_p.shape):
             log_p[run] = log_softmax(held.winner_evidence[run] + held.winner_bias[held.fold[run]])
         choice = choose(log_p, None)
@@ -157,25 +126,25 @@ class _Trials:
         self, step: Step, best: Stacked, tried: Stacked, is_possible: bool = True
     ) -> Stacked:
         gain = self._losses(best.log_p) - self._losses(tried.log_p)
-        noise = standard_error_of_mean(gain, self._held.units[self._informative])
+        noise = standard_error_of_mean(gain, self.held.units[self._informative])
         kept = is_possible and bool(gain.mean() > _STANDARD_ERRORS_TO_CLEAR[step] * noise)
         self.note(step, tried.log_p, choose(tried.log_p, None), kept)
         return tried if kept else best
 
     def seeks_rule(self, stacked: Stacked) -> bool:
-        is_free = stacked.stack.offsets is not None and not self.aim.given_prior
-        return is_free and not self.aim.metric.needs_probabilities
+        is_free = stacked.stack.offsets is not None and not self.objective.given_prior
+        return is_free and not self.objective.metric.needs_probabilities
 
     def rule(self, stacked: Stacked) -> Rule:
         offsets = stacked.stack.offsets if self.seeks_rule(stacked) else None
         return fit_rule(
-            self._held, self.judge, stacked.log_p, offsets, self.aim.limit, self.aim.seed
+            self.held, self.judge, stacked.log_p, offsets, self.objective.limit, self.objective.seed
         )
 
     def score(self, log_p: np.ndarray, choice: Ints) -> float:
         answers = self.judge.answers(log_p, choice)
         fair = self.judge.take(self._fair).score(answers.take(self._fair))
-        return self.aim.metric.clipped(fair + self._shift)
+        return self.objective.metric.clipped(fair + self._shift)
 
     def note(self, step: Step, log_p: Floats, choice: Ints, kept: bool) -> None:
         log_loss = float(self._losses(log_p).sum() / max(1, len(self._informative)))
@@ -184,6 +153,6 @@ class _Trials:
         )
 
     def _losses(self, log_p: Floats) -> Floats:
-        rows, weights = self._informative, self._held.weights
-        losses = -log_p[rows, self._held.truth[rows]].astype(float)
+        rows, weights = self._informative, self.held.weights
+        losses = -log_p[rows, self.held.truth[rows]].astype(float)
         return losses if weights is None else losses * weights[rows] / weights.mean()

@@ -1,17 +1,11 @@
-"""Train on stored rows: the one way in, for a first training and for every later one."""
+"""Choose the backend for stored rows, for a first training and for every later one."""
 
 from guileless.features.row_store import RowStore
-from guileless.model.model import Model
-from guileless.model.record import ColumnRecord
 from guileless.progress import Work
 from guileless.training.memory import MemoryBackend
-from guileless.training.pipeline import train
 from guileless.training.sample import LONGEST_IN_SAMPLE, draw_sample
-from guileless.training.several import train_several
 from guileless.training.stream import StreamBackend
 from guileless.tuning.plan import Plan
-from guileless.tuning.several.tuned import TunedSets
-from guileless.tuning.tuned import Tuned
 
 
 def backend_for(rows: RowStore, plan: Plan, work: Work) -> MemoryBackend:
@@ -30,11 +24,3 @@ def backend_for(rows: RowStore, plan: Plan, work: Work) -> MemoryBackend:
         "then counting them all. --tune-rows sets its size."
     )
     return StreamBackend(sample, rows, threads, progress, notify)
-
-
-def train_on(
-    backend: MemoryBackend, plan: Plan, columns: ColumnRecord | None, work: Work
-) -> tuple[Model, Tuned | TunedSets]:
-    if backend.rows.label_sets is not None:
-        return train_several(backend, plan, columns, work.notify, work.progress)
-    return train(backend, plan, columns, *work)

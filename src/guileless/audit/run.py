@@ -1,4 +1,4 @@
-"""All that a tuning run found, for the audit to read."""
+"""`TrainingRun`: all that a training found, for the audit to read."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.model.model import Model
 from guileless.schema import EncoderUse
-from guileless.tuning.additions import Additions, Aim
-from guileless.tuning.held_out import HeldOut
-from guileless.tuning.plan import Plan
+from guileless.stack.head import Head, Stacking
+from guileless.stack.held_out import HeldOut
+from guileless.tuning.plan import Objective, Plan
 from guileless.tuning.search import Search
 from guileless.tuning.training_set import TrainingSet
 
@@ -24,22 +24,15 @@ class Refits(NamedTuple):
     folds: list[Fold]
 
 
-class Shipped(NamedTuple):
-    """What the model's weights and thresholds were fitted to."""
-
-    held: HeldOut
-    additions: Additions
-    rows: Ints  # among the tuning rows
-
-
 @dataclass(frozen=True, eq=False)
-class Tuned:
+class TrainingRun:
     plan: Plan
-    aim: Aim
+    head: Head
+    objective: Objective
     search: Search
-    held: HeldOut
-    additions: Additions
-    shipped: Shipped  # the same two, unless a sample was scored again at the file's full size
+    stacking: Stacking  # fitted to the folds' scores
+    # The model's own. It is `stacking`, unless a sample was scored again at the file's full size.
+    shipped: Stacking
     model: Model
     class_rows: Ints  # of every row, tuned on or not
     refits: Refits | None  # None on Spark, where no text reaches the driver
@@ -48,21 +41,31 @@ class Tuned:
     encoder: EncoderUse | None = None
 
     @property
+    def held(self) -> HeldOut:
+        return self.stacking.held
+
+    @property
     def rows(self) -> int:
-        return len(self.refits.data.labels) if self.refits else int(self.class_rows.sum())
+        """Those that were tuned on."""
+        return len(self.refits.data.labels) if self.refits else self.all_rows
+
+    @property
+    def all_rows(self) -> int:
+        """The model's own counts may hold only an undersample."""
+        return int(self.class_rows.sum()) if self.head.is_exclusive else self.model.rows
 
     def held_out_probabilities(self, given: int | None = None) -> Floats:
         """For every row: the mean over the folds that held it out, or NaN if none did.
 
         `given` is the number of rows in memory before those of no weight were dropped.
         """
-        rows, p = self.search.rows, np.exp(self.additions.log_p)
+        rows, p = self.held.rows, self.head.probabilities(self.stacking.logits)
         if given is not None and self.refits:
             rows = self.refits.data.rows.positions[rows]
-        return mean_by_row(p, rows, given or self.rows)
+        return _mean_by_row(p, rows, given or self.rows)
 
 
-def mean_by_row(p: Floats, rows: Ints, size: int) -> Floats:
+def _mean_by_row(p: Floats, rows: Ints, size: int) -> Floats:
     times_held = np.bincount(rows, minlength=size)[:, None]
     total = np.zeros((len(times_held), p.shape[1]))
     if times_held.max() > 1:

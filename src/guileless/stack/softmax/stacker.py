@@ -10,9 +10,9 @@ from guileless.arrays import Floats, Ints, Mask, Singles, in_runs
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.settings import Settings
 from guileless.model.stack import Share, Stack, length_discount
-from guileless.tuning.earning import least_standard_errors, stack_without
-from guileless.tuning.held_out import HeldOut
-from guileless.tuning.softmax import Evidence, Fit, SharedSums, Softmax
+from guileless.stack.head import least_standard_errors, stack_without
+from guileless.stack.held_out import HeldOut
+from guileless.stack.softmax.newton import Evidence, Fit, SharedSums, Softmax
 
 _POWERS = (0, 0.25, 0.5, 0.75, 1)
 _MAX_CLASSES_WITH_OFFSETS = 300  # their cost grows with the square of the number of classes
@@ -38,7 +38,7 @@ class Contribution(NamedTuple):
 
 class Stacker:
     def __init__(self, held: HeldOut, given_prior: bool, threads: int) -> None:
-        self._held = held
+        self.held = held
         self._is_fitted_on = held.usable
         stride = -(-held.winner_evidence.size // _SCORES_TO_FIT_ON)
         if stride > 1:
@@ -62,7 +62,7 @@ class Stacker:
 
     def calibrate(self) -> Stacked:
         """A scale for the winner's evidence, with the discount for length that fits best."""
-        held, scores = self._held, self._held.winner_evidence.astype(np.float32, copy=False)
+        held, scores = self.held, self.held.winner_evidence.astype(np.float32, copy=False)
         tables = [Evidence.of(scores, length_discount(held.known_words, p)) for p in _POWERS]
         fits: list[Fit] = []
         losses = np.zeros((len(_POWERS), len(scores)))
@@ -82,7 +82,7 @@ class Stacker:
 
     def blend(self) -> Stacked:
         """Weights of either sign for several candidates."""
-        held = self._held
+        held = self.held
         # Weightings of unit length have divided by about the root of the length already.
         powers = [0 if WEIGHTINGS[each.weighting].unit_length else 0.5 for each in held.blend]
         tables = [
@@ -100,7 +100,7 @@ class Stacker:
         self, naive_bayes: Stacked, others: Mapping[str, Singles]
     ) -> tuple[Stacked, list[Contribution]]:
         """A weight for Naive Bayes as it stands, and one for each other member."""
-        held, inner = self._held, naive_bayes.stack
+        held, inner = self.held, naive_bayes.stack
         evidence = held.winner_evidence
         if inner.offsets is not None:
             prior = self._empirical[held.fold]
@@ -158,9 +158,9 @@ class Stacker:
         return lambda rows, shared: (tables, self._softmax.fit(tables, rows, start, used, shared))
 
     def _cross_fit(self, fit_on: FitOn) -> Floats:
-        log_p = np.empty_like(self._held.winner_evidence)
-        shared = SharedSums([part for _, part in self._held.cross_fitting])
-        for others, part in self._held.cross_fitting:
+        log_p = np.empty_like(self.held.winner_evidence)
+        shared = SharedSums([part for _, part in self.held.cross_fitting])
+        for others, part in self.held.cross_fitting:
             tables, fit = fit_on(others[self._is_fitted_on[others]], shared)
             for run in in_runs(len(part), log_p.shape[1]):
                 log_p[part[run]] = self._softmax.log_p(tables, fit, part[run], self._applied)

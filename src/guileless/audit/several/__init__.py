@@ -1,1 +1,0 @@
-"""The report where a row has several labels."""

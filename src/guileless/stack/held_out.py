@@ -1,0 +1,131 @@
+"""`HeldOut`: the rows that the folds held out, and what each member scored them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from guileless.arrays import Floats, Ints, Mask, Singles, Targets
+from guileless.features.label_sets import label_pairs
+from guileless.members.family import Fold
+from guileless.members.settings import Settings
+from guileless.tuning.metrics import Judge, Metric
+from guileless.tuning.training_set import TrainingSet
+from guileless.tuning.validation import Scheme, Validation, cross_fitting, resampling_units
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Each fold's test rows, end to end. Every score is from a fit that didn't see its row."""
+
+    scheme: Scheme
+    rows: Ints  # their places among the rows that were tuned on
+    truth: Targets
+    fold: Ints
+    units: Ints  # Rows with one number aren't independent, as copies or a group aren't.
+    cross_fitting: list[Fold]  # parts of these rows, each with those that its stack is fitted on
+    weights: Floats | None
+    words: Floats  # in each row
+    known_words: Floats  # that its fold had seen
+    class_weight: Floats  # [fold, class]: the rows that the fold trained on
+
+    # Naive Bayes' scores are its evidence plus its bias, under the search's winning settings.
+    winner: Settings
+    winner_evidence: Floats  # [row, class]
+    winner_bias: Floats  # [fold, class]
+    blend: list[Settings] = field(default_factory=list)
+    # [candidate, row, class]
+    blend_evidence: Singles = field(default_factory=lambda: np.empty((0, 0, 0), np.float32))
+    members: Mapping[str, Singles] = field(default_factory=dict)  # the others': [row, class]
+
+    @classmethod
+    def unscored(
+        cls, data: TrainingSet, validation: Validation, truth: Targets, winner: Settings, dtype: Any
+    ) -> "HeldOut":
+        """With room for Naive Bayes' figures, for the caller to fill. `truth` is of every row."""
+        folds, times, weights = validation.folds, data.rows.times, data.rows.weights
+        rows = np.concatenate([fold.test for fold in folds])
+        fold = np.repeat(np.arange(len(folds)), [len(each.test) for each in folds])
+        units = resampling_units(
+            validation.scheme,
+            data.fingerprints[rows],
+            None if data.groups is None else data.groups[rows],
+            None if times is None else times[rows],
+        )
+        return cls(
+            scheme=validation.scheme,
+            rows=rows,
+            truth=truth[rows],
+            fold=fold,
+            units=units,
+            cross_fitting=cross_fitting(validation.scheme, rows, fold, units),
+            weights=None if weights is None else weights[rows] / weights.mean(),
+            words=data.corpus(winner).encoded.words(winner.ngram_range[0], rows),
+            known_words=np.empty(len(rows)),
+            class_weight=np.empty((len(folds), len(data.classes))),
+            winner=winner,
+            winner_evidence=np.empty((len(rows), len(data.classes)), dtype),
+            winner_bias=np.empty((len(folds), len(data.classes))),
+        )
+
+    def to_rescore(self, among: Ints, class_weight: Floats) -> "HeldOut":
+        """Some of the rows, unscored again, for one model that trained on `class_weight`."""
+        fold, units = (
+            np.unique(each[among], return_inverse=True)[1] for each in (self.fold, self.units)
+        )
+        return HeldOut(
+            scheme=self.scheme,
+            rows=self.rows[among],
+            truth=self.truth[among],
+            fold=fold,
+            units=units,
+            cross_fitting=cross_fitting(self.scheme, self.rows[among], fold, units),
+            weights=None if self.weights is None else self.weights[among],
+            words=self.words[among],
+            known_words=np.empty(len(among)),
+            class_weight=np.tile(class_weight, (fold.max() + 1, 1)),
+            winner=self.winner,
+            winner_evidence=np.empty((len(among), self.classes), self.winner_evidence.dtype),
+            winner_bias=np.empty((fold.max() + 1, self.classes)),
+        )
+
+    def without_scores(self) -> "HeldOut":
+        """Once the stack is fitted, so that the largest tables can be freed."""
+        winner, blend = self.winner_evidence[:0].copy(), self.blend_evidence[:, :0].copy()
+        return replace(self, winner_evidence=winner, blend_evidence=blend, members={})
+
+    @property
+    def classes(self) -> int:
+        return self.class_weight.shape[1]
+
+    def judge(self, metric: Metric) -> Judge:
+        return Judge(metric, self.truth, self.classes, self.weights)
+
+    @cached_property
+    def is_known(self) -> Mask:
+        """[fold, class]: whether the fold trained on a row of the class."""
+        return self.class_weight > 0
+
+    @cached_property
+    def usable(self) -> Mask:
+        """A row with a label that its fold never saw is always wrong, and so informs nothing."""
+        rows, labels = label_pairs(self.truth)
+        unknown = rows[~self.is_known[self.fold[rows], labels]]
+        return np.bincount(unknown, minlength=len(self.rows)) == 0
+
+    @cached_property
+    def is_tested(self) -> Mask:
+        """For each class: whether some fold both trained on it and held out a row of it."""
+        rows, labels = label_pairs(self.truth)
+        tested = labels[self.is_known[self.fold[rows], labels]]
+        return np.bincount(tested, minlength=self.classes) > 0
+
+    @cached_property
+    def is_fair(self) -> Mask:
+        """All rows but those of the first period, which has only later ones to be fitted on."""
+        fair = np.ones(len(self.rows), bool)
+        if self.scheme == "time" and len(self.cross_fitting) > 1:
+            fair[self.cross_fitting[0].test] = False
+        return fair

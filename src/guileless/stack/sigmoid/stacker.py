@@ -1,0 +1,105 @@
+"""Weigh the members and set the thresholds."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from guileless.arrays import Mask, Singles
+from guileless.members.settings import Settings
+from guileless.model.stack import Share, Stack
+from guileless.schema import Addition, MemberScore
+from guileless.stack.head import NAIVE_BAYES, Stacking, Step, least_standard_errors, stack_without
+from guileless.stack.held_out import HeldOut
+from guileless.stack.sigmoid.naive_bayes import LENGTH_POWER
+from guileless.stack.sigmoid.newton import SigmoidFit, Sigmoids
+from guileless.stack.sigmoid.thresholds import fit_thresholds
+from guileless.tuning.metrics import LEAST_LOG_PROBABILITY, Answers, Metric
+
+
+class _Fitted(NamedTuple):
+    stack: Stack
+    fit: SigmoidFit
+    logits: Singles  # cross-fitted, like `given`
+    given: Mask
+    score: float
+
+
+class SigmoidStacker:
+    def __init__(self, held: HeldOut, metric: Metric) -> None:
+        self._held, self._metric = held, metric
+        self._naive_bayes = held.winner_evidence.astype(np.float32, copy=False)
+
+    def score(self, given: Mask) -> float:
+        """On the rows that allow no look-ahead."""
+        fair = np.flatnonzero(self._held.is_fair)
+        return self._held.judge(self._metric).take(fair).score(Answers(given[fair]))
+
+    def given_alone(self, table: Singles | None = None) -> Mask:
+        """The labels that one member's scores give, or Naive Bayes'."""
+        sigmoids = Sigmoids(self._held, [self._naive_bayes if table is None else table])
+        return self._given(sigmoids, sigmoids.earning())
+
+    def stack(self, others: Mapping[str, Singles]) -> Stacking:
+        """Naive Bayes with these members, if they lower its log loss."""
+        tables = {NAIVE_BAYES: self._naive_bayes, **others}
+        alone = shipped = self._fitted([], Sigmoids(self._held, [self._naive_bayes]))
+        trials, members = [self._trial("calibration", alone, True)], []
+        if others:
+            sigmoids = Sigmoids(self._held, list(tables.values()), least_standard_errors(others))
+            stacked = self._fitted(list(others), sigmoids)
+            trials.append(self._trial("stack", stacked, bool(stacked.stack.weights)))
+            trials[-1]["kept"] &= trials[-1]["log_loss"] < trials[0]["log_loss"]
+            shipped = stacked if trials[-1]["kept"] else alone
+            shares = stacked.fit.shares if shipped is stacked else np.eye(len(tables))[0]
+
+            def score_with(used: Mask) -> float:
+                return self.score(self._given(sigmoids, sigmoids.only(used, stacked.fit)))
+
+            whole = score_with(shares > 0)
+            for number, (name, share) in enumerate(zip(tables, shares.tolist(), strict=True)):
+                rest = stack_without(number, shares, others)
+                score = self.score(self.given_alone(tables[name])) if number else alone.score
+                earned = whole - score_with(rest) if share and shipped is stacked else 0.0
+                members.append(
+                    MemberScore(name=name, score=score, earned=earned, weight=share, kept=share > 0)
+                )
+        return Stacking(
+            held=self._held.without_scores(),
+            naive_bayes=alone.stack,
+            stack=None if shipped is alone else shipped.stack,
+            logits=shipped.logits,
+            answers=Answers(shipped.given),
+            score=shipped.score,
+            naive_bayes_score=alone.score,
+            trials=trials,
+            members=members,
+        )
+
+    def _fitted(self, others: list[str], sigmoids: Sigmoids) -> _Fitted:
+        fit = sigmoids.earning()
+        logits = sigmoids.cross_fitted(fit)
+        thresholds, given = fit_thresholds(self._held, logits, self._metric)
+        own, *weights = fit.weights.tolist()
+        stack = Stack(
+            (Share(self._held.winner, own, LENGTH_POWER),),
+            Settings(),
+            fit.offsets,
+            {name: weight for name, weight in zip(others, weights, strict=True) if weight},
+            -thresholds,
+            head="sigmoid",
+        )
+        return _Fitted(stack, fit, logits, given, self.score(given))
+
+    def _given(self, sigmoids: Sigmoids, fit: SigmoidFit) -> Mask:
+        """For comparisons. Only the thresholds are cross-fitted, since they overfit the most."""
+        return fit_thresholds(self._held, sigmoids.logits(fit), self._metric).given
+
+    def _trial(self, step: Step, fitted: _Fitted, kept: bool) -> Addition:
+        """The log loss is a row's, summed over the labels."""
+        held, logits = self._held, fitted.logits
+        losses = np.logaddexp(0, np.where(held.truth, -logits, logits))
+        of_rows = np.minimum(losses, -LEAST_LOG_PROBABILITY).sum(1, float)[held.is_fair]
+        weights = None if held.weights is None else held.weights[held.is_fair]
+        log_loss = float(np.average(of_rows, weights=weights))
+        return Addition(step=step, score=fitted.score, log_loss=log_loss, kept=kept)
