@@ -11,8 +11,9 @@ from guileless.features.rows import Inputs, Rows
 from guileless.features.spaces import WordSpace
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
-from guileless.members.linear import validate_linear
-from guileless.progress import no_progress
+from guileless.members.family import FoldedRows
+from guileless.members.linear.learner import validate_linear
+from guileless.progress import Work
 from guileless.tuning.folds import folds_of_parts
 
 
@@ -48,7 +49,7 @@ def validated(rows, folds=None, threads=1):
     folds = folds_of_parts(np.arange(len(rows)) % 3) if folds is None else folds
     vocabulary, encoded, _ = Tokenizer().learn(rows.texts, 2, 1)
     words = WordSpace(None, Tokenizer(), vocabulary)
-    return validate_linear(rows, words, encoded, folds, 0, threads, no_progress)
+    return validate_linear(FoldedRows(rows, folds, words, encoded, 0, None), Work(threads, print))
 
 
 def grams_of(word):

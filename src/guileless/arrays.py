@@ -14,6 +14,7 @@ Longs = NDArray[np.int64]
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 Labels = NDArray[Any]
+Arrays = dict[str, NDArray[Any]]  # by name, as a file holds them
 # True or predicted labels: a class number for each row or, with several a row, a [row, class] mask.
 Targets = NDArray[Any]
 

@@ -8,8 +8,9 @@ from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.members import encoder
 from guileless.members.encoder import validate_encoder
-from guileless.members.family import Fold
+from guileless.members.family import Fold, FoldedRows
 from guileless.members.logistic import PRIOR_VARIANCES, fit_logistic
+from guileless.progress import Work
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.choice(3, 300, p=[0.7, 0.2, 0.1]).astype(np.int32)
@@ -29,6 +30,10 @@ class Table:
         return self.vectors[[int(text.split()[1]) for text in texts]]
 
 
+def validated(rows, embedder, folds, threads):
+    return validate_encoder(FoldedRows(rows, folds, None, None, 0, embedder), Work(threads, print))
+
+
 @pytest.fixture(autouse=True)
 def one_prior_variance(monkeypatch):
     monkeypatch.setattr(encoder, "PRIOR_VARIANCES", (3.0,))
@@ -37,7 +42,7 @@ def one_prior_variance(monkeypatch):
 def family_of(rows, table=None):
     everything = [Fold(np.arange(len(rows)), np.arange(1))]
     embedder = open_embedder(table or Table())
-    return validate_encoder(rows, embedder, everything, 1).family
+    return validated(rows, embedder, everything, 1).family
 
 
 def scores_of(family):
@@ -77,7 +82,7 @@ def test_scores_stay_finite_with_absent_classes_and_odd_vectors(exclusive, rows,
 
 def test_held_out_scores_come_from_the_other_rows_and_texts_are_embedded_once():
     table = Table()
-    held_out = validate_encoder(ROWS, open_embedder(table), FOLDS, 2).held_out
+    held_out = validated(ROWS, open_embedder(table), FOLDS, 2).held_out
     expected = [scores_of(family_of(ROWS.take(fold.train)))[fold.test] for fold in FOLDS]
     assert held_out["encoder"] == pytest.approx(np.concatenate(expected), abs=0.02)
     assert len(table.asked) == 300
@@ -89,7 +94,7 @@ def test_the_penalty_is_chosen_on_held_out_rows(monkeypatch):
     faint = np.hstack([loud + LABELS[:, None], loud])
     drowned = noise + 0.15 * LABELS[:, None] * (np.arange(200) < 100)
     chosen = [
-        validate_encoder(ROWS, open_embedder(Table(vectors)), FOLDS, 1).family
+        validated(ROWS, open_embedder(Table(vectors)), FOLDS, 1).family
         for vectors in (drowned, faint)
     ]
     assert tuple(family.prior_variance for family in chosen) == PRIOR_VARIANCES

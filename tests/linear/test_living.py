@@ -11,10 +11,10 @@ from linear_reference import all_scores, made_up_rows, names_in, rows_of, valida
 from guileless.features.rows import Rows
 from guileless.features.shuffling import ShuffledRows
 from guileless.features.tokenizer import Tokenizer
+from guileless.members.arrays import CheckedArrays
 from guileless.members.linear import family as family_module
 from guileless.members.linear import lexicon
-from guileless.storage.arrays import CheckedArrays
-from guileless.storage.linear import linear_from_arrays, linear_to_arrays
+from guileless.members.linear.storage import linear_from_arrays, linear_to_arrays
 
 NEW = np.arange(160, 240)
 ANY_WORDS = Tokenizer().learn(made_up_rows(240, 3).texts, 1, 1)[0]

@@ -23,7 +23,7 @@ from guileless import _core
 from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.members.family import Fold
-from guileless.members.linear import descent, family, lexicon
+from guileless.members.linear import descent, learner, lexicon
 from guileless.members.linear.panel import RECIPES
 from guileless.tuning.folds import folds_of_parts
 
@@ -180,6 +180,6 @@ def test_rows_with_no_words_at_all():
 
 
 def test_members_that_would_not_fit_are_left_out(rows, monkeypatch):
-    monkeypatch.setattr(family, "_MOST_DENSE_CELLS", 100)
+    monkeypatch.setattr(learner, "_MOST_DENSE_CELLS", 100)
     assert {"character SVM", "NBSVM"} & set(validated(rows).held_out) == {"NBSVM"}
     assert validated(rows_of(["a"] * 25_000, np.arange(25_000) % 5000, 5000)) is None

@@ -6,17 +6,20 @@ The member keeps none of its rows' vectors, since they reveal much of a text.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypedDict
 
+import msgspec
 import numpy as np
 
-from guileless.arrays import Floats, Halves, Ids, Ints, Mask, Singles
-from guileless.features.embedding.embedder import Embedder
+from guileless.arrays import Arrays, Floats, Halves, Ids, Ints, Mask, Singles
+from guileless.features.embedding.embedder import Embedder, OnnxEmbedder
+from guileless.features.embedding.record import EncoderRecord
 from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.vocabulary import Vocabulary
-from guileless.members.family import ENCODER, Fold, Member, Pass, Validated
+from guileless.members.arrays import CheckedArrays
+from guileless.members.family import ENCODER, Fold, FoldedRows, Learner, Member, Pass, Validated
 from guileless.members.logistic import (
     PRIOR_VARIANCES,
     Logistic,
@@ -25,11 +28,12 @@ from guileless.members.logistic import (
     update_logistic,
 )
 from guileless.members.terms import DenseTerm
-from guileless.progress import Progress, no_progress
+from guileless.progress import Work
 from guileless.schema import EncoderUse
 from guileless.threads import map_on_threads
 
 _STAGE = "Fitting to vectors"
+_LARGEST = 1e30  # of a stored number
 MOST_ROWS = 100_000  # A few hundred weights a class gain little from more.
 _MOST_TARGETS = 16_000_000  # rows x classes
 
@@ -62,6 +66,10 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class EncoderFamily:
+    """Its one member. A model file names the encoder, and holds only what was fitted to it."""
+
+    kind: ClassVar[str] = "encoder"
+
     embedder: Embedder
     exclusive: bool  # whether a row has exactly one class
     prior_variance: float
@@ -125,14 +133,11 @@ class EncoderFamily:
         return Examples.of(rows, vectors)
 
 
-def validate_encoder(
-    rows: Rows,
-    embedder: Embedder,
-    folds: Sequence[Fold],
-    threads: int,
-    progress: Progress = no_progress,
-) -> Validated:
+def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
     """The encoder reads the joined text. It never saw the labels, so all folds share its work."""
+    rows, folds, embedder, (threads, _, progress) = given.rows, given.folds, given.embedder, work
+    if embedder is None:
+        return None
     seconds = embedder.seconds_per_text(rows.texts, threads, progress)
     examples = Examples.of(rows, embedder.embed_to_learn(rows.texts, threads, progress))
     exclusive, luck = rows.label_sets is None, _luck(rows)
@@ -173,3 +178,38 @@ def _kept(targets: Mask, exclusive: bool, ranks: Floats | Ints) -> Ints:
         return np.arange(len(targets))
     classes = targets.argmax(1) if exclusive else np.zeros(len(targets), np.int64)
     return np.sort(np.lexsort((ranks, rank_within(classes, ranks)))[:most])
+
+
+class StoredEncoder(TypedDict):
+    encoder: EncoderRecord
+    exclusive: bool
+    prior_variance: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
+    stiffness: Annotated[float, msgspec.Meta(ge=1e-30, le=1e30)]
+
+
+def _to_arrays(family: EncoderFamily, prefix: str) -> tuple[dict[str, Any], Arrays]:
+    centre, weights, bias, stiffness = family.head
+    description = StoredEncoder(
+        encoder=family.embedder.to_record(),
+        exclusive=family.exclusive,
+        prior_variance=family.prior_variance,
+        stiffness=stiffness,
+    )
+    arrays = {"centre": centre, "weights": weights.ravel(), "bias": bias}
+    return dict(description), {prefix + name: values for name, values in arrays.items()}
+
+
+def _from_arrays(description: Any, arrays: CheckedArrays, classes: int) -> EncoderFamily:
+    stored = msgspec.convert(description, StoredEncoder)
+
+    def numbers(name: str, size: int | None) -> Any:
+        return arrays.checked(name, size, -_LARGEST, _LARGEST, "f")
+
+    centre = numbers("centre", None)
+    weights = numbers("weights", len(centre) * classes).reshape(len(centre), classes)
+    head = Logistic(centre, weights, numbers("bias", classes), stored["stiffness"])
+    embedder = OnnxEmbedder(stored["encoder"])
+    return EncoderFamily(embedder, stored["exclusive"], stored["prior_variance"], head)
+
+
+LEARNER = Learner(validate_encoder, _to_arrays, _from_arrays)

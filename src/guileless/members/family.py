@@ -1,16 +1,27 @@
-"""What a stack asks of the members beside Naive Bayes."""
+"""What a stack asks of the members beside Naive Bayes.
+
+A `Learner` scores the held-out rows and fits a `Family`, which holds one `Member` or several.
+`members/learners.py` lists the learners.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Ids, Ints
+from guileless.arrays import Arrays, Floats, Ids, Ints
+from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
+from guileless.features.spaces import WordSpace
 from guileless.features.vocabulary import Vocabulary
+from guileless.members.arrays import CheckedArrays
 from guileless.members.terms import DenseTerm, Term
+from guileless.progress import Work
 from guileless.schema import EncoderUse
+
+if TYPE_CHECKING:
+    from guileless.features.embedding.embedder import Embedder
 
 ENCODER = "encoder"  # that member's name
 Pass = Callable[[], Iterator[Rows]]  # each call reads the same rows of a file
@@ -31,6 +42,8 @@ class Member(NamedTuple):
 
 class Family(Protocol):
     """Members that are fitted together, since they share work. It never changes."""
+
+    kind: ClassVar[str]  # its learner's name in `LEARNERS`, and in a model file
 
     @property
     def names(self) -> tuple[str, ...]: ...
@@ -57,8 +70,32 @@ class Family(Protocol):
         """Fitted anew to a file that it has seen a sample of: after each part, to all so far."""
 
 
+class FoldedRows(NamedTuple):
+    """What a learner is given."""
+
+    rows: Rows
+    folds: Sequence[Fold]
+    words: WordSpace  # the joined text's words and bigrams, which Naive Bayes has found already
+    encoded: Encoded  # the rows in those
+    seed: int
+    embedder: "Embedder | None"  # if the user gave an encoder
+
+
 class Validated(NamedTuple):
+    """What a learner gives back."""
+
     family: Family  # fitted to every row
     # By member, [row, class]: each fold's test rows end to end, scored by a fit to its others.
     held_out: dict[str, NDArray[np.float32]]
     encoder: EncoderUse | None = None
+
+
+class Learner(NamedTuple):
+    """How one kind of family is trained, saved and opened."""
+
+    # Fits to each fold's training rows and to all the rows. None if it doesn't apply to them.
+    validate: Callable[[FoldedRows, Work], Validated | None]
+    # Gives a description in JSON's types, and arrays whose names start with the prefix.
+    to_arrays: Callable[[Any, str], tuple[dict[str, Any], Arrays]]
+    # Takes those back, with the number of classes. It raises ValueError if they are damaged.
+    from_arrays: Callable[[Any, CheckedArrays, int], Family]

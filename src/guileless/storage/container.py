@@ -3,17 +3,15 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
 
 import safetensors.numpy
-from numpy.typing import NDArray
 
+from guileless.arrays import Arrays
 from guileless.atomic import locked, replacing
 from guileless.errors import InputError, damaged
 from guileless.own_files import MODEL_STAMP, STAMP_WITHIN
 
 FORMAT_VERSION = 3
-Arrays = dict[str, NDArray[Any]]
 
 _BLANK_CHECKSUM = "0" * 64
 

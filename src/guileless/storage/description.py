@@ -31,7 +31,7 @@ class StoredStack(TypedDict):
 
 
 class StoredFamily(TypedDict):
-    kind: Literal["linear", "encoder"]
+    kind: str
     description: dict[str, Any]
 
 

@@ -9,9 +9,11 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from guileless.arrays import Arrays
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
+from guileless.members.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
 from guileless.model.familiarity import check_familiarity
 from guileless.model.fitting import usable
 from guileless.model.model import Model
@@ -19,8 +21,7 @@ from guileless.model.record import HeldOutSummary, Record, SearchRecord, convert
 from guileless.model.routing import check_routing
 from guileless.model.stack import Stack
 from guileless.own_files import is_frozen
-from guileless.storage.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
-from guileless.storage.container import FORMAT_VERSION, Arrays, read_arrays, write_arrays
+from guileless.storage.container import FORMAT_VERSION, read_arrays, write_arrays
 from guileless.storage.description import (
     Description,
     params_from_json,

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from guileless.storage.arrays import CheckedArrays
-from guileless.storage.container import Arrays
+from guileless.arrays import Arrays
+from guileless.members.arrays import CheckedArrays
 
 
 def upgraded(old: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from guileless.arrays import Arrays
+from guileless.members.arrays import CheckedArrays
 from guileless.members.family import Family
-from guileless.members.linear import LinearFamily
+from guileless.members.learners import learner_of
 from guileless.members.settings import Settings
 from guileless.model.stack import Share, Stack
-from guileless.storage.arrays import CheckedArrays
-from guileless.storage.container import Arrays
 from guileless.storage.description import (
     StoredFamily,
     StoredShare,
@@ -15,7 +15,6 @@ from guileless.storage.description import (
     params_to_json,
     settings_from_json,
 )
-from guileless.storage.linear import linear_from_arrays, linear_to_arrays
 
 
 def stack_to_arrays(
@@ -61,18 +60,9 @@ def stack_from_arrays(
 
 
 def family_to_arrays(family: Family, prefix: str) -> tuple[StoredFamily, Arrays]:
-    if not isinstance(family, LinearFamily):
-        from guileless.storage.encoder import encoder_to_arrays
-
-        description, arrays = encoder_to_arrays(family, prefix)
-        return StoredFamily(kind="encoder", description=description), arrays
-    description, arrays = linear_to_arrays(family, prefix)
-    return StoredFamily(kind="linear", description=description), arrays
+    description, arrays = learner_of(family.kind).to_arrays(family, prefix)
+    return StoredFamily(kind=family.kind, description=description), arrays
 
 
 def family_from_arrays(stored: StoredFamily, arrays: CheckedArrays, classes: int) -> Family:
-    if stored["kind"] == "encoder":
-        from guileless.storage.encoder import encoder_from_arrays
-
-        return encoder_from_arrays(stored["description"], arrays, classes)
-    return linear_from_arrays(stored["description"], arrays, classes)
+    return learner_of(stored["kind"]).from_arrays(stored["description"], arrays, classes)

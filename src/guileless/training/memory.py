@@ -8,13 +8,13 @@ from guileless.audit.run import Refits
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
 from guileless.members.counts import Counts
-from guileless.members.family import Validated
-from guileless.members.linear import validate_linear
+from guileless.members.family import FoldedRows, Validated
+from guileless.members.learners import LEARNERS, learner_of
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.fitting import count_corpus, refuse_undersampling_weights
 from guileless.model.model import Model
-from guileless.progress import Notify, Progress, no_progress
+from guileless.progress import Notify, Progress, Work, no_progress
 from guileless.stack.heads import head_for
 from guileless.stack.held_out import HeldOut
 from guileless.training.pipeline import Holdout
@@ -54,22 +54,10 @@ class MemoryBackend:
         data, folds = self.refits
         corpus = data.corpus(settings := plan.candidates[0].settings)
         words = WordSpace(None, settings.tokens, corpus.vocabulary)
-        linear = validate_linear(
-            data.rows, words, corpus.encoded, folds, plan.seed, data.threads, self._progress
-        )
-        if linear is None:
-            notify(
-                "With so many classes and rows the linear members won't fit in memory, "
-                "so they are left out."
-            )
-        validated = [linear] if linear else []
-        if plan.encoder is not None:
-            from guileless.members.encoder import validate_encoder
-
-            validated.append(
-                validate_encoder(data.rows, plan.embedder, folds, data.threads, self._progress)
-            )
-        return validated
+        embedder = None if plan.encoder is None else plan.embedder
+        given = FoldedRows(data.rows, folds, words, corpus.encoded, plan.seed, embedder)
+        work = Work(data.threads, notify, self._progress)
+        return list(filter(None, (learner_of(kind).validate(given, work) for kind in LEARNERS)))
 
     def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
         return score_groups_apart(self.head, self.refits.data, ranking, plan.seed)

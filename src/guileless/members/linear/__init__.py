@@ -4,7 +4,3 @@ Each is a table of sums, to which every training row adds its features times a d
 a few counts. New rows can be added. Old ones can't be taken out, since the duals balance each
 other: only training again forgets.
 """
-
-from guileless.members.linear.family import LinearFamily, validate_linear
-
-__all__ = ["LinearFamily", "validate_linear"]

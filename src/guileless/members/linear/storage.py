@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from guileless.arrays import Arrays
 from guileless.errors import require
 from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
 from guileless.features.sparse import Sparse
 from guileless.features.tokenizer import Tokenizer
-from guileless.members.linear import LinearFamily
+from guileless.members.arrays import CheckedArrays, narrowed, vocabulary_to_arrays
+from guileless.members.linear.family import LinearFamily
 from guileless.members.linear.lexicon import Lexicon
 from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.panel import RECIPES, Panel
 from guileless.members.linear.recipes import GramSums, Ledger
 from guileless.members.linear.targets import Balance, Questions
-from guileless.storage.arrays import CheckedArrays, narrowed, vocabulary_to_arrays
-from guileless.storage.container import Arrays
 
 _LARGEST_COUNT = 2**31 - 2
 _LARGEST_SUM = 1e15  # far from overflow in 32 bits, whatever it is multiplied by

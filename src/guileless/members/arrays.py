@@ -1,10 +1,11 @@
-"""Counts and remembered rows as arrays. What is read is checked, since the core trusts it."""
+"""Members as the arrays of a model file. What is read is checked, since the core trusts it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from guileless.arrays import Arrays
 from guileless.errors import require
 from guileless.features.label_sets import LARGEST_KEY
 from guileless.features.vocabulary import Vocabulary, VocabularyArrays
@@ -12,7 +13,6 @@ from guileless.limits import MAX_NGRAM_LENGTH
 from guileless.members.counts import Counts, starts_of
 from guileless.members.seen import SeenRows
 from guileless.members.settings import View
-from guileless.storage.container import Arrays
 
 _LARGEST_COUNT = 2**53
 _LARGEST_ID = 2**31 - 2
