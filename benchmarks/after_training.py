@@ -212,7 +212,7 @@ def shares_of(options, name):
         actual = counted(truth[rows])
         return share, ((low <= actual) & (actual <= high)).mean()
 
-    def judged(rows):
+    def predicted(rows):
         share, covered = surveyed(rows)
         estimates = [share, counted(choice[rows]), *(peer(rows) for peer in peers)]
         errors = [np.abs(each - counted(truth[rows])).sum() / 2 for each in estimates]
@@ -223,8 +223,8 @@ def shares_of(options, name):
         return rng.choice(len(truth), 1000, p=weight / weight.sum())
 
     return (
-        judged(np.arange(len(truth))),
-        np.mean([judged(forced()) for _ in range(10)], 0),
+        predicted(np.arange(len(truth))),
+        np.mean([predicted(forced()) for _ in range(10)], 0),
         [np.mean([surveyed(rng.permutation(len(truth))[:1000], 200)[1] for _ in range(40)])],
     )
 

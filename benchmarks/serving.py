@@ -82,7 +82,12 @@ def main():
         (folder / "bodies").write_text("\n".join(json.dumps({"texts": [t]}) for t in test.texts))
         if "load" in options.only:
             rows = throughput(folder, max(1, round(3 * scale)))
-            header = "Connections", "Empty route, a second", "/predict, a second", "Share"
+            header = (
+                "Connections",
+                "Empty route, a second",
+                "/predict, a second",
+                "WeightedCandidate",
+            )
             table(*header, "The same in the server's CPU time", rows=rows)
         if "swaps" in options.only:
             model.partial_fit(test.texts[::50], test.labels[::50])

@@ -14,7 +14,7 @@ from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.training import sample
 from guileless.tuning.bootstrap import Bootstrap, standard_error_of_mean
-from guileless.tuning.metrics import Answers, Judge, Metric
+from guileless.tuning.metrics import Answers, Metric, Scorer
 from guileless.tuning.validation import cross_fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
@@ -61,9 +61,9 @@ def test_rows_that_err_together_are_no_surer_than_their_groups():
 @pytest.mark.parametrize("units", [2, 3, 30, 200])
 def test_the_margin_follows_students_t(units):
     random = np.random.default_rng(0)
-    judge = Judge(Metric("accuracy"), random.integers(2, size=900), 2)
-    answers = Answers(np.where(np.arange(900) % units, judge.truth, 0))
-    bootstrap = Bootstrap(judge, np.arange(900) % units, 0)
+    scorer = Scorer(Metric("accuracy"), random.integers(2, size=900), 2)
+    answers = Answers(np.where(np.arange(900) % units, scorer.truth, 0))
+    bootstrap = Bootstrap(scorer, np.arange(900) % units, 0)
     spread = bootstrap.scores(answers)[1].std()
     assert bootstrap.margin(answers) / spread == pytest.approx(t.ppf(0.95, units - 1), rel=1e-5)
 

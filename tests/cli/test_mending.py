@@ -9,7 +9,7 @@ from corpora import TINY, topics
 
 import guileless
 from guileless import TextNB, TextNBCV
-from guileless.audit.doubts import estimate_slips
+from guileless.audit.doubts import estimate_label_noise
 from guileless.model.scores import log_softmax
 
 GRID = {"alpha": [0.3, 1]}
@@ -57,10 +57,10 @@ def test_slips_that_run_one_way_are_looked_for_there():
     truth = rng.integers(0, 2, 5000)
     log_p = log_softmax(np.outer(3 * (2 * truth - 1) + 6**0.5 * rng.standard_normal(5000), [0, 1]))
     slips = rng.random(5000) < 0.1
-    one_way = estimate_slips(log_p, np.where(slips, 0, truth)).proneness
+    one_way = estimate_label_noise(log_p, np.where(slips, 0, truth)).relative_rates
     assert one_way[0] > 5 * one_way[1]
-    either_way = estimate_slips(log_p, np.where(slips, 1 - truth, truth))
-    assert either_way.proneness == pytest.approx([1, 1], abs=0.15)
+    either_way = estimate_label_noise(log_p, np.where(slips, 1 - truth, truth))
+    assert either_way.relative_rates == pytest.approx([1, 1], abs=0.15)
     assert either_way.rate == pytest.approx(0.1, abs=0.02)
 
 

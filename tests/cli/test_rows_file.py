@@ -144,7 +144,7 @@ def test_rows_train_again_where_one_column_is_a_field_and_the_group(run, write):
 
 
 def test_a_large_file_is_kept_whole_and_trains_again_alike(run, write, monkeypatch):
-    monkeypatch.setattr("guileless.cli.inputs._ROWS_IN_MEMORY", 100)
+    monkeypatch.setattr("guileless.cli.inputs.ROWS_IN_MEMORY", 100)
     monkeypatch.setattr("guileless.data.table.CHUNK_ROWS", 170)
     monkeypatch.setattr("guileless.features.row_store.BATCH_ROWS", 400)
     monkeypatch.setattr("guileless.storage.rows_file._ROWS_OF_GROUP", 250)

@@ -96,7 +96,7 @@ def test_labels_show_a_fall_in_accuracy_an_unfair_sample_and_a_new_class(model):
 def test_a_file_too_large_to_hold_gives_nearly_the_same(model, monkeypatch):
     by = ["rare"] * 5 + ["common"] * 995
     whole = survey(model, SHIFTED.texts, by=by).to_dict()
-    monkeypatch.setattr(surveyor, "_SCORES_TO_HOLD", 900)
+    monkeypatch.setattr(surveyor, "MAX_SURVEY_SCORES", 900)
     sampled = survey(model, SHIFTED.texts, by=by).to_dict()
     assert (sampled["by"]["rare"], sampled["rows"]) == (whole["by"]["rare"], 1000)
     for label, share in sampled["shares"].items():

@@ -32,7 +32,7 @@ def test_it_gives_back_one_encoders_vectors_and_holds_no_text(path):
 
 
 def test_the_oldest_go_when_it_is_full(path, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 200_000)
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 200_000)
     store = VectorCache(path, CHECKSUM)
     for first in range(0, 2_000, 50):
         store.write(vectors(first, first + 50))

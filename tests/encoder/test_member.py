@@ -125,7 +125,7 @@ def test_a_stream_gives_the_fit_to_every_row():
 
 
 def test_past_its_room_the_largest_classes_give_way(monkeypatch):
-    monkeypatch.setattr(encoder, "MOST_ROWS", 140)
+    monkeypatch.setattr(encoder, "MAX_ENCODER_ROWS", 140)
     table, rarest = Table(), np.count_nonzero(LABELS == 2)
     sample = family_of(ROWS.take(np.arange(0, 300, 10)), table)
     list(sample.refitted([batches], 1))

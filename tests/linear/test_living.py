@@ -38,7 +38,7 @@ def accuracies(family, rows):
 
 @pytest.mark.parametrize("most_lone_bigrams", [0, 10**6])
 def test_forgetting_what_was_learned_restores_the_features(rows, monkeypatch, most_lone_bigrams):
-    monkeypatch.setattr(lexicon, "_MOST_LONE_BIGRAMS", most_lone_bigrams)
+    monkeypatch.setattr(lexicon, "MAX_LONE_BIGRAMS", most_lone_bigrams)
     family = validated(rows.take(np.arange(160))).family
     weighted = replace(rows, weights=np.linspace(0.5, 3, 240))
     more = family.learned(weighted.take(NEW[:50]), 1).learned(weighted.take(NEW[50:]), 2)
@@ -138,7 +138,7 @@ def in_batches(rows):
 
 
 def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
-    monkeypatch.setattr(family_module, "_ROOM_OF_STREAM", lexicon.Room(1000, 5000))
+    monkeypatch.setattr(family_module, "MAX_STREAM_FEATURES", (1000, 5000))
     rows, test = made_up_rows(3000, 3), made_up_rows(500, 3, seed=1)
     sample = validated(rows.take(np.arange(300))).family
     rows = replace(rows.take(np.argsort(rows.labels)), places=None)
@@ -163,7 +163,7 @@ def test_a_stream_in_parts_gives_a_fit_without_the_last():
     assert np.array_equal(all_scores(lacking, test.inputs), all_scores(alone, test.inputs))
     assert accuracies(whole, test).mean() > accuracies(at_once, test).mean() - 0.015
     assert (
-        whole.forgotten(rows.take(np.arange(1500, 2000)), ANY_WORDS, 1).panels[0].lexicon.rows
+        whole.forgotten(rows.take(np.arange(1500, 2000)), ANY_WORDS, 1).columns[0].lexicon.rows
         == 1500
     )
 
@@ -196,7 +196,7 @@ def test_pickles_and_files_keep_the_scores(rows, family):
     assert np.array_equal(all_scores(pickle.loads(pickle.dumps(family)), rows.inputs), expected)
     loaded = reloaded(family)
     np.testing.assert_allclose(all_scores(loaded, rows.inputs), expected, atol=1e-6)
-    vocabulary = loaded.panels[0].space.vocabulary
+    vocabulary = loaded.columns[0].space.vocabulary
     words = names_in(vocabulary)[: vocabulary.bounds[1]]
     assert words == sorted(words)
 

@@ -24,7 +24,7 @@ from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.members.family import Fold
 from guileless.members.linear import descent, learner, lexicon
-from guileless.members.linear.panel import RECIPES
+from guileless.members.linear.column import ALGORITHMS
 from guileless.tuning.folds import folds_of_parts
 
 
@@ -58,7 +58,7 @@ def character_matrix(rows, *_):
 def ratio_matrix(rows, train, is_yes):
     present = counted(rows, 2)[0] > 0
     yes, no = (
-        present[train][side].sum(0) + RECIPES["NBSVM"].smoothing for side in (is_yes, ~is_yes)
+        present[train][side].sum(0) + ALGORITHMS["NBSVM"].smoothing for side in (is_yes, ~is_yes)
     )
     return present * np.log(yes / yes.sum() / (no / no.sum())) / np.sqrt(present.sum(1))[:, None]
 
@@ -75,7 +75,7 @@ def expected_scores(name, rows, fold):
         matrix, is_yes = MATRICES[name](rows, fold.train, labels == label), labels == label
         costs = weights * np.where(is_yes, balanced[label], balanced[0] if classes == 2 else 1)
         svm = LinearSVC(
-            C=RECIPES[name].cost, intercept_scaling=descent.BIAS_GAIN**0.5, tol=1e-7, dual=False
+            C=ALGORITHMS[name].cost, intercept_scaling=descent.BIAS_GAIN**0.5, tol=1e-7, dual=False
         )
         svm.fit(matrix[fold.train], is_yes, costs)
         scores[:, label] = svm.decision_function(matrix[fold.test])
@@ -99,7 +99,7 @@ def test_folds_and_terms_give_scikit_learns_scores(classes):
 @pytest.mark.parametrize("most_lone_bigrams", [0, 10**6])
 def test_terms_give_the_solvers_scores(rows, monkeypatch, most_lone_bigrams):
     """A row of no weight is unknown to the terms, as it is to a fold that holds it out."""
-    monkeypatch.setattr(lexicon, "_MOST_LONE_BIGRAMS", most_lone_bigrams)
+    monkeypatch.setattr(lexicon, "MAX_LONE_BIGRAMS", most_lone_bigrams)
     fold = Fold(np.arange(200), np.arange(200, 240))
     result = validated(replace(rows, weights=1.0 * (np.arange(240) < 200)), [fold])
     known = set(" ".join(rows.texts.strings()[:200]).split())
@@ -120,7 +120,7 @@ def test_an_unknown_word_is_read_by_its_spelling():
 
 
 def test_a_fold_drops_the_bigrams_that_its_own_fit_would(monkeypatch):
-    monkeypatch.setattr(lexicon, "_MOST_LONE_BIGRAMS", 0)
+    monkeypatch.setattr(lexicon, "MAX_LONE_BIGRAMS", 0)
     texts = ["a b", "b a", "a b", "b a", "c d"]
     result = validated(rows_of(texts, [0, 1, 0, 1, 0], 2), [Fold(np.arange(2), np.arange(2, 4))])
     for held_out in result.held_out.values():
@@ -180,6 +180,6 @@ def test_rows_with_no_words_at_all():
 
 
 def test_members_that_would_not_fit_are_left_out(rows, monkeypatch):
-    monkeypatch.setattr(learner, "_MOST_DENSE_CELLS", 100)
+    monkeypatch.setattr(learner, "MAX_DENSE_CELLS", 100)
     assert {"character SVM", "NBSVM"} & set(validated(rows).held_out) == {"NBSVM"}
     assert validated(rows_of(["a"] * 25_000, np.arange(25_000) % 5000, 5000)) is None

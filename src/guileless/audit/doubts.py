@@ -17,10 +17,10 @@ _SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
 _RATES = np.append(0, np.geomspace(0.001, 0.3, 40))
 _SCORES_TO_FIT_ON = 1_000_000  # rows x classes
 _ROWS_TO_FIT_ON = 20_000
-_LEAST_CHANCE = 1e-6  # or one freak row could prove that there are slips
+_LEAST_CHANCE = 1e-6  # or one freak row could prove that there is label noise
 _LEAST_LOG_ODDS = -60  # any less adds nothing, and is slow in single precision
 _STEPS = 30
-_ADDED_SLIPS = 2  # to each label, at the common rate
+_ADDED_ERRORS = 2  # to each label, at the common rate
 
 
 class GivenLabels(NamedTuple):
@@ -38,13 +38,15 @@ class Doubts(NamedTuple):
     doubt: Floats  # from 0 to 1
 
 
-class Slips(NamedTuple):
-    rate: float
+class LabelNoise(NamedTuple):
+    """How often labels were given by mistake."""
+
+    rate: float  # the share of all labels
     evidence: float  # the log likelihood that it gains over a rate of 0
-    proneness: Floats  # for each label, a factor on the odds against it: 1 unless they differ
+    relative_rates: Floats  # for each label, a factor on the odds against it: 1 unless they differ
 
 
-def judgeable(run: TrainingRun) -> Ints:
+def checkable_rows(run: TrainingRun) -> Ints:
     """The held-out rows, each once, whose fold knew their class and some of their words."""
     held, once = run.held, np.unique(run.held.rows, return_index=True)[1]
     return once[(held.usable & (held.known_words > 0))[once]]
@@ -52,8 +54,8 @@ def judgeable(run: TrainingRun) -> Ints:
 
 def given_labels(run: TrainingRun) -> GivenLabels:
     assert run.refits is not None
-    judged = judgeable(run)
-    rows, places = run.refits.data.rows, run.held.rows[judged]
+    checkable = checkable_rows(run)
+    rows, places = run.refits.data.rows, run.held.rows[checkable]
     return GivenLabels(rows.positions[places], rows.targets.take(places))
 
 
@@ -71,22 +73,26 @@ def _doubted_labels(p: Floats, given: GivenLabels) -> Doubts:
 
 
 def _doubted_classes(p: Floats, given: GivenLabels) -> Doubts:
-    """The rows for which another class is likelier than their own, given its record of slips."""
+    """The rows for which another class is likelier than their own, given its noise rate."""
     log_p, labels = np.log(np.maximum(p, np.finfo(float).tiny, dtype=float)), given.labels.index
-    prone = np.log(estimate_slips(log_p, labels).proneness)[labels] if len(p) else np.zeros(0)
+    log_rate = (
+        np.log(estimate_label_noise(log_p, labels).relative_rates)[labels]
+        if len(p)
+        else np.zeros(0)
+    )
     own = log_p[np.arange(len(p)), labels]
     log_p[np.arange(len(p)), labels] = -np.inf
-    rows = np.flatnonzero(log_p.max(1) + prone > own + TOLERANCE)
-    against = np.logaddexp.reduce(log_p[rows], 1) + prone[rows] - own[rows]  # log odds
+    rows = np.flatnonzero(log_p.max(1) + log_rate > own + TOLERANCE)
+    against = np.logaddexp.reduce(log_p[rows], 1) + log_rate[rows] - own[rows]  # log odds
     order = np.argsort(-against, kind="stable")
     return Doubts(given.rows[rows[order]], best_class(log_p[rows[order]]), sigmoid(against[order]))
 
 
-def estimate_slips(log_p: NDArray[np.floating[Any]], labels: Ints) -> Slips:
+def estimate_label_noise(log_p: NDArray[np.floating[Any]], labels: Ints) -> LabelNoise:
     """The likeliest share of labels that were replaced by another at random.
 
-    A hard row still gives its own class some probability, and a slip gives it next to none. Slips
-    also make calibration timid, so the probabilities may be sharpened again on the way.
+    A hard row still gives its own class some probability, and a wrong label gets next to none.
+    Noise also makes calibration timid, so the probabilities may be sharpened again on the way.
     """
     step = ceil(max(log_p.size / _SCORES_TO_FIT_ON, len(log_p) / _ROWS_TO_FIT_ON))
     log_p, labels, others = log_p[::step].astype(float), labels[::step], log_p.shape[1] - 1
@@ -102,29 +108,29 @@ def estimate_slips(log_p: NDArray[np.floating[Any]], labels: Ints) -> Slips:
     best, place = np.unravel_index(table.argmax(), table.shape)
     sharpening, rate = _SHARPENINGS[best], float(_RATES[place])
     p = np.exp(log_softmax(sharpening * log_p))
-    proneness = _proneness(p, labels, max(rate, _RATES[1]) / others) ** (1 / sharpening)
-    return Slips(rate, float(table.max() - table[:, 0].max()), proneness)
+    relative_rates = _relative_rates(p, labels, max(rate, _RATES[1]) / others) ** (1 / sharpening)
+    return LabelNoise(rate, float(table.max() - table[:, 0].max()), relative_rates)
 
 
-def _proneness(p: Floats, labels: Ints, common: float) -> Floats:
+def _relative_rates(p: Floats, labels: Ints, common: float) -> Floats:
     """How much more often than the common rate each label is given by mistake.
 
-    People often slip one way, as by leaving a default. The rates are found by expectation
+    People often err one way, as by leaving a default. The rates are found by expectation
     maximisation, and kept only if they gain more than Akaike's price for their number.
     """
     classes, own = p.shape[1], p[np.arange(len(p)), labels]
-    occasions = (1 - p).sum(0) + _ADDED_SLIPS / common
+    occasions = (1 - p).sum(0) + _ADDED_ERRORS / common
 
     def chances(rates: Floats) -> tuple[Floats, Floats]:
-        """Of each row's label by a slip, and in any way."""
-        slipped = rates[labels] * (1 - own)
+        """Of each row's label by mistake, and in any way."""
+        by_mistake = rates[labels] * (1 - own)
         kept = np.maximum(1 - rates.sum() + rates, _LEAST_CHANCE)
-        return slipped, slipped + kept[labels] * own + _LEAST_CHANCE
+        return by_mistake, by_mistake + kept[labels] * own + _LEAST_CHANCE
 
     rates = even = np.full(classes, common)
     for _ in range(_STEPS):
         rates = (
-            np.bincount(labels, np.divide(*chances(rates)), classes) + _ADDED_SLIPS
+            np.bincount(labels, np.divide(*chances(rates)), classes) + _ADDED_ERRORS
         ) / occasions
     gain = np.log(chances(rates)[1] / chances(even)[1]).sum()
     return rates / rates.mean() if gain > classes else np.ones(classes)

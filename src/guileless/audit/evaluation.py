@@ -10,7 +10,7 @@ from guileless.arrays import Ints
 from guileless.audit import gap
 from guileless.audit.findings import in_order, predictions
 from guileless.audit.findings.rows import listing
-from guileless.audit.outcomes import Judged, Outcomes, answers_of, false_positives
+from guileless.audit.outcomes import Outcomes, Predicted, answers_of, false_positives
 from guileless.audit.routing import RoutingTally
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
@@ -24,7 +24,7 @@ from guileless.schema import Overlap, ReportData, Test
 from guileless.stack.heads import head_for
 from guileless.stack.summary import Given
 from guileless.stack.tally import Tally
-from guileless.tuning.metrics import Answers, Judge, Metric
+from guileless.tuning.metrics import Answers, Metric, Scorer
 
 
 def evaluate_model(
@@ -44,7 +44,7 @@ def frozen_scores(
     predictor: Predictor, batches: Iterable[Rows], threads: int, notify: Notify
 ) -> dict[str, Any]:
     """The `rows` and `intervals` of a report's `test`, which need no more than a frozen model."""
-    head, truth = head_for(predictor.gives_several), _TestLabels(predictor)
+    head, truth = head_for(predictor.is_multilabel), _TestLabels(predictor)
     tally, classes = head.tally(), []
     for rows in batches:
         classes = rows.classes.tolist()
@@ -60,9 +60,9 @@ def score_model(model: Model, rows: Rows, metric: Metric, threads: int) -> float
     if len(rows) == 0:
         raise InputError("There are no rows to score.")
     labels = _TestLabels(Predictor.of(model)).numbered(rows)
-    truth = head_for(model.gives_several).targets(labels)
+    truth = head_for(model.is_multilabel).targets(labels)
     answers = answers_of(model, rows.inputs, truth, metric, threads)
-    return Judge(metric, truth, labels.columns, rows.weights).score(answers)
+    return Scorer(metric, truth, labels.columns, rows.weights).score(answers)
 
 
 def model_for(model: Model, inputs: Inputs) -> Model:
@@ -132,7 +132,7 @@ class _Evaluator:
     def __init__(self, model: Model, threads: int) -> None:
         require_two_classes(model)
         self._model, self._untuned, self._threads = model, model.untuned(), threads
-        self._head, self._metric = head_for(model.gives_several), _metric_of(model)
+        self._head, self._metric = head_for(model.is_multilabel), _metric_of(model)
         self._truth, self._outcomes = _TestLabels(Predictor.of(model)), Outcomes(self._head)
         self._of_untuned, self._of_unseen = self._head.tally(), self._head.tally()
         self._seen = self._seen_otherwise = 0
@@ -147,8 +147,8 @@ class _Evaluator:
             answers = answers_of(model, inputs, truth, metric, threads, found.choice)
             row, label, confidence = found.given()
             given = Given(row, label, confidence, has_labels(truth, row, label))
-            judged = Judged(truth, answers, given, found.known_words, found.words)
-            self._outcomes.add(judged, rows, among)
+            predicted = Predicted(truth, answers, given, found.known_words, found.words)
+            self._outcomes.add(predicted, rows, among)
             if self._routed is not None:
                 self._routed.add(given, found.known_words)
             if self._untuned is not None:

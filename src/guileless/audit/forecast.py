@@ -93,11 +93,11 @@ def _growth_to(curve: list[LearningPoint], rows: float, selection_bias: float) -
 
 def _gain_from_repeats(run: TrainingRun, data: TrainingSet) -> float:
     """A held-out row with a copy stands for a new row whose text the model has learned."""
-    found, judge, answers = run.search, run.search.judge, run.stacking.answers
+    found, scorer, answers = run.search, run.search.scorer, run.stacking.answers
     _, text, copies = np.unique(data.fingerprints, return_inverse=True, return_counts=True)
     is_repeat = copies[text[found.rows]] > 1
     repeats, others = np.flatnonzero(is_repeat), np.flatnonzero(~is_repeat)
     inputs = data.rows.inputs.take(found.rows[repeats])
-    learned = answers_of(run.model, inputs, judge.truth[repeats], judge.metric, data.threads)
+    learned = answers_of(run.model, inputs, scorer.truth[repeats], scorer.metric, data.threads)
     mixed = Answers.joined([learned, answers.take(others)])
-    return judge.take(np.append(repeats, others)).score(mixed) - judge.score(answers)
+    return scorer.take(np.append(repeats, others)).score(mixed) - scorer.score(answers)

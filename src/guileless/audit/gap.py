@@ -10,7 +10,7 @@ from guileless.audit.forecast import Estimate
 from guileless.audit.run import TrainingRun
 from guileless.schema import Evaluation, Rung
 from guileless.stack.head import Stacking
-from guileless.tuning.metrics import Metric, Tallies, share
+from guileless.tuning.metrics import Metric, Tallies, safe_divide
 
 Step = tuple[str, float | None]
 
@@ -88,7 +88,7 @@ def steps_to_test(
     wanted: Floats = np.array(
         [test_rows.get(label, 0) for label in held["confusion"]["labels"]], float
     )
-    remixed = share(confusion, confusion.sum(1, keepdims=True)) * wanted[:, None]
+    remixed = safe_divide(confusion, confusion.sum(1, keepdims=True)) * wanted[:, None]
     steps: list[Step] = []
     if remixed.any() and not metric.needs_probabilities:
         change = float(metric.of(Tallies.of_confusion(remixed))) - held["score"]

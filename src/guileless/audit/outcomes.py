@@ -13,7 +13,7 @@ from guileless.schema import Answering, Evaluation, FalsePositives, Mistake, Rel
 from guileless.stack.head import Head
 from guileless.stack.softmax.decision import CONFIDENCE
 from guileless.stack.summary import Given
-from guileless.tuning.metrics import Answers, Metric, share
+from guileless.tuning.metrics import Answers, Metric, safe_divide
 
 _BINS = 300
 _RELIABILITY_BINS = 15
@@ -22,7 +22,7 @@ _MISTAKES = 20
 _DECIDING_WORDS = 6
 
 
-class Judged(NamedTuple):
+class Predicted(NamedTuple):
     """A batch of predictions beside the truth. Classes are numbers."""
 
     truth: Targets
@@ -64,7 +64,7 @@ class Outcomes:
         self._errors: list[_Error] = []
         self._words = self._known_words = self._blank_rows = 0.0
 
-    def add(self, batch: Judged, rows: Rows | None, among: Ints) -> None:
+    def add(self, batch: Predicted, rows: Rows | None, among: Ints) -> None:
         """The batch is of `rows` at the positions `among`. Without them, no error is listed."""
         self.tally.add(batch.truth, batch.answers)
         row, label, confidence, is_right = batch.given
@@ -108,12 +108,12 @@ class Outcomes:
                 labels[c] for c in np.flatnonzero(tally.tallies(classes).occurring)
             ],
             **tally.breakdown(metric, model, labels, class_rows),
-            "calibration_error": float(share(np.abs(confidence - hits).sum(), given.sum())),
+            "calibration_error": float(safe_divide(np.abs(confidence - hits).sum(), given.sum())),
             # These two are read as shares of the rows, which they are only with one label a row.
             "reliability": reliability if self._head.is_exclusive else [],
             "answering": self._answering() if self._head.is_exclusive else [],
             "confident_errors": [self._mistake(model, labels, error) for error in self._errors],
-            "unknown_word_share": float(share(self._words - self._known_words, self._words)),
+            "unknown_word_share": float(safe_divide(self._words - self._known_words, self._words)),
             "rows_without_known_words": int(self._blank_rows),
         }
         found["baselines"]["untuned"] = untuned
@@ -156,7 +156,7 @@ def false_positives(evaluation: Evaluation, positive: Any, limit: float) -> Fals
     return FalsePositives(
         positive=positive,
         limit=limit,
-        rate=float(share(round(scores["predicted"] * (1 - scores["precision"])), negatives)),
+        rate=float(safe_divide(round(scores["predicted"] * (1 - scores["precision"])), negatives)),
         missed=1 - scores["recall"] if scores["rows"] else 0.0,
         negatives=negatives,
         # With fewer rows, even no false positive at all would not show the limit to hold.

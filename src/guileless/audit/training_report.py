@@ -13,7 +13,7 @@ from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings import in_order
 from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import estimate_score
-from guileless.audit.outcomes import Judged, Outcomes, false_positives
+from guileless.audit.outcomes import Outcomes, Predicted, false_positives
 from guileless.audit.routing import out_of_reach, routing_figures
 from guileless.audit.run import TrainingRun
 from guileless.features.rows import Rows
@@ -41,7 +41,7 @@ _ABOUT_THE_FORECAST = (
 def describe_data(model: Model, class_rows: Ints, tuned_rows: int) -> Data:
     classes = rows_by_label(model.classes, class_rows)
     data = Data(rows=int(class_rows.sum()), classes=classes, tuned_rows=tuned_rows)
-    if model.gives_several:
+    if model.is_multilabel:
         data["rows"], data["labels_per_row"] = model.rows, sum(classes.values()) / model.rows
     return data
 
@@ -141,8 +141,10 @@ def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None
 def _out_of_fold(run: TrainingRun, compared: Comparisons | None) -> Evaluation:
     scored, model = run.shipped.held, run.model
     given, outcomes = given_on_held_out(run.head, run.shipped), Outcomes(run.head)
-    judged = Judged(scored.truth, run.shipped.answers, given, scored.known_words, scored.words)
-    outcomes.add(judged, compared.data.rows if compared else None, scored.rows)
+    predicted = Predicted(
+        scored.truth, run.shipped.answers, given, scored.known_words, scored.words
+    )
+    outcomes.add(predicted, compared.data.rows if compared else None, scored.rows)
     labels, untuned = model.classes.tolist(), compared.untuned if compared else None
     held = outcomes.evaluation(run.objective.metric, model, labels, run.class_rows, untuned)
     if limit := run.objective.limit:
@@ -166,7 +168,7 @@ def _time_blocks(compared: Comparisons, times: Floats) -> list[TimeBlock]:
                 start=shown_time(rows, times[fold.test].min()),
                 end=shown_time(rows, times[fold.test].max()),
                 rows=len(block),
-                score=run.search.judge.take(block).score(run.stacking.answers.take(block)),
+                score=run.search.scorer.take(block).score(run.stacking.answers.take(block)),
             )
         )
     return blocks

@@ -124,7 +124,7 @@ def _learn(
             "Give only new rows, without --skip-seen."
         )
     if disputed := int(compared.under_other_labels().sum()):
-        can_move = model.rows is not None or not model.gives_several
+        can_move = model.rows is not None or not model.is_multilabel
         work.notify(
             f"{counted(disputed)} had been learned under another label. To correct one, forget it "
             f"under that label{'; --relabel does both steps at once' * can_move}."
@@ -236,7 +236,7 @@ def _read(
         remembered=columns,
         known_labels=model.classes.tolist(),
         notify=notify,
-        gives_several=model.gives_several,
+        is_multilabel=model.is_multilabel,
     )
     rows = stored_rows(dataset, work.progress)
     # Ids such as BUG-17 were numbered within this file, so they can't be set beside the model's.
@@ -267,5 +267,5 @@ def _forecasts(before: Editable, after: Editable) -> str:
 
 def _holdings(model: Editable) -> str:
     size = len(model.classes)
-    classes = f"with {size:,} labels" if model.gives_several else f"in {size:,} classes"
+    classes = f"with {size:,} labels" if model.is_multilabel else f"in {size:,} classes"
     return f"The model holds {counted(model.last.rows)} {classes}."

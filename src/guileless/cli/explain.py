@@ -12,7 +12,7 @@ from guileless.data.mailboxes import looks_like_mbox
 from guileless.data.output import check_output
 from guileless.data.source import bare_source
 from guileless.errors import InputError
-from guileless.features.cells import fold
+from guileless.features.cells import canonical
 from guileless.mail import looks_like_mail, parse_mail
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.phrases import counted
@@ -60,7 +60,7 @@ def _explain_counts(
 
 def _as_query(text: str, predictor: Predictor) -> Query:
     """A JSON object with any of the model's columns is a row, if the model reads several."""
-    names = set(map(fold, chain(*columns_read(predictor))))
+    names = set(map(canonical, chain(*columns_read(predictor))))
     if len(names) == 1 or not text.lstrip().startswith("{"):
         return text
     try:
@@ -68,7 +68,7 @@ def _as_query(text: str, predictor: Predictor) -> Query:
     except InputError as error:
         notify(f"This is explained as a text, not as a row. {error}")
         return text
-    return text if names.isdisjoint(map(fold, row)) else query_of(row, predictor)
+    return text if names.isdisjoint(map(canonical, row)) else query_of(row, predictor)
 
 
 def _read_input() -> str:

@@ -15,6 +15,7 @@ from guileless.features.labels import encode_labels
 from guileless.features.row_store import InputSource, RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
+from guileless.limits import CHARACTERS_IN_MEMORY, ROWS_IN_MEMORY
 from guileless.own_files import is_frozen
 from guileless.predict.predictor import Predictor
 from guileless.progress import Progress
@@ -24,9 +25,6 @@ if TYPE_CHECKING:
     from guileless.model.model import Model
 
 THREADS = thread_count(-1)
-# The texts of a larger input wait in a temporary file.
-_CHARACTERS_IN_MEMORY = 48_000_000
-_ROWS_IN_MEMORY = 500_000
 
 
 def load_either(path: Path) -> tuple[Predictor, "Model | None"]:
@@ -65,7 +63,7 @@ def open_for(
         remembered=remembered,
         known_labels=labels,
         notify=notify,
-        gives_several=model.gives_several,
+        is_multilabel=model.is_multilabel,
     )
 
 
@@ -127,7 +125,7 @@ def _gathered(pieces: Iterator[Inputs]) -> InputSource:
     for inputs in pieces:
         held.append(inputs)
         rows, characters = rows + len(inputs), characters + int(inputs.texts.lengths().sum())
-        if rows > _ROWS_IN_MEMORY or characters > _CHARACTERS_IN_MEMORY:
+        if rows > ROWS_IN_MEMORY or characters > CHARACTERS_IN_MEMORY:
             from guileless.storage.rows_file import spilled
 
             return spilled(chain(held, pieces))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from guileless.audit.doubts import find_doubts, given_labels, judgeable
+from guileless.audit.doubts import checkable_rows, find_doubts, given_labels
 from guileless.audit.run import TrainingRun
 from guileless.cli.console import notify
 from guileless.cli.inputs import THREADS
@@ -21,7 +21,7 @@ def write_doubts(
     run: TrainingRun, dataset: Dataset | SeveralFiles, path: Path, escape: bool
 ) -> None:
     given = given_labels(run)
-    logits = run.stacking.logits[judgeable(run)].astype(float)
+    logits = run.stacking.logits[checkable_rows(run)].astype(float)
     doubts = find_doubts(run.head, run.head.probabilities(logits), given)
     (own, _), numbers = own_rows_at(dataset, doubts.rows)
     added = {

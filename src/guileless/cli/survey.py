@@ -18,7 +18,7 @@ from guileless.progress import Progress
 from guileless.report.survey import Survey
 from guileless.storage import load_model
 from guileless.surveying.drift import DRIFT_CODES
-from guileless.surveying.surveyor import Asking, require_surveyable, take_survey
+from guileless.surveying.surveyor import SurveyRequest, require_surveyable, take_survey
 
 
 def run_survey(
@@ -32,9 +32,9 @@ def run_survey(
         Predictor.of(model).require_familiarity()
     dataset = open_for(model, path, reading, labelled=False)
     with progress_bar() as show:
-        asking = _asking(model, dataset, reading, by, show)
+        request = _request(model, dataset, reading, by, show)
         inputs = map(inputs_of, batches(dataset, "Surveying", show))
-        survey = take_survey(model, inputs, asking, THREADS, notify)
+        survey = take_survey(model, inputs, request, THREADS, notify)
     if outputs.report is not None:
         Survey(survey).save(outputs.report)
         notify(f"Wrote the survey to {outputs.report}.")
@@ -47,9 +47,9 @@ def run_survey(
     return any(finding["code"] in DRIFT_CODES for finding in survey["findings"])
 
 
-def _asking(
+def _request(
     model: Model, dataset: Dataset, reading: ReadOptions, by: str | None, show: Progress
-) -> Asking:
+) -> SurveyRequest:
     """A first pass, for the labels and the groups. Labels count only if the user names them."""
     column, period = split_period(by) if by else (None, None)
     rows, labels = 0, []
@@ -65,6 +65,6 @@ def _asking(
     if reading.label and not classes:
         notify(f"No row has a label in {reading.label!r}, so the shares rest on the model alone.")
     if not column:
-        return Asking(codes, classes, np.zeros(rows, np.int32))
+        return SurveyRequest(codes, classes, np.zeros(rows, np.int32))
     title, names, group, timeline = group_rows(column, groups, period, reading.date_format, notify)
-    return Asking(codes, classes, group, names, title, timeline)
+    return SurveyRequest(codes, classes, group, names, title, timeline)

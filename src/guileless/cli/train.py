@@ -70,8 +70,8 @@ def run_train(
         dataset = SeveralFiles(paths, reading, notify)
     else:
         dataset = open_dataset(paths[0], reading, labelled=True, notify=notify)
-    head_for(dataset.has_several).check(plan)
-    keeps_rows = plan.keeps_rows(dataset.has_several)
+    head_for(dataset.is_multilabel).check(plan)
+    keeps_rows = plan.keeps_rows(dataset.is_multilabel)
     if outputs.model is not None:
         check_destination(outputs.model, keeps_rows)
         _refuse_replacing_input(outputs, paths, test_path, dataset, keeps_rows and hold_out is None)
@@ -176,7 +176,7 @@ def _open_test(
         known_labels=train.classes,
         notify=notify,
         names_columns=False,
-        gives_several=train.has_several,
+        is_multilabel=train.is_multilabel,
     )
     is_alike = (test.columns.text, test.columns.label) == (train.columns.text, train.columns.label)
     if not is_alike and (choice := test.describe_choice()):

@@ -12,7 +12,7 @@ from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column
 from guileless.errors import InputError
-from guileless.features.cells import as_list, fold, tidy
+from guileless.features.cells import as_list, canonical, tidy
 
 _TEXT_NAMES = {
     *("text", "body", "comment", "content", "description", "document", "message", "review"),
@@ -30,13 +30,13 @@ class NoLabelsError(InputError):
 
 
 def is_usual_name(name: str) -> bool:
-    return fold(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
+    return canonical(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
 
 
 def is_object_of_flags(name: str, value: dict) -> bool:
     """Such as "labels": {"bug": 1, "idea": 0}, which is one cell and not a column for each key."""
     are_flags = all(isinstance(v, int | float | None) and not (v or 0) > 1 for v in value.values())
-    return fold(name) in _LABEL_NAMES | _NAMES_OF_SEVERAL and are_flags and "id" not in value
+    return canonical(name) in _LABEL_NAMES | _NAMES_OF_SEVERAL and are_flags and "id" not in value
 
 
 def choose_columns(
@@ -47,12 +47,12 @@ def choose_columns(
     remembered: Columns | None,
     needs_labels: bool,
     classes: Sequence,
-    several_of: Sequence = (),
+    label_names: Sequence = (),
 ) -> Columns:
     """The user's choice comes first, then the model's, then what is obvious from the data.
 
     `classes` are those of a model that the rows will change or score. Then nothing is guessed.
-    `several_of` are the same, if it gives several labels a row.
+    `label_names` are the same, if it gives several labels a row.
     """
     names = list(chunk.columns)
     known = set(map(plain_key, classes))
@@ -77,7 +77,7 @@ def choose_columns(
     # Of mail's columns, only a header such as X-Gmail-Labels is surely the one that a model means.
     is_meant = not fixed or "-" in (remembered.label or "")
     label = pick("--label", options.label, remembered.label if is_meant else None)
-    labels = _label_columns(source, names, options, remembered, several_of) if needs_labels else ()
+    labels = _label_columns(source, names, options, remembered, label_names) if needs_labels else ()
     label = labels[0] if labels else label
     separator = options.label_separator or remembered.label_separator
     fields = tuple(
@@ -132,7 +132,7 @@ def _label_columns(
     names: list[str],
     options: ReadOptions,
     remembered: Columns,
-    several_of: Sequence,
+    label_names: Sequence,
 ) -> tuple[str, ...]:
     """Those that the user or the model names, or one for each of its labels. Or else none."""
     if options.label is not None:
@@ -142,9 +142,11 @@ def _label_columns(
         )
     if remembered.more_labels:
         return _remembered(source, names, remembered.labels, "--label")
-    found = tuple(name for label in several_of if (name := _find(names, str(label))))
+    found = tuple(name for label in label_names if (name := _find(names, str(label))))
     is_headerless = names[0] == "1"
-    is_meant = len(found) == len(several_of) and not is_headerless and remembered.label not in names
+    is_meant = (
+        len(found) == len(label_names) and not is_headerless and remembered.label not in names
+    )
     return found if is_meant else ()
 
 
@@ -183,7 +185,7 @@ def as_model_names(columns: dict[str, Any], names: Sequence[str]) -> dict[str, A
 
 
 def _find(names: list[str], wanted: str) -> str | None:
-    matches = [name for name in names if fold(name) == fold(wanted)]
+    matches = [name for name in names if canonical(name) == canonical(wanted)]
     return wanted if wanted in names else matches[0] if len(matches) == 1 else None
 
 
@@ -247,7 +249,7 @@ def _profile(name: str, column: Column) -> _Profile:
 
 
 def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> str:
-    exact = [c for c in columns if fold(c.name).partition(" (")[0] == "text"]
+    exact = [c for c in columns if canonical(c.name).partition(" (")[0] == "text"]
     named = [c for c in columns if c.is_called(_TEXT_NAMES) and c.letters]
     unnamed = [c for c in columns if c.letters and not c.is_called(_LABEL_NAMES | {"id"})]
     longest = max((c.letters for c in columns), default=0)
@@ -271,7 +273,7 @@ def _evident_label(columns: list[_Profile], classes: set[str]) -> str | None:
     named = [c.name for c in columns if c.filled and c.is_called(_LABEL_NAMES)]
     holding = [c.name for c in columns if c.holds(classes)]
     candidates = (
-        [c.name for c in columns if fold(c.name) == "label"]
+        [c.name for c in columns if canonical(c.name) == "label"]
         or [name for name in named if name in holding]
         or named + holding
     )
@@ -282,7 +284,7 @@ def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> s
     possible = [c for c in columns if c.filled and not (c.has_dates or c.is_called({"id"}))]
     fullest = max((c.filled for c in possible), default=0)
     candidates = (
-        [c for c in columns if fold(c.name).partition(" (")[0] == "label"]
+        [c for c in columns if canonical(c.name).partition(" (")[0] == "label"]
         or [c for c in possible if c.is_called(_LABEL_NAMES)]
         or [c for c in possible if c.repeats and 2 * c.filled > fullest]
         or [c for c in possible if c.is_called(_NAMES_OF_SEVERAL)]

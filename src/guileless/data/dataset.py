@@ -9,7 +9,7 @@ from sys import intern
 
 import numpy as np
 
-from guileless.data import several_labels
+from guileless.data import multilabel
 from guileless.data.columns import (
     as_model_names,
     choose_columns,
@@ -60,16 +60,16 @@ def open_dataset(
     known_labels: Sequence = (),
     notify: Notify,
     names_columns: bool = True,
-    gives_several: bool = False,
+    is_multilabel: bool = False,
 ) -> "Dataset":
     """Open a file, a folder or standard input ("-"), and choose its columns.
 
-    `remembered` and `known_labels` are a model's columns and classes, and `gives_several` says
+    `remembered` and `known_labels` are a model's columns and classes, and `is_multilabel` says
     whether it gives several labels a row. `notify` gets each notice once, however often the input
     is read.
     """
     source = Source(path, options.encoding, cache(notify))
-    dataset = Dataset(source, options, labelled, remembered, known_labels, gives_several)
+    dataset = Dataset(source, options, labelled, remembered, known_labels, is_multilabel)
     if names_columns and (choice := dataset.describe_choice()):
         notify(choice)
     return dataset
@@ -83,7 +83,7 @@ class Dataset:
         labelled: bool,
         remembered: Columns | None = None,
         known_labels: Sequence = (),
-        gives_several: bool = False,
+        is_multilabel: bool = False,
     ) -> None:
         if options.label_as is not None and (options.label or not tidy(options.label_as)):
             raise InputError("--label-as takes a label for every row, and can't go with --label.")
@@ -112,17 +112,17 @@ class Dataset:
             remembered,
             needs_labels,
             known_labels if labelled else (),
-            known_labels if gives_several else (),
+            known_labels if is_multilabel else (),
         )
         notify_of_namesakes(source, list(first.columns), self.columns)
         self._labels = LabelCoder(known_labels)
         self._rows_counted = 0
         self._known_keys = set(map(plain_key, known_labels))
         self._separator = self.columns.label_separator
-        if gives_several and self._separator is None and len(self.columns.labels) < 2:
+        if is_multilabel and self._separator is None and len(self.columns.labels) < 2:
             self._separator = separator_for(known_labels)  # as `predict` joins them
-        self.has_several = labelled and (gives_several or self._finds_several(first))
-        self._are_flags = bool(self.columns.more_labels) and several_labels.are_flags(
+        self.is_multilabel = labelled and (is_multilabel or self._finds_multilabel(first))
+        self._are_flags = bool(self.columns.more_labels) and multilabel.are_flags(
             as_list(first.columns[name]) for name in self.columns.labels
         )
         self._times = TimeParser(options.date_format, self._time_column, source.notify)
@@ -174,7 +174,7 @@ class Dataset:
             rows = np.arange(done, done + len(chunk.places), dtype=np.int64)
             done += len(rows)
             labels = sets = None
-            if self.has_several:
+            if self.is_multilabel:
                 sets = self._encode_sets(chunk, done)
                 without.add_rows(np.flatnonzero(sets.sizes == 0).tolist(), rows, chunk.places)
             elif self._labelled:
@@ -213,7 +213,7 @@ class Dataset:
         self._report_lone_labels(edges)
         outlying.report(self._source.notify, "Found {} dated years away from the rest")
 
-    def _finds_several(self, first: Chunk) -> bool:
+    def _finds_multilabel(self, first: Chunk) -> bool:
         """Lists of one label at most are classes, so it may take the whole input to tell."""
         is_asked = bool(self.columns.more_labels or self._options.label_separator)
         if self._known_keys and is_asked:
@@ -223,14 +223,12 @@ class Dataset:
         if is_asked or self._known_keys or self.columns.label is None:
             return is_asked
         cells = self._label_cells(first, self.columns.label)
-        if several_labels.holds_several(cells):
+        if multilabel.holds_lists(cells):
             return True
-        if not (self._reader.may_mix_labels or several_labels.may_hold_several(cells)):
+        if not (self._reader.may_mix_labels or multilabel.may_be_multilabel(cells)):
             return False
         later = islice(self._reader.chunks(), 1, None)
-        return any(
-            several_labels.holds_several(self._label_cells(c, self.columns.label)) for c in later
-        )
+        return any(multilabel.holds_lists(self._label_cells(c, self.columns.label)) for c in later)
 
     def _label_cells(self, chunk: Chunk, column: str | None) -> list:
         if column is None:
@@ -255,9 +253,9 @@ class Dataset:
             cells = self._label_cells(chunk, name)
             try:
                 if self._are_flags:
-                    among, labels = several_labels.labels_of_flags(str(name), cells)
+                    among, labels = multilabel.labels_of_flags(str(name), cells)
                 else:
-                    among, labels = several_labels.labels_of_cells(
+                    among, labels = multilabel.labels_of_cells(
                         cells, self._separator, self._known_keys
                     )
                 codes.append(self._labels.encode(labels, count=is_new))
@@ -269,8 +267,8 @@ class Dataset:
 
     def _finish_labels(self) -> None:
         is_new = not set(map(plain_key, self.classes)) <= self._known_keys
-        could_split = self._labelled and is_new and (self.has_several or not self._known_keys)
-        if could_split and (joined := several_labels.joined_labels(self.classes)):
+        could_split = self._labelled and is_new and (self.is_multilabel or not self._known_keys)
+        if could_split and (joined := multilabel.joined_labels(self.classes)):
             self._source.notify(
                 f"Cells such as {quote(joined.example)} look like several labels, but each counts "
                 f"as one. To split them, add --label-separator '{joined.separator}'."

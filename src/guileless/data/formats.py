@@ -17,7 +17,7 @@ from guileless.data.parts import find_parts, open_parts
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader
 from guileless.errors import InputError
-from guileless.features.cells import fold
+from guileless.features.cells import canonical
 from guileless.mail import looks_like_mail
 
 FORMATS = (
@@ -141,7 +141,9 @@ def _is_table(lines: list[str], expected: Sequence[str], needs_labels: bool) -> 
     rows = sample_rows(lines, delimiter)
     if len(rows) < 2:
         return False
-    if not {fold(name) for name in expected if not name.isdecimal()}.isdisjoint(map(fold, rows[0])):
+    if not {canonical(name) for name in expected if not name.isdecimal()}.isdisjoint(
+        map(canonical, rows[0])
+    ):
         return True
     if len(rows[0]) > 1 and any(map(is_usual_name, rows[0])) and share > 0.5:
         return True

@@ -9,7 +9,7 @@ from guileless.data.columns import DATE, is_usual_name
 from guileless.data.notices import Tally, quote
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
-from guileless.features.cells import NUMBER, fold, tidy
+from guileless.features.cells import NUMBER, canonical, tidy
 from guileless.limits import MAX_COLUMNS
 
 SAMPLE_ROWS = 2000
@@ -56,11 +56,11 @@ def find_layout(
     sample = [(n, row) for n, row in sample if n not in options.skip_rows and _filled(row)]
     if not sample:
         raise source.error("there are no rows.")
-    rows = [[fold(cell) for cell in row] for _, row in sample]
+    rows = [[canonical(cell) for cell in row] for _, row in sample]
     numbers = [number for number, _ in sample]
-    names = {fold(name) for name in expected if not name.isdecimal()}
+    names = {canonical(name) for name in expected if not name.isdecimal()}
     start = _below_titles(rows, numbers, names)
-    is_named = not (names & set(map(fold, options.names))).isdisjoint(rows[start])
+    is_named = not (names & set(map(canonical, options.names))).isdisjoint(rows[start])
     is_header = options.header and (is_named or _is_header(rows[start], rows[start + 1 :], names))
     if is_header is None:
         by_position = any(name.isdecimal() for name in expected)
@@ -171,7 +171,7 @@ def _descriptions(body: list[list[str]]) -> int:
 def _is_total(row: list, layout: Layout) -> bool:
     if layout.values is None or len(layout.names) < 2:
         return False
-    cells = [cell for cell in map(fold, row[1:]) if cell]
+    cells = [cell for cell in map(canonical, row[1:]) if cell]
     has_gap = len(cells) < len(layout.names) - 1
     is_numeric = all(re.fullmatch(r"[-+$€£%0-9.,' ]+", cell) for cell in cells)
     return is_numeric and (has_gap or layout.values.isdisjoint(cells))

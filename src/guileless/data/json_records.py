@@ -12,7 +12,7 @@ from guileless.data.notices import quote, quote_all
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader, in_chunks
-from guileless.features.cells import as_text, fold
+from guileless.features.cells import as_text, canonical
 
 # With more fields than this, the rare ones share a column, or each would cost a cell in every row.
 _MANY_FIELDS = 200
@@ -25,10 +25,10 @@ IsName = Callable[[Any], bool]
 
 
 def open_json(source: Source, format: str, options: ReadOptions, expected: Sequence[str]) -> Reader:
-    wanted = set(map(fold, expected))
+    wanted = set(map(canonical, expected))
 
     def is_name(key: Any) -> bool:
-        return isinstance(key, str) and (fold(key) in wanted or is_usual_name(key))
+        return isinstance(key, str) and (canonical(key) in wanted or is_usual_name(key))
 
     def flattened() -> Iterator[tuple[int, list, int]]:
         for place, record, size in _records(source, format, options, is_name):
@@ -116,7 +116,7 @@ def _is_header(row: list, is_name: IsName) -> bool:
 def _split(source: Source, document: Any, wanted: str) -> Any:
     names = list(document) if isinstance(document, dict) else []
     for name in names:
-        if fold(name) == fold(wanted):
+        if canonical(name) == canonical(wanted):
             return document[name]
     choices = f"It has {quote_all(names)}." if names else "It is not one object of named parts."
     raise source.error(f"no --sheet {quote(wanted)}. {choices}")
@@ -132,7 +132,9 @@ def _unwrap(source: Source, document: Any, is_name: IsName) -> list | None:
         if isinstance(names, list) and all(type(r) is list and len(r) == len(names) for r in rows):
             names = distinct_names(names)
             return [dict(zip(names, row, strict=True)) for row in rows]
-    splits = [k for k, v in document.items() if fold(k) in _SPLITS and isinstance(v, list | dict)]
+    splits = [
+        k for k, v in document.items() if canonical(k) in _SPLITS and isinstance(v, list | dict)
+    ]
     are_columns = all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
     if (
         are_columns
@@ -180,10 +182,10 @@ def _is_by_column(document: dict[str, dict], is_name: IsName) -> bool:
 
 
 def _stays_whole(name: str, value: dict, wanted: set[str]) -> bool:
-    if fold(name) in wanted:
+    if canonical(name) in wanted:
         return True
     return is_object_of_flags(name, value) and not any(
-        w.startswith(f"{fold(name)}.") for w in wanted
+        w.startswith(f"{canonical(name)}.") for w in wanted
     )
 
 

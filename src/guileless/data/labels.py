@@ -10,7 +10,7 @@ import numpy as np
 
 from guileless.data.notices import quote, quote_all
 from guileless.errors import InputError
-from guileless.features.cells import fold, tidy, whole
+from guileless.features.cells import canonical, tidy, whole
 from guileless.limits import MAX_CLASSES
 
 MISSING = -1
@@ -30,7 +30,7 @@ class LabelError(InputError):
 
 
 def plain_key(value: Any) -> str:
-    text = fold(whole(value))
+    text = canonical(whole(value))
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
 
@@ -109,7 +109,7 @@ class LabelCoder:
         """Classes that differ only by a full stop or by the width of their letters."""
         alike: dict[str, list] = {}
         for label in dict.fromkeys([*self._known, *self.classes]):
-            key = unicodedata.normalize("NFKC", fold(label)[:200]).rstrip(".")
+            key = unicodedata.normalize("NFKC", canonical(label)[:200]).rstrip(".")
             alike.setdefault(key, []).append(label)
         return [
             group for group in alike.values() if len(group) > 1 and group[-1] not in self._known
@@ -176,7 +176,7 @@ def _only_label(value: Any, index: int) -> Any:
 
 def _as_type(label: Any, types: set[type]) -> Any:
     if types == {bool}:
-        return {"true": True, "false": False}.get(fold(label), label)
+        return {"true": True, "false": False}.get(canonical(label), label)
     if types <= {int, float}:
         if isinstance(label, str) and (number := _WHOLE_NUMBER.fullmatch(label)):
             label = int(number[1])

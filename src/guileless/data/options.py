@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from guileless.errors import InputError
+from guileless.limits import MAX_SKIPPED_RANGE
 
 _ROW_RANGE = re.compile(r"\s*([0-9]{1,12})(?:-([0-9]{1,12}))?\s*")
-_LONGEST_RANGE = 100_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def row_numbers(given: str | int | Iterable[int] | None) -> frozenset[int]:
     for part in given if isinstance(given, Iterable) else [] if given is None else [given]:
         found = _ROW_RANGE.fullmatch(str(part))
         span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else ()
-        if not 0 < len(span) <= _LONGEST_RANGE:
+        if not 0 < len(span) <= MAX_SKIPPED_RANGE:
             raise InputError(f"--skip-rows takes numbers such as 2,3 or 1-5, not {part!r}.")
         numbers.update(span)
     return frozenset(numbers)

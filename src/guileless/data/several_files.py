@@ -25,7 +25,7 @@ class SeveralFiles:
             raise InputError("Standard input can be read only once. Give - once.")
         self._paths, self._options, self._notify = paths, options, notify
         self._opened = [first := open_dataset(paths[0], options, labelled=True, notify=notify)]
-        self.columns, self.has_several = first.columns, first.has_several
+        self.columns, self.is_multilabel = first.columns, first.is_multilabel
         self._names: dict[str, None] = {}  # of the columns that any of them has
         self._reading = 0
 
@@ -65,7 +65,7 @@ class SeveralFiles:
                 remembered=self.columns,
                 known_labels=self.classes,
                 notify=self._notify,
-                gives_several=self.has_several,
+                is_multilabel=self.is_multilabel,
             )
             self._opened.append(dataset)
         return self._opened[number]

@@ -16,7 +16,7 @@ from guileless.data.options import ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader, in_chunks
 from guileless.data.xlsx_cells import as_displayed
-from guileless.features.cells import fold, whole
+from guileless.features.cells import canonical, whole
 
 _UNIT = "sheet row"
 
@@ -81,7 +81,7 @@ def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | None) ->
     if wanted is None:
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     else:
-        names = [name for name in book.sheet_names if fold(name) == fold(wanted)] or [
+        names = [name for name in book.sheet_names if canonical(name) == canonical(wanted)] or [
             name for position, name in enumerate(book.sheet_names, 1) if str(position) == wanted
         ]
         if not names:

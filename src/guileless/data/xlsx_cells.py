@@ -13,6 +13,7 @@ from zipfile import ZipFile, is_zipfile
 
 from guileless.data.notices import Tally
 from guileless.data.source import Source
+from guileless.limits import MAX_WORKBOOK_BYTES
 
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _CELL = re.compile(
@@ -21,7 +22,6 @@ _CELL = re.compile(
 _ADDRESS = re.compile(rb'<(?:\w+:)?c(?>[^<>]*? r=")([A-Z]{1,3})([0-9]{1,7})"[^<>]*+(?<!/)>(?!</)')
 _PADDED = re.compile(r'(?:"[\w -]*"|\\[\w -]|[0 -])+', re.ASCII)
 _WHOLE_VALUE = re.compile(rb"v>([0-9]{1,18})<")
-_MOST_UNPACKED_BYTES = 2_000_000_000
 _CHEAP_AREA = 2_000_000
 _MOST_AREA_PER_CELL = 50
 _MOST_STRAYS = 100
@@ -31,7 +31,7 @@ def as_displayed(source: Source, book: io.BytesIO) -> io.BytesIO:
     if not is_zipfile(book):  # An older kind of workbook, or a damaged one.
         return io.BytesIO(book.getvalue())
     with ZipFile(book) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise source.error("the workbook unpacks to over 2 GB. Save the sheet as CSV.")
         formats, mended = _padded_formats(archive), {}
         for name in filter(_SHEET.fullmatch, archive.namelist()):

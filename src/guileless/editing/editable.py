@@ -111,8 +111,8 @@ class Editable:
         return self.last.record
 
     @property
-    def gives_several(self) -> bool:
-        return self.last.gives_several
+    def is_multilabel(self) -> bool:
+        return self.last.is_multilabel
 
     @property
     def latest(self) -> "Editable":
@@ -142,7 +142,7 @@ class Editable:
         if self.rows is not None or self.last.families:
             given = in_columns(given, self.record.columns)
         united, old, new = unite_classes(self.classes, given.classes)
-        if self.gives_several and len(united) > len(old):
+        if self.is_multilabel and len(united) > len(old):
             unknown = ", ".join(map(repr, np.delete(united, old).tolist()[:5]))
             raise InputError(
                 f"The model doesn't know the labels {unknown}. It is unchanged: a new label needs "
@@ -168,7 +168,7 @@ class Editable:
         """For rows that are about to be learned."""
         wider, rows = self.with_room_for(given)
         is_new = (rows.class_rows > 0) & (wider.class_rows == 0)
-        if self.gives_several or not is_new.any():
+        if self.is_multilabel or not is_new.any():
             return None
         return new_class_notice(self.last, rows, rows.classes[is_new].tolist(), threads)
 
@@ -208,7 +208,7 @@ class Editable:
         wider, rows = self.with_room_for(given)
         if self.rows is None:
             learning.require_additive(self.last.settings, "relabel")
-        if self.gives_several and self.rows is None:
+        if self.is_multilabel and self.rows is None:
             raise self._needs_rows(
                 "tell which labels a row had",
                 "Forget the rows with their old labels, then learn them with the new",
@@ -240,7 +240,7 @@ class Editable:
             last = replace(self.last, record=record.renumbered(new_label, len(classes)))
             return self._after(replace(self, last=last)._due(rows), work)
         if joins:
-            if self.last.families or self.gives_several:
+            if self.last.families or self.is_multilabel:
                 raise self._needs_rows("join classes")
             learning.require_additive(self.last.settings, "join classes")
         held = (
@@ -254,7 +254,7 @@ class Editable:
         everyone = [self, *others]
         for each in everyone:
             each.require_editable()
-        if len({each.gives_several for each in everyone}) > 1:
+        if len({each.is_multilabel for each in everyone}) > 1:
             raise InputError("A model with several labels a row can't be merged with any other.")
         if not others:
             return self
@@ -267,7 +267,7 @@ class Editable:
         is_unlike = self.is_stack and any(
             m.settings.differences(models[0].settings) for m in models
         )
-        if is_unlike or any(model.families or model.gives_several for model in models):
+        if is_unlike or any(model.families or model.is_multilabel for model in models):
             which = f"model {everyone.index(lacking) + 1} of the {len(everyone)}"
             raise lacking._needs_rows("be merged into a stack", who=which)
         model = models[0]
@@ -320,7 +320,7 @@ class Editable:
         ours = wider.rows
         assert ours is not None
         assert other.rows is not None
-        if self.gives_several and len(wider.classes) > min(len(self.classes), len(other.classes)):
+        if self.is_multilabel and len(wider.classes) > min(len(self.classes), len(other.classes)):
             work.notify("The models' labels differ. A row lacks any that its own model lacks.")
         theirs = in_columns(other.rows, self.record.columns)
         if lost := _lost_in_merging(self, other, theirs):
@@ -345,7 +345,7 @@ class Editable:
     def _without_emptied(self, class_rows_before: Ints) -> "Editable":
         """A class goes with its last row. With several labels a row it stays, never to be given."""
         kept = (self.class_rows > 0) | (class_rows_before == 0)
-        if kept.all() or self.gives_several:
+        if kept.all() or self.is_multilabel:
             return self
         if self.rows is not None:
             return replace(self, rows=self.rows.with_classes_among(kept))
@@ -408,7 +408,7 @@ class Editable:
         if self.rows is None and self.last.families and self.record.report is not None:
             trained = self.record.report["data"]["classes"]
             is_new = new.class_rows > 0
-            if self.gives_several:
+            if self.is_multilabel:
                 is_new &= [not trained.get(str(label)) for label in new.classes.tolist()]
             else:
                 is_new &= self.class_rows == 0

@@ -187,7 +187,7 @@ def _save_alone(model: Model, path: AnyPath, beside: Path, notify: Notify) -> No
 def _wants_rows(model: Model) -> bool:
     if model.record.search is None or not model.record.search["arguments"].get("keep_rows"):
         return False
-    return Plan.of_record(model.record, None).keeps_rows(model.gives_several)
+    return Plan.of_record(model.record, None).keeps_rows(model.is_multilabel)
 
 
 def _expected_checksum(path: AnyPath) -> str | None:
@@ -218,7 +218,7 @@ def _read(file: Any, opened: Editable) -> RowStore:
     from guileless.storage.rows_file import read_rows
 
     vectors = None if opened.embedder is None else opened.embedder.learned
-    return read_rows(file, opened.classes, opened.gives_several, vectors)
+    return read_rows(file, opened.classes, opened.is_multilabel, vectors)
 
 
 def _not_its_rows(beside: Path, path: AnyPath) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from guileless.arrays import Hashes, Ids, Ints, Mask
 from guileless.errors import InputError
-from guileless.features.cells import SHEET_CELL_UNITS, cut_for_sheet, fold, storable
+from guileless.features.cells import SHEET_CELL_UNITS, canonical, cut_for_sheet, storable
 from guileless.features.label_sets import set_keys
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs
@@ -165,7 +165,7 @@ def _row_keys(inputs: Inputs, tokenizer: Tokenizer, threads: int) -> Hashes:
         texts = Texts(tuple(map(storable, texts.strings())))
     keys = tokenizer.token_hashes(texts, threads)
     for name in sorted(inputs.fields):
-        values = (storable(fold(cell)) for cell in inputs.fields[name].strings())
+        values = (storable(canonical(cell)) for cell in inputs.fields[name].strings())
         keys = scramble(keys, 0) ^ unit_keys(values, np.zeros(len(keys), np.uint64))
     return keys
 

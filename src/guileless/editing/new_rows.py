@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from guileless.errors import InputError
-from guileless.features.cells import fold
+from guileless.features.cells import canonical
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
@@ -84,8 +84,10 @@ def new_class_notice(model: Model, rows: RowStore, new: list[Any], threads: int)
 
 def _likely_class(model: Model, rows: RowStore, label: Any, threads: int) -> Any:
     """One that is spelled much alike or, for a few rows, the one that the model gives them."""
-    by_spelling = {fold(each): each for each in model.classes.tolist() if isinstance(each, str)}
-    if isinstance(label, str) and (close := get_close_matches(fold(label), by_spelling, 1)):
+    by_spelling = {
+        canonical(each): each for each in model.classes.tolist() if isinstance(each, str)
+    }
+    if isinstance(label, str) and (close := get_close_matches(canonical(label), by_spelling, 1)):
         return by_spelling[close[0]]
     own = rows.where(rows.targets.index == rows.classes.tolist().index(label))
     if len(own) > _FEW_ROWS:

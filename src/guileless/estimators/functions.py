@@ -25,7 +25,7 @@ def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
 def estimator_around(fitted: Editable) -> TextNB | TextNBCV:
     if (search := fitted.record.search) is None:
         return TextNB._around(fitted)
-    is_stacked = fitted.gives_several or search["arguments"].get("all_members")
+    is_stacked = fitted.is_multilabel or search["arguments"].get("all_members")
     return (TextClassifier if is_stacked else TextNBCV)._around(fitted)
 
 

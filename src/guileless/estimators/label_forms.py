@@ -32,7 +32,7 @@ def as_sequence(y: Any) -> Any:
     return list(y) if is_spent_by_reading and not sparse.issparse(y) else without_arrow_scalars(y)
 
 
-def has_several(y: Any) -> bool:
+def is_multilabel(y: Any) -> bool:
     return _is_two_way(y) or any(map(_is_list, _of_each_type(_cells(y))))
 
 
@@ -42,7 +42,7 @@ def form_of(y: Any) -> LabelForm | None:
 
 def given_labels(y: Any, rows: int, model: Editable | None = None) -> GivenSets:
     """The columns of a matrix that has no names are the model's, if there is one."""
-    if not has_several(y) and rows:
+    if not is_multilabel(y) and rows:
         raise InputError(
             "This model gives several labels a row, so y takes a list for each row, such as "
             '[["bug", "windows"], []], or a matrix of 0 and 1.'

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from guileless.arrays import Floats, Labels
-from guileless.data.several_labels import joined_labels
+from guileless.data.multilabel import joined_labels
 from guileless.editing.editable import Editable
 from guileless.estimators.label_forms import (
     as_sequence,
     form_of,
     given_labels,
-    has_several,
     in_form,
+    is_multilabel,
 )
 from guileless.estimators.tuned import TextNBCV, changed_settings
 from guileless.features.frames import as_inputs, text_columns
@@ -106,7 +106,7 @@ class TextClassifier(TextNBCV):
         """Train on texts, or a table of them, and their labels. The rest is as in `TextNBCV`."""
         y = as_sequence(y)
         self._fit(X, y, groups, times, sample_weight)
-        if self._model.gives_several:
+        if self._model.is_multilabel:
             self._fitted = replace(self._fitted, last=self._model.noting(label_form=form_of(y)))
         return self
 
@@ -126,28 +126,28 @@ class TextClassifier(TextNBCV):
         A model that was trained for a precision gives None where it isn't sure enough or, with
         several labels a row, leaves that label out.
         """
-        if not self._model.gives_several:
+        if not self._model.is_multilabel:
             return super().predict(X)
         routed = self._predictor.route(self._inputs(X), self._threads)
         return in_form(routed.predicted.choice > 0, self._model, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Of shape (texts, classes). With several labels a row, each column stands alone."""
-        if not self._model.gives_several:
+        if not self._model.is_multilabel:
             return super().predict_log_proba(X)
         logits = self._predictor.logits(self._inputs(X), self._threads)
         return -np.logaddexp(0, -logits[:, self._order])
 
     def decision_function(self, X: Any) -> Floats:
         """As in `TextNBCV`. With several labels a row, each is given where its score is above 0."""
-        if not self._model.gives_several:
+        if not self._model.is_multilabel:
             return super().decision_function(X)
         logits = self._predictor.logits(self._inputs(X), self._threads)
         return np.add(logits, np.asarray(self._model.stack.log_factors))[:, self._order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The metric that `scoring` names."""
-        head_for(self._model.gives_several).check(Plan(metric=self.scoring))
+        head_for(self._model.is_multilabel).check(Plan(metric=self.scoring))
         return super().score(X, y, sample_weight)
 
     @property
@@ -156,16 +156,16 @@ class TextClassifier(TextNBCV):
         return slice(None) if form is None else form["order"]
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        if not self._editable.gives_several:
+        if not self._editable.is_multilabel:
             return super()._rows(X, y, sample_weight)
         return _with_sets(self._inputs(X), as_sequence(y), sample_weight, self._editable)
 
     def _announced(self, classes: Any) -> Editable:
         # scikit-learn's callers announce a matrix's columns by number, whatever their names.
-        return self._editable if self._editable.gives_several else super()._announced(classes)
+        return self._editable if self._editable.is_multilabel else super()._announced(classes)
 
     def _training_rows(self, inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
-        if has_several(y):
+        if is_multilabel(y):
             return _with_sets(inputs, y, sample_weight, None)
         return super()._training_rows(inputs, y, sample_weight)
 

@@ -14,7 +14,7 @@ from guileless.features.frames import column_of
 from guileless.features.labels import as_column
 from guileless.features.texts import is_missing
 from guileless.report.survey import Survey
-from guileless.surveying.surveyor import Asking, take_survey
+from guileless.surveying.surveyor import SurveyRequest, take_survey
 
 
 def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Survey:
@@ -51,7 +51,7 @@ def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Surv
         return [None if is_missing(cell) else cell for cell in column]
 
     given = [None] * len(inputs) if labels is None else cells(labels, "labels")
-    asking = Asking(
+    request = SurveyRequest(
         *code_some_labels(given, model.classes_.tolist()), np.zeros(len(inputs), np.int32)
     )
     if by is not None and len(inputs):
@@ -59,8 +59,8 @@ def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Surv
         title = column if isinstance(column, str) else str(getattr(by, "name", None) or "group")
         values = [tidy(whole(cell)) for cell in cells(column, "by")]
         title, names, groups, timeline = group_rows(title, values, period, None, notices.append)
-        asking = Asking(asking.labels, asking.classes, groups, names, title, timeline)
-    data = take_survey(model._model, [inputs], asking, model._threads, notices.append)
+        request = SurveyRequest(request.labels, request.classes, groups, names, title, timeline)
+    data = take_survey(model._model, [inputs], request, model._threads, notices.append)
     for notice in notices:
         warnings.warn(notice, Notice, 2)
     return Survey(data)

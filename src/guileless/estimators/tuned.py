@@ -211,7 +211,7 @@ class TextNBCV(Estimator):
     def doubts_(self) -> Ints | None:
         if (held := self._current.held_out) is None:
             return None
-        head = head_for(self._model.gives_several)
+        head = head_for(self._model.is_multilabel)
         return find_doubts(head, held.probabilities[held.given.rows], held.given).rows
 
     @property
@@ -237,7 +237,7 @@ class TextNBCV(Estimator):
 
     @property
     def best_estimator_(self) -> TextNB:
-        if self._model.gives_several:
+        if self._model.is_multilabel:
             raise AttributeError("best_estimator_ would be a TextNB, which gives one label a row.")
         # One object until the model changes, as with GridSearchCV.
         source, best = self.__dict__.get("_best", (None, None))

@@ -74,7 +74,7 @@ def tidy(value: Any) -> str:
     return compose(as_text(value)).strip().strip("\ufeff\u200b").strip()
 
 
-def fold(value: Any) -> str:
+def canonical(value: Any) -> str:
     """The form in which names and labels are compared."""
     return " ".join(tidy(value).casefold().split())
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from guileless.errors import InputError
-from guileless.features.cells import as_list, field_value, fold
+from guileless.features.cells import as_list, canonical, field_value
 from guileless.features.joining import composed, join_texts
 from guileless.features.rows import Inputs
 from guileless.features.texts import Texts, is_missing
@@ -65,7 +65,9 @@ def _names(X: Any) -> list[Any] | None:
 
 def _place(names: list[Any], wanted: str) -> int:
     places = [place for place, name in enumerate(names) if str(name) == str(wanted)]
-    places = places or [place for place, name in enumerate(names) if fold(name) == fold(wanted)]
+    places = places or [
+        place for place, name in enumerate(names) if canonical(name) == canonical(wanted)
+    ]
     if len(places) > 1:
         raise InputError(f"The table has {len(places)} columns named {wanted!r}. Rename them.")
     if not places:

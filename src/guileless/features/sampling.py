@@ -30,5 +30,5 @@ def undersample(labels: Ids, fingerprints: Hashes, seed: int) -> Ints:
     """The rows left when each class is cut at random to the size of the smallest."""
     sizes = np.bincount(labels)
     copy_number = rank_within(labelled_hashes(fingerprints, labels)).astype(np.uint64)
-    luck = scramble(scramble(fingerprints, seed) + copy_number, seed)
-    return np.flatnonzero(rank_within(labels, luck) < sizes[sizes > 0].min())
+    random_key = scramble(scramble(fingerprints, seed) + copy_number, seed)
+    return np.flatnonzero(rank_within(labels, random_key) < sizes[sizes > 0].min())

@@ -18,6 +18,7 @@ from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.vocabulary import Vocabulary
+from guileless.limits import MAX_ENCODER_ROWS, MAX_ENCODER_TARGETS
 from guileless.members.arrays import CheckedArrays
 from guileless.members.family import ENCODER, Fold, FoldedRows, Learner, Member, Pass, Validated
 from guileless.members.logistic import (
@@ -34,8 +35,6 @@ from guileless.threads import map_on_threads
 
 _STAGE = "Fitting to vectors"
 _LARGEST = 1e30  # of a stored number
-MOST_ROWS = 100_000  # A few hundred weights a class gain little from more.
-_MOST_TARGETS = 16_000_000  # rows x classes
 
 
 class Examples(NamedTuple):
@@ -119,7 +118,7 @@ class EncoderFamily:
             rows = batch.with_weight()
             chosen = np.append(chosen, rows.positions)
             targets = np.concatenate([targets, as_mask(rows.targets)])
-            ranks = np.append(ranks, _luck(rows) - np.isin(rows.positions, self.sample))
+            ranks = np.append(ranks, _random_keys(rows) - np.isin(rows.positions, self.sample))
             kept = _kept(targets, self.exclusive, ranks)
             chosen, targets, ranks = chosen[kept], targets[kept], ranks[kept]
         batches = (batch for part in parts for batch in part())
@@ -140,10 +139,10 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
         return None
     seconds = embedder.seconds_per_text(rows.texts, threads, progress)
     examples = Examples.of(rows, embedder.embed_to_learn(rows.texts, threads, progress))
-    exclusive, luck = rows.label_sets is None, _luck(rows)
+    exclusive, random_key = rows.label_sets is None, _random_keys(rows)
 
     def among(chosen: Ints) -> Ints:
-        return chosen[_kept(examples.targets[chosen], exclusive, luck[chosen])]
+        return chosen[_kept(examples.targets[chosen], exclusive, random_key[chosen])]
 
     def scored(fold: Fold) -> Singles:
         train, test = examples.take(among(fold.train)), examples.vectors[fold.test]
@@ -167,13 +166,13 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
     )
 
 
-def _luck(rows: Rows) -> Floats:
+def _random_keys(rows: Rows) -> Floats:
     return scramble(rows.positions.astype(np.uint64), 0) / 2.0**64
 
 
 def _kept(targets: Mask, exclusive: bool, ranks: Floats | Ints) -> Ints:
     """The rows that there is room for, lowest rank first. The largest classes give way."""
-    most = min(MOST_ROWS, _MOST_TARGETS // targets.shape[1])
+    most = min(MAX_ENCODER_ROWS, MAX_ENCODER_TARGETS // targets.shape[1])
     if len(targets) <= most:
         return np.arange(len(targets))
     classes = targets.argmax(1) if exclusive else np.zeros(len(targets), np.int64)

@@ -42,7 +42,12 @@ def naive_bayes_terms(
         if known.size:
             term = _term(space, view, known.table(view, cells), team, whole)
             terms.append(
-                replace(term, power=power, uses_penalty=uses_penalty, holders=known.holders)
+                replace(
+                    term,
+                    power=power,
+                    uses_penalty=uses_penalty,
+                    document_frequency=known.document_frequency,
+                )
             )
     if not terms:
         raise InputError(no_features_message(first))

@@ -9,8 +9,7 @@ from guileless.features.label_sets import set_keys
 from guileless.features.rows import Rows
 from guileless.features.sampling import labelled_hashes, rank_within
 from guileless.lazy import lazy
-
-MAX_REMEMBERED_ROWS = 1_000_000
+from guileless.limits import MAX_REMEMBERED_ROWS
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ class KnownFeatures:
         self._features, self._cells = counts.extent(ngram_range[1])
         self._documents = float(counts.class_weight.sum())
         self._frequency = counts.per_feature(counts.documents, self._features)
-        self.holders = self._frequency
+        self.document_frequency = self._frequency
         self.mask: Mask = self._frequency > 0
         if counts.weighted_documents is not None:
             self._frequency = counts.per_feature(counts.presence, self._features) * self.mask

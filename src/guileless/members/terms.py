@@ -86,7 +86,9 @@ class Term:
     weight: float = 1
     spelling: Spelling | None = None  # only for single words; replaces `length.unknown`
     uses_penalty: bool = False  # an empty cell is scored by the penalty K, which explanations say
-    holders: NDArray[Any] | None = None  # the training rows with each feature, for pruning
+    document_frequency: NDArray[Any] | None = (
+        None  # the training rows with each feature, for pruning
+    )
 
 
 class KnownWords(NamedTuple):

@@ -54,7 +54,7 @@ def joint_formula(model: Model) -> Formula:
 
 def ratio_table(model: Model) -> dict[str, Any]:
     """N_cw and N_cw / N_c for every pair that occurs, by word and then by class."""
-    if model.gives_several:
+    if model.is_multilabel:
         raise InputError(
             "The ratio table is for classes that exclude each other, and this model gives several "
             "labels a row. explain with no text lists each label's telling words."

@@ -45,7 +45,7 @@ def renumbered(model: Model, classes: Labels, new_label: Ids) -> Model:
     size, largest_first = len(classes), np.argsort(-model.class_rows, kind="stable")
     leaders = largest_first[np.unique(new_label[largest_first], return_index=True)[1]]
     of_leaders = np.where(np.isin(np.arange(len(new_label)), leaders), new_label, np.int32(-1))
-    if model.gives_several:  # The counts end in a class for every row.
+    if model.is_multilabel:  # The counts end in a class for every row.
         counts = model.counts.relabelled(np.append(new_label, np.int32(size)), size + 1)
         seen = model.seen.recoded(new_label, size)
     else:

@@ -44,14 +44,14 @@ class Model:
         return cls(settings, classes, counts, seen, Stack.uncalibrated(settings))
 
     @property
-    def gives_several(self) -> bool:
+    def is_multilabel(self) -> bool:
         """Whether a row may get several labels, or none."""
         return self.stack.head == "sigmoid"
 
     @property
     def rows(self) -> int:
         class_rows = self.counts.class_rows
-        return int(class_rows[-1] if self.gives_several else class_rows.sum())
+        return int(class_rows[-1] if self.is_multilabel else class_rows.sum())
 
     @property
     def stacks(self) -> list[Stack]:

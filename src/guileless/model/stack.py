@@ -22,7 +22,7 @@ from guileless.members.settings import Settings, View
 from guileless.members.terms import HeadName
 
 
-class Share(NamedTuple):
+class WeightedCandidate(NamedTuple):
     """One Naive Bayes candidate's part in a stack."""
 
     settings: Settings
@@ -34,7 +34,7 @@ class Share(NamedTuple):
 class Stack:
     """With one share and no other member, this is a calibration; with several shares, a blend."""
 
-    shares: tuple[Share, ...]
+    shares: tuple[WeightedCandidate, ...]
     prior: Settings  # only its prior is used
     offsets: Floats | None = None  # None: the one share stands uncalibrated
     weights: Mapping[str, float] = field(default_factory=dict)  # of the other members, by name
@@ -43,7 +43,7 @@ class Stack:
 
     @classmethod
     def uncalibrated(cls, settings: Settings) -> "Stack":
-        return cls((Share(settings, 1, 0),), settings)
+        return cls((WeightedCandidate(settings, 1, 0),), settings)
 
     @property
     def views(self) -> list[View]:

@@ -40,7 +40,7 @@ def telling_words(model: Model, per_class: int) -> list[list[TellingWord]]:
     cells = known.all_cells()
     own = counts.documents[cells.source].astype(float)
     # With several labels a row, the last class is every row, and the others overlap.
-    apart = own * (cells.label == counts.classes - 1) if model.gives_several else own
+    apart = own * (cells.label == counts.classes - 1) if model.is_multilabel else own
     others = np.bincount(cells.feature, apart)[cells.feature] - own
     # Comparing shares of a class's words, not of its rows, allows for longer texts in some classes.
     own_total = np.bincount(cells.label, own)[cells.label]

@@ -79,7 +79,7 @@ def _unsureness(
 ) -> Floats:
     """Highest where two answers tie, and 0 where one is certain."""
     p = predictor.answer(inputs, threads, probabilities=True).probabilities
-    if predictor.gives_several:
+    if predictor.is_multilabel:
         return 2 * np.minimum(p, 1 - p).max(1)
     second, first = np.partition(p, -2, axis=1)[:, -2:].T
     # Not 1 - first + second, which rounds to 0 for an uncalibrated model's many sure answers.
@@ -92,8 +92,8 @@ def varied(texts: Texts, unsure: Floats, picks: int, threads: int) -> Ints:
     """Take the most unsure text, discount the rest by their likeness to it, and so on."""
     vocabulary, encoded, _ = Tokenizer().learn(texts, 1, threads)
     entries, present = encoded.entries((1, 1)), WEIGHTINGS["binary"].by_count(encoded.max_count)
-    holders = np.bincount(encoded.feature, minlength=len(vocabulary))
-    squared_idf = (1 + np.log(len(texts) / np.maximum(holders, 1))) ** 2
+    document_frequency = np.bincount(encoded.feature, minlength=len(vocabulary))
+    squared_idf = (1 + np.log(len(texts) / np.maximum(document_frequency, 1))) ** 2
     length = np.sqrt(entries.feature_sums(present, squared_idf, 1)).clip(1)
     worth, chosen = unsure.copy(), []
     for _ in range(min(picks, len(texts))):

@@ -78,7 +78,7 @@ class Predictor:
         self._columns, routing = formula.columns, self.facts.routing
         self._thresholds = None if routing is None else class_thresholds(routing, classes)
         # For one text, building columns and arrays would take longer than the work.
-        self._takes_one_text = not (self._columns or self.gives_several or formula.dense) and all(
+        self._takes_one_text = not (self._columns or self.is_multilabel or formula.dense) and all(
             isinstance(table.tokenizer.splitter, str) for table in formula.tables
         )
 
@@ -153,7 +153,7 @@ class Predictor:
         return self.explain_row(row)
 
     @property
-    def gives_several(self) -> bool:
+    def is_multilabel(self) -> bool:
         return self.formula.head == "sigmoid"
 
     def inputs_of(self, X: Any) -> Inputs:
@@ -186,13 +186,13 @@ class Predictor:
 
     def choose(self, inputs: Inputs, threads: int) -> Ints:
         """Each row's class or, under the sigmoid head, a [row, class] mask. None is withheld."""
-        if self.gives_several:
+        if self.is_multilabel:
             return self.answer(inputs, threads).choice
         return self._run(inputs, threads)[0]
 
     def labels(self, inputs: Inputs, threads: int) -> Any:
         """What `predict` gives."""
-        if self.gives_several:
+        if self.is_multilabel:
             given = self.route(inputs, threads).predicted.choice
             return [self._classes[row].tolist() for row in given]
         if self._thresholds is None:
@@ -205,7 +205,7 @@ class Predictor:
     def answer(
         self, inputs: Inputs, threads: int, *, probabilities: bool = False, logits: bool = False
     ) -> Predictions:
-        own, is_softmax = self.for_inputs(inputs), not self.gives_several
+        own, is_softmax = self.for_inputs(inputs), not self.is_multilabel
         choice, confidence, known_words, words, scores, p = own._run(
             inputs,
             threads,
@@ -240,7 +240,7 @@ class Predictor:
         is_unsure = np.zeros(len(row), bool)
         if own._thresholds is not None:
             is_unsure = ~is_answered(own._thresholds, label, confidence, known_words[row])
-        if self.gives_several:  # An unsure label is left out, and the row keeps its others.
+        if self.is_multilabel:  # An unsure label is left out, and the row keeps its others.
             predicted.choice[row[is_unsure], label[is_unsure]] = False
             predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
             withheld = predicted.confidence < min_confidence

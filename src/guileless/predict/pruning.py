@@ -118,8 +118,10 @@ def _priced_tables(
         weights = Sparse(start.astype(np.int64), slot, weight, len(table.values))
         reading = table.column, table.tokenizer
         terms = [t for t in formula.terms if (t.space.column, t.space.tokenizer) == reading]
-        holders, of_grams = _holders(keys, terms, packed.secret)
-        usual_sums = weights.scaled(holders / rows).column_sums()  # taking every count as 1
+        document_frequency, of_grams = _document_frequency(keys, terms, packed.secret)
+        usual_sums = weights.scaled(
+            document_frequency / rows
+        ).column_sums()  # taking every count as 1
         scales = np.zeros(weights.columns, np.float32)
         for channel in table.channels:
             squared = 1.0
@@ -129,9 +131,9 @@ def _priced_tables(
                 squared += 0 if own is None else usual_sums[own]
             scale = known_words**-channel.power / np.sqrt(squared if squared > 0 else 1)
             scales[channel.cells :][:classes] = scale
-        share = use * np.maximum(holders + of_grams - _DISCOUNT, 0.1) / rows
+        share = use * np.maximum(document_frequency + of_grams - _DISCOUNT, 0.1) / rows
         if packed.head == "softmax":
-            is_rare = (holders > 0) & (holders < _MERGED_BELOW * rows)
+            is_rare = (document_frequency > 0) & (document_frequency < _MERGED_BELOW * rows)
             weights = _merged(
                 weights, is_rare, _worth(weights, share, scales), table, scales, classes
             )
@@ -178,34 +180,38 @@ def _features_a_row(
     terms: Sequence[Term], column: str | None, shortest: int, longest: int, rows: int
 ) -> float:
     totals = [
-        term.holders[bounds[shortest - 1] : bounds[longest]].sum() / rows
+        term.document_frequency[bounds[shortest - 1] : bounds[longest]].sum() / rows
         for term in terms
-        if term.holders is not None
+        if term.document_frequency is not None
         and term.space.column == column
         and longest < len(bounds := term.space.vocabulary.bounds)
     ]
     return float(max([1, *totals]))
 
 
-def _holders(keys: Hashes, terms: list[Term], secret: tuple[int, int]) -> tuple[Floats, Floats]:
+def _document_frequency(
+    keys: Hashes, terms: list[Term], secret: tuple[int, int]
+) -> tuple[Floats, Floats]:
     """How many training rows have each key's feature; and each character n-gram, in a rare word."""
     of_features, of_grams = np.zeros((2, len(keys)))
 
-    def note(holders: Floats, own_keys: Hashes, own: NDArray[Any]) -> None:
+    def note(document_frequency: Floats, own_keys: Hashes, own: NDArray[Any]) -> None:
         order = np.argsort(own_keys[: len(own)])
         places = np.searchsorted(keys, own_keys[order]).clip(max=len(keys) - 1)
         is_there = keys[places] == own_keys[order]
         places = places[is_there]
-        holders[places] = np.maximum(holders[places], own[order[is_there]])
+        document_frequency[places] = np.maximum(document_frequency[places], own[order[is_there]])
 
     for term in terms:
-        if term.holders is None or len(keys) == 0:
+        if term.document_frequency is None or len(keys) == 0:
             continue
         words, ngrams = term.space.vocabulary.words, term.space.vocabulary.ngrams
-        note(of_features, _core.feature_keys(words, ngrams, secret, False), term.holders)
+        note(of_features, _core.feature_keys(words, ngrams, secret, False), term.document_frequency)
         if term.spelling:
             grams = _core.Words(term.spelling.grams.words)
-            rare = np.where(term.holders <= _RARE, term.holders, 0)[: len(words)]
+            rare = np.where(term.document_frequency <= _RARE, term.document_frequency, 0)[
+                : len(words)
+            ]
             in_rare = Sparse(*_core.cut_words(words, grams)).scaled(rare).column_sums()
             note(of_grams, _core.feature_keys(grams, [], secret, True), in_rare)
     return of_features, of_grams

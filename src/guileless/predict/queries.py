@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from guileless.errors import InputError
-from guileless.features.cells import as_list, compose, fold
+from guileless.features.cells import as_list, canonical, compose
 from guileless.features.rows import Inputs
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.predict.answers import Asked
@@ -54,15 +54,15 @@ def columns_read(predictor: Predictor) -> tuple[list[str], list[str]]:
 def query_of(row: Mapping[str, Any], predictor: Predictor, text_keys: Sequence[str] = ()) -> Query:
     """What the model reads of an object. `text_keys` stand in for its text columns, in order."""
     names, fields = columns_read(predictor)
-    folded = {fold(key): key for key in row}
+    folded = {canonical(key): key for key in row}
 
     def has(name: str) -> bool:
-        return fold(name) in folded
+        return canonical(name) in folded
 
     def value(name: str, is_text: bool) -> Any:
         if not has(name):
             raise InputError(f"The row has no key {name!r}. If it has no such value, give null.")
-        cell = row[name if name in row else folded[fold(name)]]
+        cell = row[name if name in row else folded[canonical(name)]]
         if not isinstance(cell, str | None if is_text else str | int | float | None):
             kinds = "a string" if is_text else "a string, a number, a boolean"
             raise InputError(f"{name!r} must be {kinds} or null.")

@@ -8,14 +8,12 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from guileless.errors import InputError
+from guileless.limits import MAX_REQUEST_ROWS, MAX_ROW_CHARACTERS, MAX_SUGGESTIONS
 from guileless.predict.answers import Asked
 from guileless.predict.explanation import token_pushes
 from guileless.predict.predictor import Predictor
 from guileless.predict.queries import Query, inputs_in_runs, query_of, replies_of
 from guileless.server.bodies import (
-    MAX_ROW_CHARACTERS,
-    MAX_ROWS,
-    MAX_SUGGESTIONS,
     ExplainRequest,
     PredictRequest,
     parse_body,
@@ -91,8 +89,10 @@ def _queries_in(body: bytes, predictor: Predictor) -> tuple[list[Query], int]:
         raise InputError('Send either {"texts": ["..."]} or {"rows": [{...}]}.')
     size = len(request.texts or request.rows or ())
     top = min(request.top, len(predictor.classes)) if request.top else 0
-    if size > MAX_ROWS:
-        raise HTTPException(413, f"{size:,} rows are over the limit of {MAX_ROWS:,} a request.")
+    if size > MAX_REQUEST_ROWS:
+        raise HTTPException(
+            413, f"{size:,} rows are over the limit of {MAX_REQUEST_ROWS:,} a request."
+        )
     if size * top > MAX_SUGGESTIONS:
         raise HTTPException(413, f"Rows times top may be at most {MAX_SUGGESTIONS:,} a request.")
     queries: list[Query] = [text or "" for text in request.texts or ()]

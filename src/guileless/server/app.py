@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from guileless import __version__
 from guileless.errors import InputError
+from guileless.limits import MAX_BODY_BYTES, MAX_EXPLAIN_BYTES
 from guileless.predict.queries import columns_read
 from guileless.progress import Notify
 from guileless.server import bodies
@@ -75,7 +76,7 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
     )
     async def predict(request: Request) -> Response:
         """One prediction for each text or row, in order."""
-        return await answered(request, answerer.predict, bodies.MAX_BODY_BYTES)
+        return await answered(request, answerer.predict, MAX_BODY_BYTES)
 
     @guarded.post(
         "/explain",
@@ -84,7 +85,7 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
     )
     async def explain(request: Request) -> Response:
         """Each word's push towards the likeliest label, in log odds."""
-        return await answered(request, answerer.explain, bodies.MAX_EXPLAIN_BYTES)
+        return await answered(request, answerer.explain, MAX_EXPLAIN_BYTES)
 
     @guarded.get("/model", response_model=bodies.ModelResponse)
     async def describe_model() -> Response:

@@ -1,4 +1,4 @@
-"""What requests and responses hold, and the limits on them. OpenAPI is made from these."""
+"""What requests and responses hold. OpenAPI is made from these."""
 
 import asyncio
 import json
@@ -13,12 +13,6 @@ from starlette.requests import ClientDisconnect, Request
 from guileless.errors import InputError
 from guileless.predict.queries import parse_json
 
-MAX_BODY_BYTES = 16_000_000
-MAX_EXPLAIN_BYTES = 1_000_000
-MAX_HEADER_BYTES = 64_000
-MAX_ROW_CHARACTERS = 1_000_000  # Normalising a text can hold every thread up.
-MAX_ROWS = 100_000
-MAX_SUGGESTIONS = 1_000_000
 _SECONDS_TO_SEND = 60
 
 Label = str | int | float | bool

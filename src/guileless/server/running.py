@@ -9,9 +9,9 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from guileless.errors import InputError
+from guileless.limits import MAX_HEADER_BYTES
 from guileless.progress import Notify
 from guileless.server.app import create_app
-from guileless.server.bodies import MAX_HEADER_BYTES
 from guileless.server.watching import WatchedModel
 
 _SECONDS_TO_FINISH = 5

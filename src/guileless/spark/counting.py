@@ -60,7 +60,7 @@ def count(
         counts = shards.finish(add_up(pieces), key % shard_count, shard_count, budget.min_df)
         return int(np.count_nonzero(counts.documents)), counts
 
-    frame = rows.frame.drop("luck")
+    frame = rows.frame.drop("row_hash")
     found = dict(
         passes.reduce(frame, rows.classes, count_batch, combine, shard_count, budget.limit)
     )

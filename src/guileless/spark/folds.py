@@ -52,13 +52,13 @@ def dealt_folds(rows: Frame, count: int, seed: int, notify: Callable[[str], None
 
     def describe(batch: Slab) -> tuple[Any, ...]:
         groups = np.array(batch.groups or [], object)
-        return batch.column("luck"), batch.labels, batch.fingerprints, batch.keys, groups
+        return batch.column("row_hash"), batch.labels, batch.fingerprints, batch.keys, groups
 
     pieces = passes.collect(rows.sample, rows.classes, describe)
     if not pieces:
         raise InputError("Cross-validation needs more different texts: nearly all are the same.")
-    luck, labels, fingerprints, keys, names = map(np.concatenate, zip(*pieces, strict=True))
-    order = np.argsort(luck)
+    row_hash, labels, fingerprints, keys, names = map(np.concatenate, zip(*pieces, strict=True))
+    order = np.argsort(row_hash)
     groups = encode_groups(names[order]) if len(names) else None
     validation = plan_validation(
         count, labels[order], fingerprints[order], groups, None, seed, lambda notice: None

@@ -20,7 +20,7 @@ _NUMPY_TYPES = {"tinyint": "i1", "smallint": "i2", "int": "i4", "float": "f4"}
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    frame: DataFrame  # the training columns, `luck` (a hash of them) and `sampled`
+    frame: DataFrame  # the training columns, `row_hash` (a hash of them) and `sampled`
     classes: Labels
     class_rows: Longs
     is_sampled: bool  # if not, every row is in the sample
@@ -60,7 +60,7 @@ def inspect_frame(frame: DataFrame, candidates: int, seed: int) -> Frame:
             notices.append(f"{missing:,} of {total:,} rows have no {name}; {fate}.")
 
     wanted = sample_size(len(classes), candidates)
-    frame = frame.withColumn("luck", functions.xxhash64(functions.lit(seed), *frame.columns))
+    frame = frame.withColumn("row_hash", functions.xxhash64(functions.lit(seed), *frame.columns))
     sampled = functions.lit(True) if total <= wanted else _in_sample(frame, wanted / total)
     class_rows = np.array([rows_of[label] for label in classes.tolist()], np.int64)
     return Frame(frame.withColumn("sampled", sampled), classes, class_rows, total > wanted, notices)
@@ -68,12 +68,12 @@ def inspect_frame(frame: DataFrame, candidates: int, seed: int) -> Frame:
 
 def _in_sample(frame: DataFrame, share: float) -> Column:
     """Chosen by content, so that neither partitions nor retries have a say."""
-    luck = functions.col("luck")
-    is_lucky = luck < int(share * 2**64) - 2**63
+    row_hash = functions.col("row_hash")
+    is_drawn = row_hash < int(share * 2**64) - 2**63
     # Identical rows are drawn together, and one much repeated row would swamp the sample.
-    copies = frame.where(is_lucky).groupBy("luck").count()
+    copies = frame.where(is_drawn).groupBy("row_hash").count()
     swamping = copies.where(functions.col("count") > _MOST_IDENTICAL_ROWS).collect()
-    return is_lucky & ~luck.isin([row.luck for row in swamping])
+    return is_drawn & ~row_hash.isin([row.row_hash for row in swamping])
 
 
 def require_same_rows(found: Longs, expected: Longs) -> None:

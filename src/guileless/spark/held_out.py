@@ -28,7 +28,7 @@ from guileless.tuning.validation import cross_fitting, resampling_units
 
 
 def rows_sampled(results: Sequence[FoldResult]) -> int:
-    return sum(len(piece.luck) for result in results for piece in result.sampled)
+    return sum(len(piece.row_hash) for result in results for piece in result.sampled)
 
 
 def collect_sample(
@@ -53,7 +53,7 @@ def collect_sample(
             "the same."
         )
     found = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in [*pieces[0]]}
-    order = np.lexsort((found["luck"], found["fold"]))
+    order = np.lexsort((found["row_hash"], found["fold"]))
     found = {name: values[order] for name, values in found.items()}
 
     folds, table = models.value.folds, models.value.tables[winner.tokens]
@@ -77,7 +77,7 @@ def collect_sample(
         blend=members,
         blend_evidence=np.ascontiguousarray(found["members"].swapaxes(0, 1)),
     )
-    return _search(results, ranking, held, found["luck"]), held
+    return _search(results, ranking, held, found["row_hash"]), held
 
 
 def _describe(
@@ -86,7 +86,7 @@ def _describe(
     winner, members = candidates[-1].settings, len(candidates) - 1
     found = {
         name: batch.column(name)[rows]
-        for name in ("luck", "group", "time")
+        for name in ("row_hash", "group", "time")
         if name in batch.table.column_names
     }
     found |= {
@@ -104,13 +104,15 @@ def _describe(
     return found
 
 
-def _search(results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, luck: Ints) -> Search:
+def _search(
+    results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, row_hash: Ints
+) -> Search:
     pieces = [piece for result in results for piece in result.sampled]
-    sizes = [len(piece.luck) for piece in pieces]
+    sizes = [len(piece.row_hash) for piece in pieces]
     folds = [fold for fold, result in enumerate(results) for _ in result.sampled]
-    their_luck = np.concatenate([piece.luck for piece in pieces])
-    order = np.lexsort((their_luck, np.repeat(folds, sizes)))
-    require_same_rows(their_luck[order], luck.astype(np.int64))
+    their_hashes = np.concatenate([piece.row_hash for piece in pieces])
+    order = np.lexsort((their_hashes, np.repeat(folds, sizes)))
+    require_same_rows(their_hashes[order], row_hash.astype(np.int64))
     answers, crossings = {}, {}
     for i in ranking.order:
         decided = [piece.decided[i] for piece in pieces]
@@ -123,5 +125,5 @@ def _search(results: Sequence[FoldResult], ranking: Ranking, held: HeldOut, luck
             answers[i] = Answers(crossings[i].predictions(ratio))
         else:
             answers[i] = Answers.joined(decided).take(order)
-    judge = held.judge(ranking.metric)
-    return Search(ranking, np.arange(len(order)), held.fold, judge, answers, crossings)
+    scorer = held.scorer(ranking.metric)
+    return Search(ranking, np.arange(len(order)), held.fold, scorer, answers, crossings)

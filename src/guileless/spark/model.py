@@ -66,7 +66,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
     @classmethod
     def _around(cls, model: Model) -> Self:
-        if model.gives_several:
+        if model.is_multilabel:
             raise InputError(
                 "The Spark stage writes one prediction a row, and this model gives several labels. "
                 "Call guileless.Predictor in a pandas UDF instead."

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Longs
+from guileless.limits import MAX_CROSSINGS
 from guileless.spark import passes
 from guileless.spark.frame import Frame, require_same_rows
 from guileless.spark.slabs import Slab
 from guileless.spark.sweeping import SlabSweep
 from guileless.tuning.grids import Candidate
-from guileless.tuning.metrics import Answers, Judge, Metric, Tallies
+from guileless.tuning.metrics import Answers, Metric, Scorer, Tallies
 from guileless.tuning.penalty import Crossings, RatioScores, score_steps
 from guileless.tuning.search import Ranking, decide
-
-MAX_CROSSINGS = 20_000_000
 
 
 class Changes(NamedTuple):
@@ -31,7 +30,7 @@ class Changes(NamedTuple):
 class SampledDecisions(NamedTuple):
     """For one batch's sampled rows in one fold."""
 
-    luck: Longs
+    row_hash: Longs
     decided: dict[int, Any]  # by candidate
 
 
@@ -83,11 +82,11 @@ def _score_fold(
 ) -> FoldResult:
     truth, classes = batch.labels[held], len(batch.classes)
     sampled = batch.column("sampled")[held]
-    judge = Judge(Metric("accuracy"), truth, classes)  # any metric of predictions would do
+    scorer = Scorer(Metric("accuracy"), truth, classes)  # any metric of predictions would do
     tallies, changes = np.zeros((candidates, 3, classes)), {}
     decided: dict[int, Answers | Crossings] = {}
     for i, scored in swept.scores(fold, held):
-        decision = decide(scored, judge)
+        decision = decide(scored, scorer)
         if isinstance(decision, Crossings):
             first, at, row, old, new = decision
             changes[i] = Changes(at, *(each.astype(np.int16) for each in (truth[row], old, new)))
@@ -97,8 +96,10 @@ def _score_fold(
             )
         else:
             first, decided[i] = decision.choice, decision.take(sampled.nonzero()[0])
-        tallies[i] = judge.tallies(first)
-    pieces = [SampledDecisions(batch.column("luck")[held][sampled], decided)] * bool(sampled.any())
+        tallies[i] = scorer.tallies(first)
+    pieces = [SampledDecisions(batch.column("row_hash")[held][sampled], decided)] * bool(
+        sampled.any()
+    )
     return FoldResult(tallies, np.bincount(truth, minlength=classes), [changes], pieces)
 
 

@@ -11,7 +11,7 @@ from guileless.arrays import Floats, Ints, Mask, Singles, Targets
 from guileless.features.label_sets import label_pairs
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
-from guileless.tuning.metrics import Judge, Metric
+from guileless.tuning.metrics import Metric, Scorer
 from guileless.tuning.training_set import TrainingSet
 from guileless.tuning.validation import Scheme, Validation, cross_fitting, resampling_units
 
@@ -100,8 +100,8 @@ class HeldOut:
     def classes(self) -> int:
         return self.class_weight.shape[1]
 
-    def judge(self, metric: Metric) -> Judge:
-        return Judge(metric, self.truth, self.classes, self.weights)
+    def scorer(self, metric: Metric) -> Scorer:
+        return Scorer(metric, self.truth, self.classes, self.weights)
 
     @cached_property
     def is_known(self) -> Mask:

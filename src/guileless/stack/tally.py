@@ -5,7 +5,7 @@ from typing import Any, Protocol
 from guileless.arrays import Ints, Targets
 from guileless.model.model import Model
 from guileless.schema import ClassScores, Interval
-from guileless.tuning.metrics import Answers, Metric, Tallies, share
+from guileless.tuning.metrics import Answers, Metric, Tallies, safe_divide
 
 
 class Tally(Protocol):
@@ -39,8 +39,8 @@ def class_scores(tallies: Tallies, errors: Ints, labels: list[Any]) -> list[Clas
     """`errors[a, b]` counts the rows that should have got the label a, and got b."""
     precision, recall, f1 = tallies.precision, tallies.recall, tallies.f1
     taken_for, really = errors.argmax(1), errors.argmax(0)
-    taken_for_share = share(errors.max(1), tallies.actual)
-    really_share = share(errors.max(0), tallies.predicted)
+    taken_for_share = safe_divide(errors.max(1), tallies.actual)
+    really_share = safe_divide(errors.max(0), tallies.predicted)
     return [
         ClassScores(
             label=label,

@@ -28,8 +28,8 @@ from guileless.storage.description import (
     params_to_json,
     settings_from_json,
 )
+from guileless.storage.multilabel import check_multilabel
 from guileless.storage.old_formats import upgraded
-from guileless.storage.several import check_several
 from guileless.storage.stacks import (
     family_from_arrays,
     family_to_arrays,
@@ -113,12 +113,12 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
     def stack(name: Literal["stack", "text_stack"]) -> Stack:
         return stack_from_arrays(stored[name], arrays.within(f"{name}_"), settings, len(classes))
 
-    is_several = "head" in (stored["stack"] or {})
+    is_multilabel = "head" in (stored["stack"] or {})
     model = Model(
         settings,
         classes,
-        arrays.counts(views, len(classes) + is_several),
-        arrays.seen(len(classes), is_several),
+        arrays.counts(views, len(classes) + is_multilabel),
+        arrays.seen(len(classes), is_multilabel),
         stack("stack"),
         tuple(
             family_from_arrays(each, arrays.within(f"family{number}_"), len(classes))
@@ -139,7 +139,7 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
     )
     require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
     _check_members(model)
-    check_several(model)
+    check_multilabel(model)
     return model
 
 

@@ -7,7 +7,7 @@ from guileless.members.arrays import CheckedArrays
 from guileless.members.family import Family
 from guileless.members.learners import learner_of
 from guileless.members.settings import Settings
-from guileless.model.stack import Share, Stack
+from guileless.model.stack import Stack, WeightedCandidate
 from guileless.storage.description import (
     StoredFamily,
     StoredShare,
@@ -42,7 +42,7 @@ def stack_from_arrays(
     stack, usual = Stack.uncalibrated(settings), params_to_json(settings.to_params())
     if stored is not None:
         shares = [
-            Share(
+            WeightedCandidate(
                 replace(settings_from_json(usual | each["settings"]), rules=settings.rules),
                 each["weight"],
                 each["power"],

@@ -93,11 +93,13 @@ def _without_labels(
         padded(corrected(p, rows.weights, mix, each)) for each in (strength, record["strength"])
     )
     # Each row's label is a draw from its probabilities, here and where they were calibrated.
-    luck = rows.mean(rows.p * (1 - rows.p))
-    variance = luck * (1 / rows.weights.sum() + 1 / record["rows"]) + _sampling_variance(rows)
+    label_variance = rows.mean(rows.p * (1 - rows.p))
+    variance = label_variance * (1 / rows.weights.sum() + 1 / record["rows"]) + _sampling_variance(
+        rows
+    )
     variance += padded(np.array(record["error"])) ** 2
     # The correction magnifies an error by as much as the texts leave the class open.
-    undecided = luck / np.maximum(mean * (1 - mean), 1e-12)
+    undecided = label_variance / np.maximum(mean * (1 - mean), 1e-12)
     reach = _Z * np.sqrt(variance) / np.maximum(1 - strength * undecided, 1 / _MOST_MAGNIFIED)
     # What was put down to chance may be a real shift, so the interval reaches that far too.
     low, high = np.minimum(share, furthest) - reach, np.maximum(share, furthest) + reach

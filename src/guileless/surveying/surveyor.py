@@ -12,6 +12,7 @@ from guileless.audit.findings.rows import listing
 from guileless.errors import InputError
 from guileless.features.rows import Inputs
 from guileless.features.sampling import rank_within, scramble
+from guileless.limits import MAX_SURVEY_SCORES
 from guileless.model.familiarity import UNFAMILIAR
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
@@ -21,11 +22,10 @@ from guileless.surveying import drift
 from guileless.surveying.estimates import LEAST_LABELLED, Sampled, estimate_shares
 from guileless.surveying.new_words import NewWords
 
-_SCORES_TO_HOLD = 1 << 22  # rows x classes, of the labelled rows and again of the others
 _ROWS_OF_EVERY_GROUP = 50
 
 
-class Asking(NamedTuple):
+class SurveyRequest(NamedTuple):
     """What is known of the rows before their texts are read."""
 
     labels: Ids  # for each row, a position in `classes`, or -1
@@ -37,7 +37,7 @@ class Asking(NamedTuple):
 
 
 def require_surveyable(model: Model) -> None:
-    if model.gives_several:
+    if model.is_multilabel:
         raise InputError(
             "A survey shares the rows out among the classes, so it needs one label a row, and "
             "this model gives several. predict --probabilities has each label's probability."
@@ -45,17 +45,17 @@ def require_surveyable(model: Model) -> None:
 
 
 def take_survey(
-    model: Model, batches: Iterable[Inputs], asking: Asking, threads: int, notify: Notify
+    model: Model, batches: Iterable[Inputs], request: SurveyRequest, threads: int, notify: Notify
 ) -> SurveyData:
     require_surveyable(model)
-    if len(asking.labels) == 0:
+    if len(request.labels) == 0:
         raise InputError("There are no rows to survey.")
     batches = iter(batches)
     first = next(batches)
     model, batches = model_for(model, first), chain([first], batches)
     notices: list[str] = []
-    classes, labels = _among_classes(model, asking, notices)
-    weights = _sample_weights(asking.groups, labels >= 0, len(classes))
+    classes, labels = _among_classes(model, request, notices)
+    weights = _sample_weights(request.groups, labels >= 0, len(classes))
     read = _read(model, batches, weights > 0, threads)
     p = np.pad(read.p, ((0, 0), (0, len(classes) - len(model.classes))))
     sampled = Sampled(p, labels[weights > 0], weights[weights > 0])
@@ -82,8 +82,8 @@ def take_survey(
             findings=[finding] if finding else [],
         )
 
-    whole, names = part(np.ones(len(labels), bool), 1), asking.group_names
-    by = {name: part(asking.groups == code, len(names)) for code, name in enumerate(names)}
+    whole, names = part(np.ones(len(labels), bool), 1), request.group_names
+    by = {name: part(request.groups == code, len(names)) for code, name in enumerate(names)}
     local = (
         None if whole["findings"] else drift.drift_in_groups([n for n in by if by[n]["findings"]])
     )
@@ -101,8 +101,8 @@ def take_survey(
         notices=notices,
     )
     if names:
-        survey["by"], survey["by_title"] = by, asking.group_title
-        survey["timeline"] = list(names[: asking.timeline])
+        survey["by"], survey["by_title"] = by, request.group_title
+        survey["timeline"] = list(names[: request.timeline])
     return survey
 
 
@@ -134,13 +134,15 @@ def _read(model: Model, batches: Iterable[Inputs], is_sampled: Mask, threads: in
     return _Read(p, choice, confidence, unfamiliar, learned, new_words)
 
 
-def _among_classes(model: Model, asking: Asking, notices: list[str]) -> tuple[list[Any], Ids]:
+def _among_classes(
+    model: Model, request: SurveyRequest, notices: list[str]
+) -> tuple[list[Any], Ids]:
     """The model's classes, then any others among the labels; and each row's place in them."""
     known = model.classes.tolist()
     number = {label: place for place, label in enumerate(known)}
-    places = [number.setdefault(label, len(number)) for label in asking.classes]
+    places = [number.setdefault(label, len(number)) for label in request.classes]
     if strangers := list(number)[len(known) :]:
-        if len(strangers) == len(set(asking.classes)):
+        if len(strangers) == len(set(request.classes)):
             raise InputError(
                 f"None of the labels ({listing(strangers)}) is among the model's classes "
                 f"({listing(known)}). Check the label column, and leave unlabelled rows empty."
@@ -149,7 +151,7 @@ def _among_classes(model: Model, asking: Asking, notices: list[str]) -> tuple[li
             f"The model doesn't know {listing(strangers)}, which count as classes of their own. "
             "If they mean that a row has no label, leave it empty."
         )
-    return list(number), np.array([*places, -1], np.int32)[asking.labels]
+    return list(number), np.array([*places, -1], np.int32)[request.labels]
 
 
 def _sample_weights(groups: Ids, is_labelled: Mask, classes: int) -> Floats:
@@ -157,7 +159,7 @@ def _sample_weights(groups: Ids, is_labelled: Mask, classes: int) -> Floats:
     stratum = 2 * groups.astype(np.int64) + is_labelled
     size = np.bincount(stratum)[stratum]
     rate = (
-        _SCORES_TO_HOLD / classes / np.where(is_labelled, is_labelled.sum(), (~is_labelled).sum())
+        MAX_SURVEY_SCORES / classes / np.where(is_labelled, is_labelled.sum(), (~is_labelled).sum())
     )
     kept = np.minimum(size, np.maximum(np.ceil(rate * size), _ROWS_OF_EVERY_GROUP))
     rank = rank_within(stratum, scramble(np.arange(len(groups), dtype=np.uint64), 0))

@@ -18,7 +18,7 @@ from guileless.members.settings import Settings, View
 from guileless.model.fitting import usable
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, Record
-from guileless.model.stack import Share, Stack
+from guileless.model.stack import Stack, WeightedCandidate
 from guileless.predict.predictor import Predictor
 from guileless.progress import Notify, Work
 from guileless.stack.head import Head, Stacking
@@ -181,7 +181,7 @@ def _member_scores(model: Model, inputs: Inputs, threads: int) -> dict[str, Sing
     # A stack needs a share of Naive Bayes. Words alone are the cheapest to pack.
     words = replace(model.settings, ngram_range=(1, 1), min_df=1, weighting="binary")
     even, no_offsets = replace(words, prior="uniform"), np.zeros(len(model.classes))
-    silent = Stack((Share(words, 0, 0),), even, no_offsets, head=model.stack.head)
+    silent = Stack((WeightedCandidate(words, 0, 0),), even, no_offsets, head=model.stack.head)
 
     def scores_of(name: str) -> Singles:
         alone = replace(model, stack=replace(silent, weights={name: 1}), text_stack=None)

@@ -10,13 +10,15 @@ from guileless.arrays import Floats
 from guileless.features.label_sets import rarest_labels
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
+from guileless.limits import (
+    MAX_TUNE_SCORES,
+    TUNE_CHARACTERS,
+    TUNE_PREDICTIONS,
+    TUNE_ROWS,
+    TUNE_SCORES,
+)
 
-TUNE_ROWS = 100_000
-TUNE_CHARACTERS = 40_000_000
-TUNE_SCORES = 16_000_000  # rows x classes
-_MOST_SCORES = 128_000_000
 _ROWS_A_CLASS = 10
-_TUNE_PREDICTIONS = 100_000_000  # rows x candidates
 # Once the characters run out, a longer text is cut, so that it can't crowd out the others.
 LONGEST_IN_SAMPLE = TUNE_CHARACTERS // 200
 _SHARE_LEFT = 0.3  # of those characters, for a larger file: its own tables need the room
@@ -26,8 +28,8 @@ _ROWS_OF_EVERY_CLASS = 5
 def sample_size(classes: int, candidates: int) -> int:
     """How many rows' held-out scores one machine should hold."""
     # Many classes get more scores, held in single precision, or each would have a row or two.
-    scores = min(max(TUNE_SCORES, _ROWS_A_CLASS * classes**2), _MOST_SCORES)
-    return min(TUNE_ROWS, scores // classes, _TUNE_PREDICTIONS // candidates)
+    scores = min(max(TUNE_SCORES, _ROWS_A_CLASS * classes**2), MAX_TUNE_SCORES)
+    return min(TUNE_ROWS, scores // classes, TUNE_PREDICTIONS // candidates)
 
 
 class Sample(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from guileless.limits import MAX_BLEND_SCORES
 from guileless.members.settings import STRENGTH_OF, Settings
 
 # (smoothing, complement, strength). The candidates are fixed, so cross-fitting sees all that is
@@ -14,7 +15,6 @@ _BLENDED = {
     ("interpolated", False, 0.3),
     ("interpolated", False, 0.9),
 }
-MAX_BLEND_SCORES = 150_000_000  # candidates x rows x classes, at 4 bytes each
 
 
 def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -> list[Settings]:

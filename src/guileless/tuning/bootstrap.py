@@ -1,4 +1,4 @@
-"""Resample held-out rows, to measure noise and the luck of picking a winner.
+"""Resample held-out rows, to measure noise and the selection bias of picking a winner.
 
 Each sample picks its own winner on the rows it drew and scores it on those it left out
 (Tsamardinos, Greasidou and Borboudakis, 2018). No model is refitted.
@@ -11,7 +11,7 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats, Ints
 from guileless.tuning.distributions import Z_90, t_90
-from guileless.tuning.metrics import Answers, Judge, Metric, Tallies, area_under_curve, share
+from guileless.tuning.metrics import Answers, Metric, Scorer, Tallies, area_under_curve, safe_divide
 
 _SAMPLES = 400
 # Independent rows can be drawn in random bundles, which is much cheaper and has the same variance.
@@ -20,9 +20,9 @@ _RANKS = 500  # enough to resample a ROC curve by
 
 
 class Bootstrap:
-    def __init__(self, judge: Judge, units: Ints, seed: int, samples: int = _SAMPLES) -> None:
+    def __init__(self, scorer: Scorer, units: Ints, seed: int, samples: int = _SAMPLES) -> None:
         """Rows with one number in `units` are drawn together."""
-        self._judge = judge
+        self._scorer = scorer
         distinct, self._bundle = np.unique(units % _BUNDLES, return_inverse=True)
         self._bundles = len(distinct)
         draws = np.random.default_rng(seed).multinomial(
@@ -32,24 +32,28 @@ class Bootstrap:
             draws = draws[(draws == 0).any(1)]
         # [bundle, sample]: the rows drawn, then the rows left out.
         self._draws = np.concatenate([draws, draws == 0]).T.astype(float, order="C")
-        self._actual = self._resampled(judge.truth, judge.classes)
+        self._actual = self._resampled(scorer.truth, scorer.classes)
 
     def scores(self, answers: Answers) -> tuple[Floats, Floats]:
         """In each sample, and outside it. Every sample averages over the same labels."""
-        judge, (choice, value) = self._judge, answers
+        scorer, (choice, value) = self._scorer, answers
         if value is None:
             # Only the mistakes are resampled, since they are the fewer.
-            wrong = np.flatnonzero(choice != judge.truth)
-            hits = self._actual - self._resampled(judge.truth, judge.classes, wrong)
-            predicted = hits + self._resampled(choice, judge.classes, wrong)
-            scores = judge.metric.of(Tallies(hits, predicted, self._actual), judge.tallies(choice))
-        elif judge.metric.name == "roc_auc":
+            wrong = np.flatnonzero(choice != scorer.truth)
+            hits = self._actual - self._resampled(scorer.truth, scorer.classes, wrong)
+            predicted = hits + self._resampled(choice, scorer.classes, wrong)
+            scores = scorer.metric.of(
+                Tallies(hits, predicted, self._actual), scorer.tallies(choice)
+            )
+        elif scorer.metric.name == "roc_auc":
             rank = np.searchsorted(np.sort(value), value) * _RANKS // len(value)
-            is_positive = judge.truth == judge.metric.positive
+            is_positive = scorer.truth == scorer.metric.positive
             sides = (self._resampled(rank, _RANKS, side) for side in (is_positive, ~is_positive))
             scores = area_under_curve(*sides)
         else:
-            scores = share(self._resampled(0 * choice, 1, amount=value)[:, 0], self._actual.sum(1))
+            scores = safe_divide(
+                self._resampled(0 * choice, 1, amount=value)[:, 0], self._actual.sum(1)
+            )
         inside, outside = np.split(scores, 2)
         return inside, outside
 
@@ -71,7 +75,7 @@ class Bootstrap:
         amount: Floats | None = None,
     ) -> Floats:
         """[sample, cell]: the total amount, or number, of these rows in each cell."""
-        weights = self._judge.weights
+        weights = self._scorer.weights
         if amount is not None:
             weights = amount if weights is None else amount * weights
         places = self._bundle[rows] * cells + cell[rows]
@@ -94,7 +98,7 @@ def least_margin(rows: int) -> float:
     return 2.3 / rows
 
 
-def winners_luck(
+def selection_bias(
     contenders: Sequence[tuple[Floats, Floats]], winner: tuple[Floats, Floats]
 ) -> float:
     """How much better the winner looks outside the samples than the samples' own picks do."""
@@ -114,11 +118,11 @@ def interval_of_confusion(metric: Metric, confusion: Ints, seed: int = 0) -> tup
     return _interval(metric, float(metric.of(pooled)), np.array(scores), rows)
 
 
-def interval_of_answers(judge: Judge, answers: Answers, seed: int = 0) -> tuple[float, float]:
+def interval_of_answers(scorer: Scorer, answers: Answers, seed: int = 0) -> tuple[float, float]:
     """The same for a metric of probabilities."""
-    rows = len(judge.truth)
-    scores = Bootstrap(judge, np.random.default_rng(seed).permutation(rows), seed).scores(answers)
-    return _interval(judge.metric, judge.score(answers), scores[0], rows)
+    rows = len(scorer.truth)
+    scores = Bootstrap(scorer, np.random.default_rng(seed).permutation(rows), seed).scores(answers)
+    return _interval(scorer.metric, scorer.score(answers), scores[0], rows)
 
 
 def _interval(metric: Metric, score: float, resampled: Floats, rows: int) -> tuple[float, float]:

@@ -40,22 +40,22 @@ class Tallies(NamedTuple):
 
     @property
     def precision(self) -> Floats:
-        return share(self.hits, self.predicted)
+        return safe_divide(self.hits, self.predicted)
 
     @property
     def recall(self) -> Floats:
-        return share(self.hits, self.actual)
+        return safe_divide(self.hits, self.actual)
 
     @property
     def f1(self) -> Floats:
-        return share(2 * self.hits, self.predicted + self.actual)
+        return safe_divide(2 * self.hits, self.predicted + self.actual)
 
     @property
     def occurring(self) -> Mask:
         return (self.predicted + self.actual) > 0
 
 
-def share(part: Any, whole: Any) -> Floats:
+def safe_divide(part: Any, whole: Any) -> Floats:
     """part / whole, and 0 where the whole is 0."""
     return np.true_divide(part, whole + (whole == 0), dtype=float)
 
@@ -65,15 +65,17 @@ def _matthews(t: Tallies, _: Tallies) -> Floats:
     rows = actual.sum(-1)
     covariance = t.hits.sum(-1) * rows - (predicted * actual).sum(-1)
     spread = (rows**2 - (predicted**2).sum(-1)) * (rows**2 - (actual**2).sum(-1))
-    return share(covariance, np.sqrt(np.maximum(spread, 0)))
+    return safe_divide(covariance, np.sqrt(np.maximum(spread, 0)))
 
 
 # The second argument says how many labels a macro average divides by.
 _METRICS: dict[str, Callable[[Tallies, Tallies], Floats]] = {
-    "f1_macro": lambda t, labels: share(t.f1.sum(-1), labels.occurring.sum(-1)),
-    "accuracy": lambda t, _: share(t.hits.sum(-1), t.actual.sum(-1)),
-    "balanced_accuracy": lambda t, labels: share(t.recall.sum(-1), (labels.actual > 0).sum(-1)),
-    "f1_weighted": lambda t, _: share((t.f1 * t.actual).sum(-1), t.actual.sum(-1)),
+    "f1_macro": lambda t, labels: safe_divide(t.f1.sum(-1), labels.occurring.sum(-1)),
+    "accuracy": lambda t, _: safe_divide(t.hits.sum(-1), t.actual.sum(-1)),
+    "balanced_accuracy": lambda t, labels: safe_divide(
+        t.recall.sum(-1), (labels.actual > 0).sum(-1)
+    ),
+    "f1_weighted": lambda t, _: safe_divide((t.f1 * t.actual).sum(-1), t.actual.sum(-1)),
     "matthews_corrcoef": _matthews,
 }
 _OF_PROBABILITIES = ("roc_auc", "neg_log_loss")
@@ -140,7 +142,7 @@ class Answers(NamedTuple):
         return Answers(choice, np.concatenate(values) if values else None)
 
 
-class Judge(NamedTuple):
+class Scorer(NamedTuple):
     """A metric on some rows."""
 
     metric: Metric
@@ -148,7 +150,7 @@ class Judge(NamedTuple):
     classes: int
     weights: Floats | None = None
 
-    def take(self, rows: Ints | slice) -> "Judge":
+    def take(self, rows: Ints | slice) -> "Scorer":
         weights = None if self.weights is None else self.weights[rows]
         return self._replace(truth=self.truth[rows], weights=weights)
 
@@ -165,7 +167,7 @@ class Judge(NamedTuple):
         assert answers.value is not None
         weights = np.ones(len(self.truth)) if self.weights is None else self.weights
         if self.metric.name == "neg_log_loss":
-            return float(share(answers.value @ weights, weights.sum()))
+            return float(safe_divide(answers.value @ weights, weights.sum()))
         rank = np.unique(answers.value, return_inverse=True)[1]
         is_positive = self.truth == self.metric.positive
         sides = (np.bincount(rank, weights * side) for side in (is_positive, ~is_positive))
@@ -176,7 +178,7 @@ def area_under_curve(positives: NDArray[Any], negatives: NDArray[Any]) -> Floats
     """From each side's rows by rising score, on the last axis. With one side alone it is 0.5."""
     pairs = positives.sum(-1) * negatives.sum(-1)
     in_order = (positives * (negatives.cumsum(-1) - negatives / 2)).sum(-1)
-    return np.where(pairs > 0, share(in_order, pairs), 0.5)
+    return np.where(pairs > 0, safe_divide(in_order, pairs), 0.5)
 
 
 def check_metric(metric: object) -> str:

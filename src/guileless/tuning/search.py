@@ -17,7 +17,7 @@ from guileless.members.table import no_features_message
 from guileless.model.record import Arguments, SearchRecord
 from guileless.model.scores import TOLERANCE
 from guileless.tuning.grids import Candidate
-from guileless.tuning.metrics import Answers, Judge, Metric
+from guileless.tuning.metrics import Answers, Metric, Scorer
 from guileless.tuning.penalty import Crossings, RatioScores, Steps, find_crossings, score_steps
 from guileless.tuning.sweep import Scored
 from guileless.tuning.training_set import TrainingSet
@@ -99,24 +99,24 @@ class Search:
     ranking: Ranking
     rows: Ints
     fold: Ints  # of each of those rows
-    judge: Judge
+    scorer: Scorer
     answers: dict[int, Answers]  # by candidate, of those that could be fitted
     crossings: dict[int, Crossings]
 
     def pooled(self, candidate: int, metric: str | None = None) -> float:
         """Its score on all the held-out rows together."""
-        judge = self.judge if metric is None else self.judge._replace(metric=Metric(metric))
-        return judge.score(self.answers[candidate])
+        scorer = self.scorer if metric is None else self.scorer._replace(metric=Metric(metric))
+        return scorer.score(self.answers[candidate])
 
 
-def decide(scored: Scored, judge: Judge) -> Answers | Crossings:
+def decide(scored: Scored, scorer: Scorer) -> Answers | Crossings:
     """All that a search needs to keep of a candidate's scores."""
     if scored.unseen is not None:
         return find_crossings(scored.scores, scored.unseen)
     choice = _core.best_classes(scored.evidence, scored.bias, TOLERANCE)
     return (
-        judge.answers(scored.scores, choice)
-        if judge.metric.needs_probabilities
+        scorer.answers(scored.scores, choice)
+        if scorer.metric.needs_probabilities
         else Answers(choice)
     )
 
@@ -129,12 +129,12 @@ def search(
     stage: str = "Trying settings",
     watch: Callable[[int, slice, Settings, Scored], None] | None = None,
 ) -> Search:
-    everyone = Judge(metric, data.labels, len(data.classes), data.rows.weights)
-    judges = [everyone.take(fold.test) for fold in folds]
+    everyone = Scorer(metric, data.labels, len(data.classes), data.rows.weights)
+    scorers = [everyone.take(fold.test) for fold in folds]
     decided: list[list[list[Any]]] = [[[] for _ in folds] for _ in candidates]
 
     def store(fold: int, run: slice, candidate: int, scored: Scored) -> None:
-        decided[candidate][fold].append(decide(scored, judges[fold].take(run)))
+        decided[candidate][fold].append(decide(scored, scorers[fold].take(run)))
         if watch:
             watch(fold, run, candidates[candidate].settings, scored)
 
@@ -148,7 +148,7 @@ def search(
             continue
         if candidate.searches_ratio:
             changes = list(map(Crossings.joined, runs))
-            curves[i] = RatioScores.of(list(map(_steps, judges, changes)))
+            curves[i] = RatioScores.of(list(map(_steps, scorers, changes)))
             ratio = curves[i].best()[0]
             resolved[i], crossings[i] = candidate.at_ratio(ratio), Crossings.joined(changes)
             by_fold = [Answers(fold.predictions(ratio)) for fold in changes]
@@ -156,7 +156,7 @@ def search(
             by_fold = list(map(Answers.joined, runs))
         answers[i], split_scores[i] = (
             Answers.joined(by_fold),
-            list(map(Judge.score, judges, by_fold)),
+            list(map(Scorer.score, scorers, by_fold)),
         )
     rows = np.concatenate([fold.test for fold in folds])
     fold_of = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
@@ -164,6 +164,8 @@ def search(
     return Search(ranking, rows, fold_of, everyone.take(rows), answers, crossings)
 
 
-def _steps(judge: Judge, fold: Crossings) -> Steps:
-    moved, start = judge.take(fold.row), judge.tallies(fold.first)
-    return score_steps(judge.metric, start, fold.at, moved.truth, fold.old, fold.new, moved.weights)
+def _steps(scorer: Scorer, fold: Crossings) -> Steps:
+    moved, start = scorer.take(fold.row), scorer.tallies(fold.first)
+    return score_steps(
+        scorer.metric, start, fold.at, moved.truth, fold.old, fold.new, moved.weights
+    )

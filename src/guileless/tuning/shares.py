@@ -50,12 +50,12 @@ def fit_shares(p: Floats, truth: Ints, period: Ints, labels: list[Any], seed: in
     actual = np.array([_shares_of(truth[rows], len(mix)) for rows in periods])
     row_departure = float((p.var(0) / mix).sum())
     departures = [_departure(mean, mix) for mean in means] - row_departure / sizes
-    # What is left of the squared error once the luck of each row's own label is taken off.
-    luck = (mix - (p * p).mean(0)) * (1 / sizes).mean()
+    # What is left of the squared error once the variance of each row's own label is taken off.
+    label_variance = (mix - (p * p).mean(0)) * (1 / sizes).mean()
     record = ShareRecord(
         labels=labels,
         mix=mix.tolist(),
-        error=np.sqrt((((means - actual) ** 2).mean(0) - luck).clip(0)).tolist(),
+        error=np.sqrt((((means - actual) ** 2).mean(0) - label_variance).clip(0)).tolist(),
         rows=len(p),
         row_departure=row_departure,
         period_departure=max(0.0, float(departures.mean())),

@@ -77,10 +77,10 @@ def giveaway_word(counts: Counts, labels: list[Any]) -> Finding | None:
     words, cells = counts.extent(1)
     own, label = counts.documents[:cells], counts.cell_label[:cells]
     word = np.repeat(np.arange(words), np.diff(counts.cell_start[: words + 1]))
-    holders, total = counts.per_feature(counts.documents, words), counts.class_rows.sum()
+    document_frequency, total = counts.per_feature(counts.documents, words), counts.class_rows.sum()
     if counts.classes > len(labels):  # several labels a row: the last class is every row
-        holders, total = own[label == len(labels)], counts.class_rows[-1]
-    elsewhere = holders[word] - own
+        document_frequency, total = own[label == len(labels)], counts.class_rows[-1]
+    elsewhere = document_frequency[word] - own
     rows = counts.class_rows[label]
     is_particular = (elsewhere <= 0.02 * np.minimum(own, total - rows)) & (rows < total)
     found = np.flatnonzero((own >= 20) & (own >= 0.85 * rows) & is_particular)

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from guileless.arrays import Singles
+from guileless.limits import MAX_CACHE_BYTES
 
-MAX_BYTES = 1 << 30
 _SECONDS_TO_WAIT = 2
 # SQLite quotes damaged bytes in its message, which Python then fails to decode.
 _FAULTS = (sqlite3.Error, UnicodeDecodeError, OSError)
@@ -51,7 +51,7 @@ class VectorCache:
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]
         with suppress(*_FAULTS), self._transaction() as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-            while database.execute(_BYTES_USED).fetchone()[0] > MAX_BYTES:
+            while database.execute(_BYTES_USED).fetchone()[0] > MAX_CACHE_BYTES:
                 if not database.execute(_DROP_OLDEST).rowcount:
                     break
 

@@ -12,7 +12,7 @@ from guileless.features.sampling import rank_within, scramble
 from guileless.features.sparse import Sparse
 from guileless.lazy import lazy
 from guileless.members.family import Fold
-from guileless.members.linear.targets import Balance, Memberships, Questions
+from guileless.members.linear.one_vs_rest import ClassCosts, Indicators, OneVsRest
 
 # Two passes, the last one calming down, score as well as twelve plain ones. Small problems get
 # more, which cost them little.
@@ -36,21 +36,21 @@ class Design(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """What all the members are to learn from some rows."""
+class Batch:
+    """The labels, costs and folds of some rows, to which every member on a column is fitted."""
 
-    questions: Questions
-    answers: Memberships
-    balance: Balance
-    keys: Hashes
+    problems: OneVsRest
+    indicators: Indicators
+    class_costs: ClassCosts
+    keys: Hashes  # for each row, what the shuffle goes by
     folds: Sequence[Fold] = ()
     seed: int = 0
-    eagerness: float = 1  # multiplies each member's C
-    is_late: bool = False  # taught to a finished model, and so maybe no fair sample
+    c_scale: float = 1  # multiplies each member's C
+    is_update: bool = False  # The model is trained already, and these rows may be no fair sample.
 
     @lazy
     def yes_rows(self) -> Sparse:
-        return self.answers.yes.transposed()
+        return self.indicators.yes.transposed()
 
     @lazy
     def edges(self) -> Ints:
@@ -65,7 +65,7 @@ class Lesson:
 
     def weights_in(self, fold: int) -> Floats:
         """Around 1, and 0 for a row that the fold doesn't train on."""
-        weights = self.answers.weights
+        weights = self.indicators.weights
         uses = np.bincount(self.folds[fold].train, minlength=len(weights))
         return uses * weights * (uses @ (weights > 0) / (uses @ weights or 1))
 
@@ -75,22 +75,22 @@ class Lesson:
         cost = np.zeros((lanes, len(self.keys)), np.float32)
         for fold in np.unique(folds).tolist():
             is_whole = fold == len(self.folds)
-            weights = self.answers.weights if is_whole else self.weights_in(fold)
+            weights = self.indicators.weights if is_whole else self.weights_in(fold)
             for lane in np.flatnonzero(folds == fold):
                 target = targets[lane]
                 rows = self.yes_rows.part(target, target + 1).index
                 if is_whole:
-                    yes, no = self.balance.yes[target], self.balance.no[target]
+                    yes, no = self.class_costs.yes[target], self.class_costs.no[target]
                 else:
                     weight = weights[rows].sum(keepdims=True)
-                    (yes,), (no,), _ = Balance.of(weight, weights.sum(), self.questions)
+                    (yes,), (no,), _ = ClassCosts.of(weight, weights.sum(), self.problems)
                 cost[lane] = weights * -no
                 cost[lane, rows] = weights[rows] * yes
         return cost
 
 
 class Fitting(Protocol):
-    """A member's work on a lesson. Its steps may run at once, in any order."""
+    """A member's fit to a batch. Its steps may run at once, in any order."""
 
     steps: int
     bytes_of_step: int
@@ -104,28 +104,30 @@ class Fitting(Protocol):
 
 
 class Descent:
-    def __init__(self, design: Design, cost: float, lesson: Lesson, base: Singles | None) -> None:
+    """The `Fitting` of an SVM, by dual coordinate descent (Hsieh et al., 2008)."""
+
+    def __init__(self, design: Design, cost: float, batch: Batch, base: Singles | None) -> None:
         """`base` is [row, target]: the scores to improve on. They keep the bias they have."""
-        self._design, self._lesson, self._base = design, lesson, base
-        self._cost = np.float32(cost * lesson.eagerness)
-        targets, matrix = lesson.questions.targets, design.matrix
+        self._design, self._batch, self._base = design, batch, base
+        self._cost = np.float32(cost * batch.c_scale)
+        targets, matrix = batch.problems.targets, design.matrix
         # A row matters to one target in all its folds or in none, so those share a step, and a
         # step passes over most rows without a change.
-        self._lanes = np.arange(targets * (len(lesson.folds) + 1))
+        self._lanes = np.arange(targets * (len(batch.folds) + 1))
         self.steps = -(-len(self._lanes) // _core.MANY_LANES)
         columns = matrix.columns + (0 if design.parts is None else design.parts.columns)
         self.bytes_of_step = 4 * _core.MANY_LANES * (3 * columns + 10 * len(matrix))
-        self.held_out = np.zeros((lesson.edges[-1], lesson.questions.classes), np.float32)
+        self.held_out = np.zeros((batch.edges[-1], batch.problems.classes), np.float32)
         self.scale = design.scale
         self._duals = [Sparse.empty(0, len(matrix))] * self.steps
         epochs = _ENTRIES_TO_SPEND // max(1, len(matrix.index) * targets)
-        self._order = lesson.order(min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS))
+        self._order = batch.order(min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS))
 
     def run(self, step: int) -> None:
-        design, lesson = self._design, self._lesson
+        design, batch = self._design, self._batch
         lanes = self._lanes[step * _core.MANY_LANES :][: _core.MANY_LANES]
-        targets, folds = np.divmod(lanes, len(lesson.folds) + 1)
-        cost = lesson.costs(targets, folds) * self._cost
+        targets, folds = np.divmod(lanes, len(batch.folds) + 1)
+        cost = batch.costs(targets, folds) * self._cost
         padded = np.resize(targets, len(cost))
         gain, own = design.gains(cost, padded)
         duals, scores = _core.descend(
@@ -143,14 +145,14 @@ class Descent:
             self._order,
             len(design.matrix),
         )
-        is_whole = folds == len(lesson.folds)
+        is_whole = folds == len(batch.folds)
         self._duals[step] = Sparse.of_dense(duals[np.flatnonzero(is_whole)])
         for lane in np.flatnonzero(~is_whole):
-            fold, label = folds[lane], lesson.questions.asked[targets[lane]]
-            rows = slice(lesson.edges[fold], lesson.edges[fold + 1])
-            self.held_out[rows, label] = scores[lane, lesson.folds[fold].test]
+            fold, label = folds[lane], batch.problems.target_classes[targets[lane]]
+            rows = slice(batch.edges[fold], batch.edges[fold + 1])
+            self.held_out[rows, label] = scores[lane, batch.folds[fold].test]
 
     def duals(self) -> Sparse:
-        none = [Sparse.empty(self._lesson.questions.targets, len(self.scale))]
-        halves = none + self._duals if self._lesson.is_late else self._duals + none
+        none = [Sparse.empty(self._batch.problems.targets, len(self.scale))]
+        halves = none + self._duals if self._batch.is_update else self._duals + none
         return Sparse.stacked(halves).transposed()

@@ -13,14 +13,12 @@ from guileless.features.shuffling import ShuffledRows
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.lazy import lazy
+from guileless.limits import MAX_STREAM_CELLS, MAX_STREAM_FEATURES
 from guileless.members.family import Member, Pass
-from guileless.members.linear.descent import Lesson
-from guileless.members.linear.lexicon import Room
-from guileless.members.linear.panel import RECIPES, Panel, run_steps
-from guileless.members.linear.targets import Balance, Memberships, Questions
-
-_CELLS_OF_STREAM = 8_000_000  # what a stream may grow one member's sums to
-_ROOM_OF_STREAM = Room(200_000, 1_000_000)
+from guileless.members.linear.column import ALGORITHMS, ColumnMembers, run_steps
+from guileless.members.linear.descent import Batch
+from guileless.members.linear.lexicon import MaxFeatures
+from guileless.members.linear.one_vs_rest import ClassCosts, Indicators, OneVsRest
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +27,14 @@ class LinearFamily:
 
     kind: ClassVar[str] = "linear"
 
-    questions: Questions
-    balance: Balance
-    panels: tuple[Panel, ...]
+    problems: OneVsRest
+    class_costs: ClassCosts
+    columns: tuple[ColumnMembers, ...]
     tokenizer: Tokenizer  # of the joined text
 
     def __reduce__(self) -> tuple[Any, ...]:
-        panels = tuple(panel.sorted() for panel in self.panels)
-        return LinearFamily, (self.questions, self.balance, panels, self.tokenizer)
+        columns = tuple(members.sorted() for members in self.columns)
+        return LinearFamily, (self.problems, self.class_costs, columns, self.tokenizer)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -48,88 +46,102 @@ class LinearFamily:
 
     def member(self, name: str) -> Member:
         if name not in self._members:
-            panel, recipe = self._places[name]
-            ledger = panel.ledgers[recipe]
-            term = RECIPES[recipe].term(panel.lexicon, ledger, self.questions)
-            term = replace(term, holders=panel.lexicon.holders)
-            bias = np.zeros(self.questions.classes + 1)
-            bias[self.questions.asked] = ledger.bias
+            members, algorithm = self._places[name]
+            coef = members.coefficients[algorithm]
+            term = ALGORITHMS[algorithm].term(members.lexicon, coef, self.problems)
+            term = replace(term, document_frequency=members.lexicon.document_frequency)
+            bias = np.zeros(self.problems.classes + 1)
+            bias[self.problems.target_classes] = coef.bias
             self._members[name] = Member([term], bias[:-1])
         return self._members[name]
 
     def only(self, names: Collection[str]) -> Self:
-        chosen = [(p, [r for r in p.ledgers if p.name_of(r) in names]) for p in self.panels]
-        return replace(self, panels=tuple(p.only(recipes) for p, recipes in chosen if recipes))
+        chosen = [(p, [r for r in p.coefficients if p.name_of(r) in names]) for p in self.columns]
+        return replace(
+            self, columns=tuple(p.only(algorithms) for p, algorithms in chosen if algorithms)
+        )
 
     def relabelled(self, new_label: Ids, classes: int) -> Self:
-        return replace(self, questions=self.questions.relabelled(new_label, classes))
+        return replace(self, problems=self.problems.relabelled(new_label, classes))
 
     def learned(self, rows: Rows, threads: int) -> Self:
         rows = rows.with_weight()
-        return self._taught(rows, _eagerness(len(rows)), None, threads) if len(rows) else self
+        return self._fit(rows, _update_c_scale(len(rows)), None, threads) if len(rows) else self
 
     def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
-        answers = self.questions.answers(rows)
-        panels = [panel.forgotten(rows, answers, remaining, threads) for panel in self.panels]
-        return replace(self, panels=tuple(panels))
+        indicators = self.problems.indicators(rows)
+        columns = [
+            members.forgotten(rows, indicators, remaining, threads) for members in self.columns
+        ]
+        return replace(self, columns=tuple(columns))
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
-        """Learns a part in random blocks the size of the sample, each less eagerly than the last.
+        """Learns a part in random blocks the size of the sample, each with a lower C than the last.
 
         In the file's own order, one that is sorted by label would leave only its last class.
         """
-        rooms = [_room(panel, self.questions.targets) for panel in self.panels]
-        block_rows, eagerness = self.panels[0].lexicon.rows, map(_stream_eagerness, count())
-        empty = [Panel.empty(p.space, p.ledgers, self.questions) for p in self.panels]
-        family = replace(self, panels=tuple(empty))
+        caps = [_max_features(members, self.problems.targets) for members in self.columns]
+        block_rows, c_scale = self.columns[0].lexicon.rows, map(_stream_c_scale, count())
+        empty = [ColumnMembers.empty(p.space, p.coefficients, self.problems) for p in self.columns]
+        family = replace(self, columns=tuple(empty))
         for part in parts:
-            with ShuffledRows(batch.with_weight() for batch in part()) as shuffled:
+            with ShuffledRows(rows.with_weight() for rows in part()) as shuffled:
                 for block in shuffled.blocks(block_rows):
-                    family = family._taught(block, next(eagerness), rooms, threads)
+                    family = family._fit(block, next(c_scale), caps, threads)
             yield family
 
-    def _taught(
-        self, rows: Rows, eagerness: float, rooms: Sequence[Room] | None, threads: int
+    def _fit(
+        self, rows: Rows, c_scale: float, caps: Sequence[MaxFeatures] | None, threads: int
     ) -> Self:
-        """A stream's blocks have `rooms`. Any other rows are late."""
-        answers, is_late = self.questions.answers(rows), rooms is None
-        shared = shared_keys(rows, answers, self.tokenizer, threads)
+        """`caps` limit each column's vocabulary in out-of-core training. None means an update."""
+        indicators, is_update = self.problems.indicators(rows), caps is None
+        shared = shared_keys(rows, indicators, self.tokenizer, threads)
 
-        def taught(panel: Panel, room: Room | None) -> Panel:
-            keys = panel.keys_of(rows, shared, threads)
-            lesson = Lesson(
-                self.questions, answers, self.balance, keys, eagerness=eagerness, is_late=is_late
+        def fit(members: ColumnMembers, max_features: MaxFeatures | None) -> ColumnMembers:
+            keys = members.keys_of(rows, shared, threads)
+            batch = Batch(
+                self.problems,
+                indicators,
+                self.class_costs,
+                keys,
+                c_scale=c_scale,
+                is_update=is_update,
             )
-            pending = panel.taught(*panel.tokenised(rows, threads), lesson, room, threads)
+            pending = members.fit(*members.tokenised(rows, threads), batch, max_features, threads)
             list(run_steps(pending.fittings.values(), threads))
             return pending.finish()
 
-        return replace(self, panels=tuple(map(taught, self.panels, rooms or repeat(None))))
+        return replace(self, columns=tuple(map(fit, self.columns, caps or repeat(None))))
 
     @lazy
-    def _places(self) -> dict[str, tuple[Panel, str]]:
-        return {p.name_of(recipe): (p, recipe) for p in self.panels for recipe in p.ledgers}
+    def _places(self) -> dict[str, tuple[ColumnMembers, str]]:
+        return {
+            p.name_of(algorithm): (p, algorithm)
+            for p in self.columns
+            for algorithm in p.coefficients
+        }
 
     @lazy
     def _members(self) -> dict[str, Member]:
         return {}
 
 
-def shared_keys(rows: Rows, answers: Memberships, tokenizer: Tokenizer, threads: int) -> Hashes:
-    return tokenizer.fingerprints(rows.texts, threads) ^ answers.hashes()
+def shared_keys(rows: Rows, indicators: Indicators, tokenizer: Tokenizer, threads: int) -> Hashes:
+    return tokenizer.fingerprints(rows.texts, threads) ^ indicators.hashes()
 
 
-def _eagerness(rows: int) -> float:
+def _update_c_scale(rows: int) -> float:
     """A few rows are corrections, and have to stick. Many are just more data."""
     return 3 + 100 / rows**2
 
 
-def _stream_eagerness(block: int) -> float:
+def _stream_c_scale(block: int) -> float:
     """On held-out training rows, a steady pace scored as well, and a faster fall 0.01 worse."""
     return (1 + block) ** -0.5
 
 
-def _room(sample: Panel, targets: int) -> Room:
-    features = min(_ROOM_OF_STREAM.features, _CELLS_OF_STREAM // targets)
-    words = min(_ROOM_OF_STREAM.words, features // 2)
-    return Room(max(words, sample.lexicon.words), max(features, len(sample.lexicon)))
+def _max_features(sample: ColumnMembers, targets: int) -> MaxFeatures:
+    most_words, most_features = MAX_STREAM_FEATURES
+    features = min(most_features, MAX_STREAM_CELLS // targets)
+    words = min(most_words, features // 2)
+    return MaxFeatures(max(words, sample.lexicon.words), max(features, len(sample.lexicon)))

@@ -1,4 +1,4 @@
-"""A space's features, and how many rows have each."""
+"""A column's vocabulary, and the document frequency of each feature."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -13,22 +13,22 @@ from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.lazy import lazy
-from guileless.members.linear.targets import Memberships
+from guileless.limits import MAX_LONE_BIGRAMS
+from guileless.members.linear.one_vs_rest import Indicators
 
-# In a large corpus, bigrams that one row has are most of the features and next to none of the
-# evidence. Past this many they are left out.
-_MOST_LONE_BIGRAMS = 100_000
-# Of the rows: where a feature begins to resist late ones. On held-out training rows of five
+# From this share of the rows, updates to a feature are damped. On held-out training rows of five
 # corpora, a third or three times as much moved macro-F1 by under 0.01.
 _COMMON_SHARE = 0.003
 
 
-class Room(NamedTuple):
+class MaxFeatures(NamedTuple):
+    """How many words a vocabulary may grow to, and how many words and bigrams together."""
+
     words: int
     features: int
 
 
-class FeatureRows(NamedTuple):
+class VectorisedRows(NamedTuple):
     """Rows in a lexicon's features."""
 
     matrix: Sparse  # [row, feature]: 1 + log(count)
@@ -39,9 +39,11 @@ class FeatureRows(NamedTuple):
 
 
 class Grams(NamedTuple):
+    """The character n-grams of a lexicon's words."""
+
     vocabulary: Vocabulary
     of_words: Sparse  # [word, character n-gram]
-    holders: Singles
+    document_frequency: Singles
     idf: Singles
 
 
@@ -49,37 +51,41 @@ class Grams(NamedTuple):
 class Lexicon:
     space: FeatureSpace
     rows: int
-    holders: Ids  # the rows that have each feature
-    yes_holders: Sparse | None  # [feature, target]: the same, of the rows that say yes
+    document_frequency: Ids  # the rows that have each feature
+    yes_frequency: Sparse | None  # [feature, target]: the same, of the rows that say yes
 
     @classmethod
     def empty(cls, space: FeatureSpace, targets: int | None) -> "Lexicon":
-        """`targets` is None if nothing needs `yes_holders`."""
+        """`targets` is None if nothing needs `yes_frequency`."""
         vocabulary, none = Vocabulary.empty(min(2, space.vocabulary.longest)), np.empty(0, np.int32)
         yes = None if targets is None else Sparse.empty(0, targets)
         return cls(replace(space, vocabulary=vocabulary), 0, none, yes)
 
     def __len__(self) -> int:
-        return len(self.holders)
+        return len(self.document_frequency)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (self.space, self.rows, self.holders, self.yes_holders)
+        return Lexicon, (self.space, self.rows, self.document_frequency, self.yes_frequency)
 
     @property
     def words(self) -> int:
         return self.space.vocabulary.bounds[1]
 
-    def idf(self, holders: Any) -> Singles:
+    def idf(self, document_frequency: Any) -> Singles:
         """scikit-learn's. An unknown feature counts as if its row were the only one to have it."""
-        return (np.log((1 + self.rows) / (1 + np.maximum(holders, 1))) + 1).astype(np.float32)
+        return (np.log((1 + self.rows) / (1 + np.maximum(document_frequency, 1))) + 1).astype(
+            np.float32
+        )
 
-    def give(self, holders: Any) -> Singles:
-        """How far late rows may move a feature: from 1 if it is rare toward 0 if it is common.
+    def damping(self, document_frequency: Any) -> Singles:
+        """The factor on updates to a feature: from 1 if it is rare toward 0 if it is common.
 
-        The earlier rows are gone and can't object. Without this, a few late rows of one class
+        An update doesn't see the earlier rows. Without this, a few new rows of one class
         would pull the common words, and so every other text, toward that class.
         """
-        return (1 / (1 + holders / (1 + _COMMON_SHARE * self.rows)) ** 2).astype(np.float32)
+        return (1 / (1 + document_frequency / (1 + _COMMON_SHARE * self.rows)) ** 2).astype(
+            np.float32
+        )
 
     @lazy
     def grams(self) -> Grams:
@@ -87,10 +93,15 @@ class Lexicon:
         grams = _core.Words()
         of_words = Sparse(*_core.cut_words(self.space.vocabulary.words, grams))
         # The rows that have an n-gram, as if words fell into rows independently.
-        absent = np.log1p(-self.holders[: self.words] / (self.rows + 1))
+        absent = np.log1p(-self.document_frequency[: self.words] / (self.rows + 1))
         none = of_words.scaled(absent).column_sums()
-        holders = -np.expm1(none) * self.rows
-        return Grams(Vocabulary(grams, []), of_words, holders.astype(np.float32), self.idf(holders))
+        document_frequency = -np.expm1(none) * self.rows
+        return Grams(
+            Vocabulary(grams, []),
+            of_words,
+            document_frequency.astype(np.float32),
+            self.idf(document_frequency),
+        )
 
     def selected(self, keep: Mask, *, sort: bool = False) -> tuple["Lexicon", Ints]:
         """The features to keep, and their former ids."""
@@ -101,8 +112,12 @@ class Lexicon:
         return self._moved(self.space.vocabulary.up_to(1), np.arange(self.words))
 
     def widened(
-        self, theirs: Vocabulary, encoded: Encoded, weights: Floats, room: Room | None
-    ) -> tuple["Lexicon", Ints, FeatureRows]:
+        self,
+        theirs: Vocabulary,
+        encoded: Encoded,
+        weights: Floats,
+        max_features: MaxFeatures | None,
+    ) -> tuple["Lexicon", Ints, VectorisedRows]:
         """With these rows' features, as yet uncounted. Also gives former ids, -1 for the new."""
         ours, rows = self.space.vocabulary, _as_matrix(encoded, len(theirs))
         theirs = theirs.up_to(ours.longest)
@@ -114,13 +129,13 @@ class Lexicon:
         if len(ours):
             united, our_ids, their_ids = ours.union(theirs)
         counted = rows if weights.all() else rows.take(np.flatnonzero(weights))
-        holders, former = np.zeros(len(united), np.int32), np.full(len(united), -1)
-        holders[their_ids] = counted.ones.column_sums()[: len(theirs)]
+        document_frequency, former = np.zeros(len(united), np.int32), np.full(len(united), -1)
+        document_frequency[their_ids] = counted.ones.column_sums()[: len(theirs)]
         former[our_ids] = np.arange(len(ours))
 
         del counted
 
-        keep, is_pruned = _admitted(holders, former >= 0, united.bounds[1], room)
+        keep, is_pruned = _admitted(document_frequency, former >= 0, united.bounds[1], max_features)
         vocabulary = united if keep.all() else united.select(keep)[0]
         new_ids = np.full(rows.columns, -1, np.int32)
         new_ids[: len(theirs)] = np.where(keep, np.cumsum(keep) - 1, -1)[their_ids]
@@ -129,50 +144,57 @@ class Lexicon:
         entries = encoded.entries((1, ours.longest))
         values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count)
         rows = rows.renumbered(new_ids, len(vocabulary))
-        batch = FeatureRows(
+        vectorised = VectorisedRows(
             rows,
             rows.transposed(),
             np.subtract(*encoded.spans((1, ours.longest))[::-1]).astype(np.float32),
             entries.feature_sums(values**2, None, 1).astype(np.float32),
             vocabulary.bounds[1] if is_pruned else len(vocabulary),
         )
-        return self._moved(vocabulary, former), former, batch
+        return self._moved(vocabulary, former), former, vectorised
 
     def counted(
-        self, by_feature: Sparse, answers: Memberships, sign: int, threads: int
+        self, by_feature: Sparse, indicators: Indicators, sign: int, threads: int
     ) -> "Lexicon":
         """With these rows, or if `sign` is -1 without. `by_feature` is [feature, row]."""
-        signs = sign * (answers.weights > 0).astype(np.float32)
-        holders: Any = sign * by_feature.sizes
+        signs = sign * (indicators.weights > 0).astype(np.float32)
+        document_frequency: Any = sign * by_feature.sizes
         if not signs.all():
-            holders = by_feature.ones.times(Sparse.of_dense(signs[:, None]), threads).dense()[:, 0]
-        yes = self.yes_holders
+            document_frequency = by_feature.ones.times(
+                Sparse.of_dense(signs[:, None]), threads
+            ).dense()[:, 0]
+        yes = self.yes_frequency
         if yes is not None:
-            yes = yes.plus(by_feature.ones.times(answers.yes.scaled(signs), threads), threads)
+            yes = yes.plus(by_feature.ones.times(indicators.yes.scaled(signs), threads), threads)
         rows = self.rows + sign * int(np.count_nonzero(signs))
         return replace(
-            self, rows=rows, holders=self.holders + holders.astype(np.int32), yes_holders=yes
+            self,
+            rows=rows,
+            document_frequency=self.document_frequency + document_frequency.astype(np.int32),
+            yes_frequency=yes,
         )
 
-    def without(self, encoded: Encoded, answers: Memberships, threads: int) -> "Lexicon":
+    def without(self, encoded: Encoded, indicators: Indicators, threads: int) -> "Lexicon":
         """Less the counts of these rows, which are encoded in its features.
 
-        A feature that was admitted late never counted the rows before it, so counts are clipped.
+        A feature that an update admitted never counted the rows before it, so counts are clipped.
         """
         matrix = _as_matrix(encoded, len(self))
-        less = self.counted(matrix.where(matrix.index >= 0).transposed(), answers, -1, threads)
-        holders, yes = np.maximum(less.holders, 0), less.yes_holders
+        less = self.counted(matrix.where(matrix.index >= 0).transposed(), indicators, -1, threads)
+        document_frequency, yes = np.maximum(less.document_frequency, 0), less.yes_frequency
         if yes is not None:
-            clipped = np.minimum(yes.values, np.repeat(holders, yes.sizes).astype(np.float32))
+            clipped = np.minimum(
+                yes.values, np.repeat(document_frequency, yes.sizes).astype(np.float32)
+            )
             yes = replace(yes, value=clipped).where(clipped > 0)
-        return replace(less, holders=holders, yes_holders=yes)
+        return replace(less, document_frequency=document_frequency, yes_frequency=yes)
 
     def _moved(self, vocabulary: Vocabulary, former: Ints) -> "Lexicon":
         return Lexicon(
             replace(self.space, vocabulary=vocabulary),
             self.rows,
-            np.append(self.holders, np.int32(0))[former],
-            None if self.yes_holders is None else self.yes_holders.take(former),
+            np.append(self.document_frequency, np.int32(0))[former],
+            None if self.yes_frequency is None else self.yes_frequency.take(former),
         )
 
 
@@ -182,14 +204,18 @@ def _as_matrix(encoded: Encoded, features: int) -> Sparse:
     return Sparse(start, encoded.feature, values[encoded.occurrences], features)
 
 
-def _admitted(holders: Ids, is_known: Mask, words: int, room: Room | None) -> tuple[Mask, bool]:
+def _admitted(
+    document_frequency: Ids, is_known: Mask, words: int, max_features: MaxFeatures | None
+) -> tuple[Mask, bool]:
     """The features to keep, and whether lone bigrams are left out. The commonest come first."""
-    new = np.where(is_known, 0, holders)
-    is_pruned = bool(np.count_nonzero(new[words:] == 1) > _MOST_LONE_BIGRAMS)
+    new = np.where(is_known, 0, document_frequency)
+    is_pruned = bool(np.count_nonzero(new[words:] == 1) > MAX_LONE_BIGRAMS)
     word_bar, bigram_bar = 0, int(is_pruned)
-    if room is not None:
-        bar = _bar(new, room.features - np.count_nonzero(is_known))
-        word_bar = max(bar, _bar(new[:words], room.words - np.count_nonzero(is_known[:words])))
+    if max_features is not None:
+        bar = _bar(new, max_features.features - np.count_nonzero(is_known))
+        word_bar = max(
+            bar, _bar(new[:words], max_features.words - np.count_nonzero(is_known[:words]))
+        )
         bigram_bar = max(bigram_bar, word_bar)  # so that a bigram's words are there too
     return is_known | np.append(new[:words] > word_bar, new[words:] > bigram_bar), is_pruned
 

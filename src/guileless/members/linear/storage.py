@@ -13,12 +13,12 @@ from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
 from guileless.features.sparse import Sparse
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.arrays import CheckedArrays, narrowed, vocabulary_to_arrays
+from guileless.members.linear.algorithm import Coefficients, GramSums
+from guileless.members.linear.column import ALGORITHMS, ColumnMembers
 from guileless.members.linear.family import LinearFamily
 from guileless.members.linear.lexicon import Lexicon
 from guileless.members.linear.odds import FieldOdds
-from guileless.members.linear.panel import RECIPES, Panel
-from guileless.members.linear.recipes import GramSums, Ledger
-from guileless.members.linear.targets import Balance, Questions
+from guileless.members.linear.one_vs_rest import ClassCosts, OneVsRest
 
 _LARGEST_COUNT = 2**31 - 2
 _LARGEST_SUM = 1e15  # far from overflow in 32 bits, whatever it is multiplied by
@@ -26,17 +26,17 @@ _LARGEST_SUM = 1e15  # far from overflow in 32 bits, whatever it is multiplied b
 
 def linear_to_arrays(family: LinearFamily, prefix: str) -> tuple[dict[str, Any], Arrays]:
     arrays: Arrays = {
-        f"{prefix}yes_cost": family.balance.yes,
-        f"{prefix}no_cost": family.balance.no,
+        f"{prefix}yes_cost": family.class_costs.yes,
+        f"{prefix}no_cost": family.class_costs.no,
     }
-    for number, panel in enumerate(family.panels):
-        of_panel = _panel_to_arrays(panel.sorted())
-        arrays |= {f"{prefix}{number}_{name}": values for name, values in of_panel.items()}
+    for number, members in enumerate(family.columns):
+        of_column = _column_to_arrays(members.sorted())
+        arrays |= {f"{prefix}{number}_{name}": values for name, values in of_column.items()}
     description = {
         "tokenizer": asdict(family.tokenizer) | {"stop_words": list(family.tokenizer.stop_words)},
-        "target_classes": family.questions.asked.tolist(),
-        "unit_weight": float(family.balance.unit),
-        "panels": [_described(panel) for panel in family.panels],
+        "target_classes": family.problems.target_classes.tolist(),
+        "unit_weight": float(family.class_costs.unit),
+        "panels": [_described(members) for members in family.columns],
     }
     return description, arrays
 
@@ -44,47 +44,49 @@ def linear_to_arrays(family: LinearFamily, prefix: str) -> tuple[dict[str, Any],
 def linear_from_arrays(description: Any, arrays: CheckedArrays, classes: int) -> LinearFamily:
     """`arrays` have the prefix that they were saved under. Raises ValueError on any fault."""
     try:
-        questions, unit = (
-            _questions(description["target_classes"], classes),
+        problems, unit = (
+            _problems(description["target_classes"], classes),
             description["unit_weight"],
         )
         require(type(unit) is float and 0 < unit < np.inf, "the unit weight is out of range")
         tokenizer = _tokenizer(**description["tokenizer"])
-        yes, no = (arrays.real(f"{side}_cost", questions.targets) for side in ("yes", "no"))
+        yes, no = (arrays.real(f"{side}_cost", problems.targets) for side in ("yes", "no"))
         require((np.append(yes, no) * unit <= _LARGEST_SUM).all(), "a cost is out of range")
         require(type(description["panels"]) is list, "its members are not a list")
-        panels = tuple(
-            _panel(arrays.within(f"{number}_"), tokenizer, questions, **each)
+        columns = tuple(
+            _column_members(arrays.within(f"{number}_"), tokenizer, problems, each)
             for number, each in enumerate(description["panels"])
         )
     except (KeyError, TypeError) as error:
         raise ValueError("the description of its linear members is wrong") from error
-    family = LinearFamily(questions, Balance(yes, no, unit), panels, tokenizer)
-    require(len(family.names) == sum(len(p.ledgers) for p in panels), "a member is listed twice")
+    family = LinearFamily(problems, ClassCosts(yes, no, unit), columns, tokenizer)
+    require(
+        len(family.names) == sum(len(p.coefficients) for p in columns), "a member is listed twice"
+    )
     return family
 
 
-def _described(panel: Panel) -> dict[str, Any]:
+def _described(members: ColumnMembers) -> dict[str, Any]:
     return {
-        "column": panel.space.column,
-        "edges": list(panel.space.edges) if isinstance(panel.space, ValueSpace) else None,
-        "recipes": list(panel.ledgers),
-        "rows": panel.lexicon.rows,
+        "column": members.space.column,
+        "edges": list(members.space.edges) if isinstance(members.space, ValueSpace) else None,
+        "recipes": list(members.coefficients),
+        "rows": members.lexicon.rows,
     }
 
 
-def _panel_to_arrays(panel: Panel) -> Arrays:
-    lexicon = panel.lexicon
+def _column_to_arrays(members: ColumnMembers) -> Arrays:
+    lexicon = members.lexicon
     whole = vocabulary_to_arrays(lexicon.space.vocabulary)
-    whole["holders"] = lexicon.holders
+    whole["holders"] = lexicon.document_frequency
     arrays: Arrays = {}
-    tables = {} if lexicon.yes_holders is None else {"yes_holders": lexicon.yes_holders}
-    for number, ledger in enumerate(panel.ledgers.values()):
-        tables[f"{number}_sums"], arrays[f"{number}_bias"] = ledger.sums, ledger.bias
-        if ledger.inherited is not None:
-            grams = vocabulary_to_arrays(ledger.inherited.grams)
+    tables = {} if lexicon.yes_frequency is None else {"yes_holders": lexicon.yes_frequency}
+    for number, coef in enumerate(members.coefficients.values()):
+        tables[f"{number}_sums"], arrays[f"{number}_bias"] = coef.sums, coef.bias
+        if coef.inherited is not None:
+            grams = vocabulary_to_arrays(coef.inherited.grams)
             whole |= {f"{number}_inherited_{name}": values for name, values in grams.items()}
-            tables[f"{number}_inherited_sums"] = ledger.inherited.sums
+            tables[f"{number}_inherited_sums"] = coef.inherited.sums
     for name, table in tables.items():
         whole[f"{name}_sizes"] = table.sizes
         if table.columns > 1:
@@ -93,37 +95,35 @@ def _panel_to_arrays(panel: Panel) -> Arrays:
     return arrays | {name: narrowed(values) for name, values in whole.items()}
 
 
-def _panel(
-    arrays: CheckedArrays,
-    tokenizer: Tokenizer,
-    questions: Questions,
-    *,
-    column: Any,
-    edges: Any,
-    recipes: Any,
-    rows: Any,
-) -> Panel:
-    rows = _whole(rows, _LARGEST_COUNT)
-    require(type(recipes) is list and recipes and rows, "a member is missing")
-    require(all((name == FieldOdds.name) == (edges is not None) for name in recipes), "odd member")
+def _column_members(
+    arrays: CheckedArrays, tokenizer: Tokenizer, problems: OneVsRest, described: Any
+) -> ColumnMembers:
+    column, edges, algorithms = (described[key] for key in ("column", "edges", "recipes"))
+    rows = _whole(described["rows"], _LARGEST_COUNT)
+    require(type(algorithms) is list and algorithms and rows, "a member is missing")
+    require(
+        all((name == FieldOdds.name) == (edges is not None) for name in algorithms), "odd member"
+    )
     space = _space(arrays, tokenizer, column, edges)
     features = len(space.vocabulary)
-    holders = arrays.whole("holders", features, 1, rows)
+    document_frequency = arrays.whole("holders", features, 1, rows)
     yes = None
-    if any(RECIPES[name].counts_labels for name in recipes):
-        yes = _table(arrays, "yes_holders", features, questions.targets)
-        is_possible = (yes.values > 0) & (yes.values <= np.repeat(holders, yes.sizes).astype("f"))
+    if any(ALGORITHMS[name].counts_labels for name in algorithms):
+        yes = _table(arrays, "yes_holders", features, problems.targets)
+        is_possible = (yes.values > 0) & (
+            yes.values <= np.repeat(document_frequency, yes.sizes).astype("f")
+        )
         require(is_possible.all(), "its counts contradict each other")
-    lexicon = Lexicon(space, rows, holders, yes)
-    ledgers = {}
-    for number, name in enumerate(recipes):
-        height, width = RECIPES[name].shape(lexicon, questions)
-        ledgers[name] = Ledger(
+    lexicon = Lexicon(space, rows, document_frequency, yes)
+    coefficients = {}
+    for number, name in enumerate(algorithms):
+        height, width = ALGORITHMS[name].shape(lexicon, problems)
+        coefficients[name] = Coefficients(
             _table(arrays, f"{number}_sums", height, width),
-            _sums(arrays, f"{number}_bias", questions.targets).astype(float),
+            _sums(arrays, f"{number}_bias", problems.targets).astype(float),
             _inherited(arrays.within(f"{number}_inherited_"), width),
         )
-    return Panel(lexicon, ledgers)
+    return ColumnMembers(lexicon, coefficients)
 
 
 def _inherited(arrays: CheckedArrays, columns: int) -> GramSums | None:
@@ -134,12 +134,14 @@ def _inherited(arrays: CheckedArrays, columns: int) -> GramSums | None:
     return GramSums(grams, _table(arrays, "sums", len(grams), columns))
 
 
-def _questions(asked: Any, classes: int) -> Questions:
-    are_classes = type(asked) is list and all(type(c) is int and -1 <= c < classes for c in asked)
-    require(are_classes and asked, "a target has no class")
-    present = [c for c in asked if c >= 0]
+def _problems(target_classes: Any, classes: int) -> OneVsRest:
+    are_classes = type(target_classes) is list and all(
+        type(c) is int and -1 <= c < classes for c in target_classes
+    )
+    require(are_classes and target_classes, "a target has no class")
+    present = [c for c in target_classes if c >= 0]
     require(len(set(present)) == len(present), "two targets have one class")
-    return Questions(classes, np.array(asked, np.int32))
+    return OneVsRest(classes, np.array(target_classes, np.int32))
 
 
 def _space(arrays: CheckedArrays, tokenizer: Tokenizer, column: Any, edges: Any) -> FeatureSpace:

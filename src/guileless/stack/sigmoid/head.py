@@ -78,12 +78,12 @@ class SigmoidHead:
         candidates, metric = self.candidates(plan), Metric(plan.metric)
         tried = naive_bayes.held_out_under(data, validation, [c.settings for c in candidates])
         answers = [Answers(SigmoidStacker(held, metric).given_alone()) for held in tried]
-        judge, fold = tried[0].judge(metric), tried[0].fold
+        scorer, fold = tried[0].scorer(metric), tried[0].fold
         folds = [np.flatnonzero(fold == number) for number in range(len(validation.folds))]
-        scores = [[judge.take(rows).score(each.take(rows)) for rows in folds] for each in answers]
+        scores = [[scorer.take(rows).score(each.take(rows)) for rows in folds] for each in answers]
         ranking = Ranking(metric, candidates, np.array(scores), {})
         held = tried[ranking.winner]
-        return Search(ranking, held.rows, fold, judge, dict(enumerate(answers)), {}), held
+        return Search(ranking, held.rows, fold, scorer, dict(enumerate(answers)), {}), held
 
     def count(
         self, data: TrainingSet, settings: Settings, views: Sequence[View]
@@ -132,7 +132,7 @@ class SigmoidHead:
     def untuned_score(
         self, data: TrainingSet, folds: list[Fold], held: HeldOut, metric: Metric
     ) -> float | None:
-        return held.judge(metric).score(Answers(naive_bayes.untuned_answers(data, folds, held)))
+        return held.scorer(metric).score(Answers(naive_bayes.untuned_answers(data, folds, held)))
 
     def tally(self) -> LabelCounts:
         return LabelCounts()

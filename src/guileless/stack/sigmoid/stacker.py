@@ -7,7 +7,7 @@ import numpy as np
 
 from guileless.arrays import Mask, Singles
 from guileless.members.settings import Settings
-from guileless.model.stack import Share, Stack
+from guileless.model.stack import Stack, WeightedCandidate
 from guileless.schema import Addition, MemberScore
 from guileless.stack.head import NAIVE_BAYES, Stacking, Step, least_standard_errors, stack_without
 from guileless.stack.held_out import HeldOut
@@ -33,7 +33,7 @@ class SigmoidStacker:
     def score(self, given: Mask) -> float:
         """On the rows that allow no look-ahead."""
         fair = np.flatnonzero(self._held.is_fair)
-        return self._held.judge(self._metric).take(fair).score(Answers(given[fair]))
+        return self._held.scorer(self._metric).take(fair).score(Answers(given[fair]))
 
     def given_alone(self, table: Singles | None = None) -> Mask:
         """The labels that one member's scores give, or Naive Bayes'."""
@@ -82,7 +82,7 @@ class SigmoidStacker:
         thresholds, given = fit_thresholds(self._held, logits, self._metric)
         own, *weights = fit.weights.tolist()
         stack = Stack(
-            (Share(self._held.winner, own, LENGTH_POWER),),
+            (WeightedCandidate(self._held.winner, own, LENGTH_POWER),),
             Settings(),
             fit.offsets,
             {name: weight for name, weight in zip(others, weights, strict=True) if weight},

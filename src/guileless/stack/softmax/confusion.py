@@ -11,7 +11,7 @@ from guileless.model.model import Model
 from guileless.schema import Baselines, ConfusedPair, Confusion, Interval
 from guileless.stack.tally import class_scores
 from guileless.tuning.bootstrap import interval_of_answers, interval_of_confusion
-from guileless.tuning.metrics import LEAST_LOG_PROBABILITY, Answers, Judge, Metric, Tallies
+from guileless.tuning.metrics import LEAST_LOG_PROBABILITY, Answers, Metric, Scorer, Tallies
 
 _PAIRS = 12
 _ONE_WAY = 3  # a pair is alike unless it has over this many errors one way for each the other way
@@ -48,13 +48,13 @@ class ConfusionCounts:
 
     def score(self, metric: Metric, classes: int) -> float:
         if metric.needs_probabilities:
-            return self._judge(metric, classes).score(Answers.joined(self._answers))
+            return self._scorer(metric, classes).score(Answers.joined(self._answers))
         return float(metric.of(self.tallies(classes)))
 
     def interval(self, metric: Metric, classes: int) -> Interval:
         if metric.needs_probabilities:
-            judge, answers = self._judge(metric, classes), Answers.joined(self._answers)
-            low, high = interval_of_answers(judge, answers)
+            scorer, answers = self._scorer(metric, classes), Answers.joined(self._answers)
+            low, high = interval_of_answers(scorer, answers)
         else:
             low, high = interval_of_confusion(metric, self.confusion(classes))
         return Interval(score=self.score(metric, classes), low=low, high=high)
@@ -78,8 +78,8 @@ class ConfusionCounts:
             "confused_pairs": confused_pairs(confusion, labels),
         }
 
-    def _judge(self, metric: Metric, classes: int) -> Judge:
-        return Judge(metric, np.concatenate(self._truth), classes)
+    def _scorer(self, metric: Metric, classes: int) -> Scorer:
+        return Scorer(metric, np.concatenate(self._truth), classes)
 
 
 def _baselines(metric: Metric, actual: Ints, class_rows: Ints) -> Baselines:

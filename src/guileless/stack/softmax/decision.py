@@ -10,7 +10,7 @@ from guileless.model.scores import TOLERANCE
 from guileless.stack.held_out import HeldOut
 from guileless.tuning.bootstrap import Bootstrap
 from guileless.tuning.distributions import binomial_cdf
-from guileless.tuning.metrics import Answers, Judge
+from guileless.tuning.metrics import Answers, Scorer
 from guileless.tuning.plan import FalsePositiveLimit
 
 CONFIDENCE = 0.9  # with which a false-positive limit holds
@@ -33,7 +33,7 @@ def choose(log_p: np.ndarray, log_factors: Floats | None) -> Ints:
 
 def fit_rule(
     held: HeldOut,
-    judge: Judge,
+    scorer: Scorer,
     log_p: Floats,
     offsets: Floats | None,
     limit: FalsePositiveLimit | None,
@@ -41,16 +41,16 @@ def fit_rule(
 ) -> Rule:
     """The rule that suits the metric, if `offsets` are given, and then tightened for any limit.
 
-    Whether to have a rule is cross-fitted too, so `choice` holds none of that choice's luck.
+    Whether to have a rule is cross-fitted too, so `choice` has no selection bias from it.
     """
-    options = [np.zeros(judge.classes)] if offsets is None else _options(held, offsets)
+    options = [np.zeros(scorer.classes)] if offsets is None else _options(held, offsets)
     choices = [choose(log_p, option) for option in options]
     if len(options) == 1 and limit is None:
         return Rule(None, choices[0])
 
     def fit_on(rows: Ints) -> tuple[int, Floats]:
         answers = [Answers(choice[rows]) for choice in choices]
-        best = _best(judge.take(rows), answers, held.units[rows], seed)
+        best = _best(scorer.take(rows), answers, held.units[rows], seed)
         if limit is None:
             return best, options[best]
         return best, _tightened(options[best], limit, log_p, held.truth, rows)
@@ -77,29 +77,29 @@ def _options(held: HeldOut, offsets: Floats) -> list[Floats]:
     return [(option - option[rows > 0].mean()) * (rows > 0) for option in options]
 
 
-def _best(judge: Judge, answers: list[Answers], units: Ints, seed: int) -> int:
+def _best(scorer: Scorer, answers: list[Answers], units: Ints, seed: int) -> int:
     if len(answers) == 1 or len(units) == 0:
         return 0
-    scores = [judge.score(each) for each in answers]
-    best, expected = int(np.argmax(scores)), _expected_option(judge, scores[0])
+    scores = [scorer.score(each) for each in answers]
+    best, expected = int(np.argmax(scores)), _expected_option(scorer, scores[0])
     if scores[best] == scores[expected]:
         return 0 if scores[0] == scores[best] else expected
-    bootstrap = Bootstrap(judge, units, seed, _RESAMPLES)
+    bootstrap = Bootstrap(scorer, units, seed, _RESAMPLES)
     wins = bootstrap.scores(answers[best])[0] > bootstrap.scores(answers[expected])[0]
     return best if wins.mean() >= _LEAST_WINS else expected
 
 
-def _expected_option(judge: Judge, score_without: float) -> int:
+def _expected_option(scorer: Scorer, score_without: float) -> int:
     """The power that suits calibrated probabilities in theory.
 
     Balanced accuracy wants the prior cancelled. F1 wants a class chosen from a probability of
     half its own F1 (Lipton et al., 2014), so the weaker the model, the more it favours the rare.
-    A power of all its error, where this takes half, lost on held-out rows.
+    The exponent is (1 - F1) / 2. With 1 - F1, held-out scores were lower.
     """
-    rows = np.bincount(judge.truth, judge.weights)
+    rows = np.bincount(scorer.truth, scorer.weights)
     if rows.max() < _UNEVEN * rows[rows > 0].min():
         return 0
-    power = {"balanced_accuracy": 1, "f1_macro": (1 - score_without) / 2}.get(judge.metric.name, 0)
+    power = {"balanced_accuracy": 1, "f1_macro": (1 - score_without) / 2}.get(scorer.metric.name, 0)
     return int(np.abs(np.subtract(_POWERS, power)).argmin())
 
 

@@ -19,7 +19,7 @@ from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax import naive_bayes
 from guileless.stack.softmax.confusion import ConfusionCounts
 from guileless.stack.softmax.stages import fit_in_stages
-from guileless.tuning.bootstrap import Bootstrap, winners_luck
+from guileless.tuning.bootstrap import Bootstrap, selection_bias
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Metric
 from guileless.tuning.penalty import LOWEST_RATIO, Crossings
@@ -86,7 +86,7 @@ class SoftmaxHead:
         return fit_in_stages(held, text_names, objective, threads)
 
     def search_noise(self, search: Search, stacking: Stacking, seed: int) -> SearchNoise:
-        bootstrap = Bootstrap(search.judge, stacking.held.units, seed)
+        bootstrap = Bootstrap(search.scorer, stacking.held.units, seed)
         winner_score = search.pooled(search.ranking.winner)
         winner_samples = bootstrap.scores(search.answers[search.ranking.winner])
         standard_error = float(winner_samples[0].std())
@@ -101,19 +101,19 @@ class SoftmaxHead:
             # A searched ratio was picked on these same rows, so each sample picks its own.
             searched = search.crossings.get(i)
             at_ratios = _at_each_ratio(searched) if searched else ()
-            hopeful = [each for each in at_ratios if search.judge.score(each) >= hopeless]
+            hopeful = [each for each in at_ratios if search.scorer.score(each) >= hopeless]
             contenders += list(map(bootstrap.scores, hopeful)) or [samples]
-        bias = winners_luck(contenders, winner_samples)
+        bias = selection_bias(contenders, winner_samples)
         return SearchNoise(winner_score, bias, standard_error, differences)
 
     def margin(self, stacking: Stacking, metric: Metric, seed: int) -> float:
         held = stacking.held
-        return Bootstrap(held.judge(metric), held.units, seed).margin(stacking.answers)
+        return Bootstrap(held.scorer(metric), held.units, seed).margin(stacking.answers)
 
     def untested_share(
         self, stacking: Stacking, metric: Metric, class_rows: Ints
     ) -> tuple[float, float]:
-        tallies = stacking.held.judge(metric).tallies(stacking.choice)
+        tallies = stacking.held.scorer(metric).tallies(stacking.choice)
         untested = tallies.actual == 0
         if metric.name in ("f1_macro", "balanced_accuracy"):
             # One that was predicted is in the macro-F1 already, as a 0.

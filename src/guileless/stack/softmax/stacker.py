@@ -8,14 +8,14 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Mask, Singles, in_runs
 from guileless.features.weighting import WEIGHTINGS
+from guileless.limits import MAX_CLASSES_WITH_OFFSETS
 from guileless.members.settings import Settings
-from guileless.model.stack import Share, Stack, length_discount
+from guileless.model.stack import Stack, WeightedCandidate, length_discount
 from guileless.stack.head import least_standard_errors, stack_without
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.newton import Evidence, Fit, SharedSums, Softmax
 
 _POWERS = (0, 0.25, 0.5, 0.75, 1)
-_MAX_CLASSES_WITH_OFFSETS = 300  # their cost grows with the square of the number of classes
 _SCORES_TO_FIT_ON = 2_000_000  # rows x classes; more would hardly move so few parameters
 _LEAST_WEIGHT = 1e-3  # a lone candidate's evidence is never read backwards
 
@@ -56,7 +56,7 @@ class Stacker:
             held.fold.astype(np.int32),
             held.truth.astype(np.int32),
             None if held.weights is None else held.weights / held.weights.mean(),
-            not given_prior and weight.shape[1] <= _MAX_CLASSES_WITH_OFFSETS,
+            not given_prior and weight.shape[1] <= MAX_CLASSES_WITH_OFFSETS,
             threads,
         )
 
@@ -77,7 +77,9 @@ class Stacker:
             return [tables[best]], self._fit_one(tables[best], rows, fits[best])
 
         best = int(losses.sum(1).argmin())
-        share = Share(held.winner, float(fits[best].weights[0]) * tables[best].unit, _POWERS[best])
+        share = WeightedCandidate(
+            held.winner, float(fits[best].weights[0]) * tables[best].unit, _POWERS[best]
+        )
         return Stacked(Stack((share,), self._prior, fits[best].offsets), self._cross_fit(fit_on))
 
     def blend(self) -> Stacked:
@@ -92,7 +94,9 @@ class Stacker:
         fit = self._softmax.fit(tables, self._rows)
         weights = (fit.weights * [table.unit for table in tables]).tolist()
         return Stacked(
-            Stack(tuple(map(Share, held.blend, weights, powers)), self._prior, fit.offsets),
+            Stack(
+                tuple(map(WeightedCandidate, held.blend, weights, powers)), self._prior, fit.offsets
+            ),
             self._cross_fit(self._refitting(tables, fit)),
         )
 

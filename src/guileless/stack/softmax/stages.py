@@ -63,7 +63,7 @@ def _stacked(
         shipped = trials.better("stack", alone, stacked, is_possible=bool(stacked.stack.weights))
     if shipped is not alone:
         rule = trials.rule(shipped)
-    answers = trials.judge.answers(shipped.log_p, rule.choice)
+    answers = trials.scorer.answers(shipped.log_p, rule.choice)
     if objective.limit or trials.seeks_rule(shipped):
         trials.note("decision rule", shipped.log_p, rule.choice, rule.log_factors is not None)
 
@@ -101,7 +101,7 @@ class _Trials:
 
     def __init__(self, held: HeldOut, objective: Objective) -> None:
         self.held, self.objective = held, objective
-        self.judge = held.judge(objective.metric)
+        self.scorer = held.scorer(objective.metric)
         self.listed: list[Addition] = []
         self._fair = np.flatnonzero(held.is_fair)
         self._informative = np.flatnonzero(held.is_fair & held.usable)
@@ -117,7 +117,7 @@ class _Trials:
         for run in in_runs(*log_p.shape):
             log_p[run] = log_softmax(held.winner_evidence[run] + held.winner_bias[held.fold[run]])
         choice = choose(log_p, None)
-        on_all = self.judge.score(self.judge.answers(log_p, choice))
+        on_all = self.scorer.score(self.scorer.answers(log_p, choice))
         self._shift = on_all - self.score(log_p, choice)
         self.note("winner", log_p, choice, True)
         return Stacked(Stack.uncalibrated(held.winner), log_p)
@@ -138,12 +138,17 @@ class _Trials:
     def rule(self, stacked: Stacked) -> Rule:
         offsets = stacked.stack.offsets if self.seeks_rule(stacked) else None
         return fit_rule(
-            self.held, self.judge, stacked.log_p, offsets, self.objective.limit, self.objective.seed
+            self.held,
+            self.scorer,
+            stacked.log_p,
+            offsets,
+            self.objective.limit,
+            self.objective.seed,
         )
 
     def score(self, log_p: np.ndarray, choice: Ints) -> float:
-        answers = self.judge.answers(log_p, choice)
-        fair = self.judge.take(self._fair).score(answers.take(self._fair))
+        answers = self.scorer.answers(log_p, choice)
+        fair = self.scorer.take(self._fair).score(answers.take(self._fair))
         return self.objective.metric.clipped(fair + self._shift)
 
     def note(self, step: Step, log_p: Floats, choice: Ints, kept: bool) -> None:

@@ -1,4 +1,4 @@
-"""Labels as yes-or-no questions. A row may say yes to several, or to none."""
+"""Labels as one-vs-rest problems: for each target class, a row is a yes or a no."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,42 +15,48 @@ from guileless.features.sparse import Sparse
 _COST_WHERE_LABELS_OVERLAP = 0.3
 
 
-class Questions(NamedTuple):
+class OneVsRest(NamedTuple):
     """Each target is one class against the rest. A class with no target always scores 0."""
 
     classes: int
-    asked: Ids  # each target's class; -1 once that class has left the model
+    target_classes: Ids  # each target's class; -1 once that class has left the model
     overlap: bool = False  # of the first rows: whether one may have several labels
 
     @classmethod
-    def of(cls, rows: Rows) -> "Questions":
-        """For two classes that exclude each other, one question is enough."""
+    def of(cls, rows: Rows) -> "OneVsRest":
+        """For two classes that exclude each other, one problem is enough."""
         classes, overlap = len(rows.classes), rows.label_sets is not None
         first = int(classes == 2 and not overlap)
         return cls(classes, np.arange(first, classes, dtype=np.int32), overlap)
 
     @property
     def targets(self) -> int:
-        return len(self.asked)
+        return len(self.target_classes)
 
-    def relabelled(self, new_label: Ids, classes: int) -> "Questions":
-        return self._replace(classes=classes, asked=np.append(new_label, np.int32(-1))[self.asked])
+    def relabelled(self, new_label: Ids, classes: int) -> "OneVsRest":
+        return self._replace(
+            classes=classes, target_classes=np.append(new_label, np.int32(-1))[self.target_classes]
+        )
 
     def by_class(self, table: Sparse) -> Sparse:
         """A table with a column for each target, as one with a column for each class."""
-        is_there = self.asked >= 0
-        if is_there.all() and (np.diff(self.asked) > 0).all():
-            return replace(table, index=self.asked[table.index], columns=self.classes)
-        return table.times(Sparse.of_sizes(is_there, self.asked[is_there], None, self.classes), 1)
+        is_there = self.target_classes >= 0
+        if is_there.all() and (np.diff(self.target_classes) > 0).all():
+            return replace(table, index=self.target_classes[table.index], columns=self.classes)
+        return table.times(
+            Sparse.of_sizes(is_there, self.target_classes[is_there], None, self.classes), 1
+        )
 
-    def answers(self, rows: Rows) -> "Memberships":
+    def indicators(self, rows: Rows) -> "Indicators":
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
         target_of = np.full(self.classes + 1, -1, np.int32)
-        target_of[self.asked] = np.arange(self.targets)
-        return Memberships(rows.targets.renumbered(target_of[:-1], self.targets), weights)
+        target_of[self.target_classes] = np.arange(self.targets)
+        return Indicators(rows.targets.renumbered(target_of[:-1], self.targets), weights)
 
 
-class Memberships(NamedTuple):
+class Indicators(NamedTuple):
+    """Some rows' labels as an indicator matrix, and their sample weights."""
+
     yes: Sparse  # [row, target]
     weights: Floats
 
@@ -58,13 +64,13 @@ class Memberships(NamedTuple):
         each = scramble(self.yes.index.astype(np.uint64), 0)
         return np.diff(np.append(np.uint64(0), np.cumsum(each))[self.yes.start])
 
-    def balance(self, questions: Questions) -> "Balance":
+    def class_costs(self, problems: OneVsRest) -> "ClassCosts":
         mean = self.weights.sum() / max(1, np.count_nonzero(self.weights))
         yes = np.bincount(self.yes.index, np.repeat(self.weights, self.yes.sizes), self.yes.columns)
-        return Balance.of(yes / mean, self.weights.sum() / mean, questions, mean)
+        return ClassCosts.of(yes / mean, self.weights.sum() / mean, problems, mean)
 
 
-class Balance(NamedTuple):
+class ClassCosts(NamedTuple):
     """What a mistake costs on a row of weight 1, for each target."""
 
     yes: Floats
@@ -73,14 +79,14 @@ class Balance(NamedTuple):
 
     @classmethod
     def of(
-        cls, yes: Floats, total: Floats | float, questions: Questions, unit: float = 1
-    ) -> "Balance":
+        cls, yes: Floats, total: Floats | float, problems: OneVsRest, unit: float = 1
+    ) -> "ClassCosts":
         """scikit-learn's class_weight="balanced", from the weight of the yes rows and of all."""
-        if questions.overlap:
+        if problems.overlap:
             cost = _COST_WHERE_LABELS_OVERLAP * np.sqrt(
                 total / 2 / np.maximum([yes, total - yes], 1)
             )
             return cls(cost[0] / unit, cost[1] / unit, unit)
-        share = total / questions.classes
-        no = share / np.maximum(total - yes, 1) if questions.targets == 1 else np.ones(len(yes))
+        share = total / problems.classes
+        no = share / np.maximum(total - yes, 1) if problems.targets == 1 else np.ones(len(yes))
         return cls(share / np.maximum(yes, 1) / unit, no / unit, unit)

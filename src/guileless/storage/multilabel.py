@@ -5,10 +5,10 @@ from guileless.members.against_rest import is_possible_against_rest
 from guileless.model.model import Model
 
 
-def check_several(model: Model) -> None:
+def check_multilabel(model: Model) -> None:
     stacks, record = model.stacks, model.record
     require(len({stack.head for stack in stacks}) == 1, "its stacks have different heads")
-    if not model.gives_several:
+    if not model.is_multilabel:
         require(record.label_form is None, "it names a form for labels that it can't give")
         return
     for stack in stacks:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from guileless.data.labels import LabelError, plain_key, raised_flags
 from guileless.data.notices import quote
-from guileless.features.cells import fold
+from guileless.features.cells import canonical
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "y", "x"), True)
 _FLAGS |= dict.fromkeys(("0", "false", "no", "n", ""), False)
@@ -20,12 +20,12 @@ _SPELLED_NUMBERS = re.compile(r"\[[0-9\s,]*\]")
 _JOINERS = (";", "|", ",", "/", "+", "&", " ")
 
 
-def may_hold_several(cells: list) -> bool:
+def may_be_multilabel(cells: list) -> bool:
     """Whether a column is of lists, though these cells may have one label each."""
     return bool({list, dict} & set(map(type, cells))) or _are_spelled_lists(cells)
 
 
-def holds_several(cells: list) -> bool:
+def holds_lists(cells: list) -> bool:
     is_spelled = _are_spelled_lists(cells)
     lists = (cell for cell in cells if is_spelled or isinstance(cell, list | dict))
     return any(len(set(map(plain_key, _labels_in(cell, None)))) > 1 for cell in lists)
@@ -107,7 +107,7 @@ def joined_labels(classes: Sequence) -> Joined | None:
 
     The parts of "Food, drink" do neither, nor do those of "Hardware/Printer".
     """
-    names = {fold(label): label for label in classes if isinstance(label, str)}
+    names = {canonical(label): label for label in classes if isinstance(label, str)}
     for joiner in _JOINERS:
         parts_of = {name: [part.strip() for part in name.split(joiner)] for name in names}
         joined = {name: parts for name, parts in parts_of.items() if len(parts) > 1}

@@ -15,7 +15,7 @@ from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
 from guileless.members.settings import Settings
 from guileless.model.model import Model
-from guileless.model.stack import Share, Stack
+from guileless.model.stack import Stack, WeightedCandidate
 from guileless.predict.predictor import Predictor
 from guileless.stack.held_out import HeldOut
 from guileless.stack.sigmoid import newton
@@ -62,7 +62,7 @@ def test_subtraction_gives_naive_bayes_of_each_label_against_the_rest(params, se
 
     # The predictor adds up the same, for texts with unknown words too.
     own, *_ = split(corpus.take(train), weights=None if weights is None else weights[train])
-    stack = Stack((Share(settings, 1, 0),), settings, np.zeros(4), head="sigmoid")
+    stack = Stack((WeightedCandidate(settings, 1, 0),), settings, np.zeros(4), head="sigmoid")
     model = Model(settings, rows.classes, *own.count(settings, [settings.view]), stack)
     assert Predictor.of(model).logits(rows.inputs.take(test), 1) == pytest.approx(found)
 
