@@ -86,7 +86,7 @@ def main():
                 "Connections",
                 "Empty route, a second",
                 "/predict, a second",
-                "WeightedCandidate",
+                "Share",
             )
             table(*header, "The same in the server's CPU time", rows=rows)
         if "swaps" in options.only:

@@ -204,7 +204,7 @@ def test_a_precision_is_that_of_the_labels_given(form, tmp_path):
     for target in (None, 0.95):
         model = TextClassifier(precision=target).fit(train.texts, y)
         given = model.predict(test.texts)
-        found[target] = BINARIZER.transform(given) if form == "lists" else given
+        found[target] = BINARIZER.transform([g or [] for g in given]) if form == "lists" else given
     precision = {t: metrics.precision_score(truth, m, average="micro") for t, m in found.items()}
     assert precision[None] < 0.95 <= precision[0.95]
     assert (found[0.95] <= found[None]).all()
@@ -217,7 +217,9 @@ def test_a_precision_is_that_of_the_labels_given(form, tmp_path):
     assert "of the labels that it would otherwise give" in " ".join(str(figures).split())
     model.freeze(tmp_path / "frozen")
     frozen = Predictor.load(tmp_path / "frozen").predict(test.texts)
-    assert list(map(len, frozen)) == found[0.95].sum(1).tolist()
+    assert [len(row or []) for row in frozen] == found[0.95].sum(1).tolist()
+    lost_all = found[None].any(1) & ~found[0.95].any(1)
+    assert [row is None for row in frozen] == lost_all.tolist()
 
 
 def test_doubts_lead_with_labels_that_were_dropped_or_added():
@@ -227,6 +229,16 @@ def test_doubts_lead_with_labels_that_were_dropped_or_added():
         labels[row] = sorted({*labels[row]} ^ {"docs"})
     doubts = TextClassifier().fit(texts, labels).doubts_
     assert len({*doubts[:20]} & {*spoiled}) >= 17
+
+
+def test_a_label_that_is_rightly_predicted_is_not_doubted():
+    texts, labels = tagged(1000, signal=0.3)
+    model = TextClassifier().fit(texts, labels)
+    thresholds = [each["threshold"] for each in model.report_.to_dict()["out_of_fold"]["per_class"]]
+    truth, p = BINARIZER.transform(labels), model.oof_proba_
+    is_right = ((p > thresholds) == truth).all(1)
+    assert (is_right & ((p > 0.5) != truth).any(1)).any()
+    assert not is_right[model.doubts_].any()
 
 
 def test_strange_texts_are_unfamiliar_and_usual_ones_are_not(model):

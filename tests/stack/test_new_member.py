@@ -29,15 +29,28 @@ class Cheat:
     kind: ClassVar[str] = NAME
     names = text_names = (NAME,)
     space: WordSpace
+    classes: np.ndarray  # of cue0, cue1 and so on
 
     def member(self, name):
         vocabulary = self.space.vocabulary
-        label = np.array([int(w[3:]) for w in vocabulary.names(np.arange(len(vocabulary)))], "i4")
+        label = self.classes[[int(w[3:]) for w in vocabulary.names(np.arange(len(vocabulary)))]]
         cells = CellWeights(np.arange(len(label) + 1, dtype="i4"), label, np.ones(len(label)))
         return Member([Term(self.space, (1, 1), "binary", cells)], np.zeros(len(label)))
 
     def only(self, names):
         return self
+
+    def relabelled(self, new_label, classes):
+        return Cheat(self.space, new_label[self.classes])
+
+    def learned(self, rows, threads):
+        return self
+
+    def forgotten(self, rows, remaining, threads):
+        return self
+
+    def refitted(self, parts, threads):
+        return (self for _ in parts)
 
 
 def validate(given, work):
@@ -45,16 +58,18 @@ def validate(given, work):
     vocabulary = Tokenizer().learn(Texts(cues), 1, 1)[0]
     tested = np.concatenate([fold.test for fold in given.folds])
     scores = as_mask(given.rows.targets)[tested].astype(np.float32)
-    return Validated(Cheat(WordSpace(None, Tokenizer(), vocabulary)), {NAME: scores})
+    family = Cheat(WordSpace(None, Tokenizer(), vocabulary), np.arange(len(cues), dtype="i4"))
+    return Validated(family, {NAME: scores})
 
 
 def to_arrays(family, prefix):
-    arrays = vocabulary_to_arrays(family.space.vocabulary)
+    arrays = vocabulary_to_arrays(family.space.vocabulary) | {"classes": family.classes}
     return {}, {prefix + name: narrowed(values) for name, values in arrays.items()}
 
 
 def from_arrays(description, arrays, classes):
-    return Cheat(WordSpace(None, Tokenizer(), arrays.vocabulary()))
+    space = WordSpace(None, Tokenizer(), arrays.vocabulary())
+    return Cheat(space, arrays.whole("classes", classes, 0, classes - 1))
 
 
 LEARNER = Learner(validate, to_arrays, from_arrays)
@@ -71,6 +86,10 @@ def test_it_is_weighed_saved_frozen_and_explained(corpus, monkeypatch, tmp_path)
     for opened in (model, load(tmp_path / "m"), Predictor.load(tmp_path / "frozen")):
         assert opened.predict_proba(cues).argmax(1).tolist() == list(range(len(cues)))
         assert opened.explain("cue1").words[0].word == "cue1"
+
+    first = model.classes_[0]
+    model.partial_fit(*corpus.take([0])).rename({first: "zzz"})
+    assert model.explain("cue0").prediction == "zzz"
 
     monkeypatch.delitem(LEARNERS, NAME)
     with pytest.raises(InputError, match="unknown kind of member"):

@@ -11,7 +11,7 @@ from guileless.audit.run import TrainingRun
 from guileless.features.label_sets import as_mask
 from guileless.features.sparse import Sparse
 from guileless.model.scores import TOLERANCE, best_class, log_softmax, sigmoid
-from guileless.stack.head import Head
+from guileless.model.stack import Stack
 
 _SHARPENINGS = (0.5, 0.7, 0.85, 1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
 _RATES = np.append(0, np.geomspace(0.001, 0.3, 40))
@@ -59,17 +59,24 @@ def given_labels(run: TrainingRun) -> GivenLabels:
     return GivenLabels(rows.positions[places], rows.targets.take(places))
 
 
-def find_doubts(head: Head, p: Floats, given: GivenLabels) -> Doubts:
-    """`p` has the held-out probabilities of the given rows."""
-    return (_doubted_classes if head.is_exclusive else _doubted_labels)(p, given)
+def find_doubts(stack: Stack, p: Floats, given: GivenLabels) -> Doubts:
+    """`p` has the held-out probabilities of the given rows, under this stack."""
+    if stack.head == "softmax":
+        return _doubted_classes(p, given)
+    return _doubted_labels(p, given, sigmoid(-np.asarray(stack.log_factors)))
 
 
-def _doubted_labels(p: Floats, given: GivenLabels) -> Doubts:
-    """The rows with a label that is more likely wrong than right, or missing than not."""
-    doubt = np.where(as_mask(given.labels), 1 - p, p).max(1, initial=0)
-    rows = np.flatnonzero(doubt > 0.5)
-    rows = rows[np.argsort(-doubt[rows], kind="stable")]
-    return Doubts(given.rows[rows], p[rows] > 0.5, doubt[rows])
+def _doubted_labels(p: Floats, given: GivenLabels, thresholds: Floats) -> Doubts:
+    """The rows with a label that is more likely wrong than right, or missing than not.
+
+    The model must also disagree, or a rare label would be doubted where it is rightly predicted.
+    """
+    truth = as_mask(given.labels)
+    against = np.where(truth, 1 - p, p)
+    is_doubted = (against > 0.5) & ((p > thresholds) != truth)
+    doubt = (against * is_doubted).max(1, initial=0)
+    rows = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt)]
+    return Doubts(given.rows[rows], (truth ^ is_doubted)[rows], doubt[rows])
 
 
 def _doubted_classes(p: Floats, given: GivenLabels) -> Doubts:

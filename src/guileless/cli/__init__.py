@@ -45,6 +45,8 @@ def main() -> None:
         from guileless.cli.filter import run_filter
 
         sys.exit(run_filter(sys.argv[2:]))
+    # Arrow's own allocator reserves a gigabyte at once, which counts against a cap on memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         from guileless.cli.app import app
     except ModuleNotFoundError as error:

@@ -22,7 +22,7 @@ def write_doubts(
 ) -> None:
     given = given_labels(run)
     logits = run.stacking.logits[checkable_rows(run)].astype(float)
-    doubts = find_doubts(run.head, run.head.probabilities(logits), given)
+    doubts = find_doubts(run.stacking.shipped, run.head.probabilities(logits), given)
     (own, _), numbers = own_rows_at(dataset, doubts.rows)
     added = {
         "row": numbers,

@@ -71,8 +71,8 @@ def run_predict(
         elif not facts.promise_applies:
             aim = ", at a precision that wasn't measured. Train the model again to renew it."
         hint = " --top 3 adds suggestions for the rest." if withheld and not asked.top else ""
-        done = f"Answered {rows - withheld:,} of {counted(rows)}"
-        notify(f"{'Gave only the surer labels' if predictor.is_multilabel else done}{aim}{hint}")
+        how = ", with only the surer labels" * predictor.is_multilabel
+        notify(f"Answered {rows - withheld:,} of {counted(rows)}{how}{aim}{hint}")
 
 
 def _every_row(predictor: Predictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:

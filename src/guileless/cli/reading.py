@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from guileless.data import ReadOptions
+from guileless.data.formats import FORMATS
 from guileless.data.options import label_options, row_numbers
 
 
@@ -28,10 +29,7 @@ def _flags(
     ] = None,
     format: Annotated[
         str | None,
-        _flag(
-            "csv, tsv, raw-tsv, json, jsonl, parquet, xlsx, arff, fasttext, lines, eml or mbox.",
-            "NAME",
-        ),
+        _flag(f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}.", "NAME"),
     ] = None,
     delimiter: Annotated[str | None, _flag("The character between fields.", "CHAR")] = None,
     quote: Annotated[str | None, _flag("The character around fields, or none.", "CHAR")] = None,

@@ -10,7 +10,7 @@ from scipy import sparse
 from guileless.arrays import Labels, Mask, without_arrow_scalars
 from guileless.editing.editable import Editable
 from guileless.errors import InputError
-from guileless.features.label_sets import as_lists, label_sets
+from guileless.features.label_sets import label_sets
 from guileless.features.labels import encode_labels, sorted_classes
 from guileless.features.sparse import Sparse
 from guileless.features.texts import is_missing
@@ -55,8 +55,9 @@ def given_labels(y: Any, rows: int, model: Editable | None = None) -> GivenSets:
 
 
 def in_form(given: Mask, model: Model, X: Any) -> Any:
-    if (form := model.record.label_form) is None:
-        return as_lists(Sparse.of_dense(given), model.classes)
+    """A [row, class] mask as the kind of matrix that the model was fitted to."""
+    form = model.record.label_form
+    assert form is not None
     matrix, kind = given[:, form["order"]].astype(np.int64), form["kind"]
     names = model.classes[form["order"]].tolist()
     if kind == "pandas":

@@ -123,10 +123,10 @@ class TextClassifier(TextNBCV):
     def predict(self, X: Any) -> Any:
         """Each text's label or, with several a row, its labels in the form that `fit` was given.
 
-        A model that was trained for a precision gives None where it isn't sure enough or, with
-        several labels a row, leaves that label out.
+        A model that was trained for a precision gives None where it isn't sure enough. With several
+        labels a row, it leaves out each unsure label, and a list that this empties is None.
         """
-        if not self._model.is_multilabel:
+        if self._model.record.label_form is None:
             return super().predict(X)
         routed = self._predictor.route(self._inputs(X), self._threads)
         return in_form(routed.predicted.choice > 0, self._model, X)

@@ -24,7 +24,6 @@ from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.record import ColumnRecord, SearchRecord
 from guileless.progress import Notify, Work
 from guileless.report.report import Report
-from guileless.stack.heads import head_for
 from guileless.tuning.metrics import check_metric
 from guileless.tuning.plan import Plan
 
@@ -211,8 +210,7 @@ class TextNBCV(Estimator):
     def doubts_(self) -> Ints | None:
         if (held := self._current.held_out) is None:
             return None
-        head = head_for(self._model.is_multilabel)
-        return find_doubts(head, held.probabilities[held.given.rows], held.given).rows
+        return find_doubts(self._model.stack, held.probabilities[held.given.rows], held.given).rows
 
     @property
     def oof_proba_(self) -> Floats | None:

@@ -37,7 +37,7 @@ class Member(NamedTuple):
 
     terms: Sequence[Term]
     bias: Floats
-    dense: DenseTerm | None = None
+    dense: DenseTerm | None = None  # Only one member of a stack may have this.
 
 
 class Family(Protocol):
@@ -73,7 +73,7 @@ class Family(Protocol):
 class FoldedRows(NamedTuple):
     """What a learner is given."""
 
-    rows: Rows
+    rows: Rows  # `targets` has their labels. `label_sets` is None if each has exactly one.
     folds: Sequence[Fold]
     words: WordSpace  # the joined text's words and bigrams, which Naive Bayes has found already
     encoded: Encoded  # the rows in those

@@ -20,6 +20,9 @@ UNFAMILIAR = 0.05  # a text is called unfamiliar below this familiarity
 # another corpus. The added words keep one odd word from condemning a short text.
 _WEIGHT_OF_UNKNOWN = 0.25
 _ADDED_WORDS = 5
+# With several labels a row, a usual text may have none or all, and so no lead. Unknown words alone
+# found strangers better on the training rows of two corpora, so there the lead only breaks ties.
+_TIE_BREAKER = 0.01
 _QUANTILES = 200
 _LEAST_SPREAD = 0.01
 
@@ -47,13 +50,15 @@ def lead_of(logits: Floats) -> Floats:
     return logits.max(1) - total / possible.sum(1)
 
 
-def fit_familiarity(lead: Floats, known_words: Floats, words: Floats) -> Familiarity | None:
-    """None if no held-out row had a known word."""
+def fit_familiarity(
+    lead: Floats, known_words: Floats, words: Floats, is_exclusive: bool = True
+) -> Familiarity | None:
+    """None if no held-out row had a known word. `is_exclusive` means one label a row."""
     if not known_words.any():
         return None
     unknown = _unknown_share(known_words, words)
     scale = Familiarity(
-        lead_spread=max(float(lead.std()), _LEAST_SPREAD),
+        lead_spread=max(float(lead.std()), _LEAST_SPREAD) / (1 if is_exclusive else _TIE_BREAKER),
         unknown_spread=max(float(unknown.std()), _LEAST_SPREAD),
         looks=[],
     )

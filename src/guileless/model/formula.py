@@ -32,6 +32,7 @@ def formula_of(
             terms += [replace(term, weight=term.weight * weight) for term in member.terms]
             bias = bias + weight * member.bias
             if member.dense:
+                assert dense is None, "A formula has room for one member that reads vectors."
                 dense = member.dense._replace(weights=weight * member.dense.weights)
     return Formula(terms, bias, known, stack.log_factors, stack.head, dense=dense)
 

@@ -50,7 +50,9 @@ class Predictions(NamedTuple):
 
 
 class Routed(NamedTuple):
-    predicted: Predictions
+    """Predictions, and the rows that are left to a person."""
+
+    predicted: Predictions  # Its `confidence` is one for each row, under either head.
     withheld: Mask
     familiarity: Floats | None  # if it was asked for
 
@@ -126,8 +128,8 @@ class Predictor:
     def predict(self, X: Any) -> Any:
         """An array with a label for each row; with several labels a row, a list of lists.
 
-        A model that was trained for a precision gives None where it isn't sure enough or, with
-        several labels a row, leaves that label out.
+        A model that was trained for a precision gives None where it isn't sure enough. With several
+        labels a row, it leaves out each unsure label, and gives None if that leaves none.
         """
         if self._takes_one_text and self._thresholds is None and _is_one_text(X):
             choice = self.kernel.choose_one(X[0])
@@ -193,8 +195,11 @@ class Predictor:
     def labels(self, inputs: Inputs, threads: int) -> Any:
         """What `predict` gives."""
         if self.is_multilabel:
-            given = self.route(inputs, threads).predicted.choice
-            return [self._classes[row].tolist() for row in given]
+            predicted, withheld, _ = self.route(inputs, threads)
+            rows = zip(predicted.choice, withheld, strict=True)
+            return [
+                None if is_withheld else self._classes[row].tolist() for row, is_withheld in rows
+            ]
         if self._thresholds is None:
             return self._classes[self.choose(inputs, threads)]
         routed = self.route(inputs, threads)
@@ -240,10 +245,13 @@ class Predictor:
         is_unsure = np.zeros(len(row), bool)
         if own._thresholds is not None:
             is_unsure = ~is_answered(own._thresholds, label, confidence, known_words[row])
-        if self.is_multilabel:  # An unsure label is left out, and the row keeps its others.
+        if (
+            self.is_multilabel
+        ):  # An unsure label is left out, and a row withheld if it has no other.
             predicted.choice[row[is_unsure], label[is_unsure]] = False
             predicted = predicted._replace(confidence=set_confidence(*predicted[:2]))
             withheld = predicted.confidence < min_confidence
+            withheld[row[is_unsure]] |= ~predicted.choice[row[is_unsure]].any(1)
         else:
             withheld = is_unsure | (confidence < min_confidence)
         if scale is not None and predicted.logits is not None:

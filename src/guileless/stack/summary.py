@@ -33,7 +33,8 @@ def summarise(head: Head, stacking: Stacking, classes: Labels, plan: Plan) -> He
     if head.is_exclusive:
         p = head.probabilities(logits)
         shares = fit_shares(p, held.truth[some], held.fold[some], classes.tolist(), plan.seed)
-    familiarity = fit_familiarity(lead_of(logits), held.known_words[some], held.words[some])
+    words = held.known_words[some], held.words[some]
+    familiarity = fit_familiarity(lead_of(logits), *words, head.is_exclusive)
     return HeldOutSummary(routing=routing, familiarity=familiarity, shares=shares)
 
 

@@ -101,6 +101,7 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
     families = tuple(each.family for each in others)
     encoder = next((each.encoder for each in others if each.encoder), None)
     held = replace(held, members={n: s for each in others for n, s in each.held_out.items()})
+    assert len(held.members) == sum(len(each.names) for each in families), "Members share a name."
     progress("Calibrating", 0, None)
     stacking, for_texts = head.fit(held, _text_names(families), objective, threads)
     del held, others

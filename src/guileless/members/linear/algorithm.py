@@ -1,4 +1,4 @@
-"""`Algorithm`: how one linear member is fitted to a column, and what it keeps."""
+"""`Algorithm`: how one linear member is fitted to a column of the user's, and what it keeps."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple

@@ -42,7 +42,9 @@ class LinearFamily:
 
     @property
     def text_names(self) -> tuple[str, ...]:
-        return tuple(name for name, (p, _) in self._places.items() if p.space.column is None)
+        return tuple(
+            name for name, (members, _) in self._places.items() if members.space.column is None
+        )
 
     def member(self, name: str) -> Member:
         if name not in self._members:
@@ -56,9 +58,13 @@ class LinearFamily:
         return self._members[name]
 
     def only(self, names: Collection[str]) -> Self:
-        chosen = [(p, [r for r in p.coefficients if p.name_of(r) in names]) for p in self.columns]
+        chosen = [
+            (members, [each for each in members.coefficients if members.name_of(each) in names])
+            for members in self.columns
+        ]
         return replace(
-            self, columns=tuple(p.only(algorithms) for p, algorithms in chosen if algorithms)
+            self,
+            columns=tuple(members.only(algorithms) for members, algorithms in chosen if algorithms),
         )
 
     def relabelled(self, new_label: Ids, classes: int) -> Self:
@@ -82,7 +88,10 @@ class LinearFamily:
         """
         caps = [_max_features(members, self.problems.targets) for members in self.columns]
         block_rows, c_scale = self.columns[0].lexicon.rows, map(_stream_c_scale, count())
-        empty = [ColumnMembers.empty(p.space, p.coefficients, self.problems) for p in self.columns]
+        empty = [
+            ColumnMembers.empty(members.space, members.coefficients, self.problems)
+            for members in self.columns
+        ]
         family = replace(self, columns=tuple(empty))
         for part in parts:
             with ShuffledRows(rows.with_weight() for rows in part()) as shuffled:
@@ -116,9 +125,9 @@ class LinearFamily:
     @lazy
     def _places(self) -> dict[str, tuple[ColumnMembers, str]]:
         return {
-            p.name_of(algorithm): (p, algorithm)
-            for p in self.columns
-            for algorithm in p.coefficients
+            members.name_of(algorithm): (members, algorithm)
+            for members in self.columns
+            for algorithm in members.coefficients
         }
 
     @lazy

@@ -58,10 +58,12 @@ def _validate(given: FoldedRows, work: Work) -> Validated | None:
         vocabulary, tokens = (
             (words.vocabulary, encoded) if space is words else members.tokenised(rows, threads)
         )
-        fitting = [name for name in algorithms if _fits(name, vocabulary, tokens, problems.targets)]
-        if not fitting:
+        affordable = [
+            name for name in algorithms if _fits(name, vocabulary, tokens, problems.targets)
+        ]
+        if not affordable:
             continue
-        members = members.only(fitting)
+        members = members.only(affordable)
         batch = Batch(
             problems, indicators, class_costs, members.keys_of(rows, shared, threads), folds, seed
         )

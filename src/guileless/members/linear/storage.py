@@ -1,4 +1,8 @@
-"""The linear members as arrays. What is read is checked, since the core trusts it."""
+"""The linear members as arrays. What is read is checked, since the core trusts it.
+
+A file calls a column's members a "panel", their algorithms "recipes", and the document frequencies
+"holders". Released files fix those names.
+"""
 
 from dataclasses import asdict
 from itertools import pairwise
@@ -61,7 +65,8 @@ def linear_from_arrays(description: Any, arrays: CheckedArrays, classes: int) ->
         raise ValueError("the description of its linear members is wrong") from error
     family = LinearFamily(problems, ClassCosts(yes, no, unit), columns, tokenizer)
     require(
-        len(family.names) == sum(len(p.coefficients) for p in columns), "a member is listed twice"
+        len(family.names) == sum(len(each.coefficients) for each in columns),
+        "a member is listed twice",
     )
     return family
 
