@@ -43,7 +43,7 @@ _STACKS = ("stack", "text_stack")
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """The model alone. `storage.pair` saves it with its rows."""
+    """The model alone. `editing/files.py` saves it with its rows."""
     described = _describe(model)
     arrays = counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
     if model.baseline_counts is not None:
