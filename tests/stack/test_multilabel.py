@@ -247,6 +247,14 @@ def test_strange_texts_are_unfamiliar_and_usual_ones_are_not(model):
     assert (model.familiarity(TEST.texts) < 0.05).mean() < 0.12
 
 
+@pytest.mark.parametrize(
+    ("y", "reason"), [([[], []], "No test row has a label"), ([["x"], ["y"]], "None of the test")]
+)
+def test_rows_that_give_no_score_are_refused(model, y, reason):
+    with pytest.raises(InputError, match=reason):
+        model.score(TEST.texts[:2], y)
+
+
 def test_scikit_learn_can_cross_validate_it():
     y = BINARIZER.transform(TRAIN.labels)
     scores = cross_val_score(TextClassifier(audit=False), TRAIN.texts, y, cv=2, scoring="f1_micro")

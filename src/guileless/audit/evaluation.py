@@ -59,9 +59,14 @@ def score_model(model: Model, rows: Rows, metric: Metric, threads: int) -> float
     """One score, under the rows' weights. A label that the model lacks counts as missed."""
     if len(rows) == 0:
         raise InputError("There are no rows to score.")
-    labels = _TestLabels(Predictor.of(model)).numbered(rows)
-    truth = head_for(model.is_multilabel).targets(labels)
+    head, test_labels = head_for(model.is_multilabel), _TestLabels(Predictor.of(model))
+    truth = head.targets(labels := test_labels.numbered(rows))
     answers = answers_of(model, rows.inputs, truth, metric, threads)
+    # With one label a row, any fold that scikit-learn deals must get a score, even of one class.
+    if not head.is_exclusive:
+        tally = head.tally()
+        tally.add(truth, answers)
+        test_labels.checked(rows.classes.tolist(), tally, lambda notice: None)
     return Scorer(metric, truth, labels.columns, rows.weights).score(answers)
 
 

@@ -46,12 +46,12 @@ class TrainingRun:
 
     @property
     def rows(self) -> int:
-        """Those that were tuned on."""
+        """The number of rows that were tuned on."""
         return len(self.refits.data.labels) if self.refits else self.all_rows
 
     @property
     def all_rows(self) -> int:
-        """The model's own counts may hold only an undersample."""
+        """The number of training rows, tuned on or not, and before any undersampling."""
         return int(self.class_rows.sum()) if self.head.is_exclusive else self.model.rows
 
     def held_out_probabilities(self, given: int | None = None) -> Floats:

@@ -81,8 +81,7 @@ def _refuse_losing_rows(edited: Editable, path: AnyPath) -> None:
             f"{beside} holds the rows of a model that is gone, and saving {path} would lose them. "
             "Choose another name, or remove that file first."
         )
-    checksum = _expected_checksum(path)
-    if not any(_open_if(each, checksum) for each in (beside, _staged(beside))):
+    if not _open_if(beside, _expected_checksum(path)):
         raise InputError(_not_its_rows(beside, path))
     if edited.rows is None and _wants_rows(edited.last):
         raise InputError(

@@ -22,7 +22,7 @@ from guileless.features.labels import as_weights
 from guileless.features.rows import Inputs, Rows
 from guileless.model.record import ColumnRecord
 from guileless.progress import Notify
-from guileless.stack.heads import head_for
+from guileless.stack.sigmoid.head import require_f1
 from guileless.tuning.plan import Plan
 
 
@@ -147,7 +147,8 @@ class TextClassifier(TextNBCV):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The metric that `scoring` names."""
-        head_for(self._model.is_multilabel).check(Plan(metric=self.scoring))
+        if self._model.is_multilabel:
+            require_f1(self.scoring)
         return super().score(X, y, sample_weight)
 
     @property

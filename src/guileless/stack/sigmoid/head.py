@@ -30,6 +30,14 @@ from guileless.tuning.validation import Validation
 _METRICS = ("f1_macro", "f1_weighted")
 
 
+def require_f1(metric: str) -> None:
+    if metric not in _METRICS:
+        raise InputError(
+            f"The scoring {metric} is for one label a row. With several, each label's threshold "
+            f"is set for its F1, so use {' or '.join(_METRICS)}."
+        )
+
+
 class SigmoidHead:
     is_exclusive = False
 
@@ -46,11 +54,7 @@ class SigmoidHead:
         return set_keys(labels, codes)
 
     def check(self, plan: Plan, class_rows: Ints | None = None) -> None:
-        if plan.metric not in _METRICS:
-            raise InputError(
-                f"The scoring {plan.metric} is for one label a row. With several, each label's "
-                f"threshold is set for its F1, so use {' or '.join(_METRICS)}."
-            )
+        require_f1(plan.metric)
         if plan.grid != "default" or plan.overrides or not (plan.calibrate and plan.blend):
             raise InputError(
                 "--grid, --set, --no-blend and --no-calibrate spell out a search for one label a "
