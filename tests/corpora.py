@@ -110,3 +110,8 @@ def tickets(rows, seed):
         "amount": random.normal(2 * labels, 1),
     }
     return pd.DataFrame(table), labels
+
+
+def in_one_batch(rows):
+    """A `Pass` over these rows."""
+    return lambda: iter([rows])

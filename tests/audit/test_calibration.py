@@ -76,11 +76,11 @@ def test_a_blend_is_the_weighted_sum_of_its_members_fitted_separately():
     known_words = np.array([sum(word in vocabulary for word in text.split()) for text in fresh])
 
     logits = np.log(np.bincount(labels)) + calibration.offsets
-    for settings, weight, power in calibration.shares:
+    for settings, weight, power in model._model.naive_bayes.blend:
         member = TextNB(**settings.to_params()).fit(texts, labels)
         evidence = member.predict_log_proba(fresh) - member.predict_log_proba([""])
         logits = logits + weight * evidence / np.maximum(known_words, 1)[:, None] ** power
-    assert len(calibration.shares) > 1
+    assert len(model._model.naive_bayes.blend) > 1
     assert model.predict_log_proba(fresh) == pytest.approx(log_softmax(logits, 1), abs=1e-8)
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from corpora import in_one_batch
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -103,14 +104,16 @@ def test_the_penalty_is_chosen_on_held_out_rows(monkeypatch):
 def test_an_update_moves_towards_the_fit_to_every_row():
     first, rest = family_of(ROWS.take(np.arange(60))), ROWS.take(np.arange(60, 300))
     whole = softmax(scores_of(family_of(ROWS)), 1)
-    before, after = (softmax(scores_of(each), 1) for each in (first, first.learned(rest, 1)))
+    before, after = (
+        softmax(scores_of(each), 1) for each in (first, first.learned(in_one_batch(rest), 1))
+    )
     assert np.abs(after - whole).mean() < 0.7 * np.abs(before - whole).mean()
 
 
 def test_one_row_moves_its_own_scores_and_hardly_the_others():
     family, row = family_of(ROWS), ROWS.take(np.arange(1))
     row = Rows(row.inputs, row.classes, (row.labels + 1) % 3)
-    before, after = scores_of(family), scores_of(family.learned(row, 1))
+    before, after = scores_of(family), scores_of(family.learned(in_one_batch(row), 1))
     assert after[0, row.labels[0]] > before[0, row.labels[0]]
     assert np.mean(after.argmax(1) == before.argmax(1)) > 0.95
 

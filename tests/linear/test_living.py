@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from corpora import in_one_batch
 from linear_reference import all_scores, made_up_rows, names_in, rows_of, validated
 
 from guileless.features.rows import Rows
@@ -41,13 +42,15 @@ def test_forgetting_what_was_learned_restores_the_features(rows, monkeypatch, mo
     monkeypatch.setattr(lexicon, "MAX_LONE_BIGRAMS", most_lone_bigrams)
     family = validated(rows.take(np.arange(160))).family
     weighted = replace(rows, weights=np.linspace(0.5, 3, 240))
-    more = family.learned(weighted.take(NEW[:50]), 1).learned(weighted.take(NEW[50:]), 2)
+    more = family.learned(in_one_batch(weighted.take(NEW[:50])), 1).learned(
+        in_one_batch(weighted.take(NEW[50:])), 2
+    )
     before = all_scores(family, rows.inputs)
     assert (np.abs(all_scores(more, rows.inputs) - before).max((1, 2)) > 0.05).all()
     after = (
         reloaded(more)
-        .forgotten(rows.take(NEW[::2]), ANY_WORDS, 1)
-        .forgotten(rows.take(NEW[1::2]), ANY_WORDS, 1)
+        .forgotten(in_one_batch(rows.take(NEW[::2])), ANY_WORDS, 1)
+        .forgotten(in_one_batch(rows.take(NEW[1::2])), ANY_WORDS, 1)
     )
     assert features(after) == features(family)
 
@@ -55,7 +58,9 @@ def test_forgetting_what_was_learned_restores_the_features(rows, monkeypatch, mo
 @pytest.mark.parametrize("gone", [50, 200, 500])
 def test_forgetting_scores_no_worse_than_training_without_the_rows(gone):
     rows, test = made_up_rows(1000, 3), made_up_rows(500, 3, seed=1)
-    less = validated(rows, []).family.forgotten(rows.take(np.arange(gone)), ANY_WORDS, 1)
+    less = validated(rows, []).family.forgotten(
+        in_one_batch(rows.take(np.arange(gone))), ANY_WORDS, 1
+    )
     fresh = validated(rows.take(np.arange(gone, 1000)), []).family
     assert (accuracies(less, test) > accuracies(fresh, test) - 0.02).all()
 
@@ -64,13 +69,13 @@ def test_forgetting_a_training_row_removes_what_only_it_had():
     rows = rows_of(["good film", "bad film", "good zqxjk", "bad plot"], [0, 1, 0, 1], 2)
     family = validated(rows).family
     assert all(any("qx" in name for name in table) for table in features(family))
-    less = family.forgotten(rows.take(np.array([2])), ANY_WORDS, 1)
+    less = family.forgotten(in_one_batch(rows.take(np.array([2]))), ANY_WORDS, 1)
     assert not any("qx" in name for table in features(less) for name in table)
     assert "good" in features(less)[0]
 
 
 def test_forgetting_every_row_leaves_nothing(rows, family):
-    empty = family.forgotten(rows.take(np.arange(160)), ANY_WORDS, 1)
+    empty = family.forgotten(in_one_batch(rows.take(np.arange(160))), ANY_WORDS, 1)
     assert not any(features(empty))
     assert not np.ptp(all_scores(empty, rows.inputs), axis=1).any()
 
@@ -78,7 +83,7 @@ def test_forgetting_every_row_leaves_nothing(rows, family):
 def test_forgetting_words_leaves_the_others_n_grams_as_they_were():
     rows = rows_of(["good film", "bad film", "goody filmic", "badly"], [0, 1, 0, 1], 2)
     before = validated(rows).family.only(["character SVM"])
-    after = reloaded(before.forgotten(rows.take(np.array([2])), ANY_WORDS, 1), 2)
+    after = reloaded(before.forgotten(in_one_batch(rows.take(np.array([2]))), ANY_WORDS, 1), 2)
 
     def unscaled(family):
         """Each n-gram's weight without its idf, which follows the counts."""
@@ -106,7 +111,9 @@ def test_one_correction_sticks_and_barely_moves_a_field(rows, family):
     for place in (0, 1, 200, 201):
         row = rows.take(np.array([place]))
         row = replace(row, labels=(row.labels + 1) % 3)
-        before, after = (all_scores(f, row.inputs)[:, 0] for f in (family, family.learned(row, 1)))
+        before, after = (
+            all_scores(f, row.inputs)[:, 0] for f in (family, family.learned(in_one_batch(row), 1))
+        )
         assert (after[:5].argmax(1) == row.labels).all()
         assert np.abs(after[5:] - before[5:]).max() < 0.5
 
@@ -119,15 +126,15 @@ def test_rows_of_one_class_dont_pull_every_text_to_it(monkeypatch):
     def share(family):
         return np.mean(all_scores(family, test.inputs).argmax(2) == 0)
 
-    assert share(family.learned(late, 1)) < share(family) + 0.1
+    assert share(family.learned(in_one_batch(late), 1)) < share(family) + 0.1
     monkeypatch.setattr(lexicon, "_COMMON_SHARE", 1e6)
-    assert share(family.learned(late, 1)) > share(family) + 0.2
+    assert share(family.learned(in_one_batch(late), 1)) > share(family) + 0.2
 
 
 def test_learning_the_rest_is_nearly_training_on_all():
     rows, test = made_up_rows(1000, 3), made_up_rows(500, 3, seed=1)
     part = validated(rows.take(np.arange(600))).family
-    learned = accuracies(part.learned(rows.take(np.arange(600, 1000)), 1), test)
+    learned = accuracies(part.learned(in_one_batch(rows.take(np.arange(600, 1000))), 1), test)
     assert learned.mean() > accuracies(part, test).mean()
     assert learned.mean() > accuracies(validated(rows).family, test).mean() - 0.015
 
@@ -150,7 +157,7 @@ def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
     np.testing.assert_allclose(*spreads, rtol=0.35)
     assert len(features(whole)[0]) <= 5000
     # Its vocabulary filled up, so some features never counted the rows that now go.
-    less = reloaded(whole.forgotten(rows.take(np.arange(0, 3000, 3)), ANY_WORDS, 1))
+    less = reloaded(whole.forgotten(in_one_batch(rows.take(np.arange(0, 3000, 3))), ANY_WORDS, 1))
     assert (accuracies(less, test) > accuracies(sample, test)).all()
 
 
@@ -163,7 +170,9 @@ def test_a_stream_in_parts_gives_a_fit_without_the_last():
     assert np.array_equal(all_scores(lacking, test.inputs), all_scores(alone, test.inputs))
     assert accuracies(whole, test).mean() > accuracies(at_once, test).mean() - 0.015
     assert (
-        whole.forgotten(rows.take(np.arange(1500, 2000)), ANY_WORDS, 1).columns[0].lexicon.rows
+        whole.forgotten(in_one_batch(rows.take(np.arange(1500, 2000))), ANY_WORDS, 1)
+        .columns[0]
+        .lexicon.rows
         == 1500
     )
 
@@ -183,9 +192,9 @@ def test_shuffled_blocks_hold_each_row_once(rows):
 
 def test_each_member_lives_on_alone(rows, family):
     new = rows.take(NEW)
-    together = all_scores(family.learned(new, 1), new.inputs)
+    together = all_scores(family.learned(in_one_batch(new), 1), new.inputs)
     for name, expected in zip(family.names, together, strict=True):
-        alone = reloaded(family.only([name])).learned(new, 1)
+        alone = reloaded(family.only([name])).learned(in_one_batch(new), 1)
         assert alone.names == (name,)
         np.testing.assert_allclose(all_scores(alone, new.inputs)[0], expected, atol=1e-5)
     assert not any(" " in name for name in features(family.only(["character SVM"]))[0])
@@ -202,7 +211,7 @@ def test_pickles_and_files_keep_the_scores(rows, family):
 
 
 def test_damaged_arrays_are_refused_or_harmless(rows, family):
-    description, arrays = linear_to_arrays(family.learned(rows.take(NEW[:5]), 1), "")
+    description, arrays = linear_to_arrays(family.learned(in_one_batch(rows.take(NEW[:5])), 1), "")
     some, refused = rows.take(NEW[5:8]), 0
     for name, values in arrays.items():
         largest = np.nan if values.dtype.kind == "f" else np.iinfo(values.dtype).max
@@ -212,7 +221,9 @@ def test_damaged_arrays_are_refused_or_harmless(rows, family):
             except ValueError:
                 refused += 1
             else:
-                assert np.isfinite(all_scores(loaded.learned(some, 1), some.inputs)).all()
+                assert np.isfinite(
+                    all_scores(loaded.learned(in_one_batch(some), 1), some.inputs)
+                ).all()
     assert refused > 1.6 * len(arrays)
 
 

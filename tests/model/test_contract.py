@@ -129,7 +129,16 @@ def test_a_failed_fit_leaves_the_model_as_it_was(estimator):
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
 def test_pickles_and_copies_predict_the_same(estimator, duplicate):
     expected = estimator.fit(*TRAIN).predict_proba(TEST.texts)
-    assert_array_equal(duplicate(estimator).predict_proba(TEST.texts), expected)
+    # A pickle sorts the features, which can move the last bit of a sum of fractions.
+    is_fractional = getattr(estimator, "weighting", "count") not in ("count", "binary")
+    found = duplicate(estimator).predict_proba(TEST.texts)
+    assert found == pytest.approx(expected, rel=1e-13 * is_fractional, abs=0)
+
+
+@pytest.mark.parametrize("weighting", ["count", "tf", "tfidf", "log-tfidf"])
+def test_a_pickle_does_not_spell_out_the_training_text(weighting):
+    model = TextNB(weighting=weighting).fit(["zebra yak walrus", "ant bee"], ["a", "b"])
+    assert b"antbeewalrusyakzebra" in pickle.dumps(model)
 
 
 def test_a_callable_tokenizer_pickles():

@@ -54,7 +54,7 @@ def test_its_search_is_that_of_naive_bayes_alone(model, naive_bayes):
 
 def test_a_member_that_earns_nothing_is_not_in_the_model(model):
     kept = {name for name, each in members(model).items() if each["kept"]} - {"Naive Bayes"}
-    assert {name for family in model._model.families for name in family.names} == kept
+    assert {name for family in model._model.others for name in family.names} == kept
     assert 0 < len(kept) < 3
 
 

@@ -288,11 +288,12 @@ def test_a_file_that_contradicts_its_head_is_refused(model, tmp_path):
     whole = model._model
     rows = whole.counts.class_rows.copy()
     rows[0] = rows[-1] + 1
+    miscounted = replace(whole.counts, class_rows=rows)
     for damaged in (
         replace(whole, stack=replace(whole.stack, log_factors=None)),
         replace(whole, stack=replace(whole.stack, head="softmax")),
         replace(whole, text_stack=replace(whole.stack, head="softmax")),
-        replace(whole, counts=replace(whole.counts, class_rows=rows)),
+        replace(whole, naive_bayes=replace(whole.naive_bayes, counts=miscounted)),
         whole.noting(label_form={"kind": "dense", "order": [0, 1, 2, 7]}),
     ):
         save_model(damaged, tmp_path / "m")

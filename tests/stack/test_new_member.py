@@ -43,10 +43,10 @@ class Cheat:
     def relabelled(self, new_label, classes):
         return Cheat(self.space, new_label[self.classes])
 
-    def learned(self, rows, threads):
+    def learned(self, read, threads):
         return self
 
-    def forgotten(self, rows, remaining, threads):
+    def forgotten(self, read, remaining, threads):
         return self
 
     def refitted(self, parts, threads):

@@ -1,5 +1,7 @@
 """The parts of the sigmoid head, each against the slow, obvious way."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from corpora import tagged
@@ -13,9 +15,10 @@ from guileless.estimators.label_forms import given_labels
 from guileless.features.label_sets import as_mask
 from guileless.features.rows import Inputs, Rows
 from guileless.features.texts import Texts
+from guileless.members.naive_bayes import NaiveBayes
 from guileless.members.settings import Settings
 from guileless.model.model import Model
-from guileless.model.stack import Stack, WeightedCandidate
+from guileless.model.stack import Stack
 from guileless.predict.predictor import Predictor
 from guileless.stack.held_out import HeldOut
 from guileless.stack.sigmoid import newton
@@ -62,8 +65,9 @@ def test_subtraction_gives_naive_bayes_of_each_label_against_the_rest(params, se
 
     # The predictor adds up the same, for texts with unknown words too.
     own, *_ = split(corpus.take(train), weights=None if weights is None else weights[train])
-    stack = Stack((WeightedCandidate(settings, 1, 0),), settings, np.zeros(4), head="sigmoid")
-    model = Model(settings, rows.classes, *own.count(settings, [settings.view]), stack)
+    counted = NaiveBayes.of(settings, *own.count(settings, [settings.view]))
+    stack = Stack(settings, np.zeros(4), head="sigmoid")
+    model = Model(rows.classes, replace(counted, against_rest=True), stack)
     assert Predictor.of(model).logits(rows.inputs.take(test), 1) == pytest.approx(found)
 
 

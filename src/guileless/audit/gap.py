@@ -69,7 +69,7 @@ def _closing_steps(estimate: Estimate, stacking: Stacking) -> list[Step]:
     held_out, bias = estimate.forecast["score"] - estimate.growth, estimate.noise.selection_bias
     steps: list[Step] = [("luck", estimate.noise.winner_score - bias)]
     if stacking.stack is not None:
-        is_blend = len(stacking.naive_bayes.shares) > 1
+        is_blend = len(stacking.blend) > 1
         alone = stacking.naive_bayes_score - (0 if is_blend else bias)
         steps += [("calibrated", alone), ("stack", held_out)]
     elif abs(held_out - (estimate.noise.winner_score - bias)) > 1e-9:

@@ -23,7 +23,7 @@ from guileless.features.label_sets import recoded_sets
 from guileless.features.labels import unite_classes
 from guileless.features.row_store import RowStore, places_among
 from guileless.model import learning, renaming, staleness
-from guileless.model.fitting import usable
+from guileless.model.learning import usable
 from guileless.model.model import Model, rows_by_label
 from guileless.model.record import ColumnRecord, Record
 from guileless.progress import Work
@@ -139,7 +139,7 @@ class Editable:
     def with_room_for(self, given: RowStore) -> tuple["Editable", RowStore]:
         """The model with any classes that these rows add, and the rows in its terms."""
         self.require_editable()
-        if self.rows is not None or self.last.families:
+        if self.rows is not None or self.last.others:
             given = in_columns(given, self.record.columns)
         united, old, new = unite_classes(self.classes, given.classes)
         if self.is_multilabel and len(united) > len(old):
@@ -240,7 +240,7 @@ class Editable:
             last = replace(self.last, record=record.renumbered(new_label, len(classes)))
             return self._after(replace(self, last=last)._due(rows), work)
         if joins:
-            if self.last.families or self.is_multilabel:
+            if self.last.others or self.is_multilabel:
                 raise self._needs_rows("join classes")
             learning.require_additive(self.last.settings, "join classes")
         held = (
@@ -267,7 +267,7 @@ class Editable:
         is_unlike = self.is_stack and any(
             m.settings.differences(models[0].settings) for m in models
         )
-        if is_unlike or any(model.families or model.is_multilabel for model in models):
+        if is_unlike or any(model.others or model.is_multilabel for model in models):
             which = f"model {everyone.index(lacking) + 1} of the {len(everyone)}"
             raise lacking._needs_rows("be merged into a stack", who=which)
         model = models[0]
@@ -354,7 +354,7 @@ class Editable:
 
     def _after(self, edited: "Editable", work: Work, leaves_trace: bool = False) -> "Editable":
         """The result of an edit, once it is known to give a model. Says what the edit cost."""
-        if (edited.is_due or edited.last.families) and np.count_nonzero(edited.class_rows) < 2:
+        if (edited.is_due or edited.last.others) and np.count_nonzero(edited.class_rows) < 2:
             raise InputError(
                 "That would leave fewer than two classes, which this model needs. It is unchanged."
             )
@@ -368,7 +368,7 @@ class Editable:
                 f"The rows file {self.missing_rows} is missing, so the model was changed without "
                 "it, and that file no longer fits it."
             )
-        if leaves_trace and edited.last.families:
+        if leaves_trace and edited.last.others:
             work.notify(_TRACE)
         if self.last.promise_applies and not edited.last.promise_applies:
             work.notify(staleness.LAPSED_PROMISE)
@@ -405,7 +405,7 @@ class Editable:
 
     def _require_known_classes(self, new: RowStore) -> None:
         """The members beside Naive Bayes can score only the classes that they were trained on."""
-        if self.rows is None and self.last.families and self.record.report is not None:
+        if self.rows is None and self.last.others and self.record.report is not None:
             trained = self.record.report["data"]["classes"]
             is_new = new.class_rows > 0
             if self.is_multilabel:

@@ -126,7 +126,7 @@ def rows_notice(beside: Path) -> str:
 
 def embedder_of(model: Model) -> "Embedder | None":
     """Its encoder, which opens on first use."""
-    for family in model.families:
+    for family in model.others:
         if embedder := getattr(family, "embedder", None):
             return embedder
     search = model.record.search

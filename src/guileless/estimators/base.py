@@ -18,7 +18,7 @@ from guileless.features.labels import as_weights, encode_labels
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Inputs, Rows
 from guileless.model import inspection
-from guileless.model.fitting import usable
+from guileless.model.learning import usable
 from guileless.model.model import Model
 from guileless.model.renaming import renamed_prior
 from guileless.model.scores import log_softmax

@@ -17,8 +17,7 @@ from guileless.features.tokenizer import Splitter
 from guileless.members.settings import PARAMETERS, Settings, inactive_parameters
 from guileless.members.smoothing import log_prior
 from guileless.model import inspection
-from guileless.model.fitting import fit
-from guileless.model.learning import require_additive
+from guileless.model.learning import fit, require_additive
 from guileless.predict.packing import pack
 from guileless.predict.predictor import Predictor
 

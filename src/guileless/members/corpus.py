@@ -1,19 +1,24 @@
 """Labelled texts, tokenised once, from which any rows can be counted under any weighting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Hashes, Ids, Ints
+from guileless.errors import InputError
+from guileless.features.label_sets import set_keys
+from guileless.features.rows import Rows
+from guileless.features.sampling import undersample
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import CountedCells, Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
-from guileless.members.counts import Counts
+from guileless.members.against_rest import LabelledMatrix
+from guileless.members.counts import Counts, add_up
 from guileless.members.seen import SeenRows
-from guileless.members.settings import View
+from guileless.members.settings import Settings, View
 from guileless.members.table import KnownFeatures
 
 
@@ -105,6 +110,65 @@ class Corpus:
         return _core.Entries(
             *self.encoded.spans(ngram_range, rows), self._cell, self.encoded.occurrences
         )
+
+
+def count_batches(
+    settings: Settings,
+    views: set[View],
+    batches: Iterable[Rows],
+    threads: int,
+    class_codes: Ids | None = None,
+) -> tuple[Counts, SeenRows]:
+    """Count batch by batch, holding one at a time."""
+    seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
+
+    def parts() -> Iterator[Counts]:
+        nonlocal seen
+        for rows in batches:
+            counts, counted = count_rows(settings, views, rows, threads, class_codes)
+            seen = seen.plus(counted)
+            yield counts
+
+    return add_up(parts()), seen
+
+
+def count_rows(
+    settings: Settings,
+    views: Iterable[View],
+    rows: Rows,
+    threads: int,
+    class_codes: Ids | None = None,
+) -> tuple[Counts, SeenRows]:
+    rows = rows.with_weight()
+    weights = rows.weights
+    refuse_undersampling_weights(settings, weights)
+    views = list(views)
+    longest = max(view.ngram_range[1] for view in views)
+    if rows.label_sets is not None:
+        vocabulary, encoded, hashes = settings.tokens.learn(rows.texts, longest, threads)
+        counts = LabelledMatrix(rows, vocabulary, encoded).count(views)
+        return counts, SeenRows(hashes, set_keys(rows.label_sets, class_codes), weights).latest()
+    labelled = rows.texts, rows.labels, len(rows.classes), settings.tokens
+    if settings.undersample_seed is None:
+        counts, seen = count_whole(*labelled, views, weights=weights, threads=threads)
+        return counts, seen.latest()
+    corpus = Corpus(*labelled, longest, weights=weights, threads=threads)
+    return count_corpus(corpus, settings, views), corpus.seen.latest()
+
+
+def refuse_undersampling_weights(settings: Settings, weights: Floats | None) -> None:
+    if weights is not None and settings.balance == "undersample" and (weights != 1).any():
+        raise InputError(
+            "Undersampling keeps or drops whole rows, so it can't even out classes under a "
+            "sample_weight. Use balance='reweight'."
+        )
+
+
+def count_corpus(corpus: Corpus, settings: Settings, views: Iterable[View]) -> Counts:
+    if settings.undersample_seed is None:
+        return corpus.count_all(views)
+    rows = undersample(corpus.labels, corpus.fingerprints, settings.undersample_seed)
+    return corpus.count(rows, views).tidied()
 
 
 def count_whole(

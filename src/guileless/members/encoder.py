@@ -95,16 +95,16 @@ class EncoderFamily:
         head = self.head._replace(weights=self.head.weights @ moves, bias=self.head.bias @ moves)
         return replace(self, head=head)
 
-    def learned(self, rows: Rows, threads: int) -> Self:
-        if len(rows := rows.with_weight()) == 0:
-            return self
-        vectors, targets, weights = self._embedded(rows, threads)
-        head = update_logistic(
-            self.head, vectors.astype(np.float32), targets, weights, exclusive=self.exclusive
-        )
+    def learned(self, read: Pass, threads: int) -> Self:
+        head = self.head
+        for rows in filter(len, (batch.with_weight() for batch in read())):
+            vectors, targets, weights = self._embedded(rows, threads)
+            head = update_logistic(
+                head, vectors.astype(np.float32), targets, weights, exclusive=self.exclusive
+            )
         return replace(self, head=head)
 
-    def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
+    def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
         return self  # Every row has every dimension.
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:

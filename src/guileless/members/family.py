@@ -1,4 +1,4 @@
-"""What a stack asks of the members beside Naive Bayes.
+"""What a stack asks of its members.
 
 A `Learner` scores the held-out rows and fits a `Family`, which holds one `Member` or several.
 `members/learners.py` lists the learners.
@@ -14,16 +14,17 @@ from guileless.arrays import Arrays, Floats, Ids, Ints
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
+from guileless.features.tokenizer import Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.arrays import CheckedArrays
-from guileless.members.terms import DenseTerm, Term
+from guileless.members.terms import DenseTerm, Formula, KnownWords, Term
 from guileless.progress import Work
 from guileless.schema import EncoderUse
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
 
-ENCODER = "encoder"  # that member's name
+NAIVE_BAYES, ENCODER = "Naive Bayes", "encoder"  # those members' names
 Pass = Callable[[], Iterator[Rows]]  # each call reads the same rows of a file
 
 
@@ -38,6 +39,12 @@ class Member(NamedTuple):
     terms: Sequence[Term]
     bias: Floats
     dense: DenseTerm | None = None  # Only one member of a stack may have this.
+    known: KnownWords | None = None  # Naive Bayes' words, which count as the model's known ones
+
+    def formula(self) -> Formula:
+        """Of its scores alone."""
+        known = self.known or KnownWords(WordSpace(None, Tokenizer(), Vocabulary.empty(1)))
+        return Formula(self.terms, self.bias, known, dense=self.dense)
 
 
 class Family(Protocol):
@@ -60,10 +67,10 @@ class Family(Protocol):
     def relabelled(self, new_label: Ids, classes: int) -> Self:
         """Class c becomes new_label[c], or goes at -1. Any other class scores 0."""
 
-    def learned(self, rows: Rows, threads: int) -> Self:
-        """After a few damped steps towards these rows, which have the family's classes."""
+    def learned(self, read: Pass, threads: int) -> Self:
+        """After an update with these rows, which have the family's classes."""
 
-    def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
+    def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
         """Without the features that only these rows had. `remaining` are the other rows'."""
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:

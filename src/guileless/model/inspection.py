@@ -48,7 +48,7 @@ def dense_log_probabilities(model: Model) -> Floats:
 
 def joint_formula(model: Model) -> Formula:
     """An uncalibrated model's, with the term that predictions leave out."""
-    terms, known = naive_bayes_terms(model.counts, model.stack.shares, whole=True)
+    terms, known = naive_bayes_terms(model.counts, model.naive_bayes.blend, whole=True)
     return Formula(terms, class_bias(model.counts, model.classes, model.settings), known)
 
 

@@ -1,13 +1,11 @@
-"""What a model can do to itself without its rows.
+"""Fit a model with fixed settings, and what any model can do to itself without its rows.
 
 Naive Bayes' counts add up, so it learns, forgets and merges exactly. The other members take a few
 damped steps towards new rows, and forget only the features that no row has any more.
 """
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,12 +16,32 @@ from guileless.features.labels import unite_classes
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
-from guileless.members.counts import Counts, add_up
-from guileless.members.seen import SeenRows
-from guileless.members.settings import Settings, View
-from guileless.model.fitting import count_rows, usable
+from guileless.members.corpus import count_rows
+from guileless.members.settings import Settings
+from guileless.members.smoothing import given_prior
+from guileless.members.table import KnownFeatures, no_features_message
 from guileless.model.model import Model
 from guileless.schema import ReportData
+
+
+def fit(settings: Settings, rows: Rows, threads: int) -> Model:
+    if len(rows) == 0:
+        raise InputError("There are no rows to learn from.")
+    counts, seen = count_rows(settings, [settings.view], rows, threads)
+    return usable(Model.of_counts(settings, rows.classes, counts, seen))
+
+
+def usable(model: Model) -> Model:
+    """The model, once it is certain that it can predict."""
+    settings, bounds = model.settings, model.counts.vocabulary.bounds
+    if not isinstance(settings.prior, str):
+        given_prior(settings, model.classes)
+    features = bounds[settings.ngram_range[1]] - bounds[settings.ngram_range[0] - 1]
+    if features and settings.min_df != 1:
+        features = KnownFeatures(model.counts, settings.ngram_range, settings.min_df).size
+    if not features:
+        raise InputError(no_features_message(settings))
+    return model
 
 
 def require_additive(settings: Settings, action: str) -> None:
@@ -40,82 +58,37 @@ def with_classes(model: Model, classes: Labels) -> Model:
 def renumbered(model: Model, classes: Labels, new_label: Ids) -> Model:
     """Class c becomes new_label[c]. -1 drops a class that has no rows.
 
-    Classes that meet add up their counts, and keep the offset and the factor of the largest.
+    Only Naive Bayes alone can join classes. They keep the offset and the factor of the largest.
     """
     size, largest_first = len(classes), np.argsort(-model.class_rows, kind="stable")
     leaders = largest_first[np.unique(new_label[largest_first], return_index=True)[1]]
     of_leaders = np.where(np.isin(np.arange(len(new_label)), leaders), new_label, np.int32(-1))
-    if model.is_multilabel:  # The counts end in a class for every row.
-        counts = model.counts.relabelled(np.append(new_label, np.int32(size)), size + 1)
-        seen = model.seen.recoded(new_label, size)
-    else:
-        counts, seen = model.counts.relabelled(new_label, size), model.seen.relabelled(new_label)
     return replace(
-        model,
+        model.with_families(lambda family: family.relabelled(new_label, size)),
         classes=classes,
-        counts=counts,
-        seen=seen,
         stack=model.stack.relabelled(of_leaders, size),
-        families=tuple(family.relabelled(of_leaders, size) for family in model.families),
         text_stack=model.text_stack and model.text_stack.relabelled(of_leaders, size),
-        baseline_counts=model.baseline_counts and model.baseline_counts.relabelled(new_label, size),
         record=model.record.renumbered(new_label, size),
     )
-
-
-def count_batches(
-    settings: Settings,
-    views: set[View],
-    batches: Iterable[Rows],
-    threads: int,
-    class_codes: Ids | None = None,
-) -> tuple[Counts, SeenRows]:
-    """Count batch by batch, holding one at a time."""
-    seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
-
-    def parts() -> Iterator[Counts]:
-        nonlocal seen
-        for rows in batches:
-            counts, counted = count_rows(settings, views, rows, threads, class_codes)
-            seen = seen.plus(counted)
-            yield counts
-
-    return add_up(parts()), seen
 
 
 def learn(model: Model, new: RowStore, threads: int) -> Model:
     """`new` has the model's classes."""
     require_additive(model.settings, "learn more")
-    families = model.families
-
-    def taught() -> Iterator[Rows]:
-        nonlocal families
-        for rows in new.batches():
-            families = tuple(family.learned(rows, threads) for family in families)
-            yield rows
-
-    codes = model.seen.class_codes
-    counts, seen = count_batches(model.settings, model.views, taught(), threads, codes)
-    counts, seen = model.counts.plus(counts), model.seen.plus(seen)
-    return _changed(model, size_of_change(model, new), counts=counts, seen=seen, families=families)
+    learned = model.with_families(lambda family: family.learned(new.batches, threads))
+    return _changed(learned, size_of_change(model, new))
 
 
 def forget(model: Model, gone: RowStore, places: Ints, threads: int) -> Model:
     """`gone` has the model's classes, and `places` are its rows' among those that it remembers."""
     gone = replace(gone, weights=model.seen.take(places).weights)
-    counts = model.counts.plus(
-        count_batches(model.settings, model.views, gone.batches(), threads)[0], -1
+    naive_bayes = model.naive_bayes.forgotten(gone.batches, None, threads)
+    remaining = naive_bayes.counts.vocabulary
+    less = replace(
+        model,
+        naive_bayes=replace(naive_bayes, seen=model.seen.without(places)),
+        others=tuple(each.forgotten(gone.batches, remaining, threads) for each in model.others),
     )
-    alive = counts.per_feature(counts.documents, len(counts.vocabulary)) > 0
-    if not counts.is_possible() or (counts.vocabulary.with_parts_among(alive) != alive).any():
-        raise InputError(
-            "The model doesn't hold all the counts of these rows, as when rare words were pruned. "
-            "Nothing was forgotten."
-        )
-    counts, families = counts.tidied(), model.families
-    for rows in gone.batches() if families else ():
-        families = tuple(each.forgotten(rows, counts.vocabulary, threads) for each in families)
-    less = replace(model, counts=counts, seen=model.seen.without(places), families=families)
     less = less.noting(report=_without_lost_words(less))
     return replace(less, record=less.record.after_changing(size_of_change(model, gone)))
 
@@ -128,11 +101,12 @@ def merge(model: Model, other: Model) -> Model:
     model = with_classes(model.with_settings(partial(replace, rules=rules)), other.classes)
     new_label = unite_classes(model.classes, other.classes)[2]
     # The untuned baseline's counts are optional, and go unless both sides have them.
-    views = set(filter(other.counts.covers, model.views))
+    views = set(filter(other.counts.covers, model.naive_bayes.views))
     theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
     counts = model.counts.for_views(views).plus(theirs)
     seen = model.seen.plus(other.seen.relabelled(new_label))
-    return _changed(model, other.rows, counts=counts, seen=seen)
+    merged = replace(model.naive_bayes, counts=counts, seen=seen)
+    return _changed(replace(model, naive_bayes=merged), other.rows)
 
 
 def size_of_change(model: Model, rows: RowStore) -> int:
@@ -142,8 +116,8 @@ def size_of_change(model: Model, rows: RowStore) -> int:
     return max(len(rows), round(min(weight / usual, model.rows)))
 
 
-def _changed(model: Model, rows: int, **parts: Any) -> Model:
-    return usable(replace(model, record=model.record.after_changing(rows), **parts))
+def _changed(model: Model, rows: int) -> Model:
+    return usable(replace(model, record=model.record.after_changing(rows)))
 
 
 def _without_lost_words(model: Model) -> ReportData | None:
@@ -176,8 +150,8 @@ def _require_equal_settings(model: Model, other: Model) -> None:
             f"Merging needs equal settings, but {name} is {ours!r:.60} in one model and "
             f"{theirs!r:.60} in another. Train both with one value for each setting."
         )
-    for view in model.stack.views:
-        if not other.counts.covers(view):
+    for candidate in model.naive_bayes.blend:
+        if not other.counts.covers(candidate.settings.view):
             raise InputError(
                 "Merging needs equal settings, but the first model blends counts that another "
                 "lacks. Put the other first, or train both with one value for each setting."

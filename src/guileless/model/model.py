@@ -10,12 +10,12 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
 from guileless.members.counts import Counts
 from guileless.members.family import Family
+from guileless.members.naive_bayes import Blend, NaiveBayes
 from guileless.members.seen import SeenRows
-from guileless.members.settings import Settings, View
+from guileless.members.settings import Settings
 from guileless.members.terms import Formula
 from guileless.model import staleness
 from guileless.model.facts import Facts
-from guileless.model.formula import formula_of
 from guileless.model.record import HeldOutSummary, Record
 from guileless.model.scores import best_class
 from guileless.model.stack import Stack
@@ -25,23 +25,36 @@ from guileless.model.stack import Stack
 class Model:
     """Never changes: learning gives a new one. Threads can share it, and errors can't harm it."""
 
-    settings: Settings
     classes: Labels
-    counts: Counts  # with several labels a row, it has one more class: every row
-    seen: SeenRows
+    naive_bayes: NaiveBayes
     stack: Stack
-    families: tuple[Family, ...] = ()  # the members beside Naive Bayes
+    others: tuple[Family, ...] = ()  # the families beside Naive Bayes
     # Answers for bare texts, where `stack` has members that read a column of their own.
     text_stack: Stack | None = None
-    # Every row's counts, for the untuned baseline, where `counts` holds an undersample.
-    baseline_counts: Counts | None = None
     record: Record = field(default_factory=Record)
 
     @classmethod
     def of_counts(
         cls, settings: Settings, classes: Labels, counts: Counts, seen: SeenRows
     ) -> "Model":
-        return cls(settings, classes, counts, seen, Stack.uncalibrated(settings))
+        """Naive Bayes alone, uncalibrated."""
+        return cls(classes, NaiveBayes.of(settings, counts, seen), Stack(settings))
+
+    @property
+    def families(self) -> tuple[Family, ...]:
+        return self.naive_bayes, *self.others
+
+    @property
+    def settings(self) -> Settings:
+        return self.naive_bayes.settings
+
+    @property
+    def counts(self) -> Counts:
+        return self.naive_bayes.counts
+
+    @property
+    def seen(self) -> SeenRows:
+        return self.naive_bayes.seen
 
     @property
     def is_multilabel(self) -> bool:
@@ -50,8 +63,7 @@ class Model:
 
     @property
     def rows(self) -> int:
-        class_rows = self.counts.class_rows
-        return int(class_rows[-1] if self.is_multilabel else class_rows.sum())
+        return self.naive_bayes.rows
 
     @property
     def stacks(self) -> list[Stack]:
@@ -60,7 +72,7 @@ class Model:
     @property
     def class_rows(self) -> Ints:
         """Before any undersampling."""
-        return (self.baseline_counts or self.counts).class_rows[: len(self.classes)]
+        return (self.naive_bayes.baseline_counts or self.counts).class_rows[: len(self.classes)]
 
     @property
     def forecast_applies(self) -> bool:
@@ -70,11 +82,21 @@ class Model:
     def promise_applies(self) -> bool:
         return staleness.promise_applies(self.record, rows_by_label(self.classes, self.class_rows))
 
-    def restacked(self, stack: Stack, text_stack: Stack | None) -> "Model":
+    def with_families(self, change: Callable[[Any], Any]) -> "Model":
+        """With each family replaced by what `change` makes of it."""
+        naive_bayes, *others = map(change, self.families)
+        return replace(self, naive_bayes=naive_bayes, others=tuple(others))
+
+    def restacked(self, blend: Blend, stack: Stack, text_stack: Stack | None) -> "Model":
         """Under other weights, and without the members that those leave out."""
         kept = {*stack.weights, *(text_stack.weights if text_stack else ())}
-        families = tuple(each.only(kept) for each in self.families if kept & {*each.names})
-        return replace(self, stack=stack, text_stack=text_stack, families=families)
+        return replace(
+            self,
+            naive_bayes=replace(self.naive_bayes, blend=blend),
+            stack=stack,
+            others=tuple(each.only(kept) for each in self.others if kept & {*each.names}),
+            text_stack=text_stack,
+        )
 
     def for_bare_texts(self) -> "Model":
         """The model that its `text_stack` makes, which has no report."""
@@ -96,15 +118,7 @@ class Model:
         return noted
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {each.name: getattr(self, each.name) for each in fields(self)}
-        # In order of first occurrence, the features would spell out the training text. Sorting
-        # can move a fraction's last bit, and a model with fixed settings pickles exactly.
-        if self.record.search is not None or self.settings.weighting in ("count", "binary"):
-            state["counts"] = self.counts.tidied(sort=True)
-            state["baseline_counts"] = self.baseline_counts and self.baseline_counts.tidied(
-                sort=True
-            )
-        return state
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def facts(self) -> Facts:
@@ -122,30 +136,22 @@ class Model:
     def has_learned(self, texts: Texts, threads: int) -> Mask:
         return self.seen.has_text(self.tokenizer.fingerprints(texts, threads))
 
-    def formula(self) -> Formula:
-        return formula_of(self.stack, self.classes, self.counts, self.families)
+    def formula(self, stack: Stack | None = None) -> Formula:
+        """Under this stack, or else its own."""
+        return (stack or self.stack).formula(self.classes, self.naive_bayes, self.others)
 
     @lazy
     def tokenizer(self) -> Tokenizer:
         return self.settings.tokens
 
-    @property
-    def views(self) -> set[View]:
-        of_stacks = (view for stack in self.stacks for view in stack.views)
-        return {self.settings.view, *self.counts.sums, *of_stacks}
-
     def with_settings(self, change: Callable[[Settings], Settings]) -> "Model":
-        """With this change made to its own settings, and to those in its stacks."""
-
-        def changed(stack: Stack) -> Stack:
-            shares = tuple(each._replace(settings=change(each.settings)) for each in stack.shares)
-            return replace(stack, shares=shares, prior=change(stack.prior))
-
+        """With this change made to Naive Bayes' settings, and to the stacks' priors."""
+        stack, *for_texts = (replace(each, prior=change(each.prior)) for each in self.stacks)
         return replace(
             self,
-            settings=change(self.settings),
-            stack=changed(self.stack),
-            text_stack=self.text_stack and changed(self.text_stack),
+            naive_bayes=self.naive_bayes.with_settings(change),
+            stack=stack,
+            text_stack=next(iter(for_texts), None),
         )
 
     def uncalibrated(self) -> "Model":
@@ -156,11 +162,11 @@ class Model:
 
     def untuned(self) -> "Model | None":
         """Plain Naive Bayes on the same rows, if its counts were kept."""
-        settings, counts = self.settings.untuned(), self.baseline_counts or self.counts
+        settings, counts = self.settings.untuned(), self.naive_bayes.baseline_counts or self.counts
         if settings.view not in counts.sums or counts.vocabulary.bounds[1] == 0:
             return None
-        stack = replace(Stack.uncalibrated(settings), head=self.stack.head)
-        return Model(settings, self.classes, counts, self.seen, stack)
+        plain = replace(NaiveBayes.of(settings, counts, self.seen), against_rest=self.is_multilabel)
+        return Model(self.classes, plain, Stack(settings, head=self.stack.head))
 
     def decide(self, logits: Floats) -> Ints:
         log_factors = self.stack.log_factors

@@ -1,53 +1,42 @@
 """How the members' scores become one.
 
-    logit(c) = log P(c) + offset[c]
-             + the sum over Naive Bayes candidates of weight x evidence(c) / known_words ** power
-             + the sum over the other members of weight x score(c)
+    logit(c) = log P(c) + offset[c] + the sum over the members of weight x score(c)
 
-A candidate's evidence is the sum of x_w log P(w | c) over the text's words. A softmax gives the
-probabilities, and the answer is the class with the highest probability x factor[c].
-
-With several labels a row the head is a sigmoid for each. The evidence is then the label's against
-the rest, the offset holds the prior, and a label is given where its odds x factor[c] are above 1.
+A softmax gives the probabilities, and the answer is the class with the highest probability x
+factor[c]. With several labels a row the head is a sigmoid for each. The offset then holds the
+prior, and a label is given where its odds x factor[c] are above 1.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids
-from guileless.members.settings import Settings, View
-from guileless.members.terms import HeadName
-
-
-class WeightedCandidate(NamedTuple):
-    """One Naive Bayes candidate's part in a stack."""
-
-    settings: Settings
-    weight: float
-    power: float
+from guileless.arrays import Floats, Ids, Labels
+from guileless.members.against_rest import prior_log_odds
+from guileless.members.counts import Counts
+from guileless.members.family import NAIVE_BAYES, Family
+from guileless.members.naive_bayes import NaiveBayes
+from guileless.members.settings import Settings
+from guileless.members.smoothing import class_bias
+from guileless.members.terms import Formula, HeadName, Term
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """With one share and no other member, this is a calibration; with several shares, a blend."""
+    """The members' weights, an offset for each class, and the decision rule."""
 
-    shares: tuple[WeightedCandidate, ...]
     prior: Settings  # only its prior is used
-    offsets: Floats | None = None  # None: the one share stands uncalibrated
-    weights: Mapping[str, float] = field(default_factory=dict)  # of the other members, by name
+    offsets: Floats | None = None  # None: Naive Bayes stands alone and uncalibrated
+    # By member. Naive Bayes is always among them, if only with a weight of 0.
+    weights: Mapping[str, float] = field(default_factory=lambda: {NAIVE_BAYES: 1.0})
     log_factors: Floats | None = None  # the decision rule
     head: HeadName = "softmax"
 
-    @classmethod
-    def uncalibrated(cls, settings: Settings) -> "Stack":
-        return cls((WeightedCandidate(settings, 1, 0),), settings)
-
     @property
-    def views(self) -> list[View]:
-        return [share.settings.view for share in self.shares]
+    def others(self) -> list[str]:
+        """The members beside Naive Bayes."""
+        return [name for name in self.weights if name != NAIVE_BAYES]
 
     def relabelled(self, new_label: Ids, classes: int) -> "Stack":
         """Class c becomes new_label[c], or goes at -1. A new one has no offset or factor."""
@@ -61,7 +50,28 @@ class Stack:
 
         return replace(self, offsets=moved(self.offsets), log_factors=moved(self.log_factors))
 
+    def formula(
+        self, classes: Labels, naive_bayes: NaiveBayes, others: Sequence[Family]
+    ) -> Formula:
+        """The stack and its members as one sum, for the predictor."""
+        terms: list[Term] = []
+        bias, known, dense = self._bias(classes, naive_bayes.counts), None, None
+        for family in (naive_bayes, *others):
+            for name in filter(self.weights.__contains__, family.names):
+                member, weight = family.member(name), self.weights[name]
+                terms += [replace(term, weight=term.weight * weight) for term in member.terms]
+                bias, known = bias + weight * member.bias, known or member.known
+                if member.dense:
+                    assert dense is None, "A formula has room for one member that reads vectors."
+                    dense = member.dense._replace(weights=weight * member.dense.weights)
+        assert known is not None
+        return Formula(terms, bias, known, self.log_factors, self.head, dense=dense)
 
-def length_discount(known_words: Floats, power: float) -> Floats:
-    """Words aren't independent, so a long text's evidence is worth less than its sum."""
-    return np.maximum(known_words, 1) ** -power
+    def _bias(self, classes: Labels, counts: Counts) -> Floats:
+        """A class with no rows is never predicted."""
+        if self.head == "sigmoid":
+            log_odds = prior_log_odds(counts) if self.offsets is None else self.offsets
+            return np.where(counts.class_rows[:-1] > 0, log_odds, -np.inf)
+        return class_bias(counts, classes, self.prior) + (
+            0 if self.offsets is None else self.offsets
+        )

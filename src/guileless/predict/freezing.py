@@ -7,7 +7,6 @@ from numbers import Real
 
 from guileless.atomic import replacing
 from guileless.errors import InputError
-from guileless.model.formula import formula_of
 from guileless.model.model import Model
 from guileless.own_files import refuse_replacing_model
 from guileless.predict.frozen import Frozen, frozen_parts
@@ -29,9 +28,7 @@ def freeze(
     if max_mb is not None and not (is_number and 0 < max_mb < math.inf):
         raise InputError(f"The size must be a number of megabytes above 0, got {max_mb!r}.")
     refuse_replacing_model(path)
-    formulas = [model.formula()]
-    if model.text_stack is not None:
-        formulas.append(formula_of(model.text_stack, model.classes, model.counts, model.families))
+    formulas = list(map(model.formula, model.stacks))
     packed = [pack(formula, to_freeze=True) for formula in formulas]
     facts, notice = model.facts, None
 

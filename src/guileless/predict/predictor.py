@@ -26,7 +26,9 @@ from guileless.threads import thread_count
 
 # A frozen model must open quickly, so what only a full one needs is imported where it is used.
 if TYPE_CHECKING:
+    from guileless.members.family import Member
     from guileless.model.model import Model
+    from guileless.model.stack import Stack
     from guileless.predict.explanation import Explanation
 
 _OF_MODEL: "WeakKeyDictionary[Model, Predictor]" = WeakKeyDictionary()
@@ -109,12 +111,19 @@ class Predictor:
         if (known := _OF_MODEL.get(model)) is not None:
             return known
         # Not the model itself, which would then never be freed.
-        parts = model.classes, model.counts, model.families
+        parts = model.classes, model.naive_bayes, model.others
         if "packed" not in model.derived:
             model.derived["packed"] = _packed(model.stack, *parts)
         for_texts = None if model.text_stack is None else partial(_packed, model.text_stack, *parts)
         made = cls(model.classes, model.derived["packed"], model.facts, for_texts)
         return _OF_MODEL.setdefault(model, made)
+
+    @classmethod
+    def of_member(cls, classes: Labels, member: "Member") -> "Predictor":
+        """Its logits are that member's own scores."""
+        from guileless.predict.packing import pack
+
+        return cls(classes, pack(member.formula()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         formulas = [each.formula for each in (self, self._for_texts) if each]
@@ -298,11 +307,10 @@ class Predictor:
         return Predictor(self._classes, self._text_formula(), self.facts.of_bare_texts())
 
 
-def _packed(*parts: Any) -> PackedFormula:
-    from guileless.model.formula import formula_of
+def _packed(stack: "Stack", *parts: Any) -> PackedFormula:
     from guileless.predict.packing import pack
 
-    return pack(formula_of(*parts))
+    return pack(stack.formula(*parts))
 
 
 def _is_one_text(X: Any) -> bool:

@@ -75,11 +75,8 @@ class SparkBackend:
         pooled = np.sum([result.tallies[winner] for result in results], 0)
         return float(ranking.metric.of(Tallies(*pooled)))
 
-    def count_tuned(self, settings: Settings) -> Counts:
-        return self._tables[settings.tokens].whole()
-
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
-        return self.count_tuned(settings).for_views(views), self._seen
+        return self._tables[settings.tokens].whole().for_views(views), self._seen
 
     def complete(self, model: Model, held: HeldOut) -> tuple[Model, None]:
         return model, None  # its folds had most of the rows

@@ -12,7 +12,7 @@ from pyspark.sql.types import IntegralType
 
 from guileless.errors import InputError, Notice
 from guileless.members.settings import DEFAULTS, Settings, check_parameter
-from guileless.model.fitting import usable
+from guileless.model.learning import usable
 from guileless.model.model import Model
 from guileless.progress import Work
 from guileless.spark.backend import SparkBackend

@@ -112,10 +112,10 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         columns = self._model.record.columns
         names = [*columns["text"], *columns.get("fields", ())] if columns else []
         # Naive Bayes alone reads the columns joined, which `textCol` may hold already.
-        is_table = set(names) <= set(dataset.columns) or bool(self._model.families)
+        is_table = set(names) <= set(dataset.columns) or bool(self._model.others)
         if len(names) > 1 and is_table and not self.isSet("textCol"):
             return [input_column(dataset, name).alias(name) for name in names]
-        if len(names) > 1 and self._model.families:
+        if len(names) > 1 and self._model.others:
             warnings.warn(
                 f"The model was trained on the columns {', '.join(names)}. Given textCol alone, "
                 "it is less accurate.",

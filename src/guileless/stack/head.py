@@ -20,7 +20,8 @@ from guileless.arrays import Floats, Ids, Ints, Mask, Targets
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.members.counts import Counts
-from guileless.members.family import ENCODER, Fold
+from guileless.members.family import ENCODER, NAIVE_BAYES, Fold
+from guileless.members.naive_bayes import Blend
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
@@ -35,7 +36,6 @@ from guileless.tuning.search import Search
 from guileless.tuning.training_set import TrainingSet
 from guileless.tuning.validation import Validation
 
-NAIVE_BAYES = "Naive Bayes"  # that member's name
 Step = Literal["winner", "calibration", "blend", "stack", "decision rule"]
 
 
@@ -47,7 +47,8 @@ class Stacking:
     """
 
     held: HeldOut  # without its scores
-    naive_bayes: Stack  # of Naive Bayes alone
+    blend: Blend  # of Naive Bayes' candidates, which is fitted first
+    naive_bayes: Stack  # of that member alone
     stack: Stack | None  # with the other members, if any of them helps
     logits: NDArray[np.floating[Any]]  # [row, class]; under a softmax, the log probabilities
     answers: Answers
@@ -67,7 +68,7 @@ class Stacking:
     @property
     def winner_share(self) -> float:
         """How much rests on the search's winner. A blend's candidates are fixed, not chosen."""
-        if len(self.naive_bayes.shares) > 1:
+        if len(self.blend) > 1:
             return 0
         return self.members[0]["weight"] if self.stack else 1
 
@@ -154,6 +155,12 @@ def least_standard_errors(others: Iterable[str]) -> Floats:
     The encoder slows prediction a thousandfold, so chance must not keep it.
     """
     return np.array([1.0, *(2 if name == ENCODER else 1 for name in others)])
+
+
+def weights_by_name(own: float, others: Iterable[str], weights: list[float]) -> dict[str, float]:
+    """Naive Bayes' own weight, and that of each other member that has one."""
+    kept = {name: weight for name, weight in zip(others, weights, strict=True) if weight}
+    return {NAIVE_BAYES: own, **kept}
 
 
 def stack_without(member: int, shares: Floats, others: Iterable[str]) -> Mask:

@@ -17,16 +17,19 @@ from guileless.model.record import (
 from guileless.schema import ReportData
 
 
-class StoredShare(TypedDict):
+class StoredCandidate(TypedDict):
+    """One of Naive Bayes' blend."""
+
     settings: Params  # where they differ from the model's
     weight: Finite
     power: Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class StoredStack(TypedDict):
-    shares: Annotated[list[StoredShare], msgspec.Meta(min_length=1)]
+    """A `Stack`, but for its arrays."""
+
     prior: Any
-    weights: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]]  # of the other members
+    weights: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]]  # by member
     head: NotRequired[Literal["sigmoid"]]
 
 
@@ -41,6 +44,7 @@ class Description(TypedDict):
     class_type: str  # a NumPy type string
     settings: Params
     views: list[Params]  # those with an array of sums
+    blend: Annotated[list[StoredCandidate], msgspec.Meta(min_length=1)]
     stack: StoredStack | None  # None: Naive Bayes, uncalibrated
     text_stack: NotRequired[StoredStack | None]
     families: list[StoredFamily]

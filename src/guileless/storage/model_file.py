@@ -14,8 +14,10 @@ from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
 from guileless.members.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
+from guileless.members.family import NAIVE_BAYES
+from guileless.members.naive_bayes import NaiveBayes
 from guileless.model.familiarity import check_familiarity
-from guileless.model.fitting import usable
+from guileless.model.learning import usable
 from guileless.model.model import Model
 from guileless.model.record import HeldOutSummary, Record, SearchRecord, convert_search
 from guileless.model.routing import check_routing
@@ -31,6 +33,8 @@ from guileless.storage.description import (
 from guileless.storage.multilabel import check_multilabel
 from guileless.storage.old_formats import upgraded
 from guileless.storage.stacks import (
+    blend_from_json,
+    blend_to_json,
     family_from_arrays,
     family_to_arrays,
     stack_from_arrays,
@@ -46,12 +50,12 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """The model alone. `editing/files.py` saves it with its rows."""
     described = _describe(model)
     arrays = counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
-    if model.baseline_counts is not None:
-        arrays |= counts_to_arrays(model.baseline_counts, _BASELINE)
+    if (baseline := model.naive_bayes.baseline_counts) is not None:
+        arrays |= counts_to_arrays(baseline, _BASELINE)
     for name, stack in zip(_STACKS, model.stacks, strict=False):
-        described[name], own = stack_to_arrays(stack, model.settings, f"{name}_")
+        described[name], own = stack_to_arrays(stack, f"{name}_")
         arrays |= own
-    for number, family in enumerate(model.families):
+    for number, family in enumerate(model.others):
         stored, own = family_to_arrays(family, f"family{number}_")
         described["families"].append(stored)
         arrays |= own
@@ -81,6 +85,7 @@ def _describe(model: Model) -> dict[str, Any]:
         **classes_to_json(model.classes),
         "settings": params_to_json(model.settings.to_params()),
         "views": [view._asdict() for view in sorted(model.counts.sums)],
+        "blend": blend_to_json(model.naive_bayes.blend, model.settings),
         "families": [],
         **vars(record),
         "search": record.search and convert_search(record.search, params_to_json),
@@ -114,18 +119,23 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
         return stack_from_arrays(stored[name], arrays.within(f"{name}_"), settings, len(classes))
 
     is_multilabel = "head" in (stored["stack"] or {})
-    model = Model(
+    naive_bayes = NaiveBayes(
         settings,
-        classes,
+        blend_from_json(stored["blend"], settings),
         arrays.counts(views, len(classes) + is_multilabel),
         arrays.seen(len(classes), is_multilabel),
+        is_multilabel,
+        baseline,
+    )
+    model = Model(
+        classes,
+        naive_bayes,
         stack("stack"),
         tuple(
             family_from_arrays(each, arrays.within(f"family{number}_"), len(classes))
             for number, each in enumerate(stored["families"])
         ),
         stack("text_stack") if "text_stack" in stored else None,
-        baseline,
         Record(
             _search(stored),
             stored["report"],
@@ -137,7 +147,7 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
             stored["rows_checksum"],
         ),
     )
-    require(all(map(model.counts.covers, model.views)), "counts that it needs are missing")
+    require(all(map(model.counts.covers, naive_bayes.views)), "counts that it needs are missing")
     _check_members(model)
     check_multilabel(model)
     return model
@@ -146,7 +156,10 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
 def _check_members(model: Model) -> None:
     names = sorted(name for family in model.families for name in family.names)
     weighed = {name for stack in model.stacks for name in stack.weights}
-    require(names == sorted(weighed), "its members and their weights don't match")
+    has_naive_bayes = all(NAIVE_BAYES in stack.weights for stack in model.stacks)
+    require(
+        names == sorted(weighed) and has_naive_bayes, "its members and their weights don't match"
+    )
     of_text = {name for family in model.families for name in family.text_names}
     require(set(model.stacks[-1].weights) <= of_text, "it has no stack for bare texts")
 

@@ -12,6 +12,9 @@ import numpy as np
 
 from guileless.arrays import Arrays
 from guileless.members.arrays import CheckedArrays
+from guileless.members.family import NAIVE_BAYES
+
+_UNCALIBRATED = {"settings": {}, "weight": 1.0, "power": 0.0}
 
 
 def upgraded(old: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
@@ -25,13 +28,16 @@ def upgraded(old: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Array
         "rows_checksum": None,
     } | old
     new["changed_rows"] = _changed_rows(old, arrays, bool(answers_alone))
-    naive_bayes = _stack(old["calibration"], {})
+    calibration = old["calibration"]
+    new["blend"] = calibration["members"] if calibration else [_UNCALIBRATED]
+    naive_bayes = calibration and calibration | {"weights": {NAIVE_BAYES: 1.0}}
     if answers_alone and old["report"]:
         new["report"] = _of_naive_bayes(old["report"])
     if answers_alone or not others:
         return new | {"stack": naive_bayes, "families": []}, _moved(arrays, "stack_")
 
-    new["stack"] = _stack(others["stack"], others["weights"])
+    own = _weight_of_blend(new["blend"], others["stack"]["members"])
+    new["stack"] = others["stack"] | {"weights": {NAIVE_BAYES: own, **others["weights"]}}
     new["families"] = [
         _family(each, CheckedArrays(arrays, f"family{number}_"), len(old["classes"]))
         for number, each in enumerate(others["families"])
@@ -42,8 +48,11 @@ def upgraded(old: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Array
     return new, _moved(arrays, "text_stack_")
 
 
-def _stack(old: dict[str, Any] | None, weights: dict[str, float]) -> dict[str, Any] | None:
-    return None if old is None else old | {"shares": old["members"], "weights": weights}
+def _weight_of_blend(blend: list[dict[str, Any]], scaled: list[dict[str, Any]]) -> float:
+    """The stack held a copy of the blend, with every weight multiplied by this."""
+    pairs = ((alone["weight"], own["weight"]) for alone, own in zip(blend, scaled, strict=True))
+    largest, its_copy = max(pairs, key=lambda pair: abs(pair[0]))
+    return its_copy / largest
 
 
 def _moved(arrays: Arrays, prefix: str) -> Arrays:

@@ -7,12 +7,12 @@ from guileless.audit.comparisons import score_groups_apart
 from guileless.audit.run import Refits
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
+from guileless.members.corpus import refuse_undersampling_weights
 from guileless.members.counts import Counts
 from guileless.members.family import FoldedRows, Validated
 from guileless.members.learners import LEARNERS, learner_of
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
-from guileless.model.fitting import count_corpus, refuse_undersampling_weights
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress, Work, no_progress
 from guileless.stack.heads import head_for
@@ -61,9 +61,6 @@ class MemoryBackend:
 
     def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
         return score_groups_apart(self.head, self.refits.data, ranking, plan.seed)
-
-    def count_tuned(self, settings: Settings) -> Counts:
-        return count_corpus(self.refits.data.corpus(settings), settings, [settings.view])
 
     def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         return self.head.count(self.refits.data, settings, views)

@@ -6,19 +6,19 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from guileless.arrays import Ints, Labels, Singles
+from guileless.arrays import Ints, Labels
 from guileless.audit.routing import out_of_reach
 from guileless.audit.run import Refits, TrainingRun
 from guileless.audit.training_report import training_report
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
+from guileless.members.naive_bayes import NaiveBayes
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
-from guileless.model.fitting import usable
+from guileless.model.learning import usable
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, Record
-from guileless.model.stack import Stack, WeightedCandidate
 from guileless.predict.predictor import Predictor
 from guileless.progress import Notify, Work
 from guileless.stack.head import Head, Stacking
@@ -65,14 +65,11 @@ class Backend(Protocol):
     def score_groups_apart(self, ranking: Ranking, plan: Plan, notify: Notify) -> float | None:
         """The best score on unseen groups; None without groups."""
 
-    def count_tuned(self, settings: Settings) -> Counts:
+    def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
         """The counts of the rows that were tuned on."""
 
-    def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
-        """The counts of every row."""
-
     def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
-        """The model, with its other members fitted to every row.
+        """The model, with its members fitted to every row.
 
         If that is far beyond a fold's rows, also some of those held out, to score at full size.
         """
@@ -108,14 +105,16 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
 
     # The members are fitted to every row.
     record = Record(plan.record(search.ranking), columns=columns)
-    model = _restacked(_counted(backend, plan, stacking, families, record), stacking, for_texts)
-    del families
+    naive_bayes = _counted(backend, plan, stacking)
+    model = Model(backend.classes, naive_bayes, stacking.shipped, families, record=record)
+    model = _restacked(model, stacking, for_texts)
+    del naive_bayes, families
     model, holdout = backend.complete(usable(model), stacking.held)
     shipped = stacking
     if holdout:
         held = _rescored(head, holdout, stacking.held, threads)
         del holdout
-        shipped, for_texts = head.fit(held, _text_names(model.families), objective, threads)
+        shipped, for_texts = head.fit(held, _text_names(model.others), objective, threads)
         model = _restacked(model, shipped, for_texts)
         del held
     model = model.noting(
@@ -125,6 +124,7 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
 
     progress("Auditing", 0, None)
     ranking, searcher = search.ranking, search.ranking.best_searcher
+    penalised = None if searcher is None else ranking.candidates[searcher].settings
     mixes_groups = plan.audit and stacking.held.scheme in ("time", "given")
     run = TrainingRun(
         plan,
@@ -136,7 +136,7 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
         model,
         backend.class_rows,
         backend.refits,
-        None if searcher is None else backend.count_tuned(ranking.candidates[searcher].settings),
+        None if penalised is None else backend.count(penalised, [penalised.view])[0],
         backend.score_groups_apart(ranking, plan, notify) if mixes_groups else None,
         encoder,
     )
@@ -151,42 +151,29 @@ def _text_names(families: Sequence[Family]) -> list[str]:
 
 
 def _restacked(model: Model, whole: Stacking, for_texts: Stacking | None) -> Model:
-    return model.restacked(whole.shipped, for_texts.shipped if for_texts else None)
+    return model.restacked(whole.blend, whole.shipped, for_texts.shipped if for_texts else None)
 
 
-def _counted(
-    backend: Backend, plan: Plan, stacking: Stacking, families: tuple[Family, ...], record: Record
-) -> Model:
-    """With the counts that the stack needs, and those of the audit's untuned baseline."""
+def _counted(backend: Backend, plan: Plan, stacking: Stacking) -> NaiveBayes:
+    """With the counts that its blend needs, and those of the audit's untuned baseline."""
     winner, untuned = stacking.held.winner, stacking.held.winner.untuned()
     holds_baseline = plan.audit and winner.undersample_seed is None
-    views = [winner.view, *stacking.naive_bayes.views] + [untuned.view] * holds_baseline
-    counts, seen = backend.count(winner, views)
+    views = [winner.view, *(each.settings.view for each in stacking.blend)]
+    counts, seen = backend.count(winner, views + [untuned.view] * holds_baseline)
     baseline = None
     if plan.audit and not holds_baseline:
         baseline = backend.count(untuned, [untuned.view])[0]
-    return Model(
-        winner, backend.classes, counts, seen, stacking.shipped, families, None, baseline, record
-    )
+    return NaiveBayes(winner, stacking.blend, counts, seen, not backend.head.is_exclusive, baseline)
 
 
 def _rescored(head: Head, holdout: Holdout, first: HeldOut, threads: int) -> HeldOut:
     model, rows, among = holdout
-    members = _member_scores(model, rows.inputs, threads)
+    members = {
+        name: Predictor.of_member(model.classes, family.member(name))
+        .logits(rows.inputs, threads)
+        .astype(np.float32)
+        for family in model.others
+        for name in family.names
+    }
     held = first.to_rescore(among, model.counts.class_weight[: len(model.classes)])
     return replace(head.scored_by(model, rows, held, threads), members=members)
-
-
-def _member_scores(model: Model, inputs: Inputs, threads: int) -> dict[str, Singles]:
-    """Of each member beside Naive Bayes, from a stack in which it alone has weight."""
-    # A stack needs a share of Naive Bayes. Words alone are the cheapest to pack.
-    words = replace(model.settings, ngram_range=(1, 1), min_df=1, weighting="binary")
-    even, no_offsets = replace(words, prior="uniform"), np.zeros(len(model.classes))
-    silent = Stack((WeightedCandidate(words, 0, 0),), even, no_offsets, head=model.stack.head)
-
-    def scores_of(name: str) -> Singles:
-        alone = replace(model, stack=replace(silent, weights={name: 1}), text_stack=None)
-        logits = Predictor.of(alone).logits(inputs, threads)
-        return np.where(np.isfinite(logits), logits, 0).astype(np.float32)
-
-    return {name: scores_of(name) for family in model.families for name in family.names}

@@ -9,11 +9,7 @@ import numpy as np
 from guileless.arrays import Hashes, Ints
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
-from guileless.members.counts import Counts
 from guileless.members.family import Pass
-from guileless.members.seen import SeenRows
-from guileless.members.settings import Settings, View
-from guileless.model.learning import count_batches
 from guileless.model.model import Model
 from guileless.progress import Notify, Progress
 from guileless.stack.held_out import HeldOut
@@ -45,14 +41,13 @@ class StreamBackend(MemoryBackend):
             done += len(batch)
             yield batch
 
-    def count(self, settings: Settings, views: Sequence[View]) -> tuple[Counts, SeenRows]:
-        batches = self._read("Counting every row")
-        if reason := settings.why_not_additive():
-            self._notify(f"Holding every row in memory, since {reason}.")
-            batches = iter([Rows.joined(list(batches))])
-        return count_batches(settings, set(views), batches, self._threads)
-
     def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
+        if reason := model.settings.why_not_additive():
+            self._notify(f"Holding every row in memory, since {reason}.")
+        counting = partial(self._read, "Counting every row")
+        (naive_bayes,) = model.naive_bayes.refitted([counting], self._threads)
+        model = replace(model, naive_bayes=naive_bayes)
+
         (data, folds), scheme, fold = self.refits, held.scheme, held.fold
         # Each group or period that is set aside takes all its rows in the file along.
         last = {"groups": 1, "time": 2}.get(scheme)
@@ -64,9 +59,10 @@ class StreamBackend(MemoryBackend):
             return self._refitted(model, [every_row])[0], None
         rows = data.rows.take(held.rows[among])
         split = self._setting_aside(rows, scheme, model)
-        aside = split.test(self._read("Checking at full size"))
-        gone = count_batches(model.settings, model.views, aside, self._threads)[0]
-        if model.rows - replace(model, counts=gone).rows < least_rows:
+        without = naive_bayes.forgotten(
+            lambda: split.test(self._read("Checking at full size")), None, self._threads
+        )
+        if without.rows < least_rows:
             return self._refitted(model, [every_row])[0], None
 
         parts = [lambda: split.training(every_row()), lambda: split.test(every_row())]
@@ -74,15 +70,14 @@ class StreamBackend(MemoryBackend):
             lacking, whole = self._refitted(model, parts)
         else:
             (lacking,), (whole,) = (self._refitted(model, [each]) for each in (parts[0], every_row))
-        lacking = replace(lacking, counts=model.counts.plus(gone, -1).tidied())
-        return whole, Holdout(lacking, rows, among)
+        return whole, Holdout(replace(lacking, naive_bayes=without), rows, among)
 
     def _refitted(self, model: Model, parts: Sequence[Pass]) -> list[Model]:
         """After each part: with the other members fitted to all so far."""
-        if not model.families:
+        if not model.others:
             return [model] * len(parts)
-        fits = [list(family.refitted(parts, self._threads)) for family in model.families]
-        return [replace(model, families=families) for families in zip(*fits, strict=True)]
+        fits = [list(family.refitted(parts, self._threads)) for family in model.others]
+        return [replace(model, others=others) for others in zip(*fits, strict=True)]
 
     def _setting_aside(self, rows: Rows, scheme: Scheme, model: Model) -> Split:
         """These rows, and all that the folds would keep with them."""

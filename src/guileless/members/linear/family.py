@@ -70,16 +70,20 @@ class LinearFamily:
     def relabelled(self, new_label: Ids, classes: int) -> Self:
         return replace(self, problems=self.problems.relabelled(new_label, classes))
 
-    def learned(self, rows: Rows, threads: int) -> Self:
-        rows = rows.with_weight()
-        return self._fit(rows, _update_c_scale(len(rows)), None, threads) if len(rows) else self
+    def learned(self, read: Pass, threads: int) -> Self:
+        family = self
+        for rows in filter(len, (batch.with_weight() for batch in read())):
+            family = family._fit(rows, _update_c_scale(len(rows)), None, threads)
+        return family
 
-    def forgotten(self, rows: Rows, remaining: Vocabulary, threads: int) -> Self:
-        indicators = self.problems.indicators(rows)
-        columns = [
-            members.forgotten(rows, indicators, remaining, threads) for members in self.columns
-        ]
-        return replace(self, columns=tuple(columns))
+    def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
+        columns = self.columns
+        for rows in read():
+            indicators = self.problems.indicators(rows)
+            columns = tuple(
+                each.forgotten(rows, indicators, remaining, threads) for each in columns
+            )
+        return replace(self, columns=columns)
 
     def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
         """Learns a part in random blocks the size of the sample, each with a lower C than the last.

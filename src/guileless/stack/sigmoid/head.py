@@ -103,7 +103,7 @@ class SigmoidHead:
     ) -> tuple[Stacking, Stacking | None]:
         stacker = SigmoidStacker(held, objective.metric)
         whole = stacker.stack(held.members)
-        if set(whole.shipped.weights) <= set(text_names):
+        if set(whole.shipped.others) <= set(text_names):
             return whole, None
         return whole, stacker.stack({name: held.members[name] for name in text_names})
 

@@ -9,10 +9,10 @@ from guileless.arrays import Floats, Mask, Singles
 from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.members.against_rest import prior_log_odds
-from guileless.members.family import Fold
+from guileless.members.family import NAIVE_BAYES, Fold
+from guileless.members.naive_bayes import length_discount
 from guileless.members.settings import Settings
 from guileless.model.model import Model
-from guileless.model.stack import length_discount
 from guileless.predict.predictor import Predictor
 from guileless.stack.held_out import HeldOut
 from guileless.threads import map_on_threads
@@ -60,10 +60,9 @@ def held_out_under(
 
 def scored_by(model: Model, rows: Rows, held: HeldOut, threads: int) -> HeldOut:
     """`held`, which is of these rows, with the evidence of the model's own counts."""
-    share, no_offsets = model.stack.shares[0]._replace(weight=1), np.zeros(len(model.classes))
-    alone = replace(model.stack, shares=(share,), offsets=no_offsets, weights={})
-    found = Predictor.of(model.restacked(alone, None)).answer(rows.inputs, threads, logits=True)
-    held.winner_evidence[:] = np.nan_to_num(np.asarray(found.logits), neginf=0)
+    alone = Predictor.of_member(model.classes, model.naive_bayes.member(NAIVE_BAYES))
+    found = alone.answer(rows.inputs, threads, logits=True)
+    held.winner_evidence[:] = np.asarray(found.logits) * (model.class_rows > 0)
     held.known_words[:], held.winner_bias[:] = found.known_words, prior_log_odds(model.counts)
     return held
 

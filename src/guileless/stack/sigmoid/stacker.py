@@ -6,10 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from guileless.arrays import Mask, Singles
+from guileless.members.family import NAIVE_BAYES
+from guileless.members.naive_bayes import WeightedCandidate
 from guileless.members.settings import Settings
-from guileless.model.stack import Stack, WeightedCandidate
+from guileless.model.stack import Stack
 from guileless.schema import Addition, MemberScore
-from guileless.stack.head import NAIVE_BAYES, Stacking, Step, least_standard_errors, stack_without
+from guileless.stack.head import (
+    Stacking,
+    Step,
+    least_standard_errors,
+    stack_without,
+    weights_by_name,
+)
 from guileless.stack.held_out import HeldOut
 from guileless.stack.sigmoid.naive_bayes import LENGTH_POWER
 from guileless.stack.sigmoid.newton import SigmoidFit, Sigmoids
@@ -48,7 +56,7 @@ class SigmoidStacker:
         if others:
             sigmoids = Sigmoids(self._held, list(tables.values()), least_standard_errors(others))
             stacked = self._fitted(list(others), sigmoids)
-            trials.append(self._trial("stack", stacked, bool(stacked.stack.weights)))
+            trials.append(self._trial("stack", stacked, bool(stacked.stack.others)))
             trials[-1]["kept"] &= trials[-1]["log_loss"] < trials[0]["log_loss"]
             shipped = stacked if trials[-1]["kept"] else alone
             shares = stacked.fit.shares if shipped is stacked else np.eye(len(tables))[0]
@@ -66,6 +74,7 @@ class SigmoidStacker:
                 )
         return Stacking(
             held=self._held.without_scores(),
+            blend=(WeightedCandidate(self._held.winner, 1, LENGTH_POWER),),
             naive_bayes=alone.stack,
             stack=None if shipped is alone else shipped.stack,
             logits=shipped.logits,
@@ -81,14 +90,8 @@ class SigmoidStacker:
         logits = sigmoids.cross_fitted(fit)
         thresholds, given = fit_thresholds(self._held, logits, self._metric)
         own, *weights = fit.weights.tolist()
-        stack = Stack(
-            (WeightedCandidate(self._held.winner, own, LENGTH_POWER),),
-            Settings(),
-            fit.offsets,
-            {name: weight for name, weight in zip(others, weights, strict=True) if weight},
-            -thresholds,
-            head="sigmoid",
-        )
+        by_name = weights_by_name(own, others, weights)
+        stack = Stack(Settings(), fit.offsets, by_name, -thresholds, head="sigmoid")
         return _Fitted(stack, fit, logits, given, self.score(given))
 
     def _given(self, sigmoids: Sigmoids, fit: SigmoidFit) -> Mask:

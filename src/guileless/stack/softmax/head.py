@@ -8,11 +8,11 @@ from guileless.arrays import Floats, Ids, Ints, Targets
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
+from guileless.members.corpus import count_corpus
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
-from guileless.model.fitting import count_corpus
 from guileless.model.model import Model
 from guileless.stack.head import SearchNoise, Stacking
 from guileless.stack.held_out import HeldOut

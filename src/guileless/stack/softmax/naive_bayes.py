@@ -88,8 +88,8 @@ def collect_held_out(
 
 def scored_by(model: Model, rows: Rows, held: HeldOut, threads: int) -> HeldOut:
     """`held`, which is of these rows, with the evidence of the model's own counts."""
-    counts, shares = model.counts, model.stack.shares
-    blend = [share.settings for share in shares] if len(shares) > 1 else []
+    counts, blended = model.counts, model.naive_bayes.blend
+    blend = [each.settings for each in blended] if len(blended) > 1 else []
     evidence = np.empty((len(blend), len(rows), counts.classes), np.float32)
     held = replace(held, blend=blend, blend_evidence=evidence)
     encoded = model.tokenizer.encode(rows.texts, counts.vocabulary, threads)

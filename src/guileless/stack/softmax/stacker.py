@@ -1,7 +1,6 @@
 """Fit a `Stack` to held-out scores, and cross-fit it to see how it does on rows it didn't see."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from guileless.arrays import Floats, Ints, Mask, Singles, in_runs
 from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_CLASSES_WITH_OFFSETS
+from guileless.members.naive_bayes import Blend, WeightedCandidate, length_discount
 from guileless.members.settings import Settings
-from guileless.model.stack import Stack, WeightedCandidate, length_discount
-from guileless.stack.head import least_standard_errors, stack_without
+from guileless.model.stack import Stack
+from guileless.stack.head import least_standard_errors, stack_without, weights_by_name
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.newton import Evidence, Fit, SharedSums, Softmax
 
@@ -24,6 +24,9 @@ FitOn = Callable[[Ints, SharedSums], Fitted]
 
 
 class Stacked(NamedTuple):
+    """The result of one stage."""
+
+    blend: Blend
     stack: Stack
     log_p: Floats  # each row's, from a fit that didn't see its part
 
@@ -77,10 +80,10 @@ class Stacker:
             return [tables[best]], self._fit_one(tables[best], rows, fits[best])
 
         best = int(losses.sum(1).argmin())
-        share = WeightedCandidate(
+        scaled = WeightedCandidate(
             held.winner, float(fits[best].weights[0]) * tables[best].unit, _POWERS[best]
         )
-        return Stacked(Stack((share,), self._prior, fits[best].offsets), self._cross_fit(fit_on))
+        return Stacked((scaled,), Stack(self._prior, fits[best].offsets), self._cross_fit(fit_on))
 
     def blend(self) -> Stacked:
         """Weights of either sign for several candidates."""
@@ -94,9 +97,8 @@ class Stacker:
         fit = self._softmax.fit(tables, self._rows)
         weights = (fit.weights * [table.unit for table in tables]).tolist()
         return Stacked(
-            Stack(
-                tuple(map(WeightedCandidate, held.blend, weights, powers)), self._prior, fit.offsets
-            ),
+            tuple(map(WeightedCandidate, held.blend, weights, powers)),
+            Stack(self._prior, fit.offsets),
             self._cross_fit(self._refitting(tables, fit)),
         )
 
@@ -115,12 +117,10 @@ class Stacker:
         bars = least_standard_errors(others)
         fit = self._fit_earning(tables, bars, self._rows, None)
         own, *weights = (fit.weights * [table.unit for table in tables]).tolist()
-        stack = replace(
-            inner,
-            shares=tuple(share._replace(weight=share.weight * own) for share in inner.shares),
-            prior=self._prior,
-            offsets=fit.offsets + (0 if inner.offsets is None else own * inner.offsets),
-            weights={name: weight for name, weight in zip(others, weights, strict=True) if weight},
+        stack = Stack(
+            self._prior,
+            fit.offsets + (0 if inner.offsets is None else own * inner.offsets),
+            weights_by_name(own, others, weights),
         )
         log_p = self._cross_fit(
             lambda rows, shared: (tables, self._fit_earning(tables, bars, rows, fit, shared))
@@ -130,7 +130,7 @@ class Stacker:
             return lambda: self._cross_fit(self._refitting(tables, fit, used))
 
         shares, each = fit.weights / fit.weights.sum(), np.eye(len(tables), dtype=bool)
-        return Stacked(stack, log_p), [
+        return Stacked(naive_bayes.blend, stack, log_p), [
             Contribution(
                 float(share), only(each[member]), only(stack_without(member, shares, others))
             )

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Singles, in_runs
+from guileless.members.family import NAIVE_BAYES
+from guileless.members.naive_bayes import WeightedCandidate
 from guileless.model.scores import log_softmax
 from guileless.model.stack import Stack
 from guileless.schema import Addition, MemberScore
-from guileless.stack.head import NAIVE_BAYES, Stacking, Step
+from guileless.stack.head import Stacking, Step
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.decision import Rule, choose, fit_rule
 from guileless.stack.softmax.stacker import Contribution, Stacked, Stacker
@@ -37,7 +39,7 @@ def fit_in_stages(
         others = {}
     rule = trials.rule(alone)
     whole = _stacked(trials.copy(), stacker, alone, rule, others)
-    if set(whole.shipped.weights) <= set(text_names):
+    if set(whole.shipped.others) <= set(text_names):
         return whole, None
     return whole, _stacked(trials, stacker, alone, rule, {n: others[n] for n in text_names})
 
@@ -60,7 +62,7 @@ def _stacked(
     contributions: list[Contribution] = []
     if others:
         stacked, contributions = stacker.stack(alone, others)
-        shipped = trials.better("stack", alone, stacked, is_possible=bool(stacked.stack.weights))
+        shipped = trials.better("stack", alone, stacked, is_possible=bool(stacked.stack.others))
     if shipped is not alone:
         rule = trials.rule(shipped)
     answers = trials.scorer.answers(shipped.log_p, rule.choice)
@@ -85,6 +87,7 @@ def _stacked(
 
     return Stacking(
         trials.held.without_scores(),
+        alone.blend,
         replace(alone.stack, log_factors=rule_alone.log_factors),
         None if shipped is alone else replace(shipped.stack, log_factors=rule.log_factors),
         shipped.log_p,
@@ -120,7 +123,7 @@ class _Trials:
         on_all = self.scorer.score(self.scorer.answers(log_p, choice))
         self._shift = on_all - self.score(log_p, choice)
         self.note("winner", log_p, choice, True)
-        return Stacked(Stack.uncalibrated(held.winner), log_p)
+        return Stacked((WeightedCandidate(held.winner),), Stack(held.winner), log_p)
 
     def better(
         self, step: Step, best: Stacked, tried: Stacked, is_possible: bool = True
