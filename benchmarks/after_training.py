@@ -22,7 +22,7 @@ from guileless.data import as_times
 from guileless.editing.editable import Editable
 from guileless.estimators.base import labelled
 from guileless.estimators.functions import estimator_around
-from guileless.features.frames import as_inputs
+from guileless.features.inputs import as_inputs
 from guileless.progress import Work
 from guileless.stack.summary import summarise
 from guileless.surveying.drift import DRIFT_CODES

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from guileless.features.frames import as_inputs
+from guileless.features.inputs import as_inputs
 from guileless.features.spaces import ValueSpace, WordSpace
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer

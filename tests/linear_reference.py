@@ -7,7 +7,8 @@ from math import log, sqrt
 
 import numpy as np
 
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer

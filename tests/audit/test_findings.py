@@ -11,7 +11,8 @@ from audit.planted import findings, report, report_on
 
 from guileless.audit.findings import CODES
 from guileless.audit.findings.fields import giveaway_field
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 
 PLANTS = [

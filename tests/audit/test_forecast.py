@@ -9,7 +9,8 @@ from simulated import Source
 from sklearn.metrics import f1_score
 
 from guileless import evaluate
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.predict.predictor import Predictor
 from guileless.progress import Work

@@ -10,7 +10,8 @@ from scipy.stats import t
 from simulated import Source
 
 from guileless import TextClassifier, TextNBCV, evaluate, load
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.training import sample
 from guileless.tuning.bootstrap import Bootstrap, standard_error_of_mean

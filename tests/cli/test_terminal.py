@@ -129,9 +129,10 @@ def test_importing_the_package_loads_nothing_heavy():
 @pytest.mark.parametrize(
     ("commands", "needed"),
     [
-        (["train train.csv --no-keep-rows -o out.model", "predict out.model one.eml"], set()),
-        (["predict kept.model test.csv"], set()),
-        (["train train.csv -o out.model", "learn out.model one.eml --label-as food"], {"pyarrow"}),
+        (["train train.csv --no-keep-rows -o out.model", "predict out.model one.eml"], {"scipy"}),
+        (["predict kept.model test.csv", "predict kept.model one.eml"], set()),
+        (["train train.csv -o out.model"], {"pyarrow", "scipy"}),
+        (["learn kept.model one.eml --label-as food"], {"pyarrow"}),
     ],
 )
 def test_the_commands_load_nothing_heavy_for_csv_and_mail(run, commands, needed):

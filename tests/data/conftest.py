@@ -22,6 +22,8 @@ def load(write):
 
     def load(path, content=None, *, labelled=True, remembered=None, known=(), **options):
         notices = []
+        if "label" in options:
+            options["labels"] = (options.pop("label"),)
         dataset = open_dataset(
             path if content is None else write(path, content),
             ReadOptions(**options),
@@ -34,10 +36,10 @@ def load(write):
 
         def gather(field):
             parts = [getattr(batch, field) for batch in batches]
-            cells = [cell for part in parts if part is not None for cell in part]
-            return [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]
+            return [cell for part in parts if part is not None for cell in part]
 
-        texts, labels = gather("texts"), [dataset.classes[code] for code in gather("labels")]
+        texts = [text for batch in batches for text in batch.texts.strings()]
+        labels = [dataset.classes[code] for code in gather("labels") if labelled]
         return SimpleNamespace(
             dataset=dataset,
             batches=batches,
@@ -46,7 +48,7 @@ def load(write):
             pairs=list(zip(texts, labels, strict=False)),
             groups=gather("groups"),
             times=gather("times"),
-            rows=gather("rows"),
+            rows=gather("places"),
             notices=notices,
             said="\n".join(notices),
         )

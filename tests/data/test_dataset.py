@@ -38,7 +38,7 @@ def labelled(*labels):
 )
 def test_obvious_columns_are_found_and_named(load, header, row, text, label):
     found = load("a.csv", tickets(header, row))
-    assert found.dataset.columns == Columns((text,), label)
+    assert found.dataset.columns == Columns((text,), (label,))
     assert len(found.texts) == 30
     assert f"text from column '{text}', labels from '{label}'" in found.said
 
@@ -67,7 +67,7 @@ def test_named_columns(load):
     found = load("a.csv", content, text=("title", " BODY"), label="3", group="who")
     assert found.pairs == [("Hi\nthere", "a"), ("alone", "b")]
     assert found.groups == ["Ann", None]
-    assert found.batches[0].columns["Who"] == [" Ann", ""]
+    assert found.batches[0].cells["Who"] == [" Ann", ""]
 
 
 def test_text_columns_and_fields_come_apart(load):
@@ -76,23 +76,24 @@ def test_text_columns_and_fields_come_apart(load):
     as_csv = "title,body,size,new\nHi,there,2.0,TRUE\n\n,,0.50,\n"
     for name, content in [("a.json", json.dumps(as_json)), ("a.csv", as_csv)]:
         (batch,) = load(name, content, **options).batches
-        assert {name: part[0] for name, part in batch.parts.items()} == {
+        assert {name: part.at(0) for name, part in batch.inputs.columns.items()} == {
             "title": "Hi",
             "body": "there",
         }
-        assert batch.fields == {"size": ["2", "0.5"], "new": ["true", ""]}
-    assert batch.editor_rows.tolist() == [2, 4]
+        fields = {name: cells.strings() for name, cells in batch.inputs.fields.items()}
+        assert fields == {"size": ("2", "0.5"), "new": ("true", "")}
+    assert batch.origin.lines.tolist() == [2, 4]
 
 
 @pytest.mark.parametrize(("name", "content"), [("a.txt", "rain\n"), ("a.csv", "id,text\n1,rain\n")])
 def test_bare_texts_have_no_parts_or_fields(load, name, content):
-    model = Columns(("title", "body"), "team", fields=("size",))
+    model = Columns(("title", "body"), ("team",), fields=("size",))
     (batch,) = load(name, content, labelled=False, remembered=model).batches
-    assert (batch.texts, batch.parts, batch.fields) == (["rain"], {}, {})
+    assert (batch.texts.strings(), batch.inputs.columns, batch.inputs.fields) == (("rain",), {}, {})
 
 
 def test_a_models_columns_are_preferred_but_not_required(load):
-    model = Columns(("ask", "reply"), "team", "who", "when")
+    model = Columns(("ask", "reply"), ("team",), "who", "when")
     assert load("a.csv", "text,ask,reply,team\na,b,c,d\n", remembered=model).pairs == [
         ("b\nc", "d")
     ]
@@ -129,7 +130,7 @@ def test_a_second_pass_changes_nothing(load, small_batches):
         next(found.dataset.batches())
     again = list(found.dataset.batches())
     assert [batch.labels.tolist() for batch in again] == [[0, 1], [0, 0]]
-    assert [batch.rows.tolist() for batch in again] == [[0, 1], [4, 5]]
+    assert [batch.positions.tolist() for batch in again] == [[0, 1], [4, 5]]
     assert found.dataset.classes == ["ham", "spam"]
     assert found.notices == notices
     assert "'Ham' as 'ham'" in found.said
@@ -161,7 +162,7 @@ def test_read_without_labels(write, name, content):
     assert read(write(name, content)).to_pydict() == {"text": ["rain", "goal"]}
 
 
-MODEL = {"remembered": Columns(("ask",), "team"), "known": ["a", "b"]}
+MODEL = {"remembered": Columns(("ask",), ("team",)), "known": ["a", "b"]}
 
 
 @pytest.mark.parametrize(
@@ -181,9 +182,9 @@ def test_a_model_never_gets_a_guessed_column(load, header, row, flag):
 @pytest.mark.parametrize(
     ("header", "row", "expected"),
     [
-        ("ask,shift,squad", "{text},night {kind},{kind}", Columns(("ask",), "squad")),
-        ("message,category", "{text},new {kind}", Columns(("message",), "category")),
-        ("", "{kind},{text}", Columns(("2",), "1")),
+        ("ask,shift,squad", "{text},night {kind},{kind}", Columns(("ask",), ("squad",))),
+        ("message,category", "{text},new {kind}", Columns(("message",), ("category",))),
+        ("", "{kind},{text}", Columns(("2",), ("1",))),
     ],
 )
 def test_a_model_takes_a_usual_name_or_its_own_classes(load, header, row, expected):
@@ -191,7 +192,7 @@ def test_a_model_takes_a_usual_name_or_its_own_classes(load, header, row, expect
 
 
 def test_a_model_without_column_names_follows_its_classes(load):
-    swapped = {"remembered": Columns(("1",), "2"), "known": ["a", "b"]}
+    swapped = {"remembered": Columns(("1",), ("2",)), "known": ["a", "b"]}
     assert load("a.csv", tickets("", "{kind},{text}"), **swapped).labels[:2] == ["a", "b"]
 
 

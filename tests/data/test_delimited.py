@@ -141,7 +141,9 @@ def test_an_unclear_first_row_needs_a_flag(load):
     with pytest.raises(InputError, match=r"line 1.*--no-header"):
         load("a.csv", content)
     assert load("a.csv", content, header=False).labels == ["weather", "sport"]
-    assert len(load("a.csv", content, labelled=False, remembered=Columns(("1",), "2")).texts) == 2
+    assert (
+        len(load("a.csv", content, labelled=False, remembered=Columns(("1",), ("2",))).texts) == 2
+    )
 
 
 def test_a_header_taken_without_evidence_is_reported(load):

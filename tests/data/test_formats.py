@@ -12,6 +12,7 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import guileless
 from guileless.data import Columns
 from guileless.errors import InputError
 
@@ -96,19 +97,20 @@ def test_bad_json(load, line, message):
 def test_a_field_that_appears_late_is_reported(load, small_batches):
     found = load("a.json", json.dumps([*RECORDS, {**RECORDS[0], "extra": 1}]))
     assert "'extra'" in found.said
-    assert [list(batch.columns) for batch in found.batches] == [["text", "label"]] * 2
+    assert [list(batch.cells) for batch in found.batches] == [["text", "label"]] * 2
 
 
 def test_parquet_text_stays_in_arrow(load):
     found = load("a.parquet", parquet(text=["rain", "x", "“goal”"], label=[1.0, None, 2.0]))
-    assert isinstance(found.batches[0].texts, pa.ChunkedArray)
+    assert isinstance(found.batches[0].texts.arrow, pa.Array)
     assert repr(found.pairs) == repr([("rain", 1), ("“goal”", 2)])
     assert "(row 2)" in found.said
 
 
-def test_parquet_text_of_other_kinds(load):
+def test_parquet_text_of_other_kinds(write):
     for text in (pa.array(["cafe\u0301", None]), pa.array(["café", None]).dictionary_encode()):
-        assert load("a.parquet", parquet(text=text, label=[1, 2])).texts == ["café", None]
+        path = write("a.parquet", parquet(text=text, label=[1, 2]))
+        assert guileless.read(path)["text"].to_pylist() == ["café", None]
 
 
 def test_a_sheet_with_a_title_gaps_and_dates(load):
@@ -162,7 +164,9 @@ def test_fasttext(load):
     ],
 )
 def test_each_plain_line_is_a_row(load, lines):
-    found = load("a.txt", "\n".join(lines), labelled=False, remembered=Columns(("text",), "label"))
+    found = load(
+        "a.txt", "\n".join(lines), labelled=False, remembered=Columns(("text",), ("label",))
+    )
     assert found.texts == lines
 
 
@@ -192,7 +196,7 @@ for path in sys.argv[1:]:
     for batch in open_dataset(path, ReadOptions(), labelled=False, notify=len).batches():
         for json_lines in (False, True):
             with open_writer(None, json_lines=json_lines, notify=len) as writer:
-                writer.write(batch.columns)
+                writer.write(batch.cells)
 print({"pyarrow", "pandas", "chardet", "dateutil", "xlsxwriter"} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", script, *paths], text=True)
@@ -220,14 +224,14 @@ def test_an_object_of_flags_is_a_label(load):
 
 def test_keys_that_collide_when_flattened_both_stay(load):
     (batch,) = load("a.jsonl", '{"text": "a", "u": {"n": 1}, "u.n": 2}', labelled=False).batches
-    assert batch.columns == {"text": ["a"], "u.n": [1], "u.n (3)": [2]}
+    assert batch.cells == {"text": ["a"], "u.n": [1], "u.n (3)": [2]}
 
 
 def test_rare_fields_share_a_column(load):
     rows = [{"text": "a", "by": {f"u{n}": n}} for n in range(300)]
     (batch,) = load("a.json", json.dumps(rows), labelled=False).batches
-    assert list(batch.columns) == ["text", "other fields"]
-    assert batch.columns["other fields"][7] == '{"by.u7": 7}'
+    assert list(batch.cells) == ["text", "other fields"]
+    assert batch.cells["other fields"][7] == '{"by.u7": 7}'
 
 
 def test_parquet_of_views_and_categories_with_gaps(load):
@@ -252,7 +256,7 @@ from guileless.data import ReadOptions, open_dataset, open_writer
 options = ReadOptions(time="far")
 for batch in open_dataset(sys.argv[1], options, labelled=False, notify=len).batches():
     with open_writer(None, notify=len) as writer:
-        writer.write(batch.columns | {"days": batch.times / 86400})
+        writer.write(batch.cells | {"days": batch.times / 86400})
 """
     path = write("a.parquet", parquet(text=["rain"], **times))
     output = subprocess.check_output([sys.executable, "-c", script, path], text=True)
@@ -315,7 +319,7 @@ def test_codes_and_errors_in_a_sheet_pass_through(load, code, shown):
         sheet.write_formula(2, 1, "=NA()", None, "#N/A")
 
     content = sheet_with([["text", "id"], ["rain"], ["goal"]], change)
-    assert load("a.xlsx", content, labelled=False).batches[0].columns["id"] == [shown, "#N/A"]
+    assert load("a.xlsx", content, labelled=False).batches[0].cells["id"] == [shown, "#N/A"]
 
 
 def test_a_merged_cell_stands_for_each_of_its_rows(load):

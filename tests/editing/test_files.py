@@ -18,7 +18,8 @@ from guileless import TextClassifier, TextNB, TextNBCV, load
 from guileless.editing import files
 from guileless.errors import InputError, Notice
 from guileless.features import row_store
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::guileless.errors.Notice")

@@ -5,7 +5,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 from guileless.features.embedding.embedder import open_embedder
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.members import encoder
 from guileless.members.encoder import validate_encoder

@@ -20,7 +20,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
 from guileless import _core
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.features.texts import Texts
 from guileless.members.family import Fold
 from guileless.members.linear import descent, learner, lexicon

@@ -5,10 +5,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from guileless.cli.inputs import inputs_of
 from guileless.data import ReadOptions, open_dataset
 from guileless.errors import InputError
-from guileless.features.frames import as_inputs, text_columns
+from guileless.features.inputs import as_inputs, text_columns
 
 COLUMNS = {
     "body": ["cafe\u0301 shut", None, "", "late"],
@@ -31,7 +30,7 @@ def test_every_library_gives_what_the_file_does(make, tmp_path):
     pd.DataFrame(COLUMNS).to_csv(path := tmp_path / "rows.csv", index=False)
     options = ReadOptions(text=TEXT, fields=FIELDS)
     (batch,) = open_dataset(str(path), options, labelled=False, notify=print).batches()
-    assert plain(as_inputs(make(COLUMNS), TEXT, FIELDS)) == plain(inputs_of(batch))
+    assert plain(as_inputs(make(COLUMNS), TEXT, FIELDS)) == plain(batch.inputs)
     assert text_columns(make(COLUMNS), FIELDS) == ("body", "title")
 
 
@@ -47,7 +46,7 @@ def test_names_match_whatever_their_case_and_a_lone_column_whatever_its_name():
         ({"title": ["a"], "other": ["b"]}, TEXT, "no column 'body'. It has 'title', 'other'"),
         ({"title": ["a"], "body": []}, TEXT, "differ in length"),
         ({"title": "a", "body": "b"}, TEXT, "must be a list"),
-        (pd.DataFrame([["a", "b", "c"]], columns=[*TEXT, "body"]), TEXT, "2 columns named 'body'"),
+        (pd.DataFrame([["a", "b", "c"]], columns=[*TEXT, "body"]), TEXT, "'body' 2 times"),
         (COLUMNS, None, "one column of texts"),
     ],
 )

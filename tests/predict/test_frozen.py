@@ -58,7 +58,7 @@ def test_any_formula_survives_freezing_and_pickling(seed, path):
     rng = np.random.default_rng(seed)
     classes = np.arange([2, 90][seed % 2])
     formula, table = random_formula(rng, len(classes)), random_table(rng, 20)
-    facts = Facts(COLUMNS | {"label": None})
+    facts = Facts(COLUMNS | {"labels": ()})
     path.write_bytes(
         b"".join(frozen_parts(Frozen(classes, [pack(formula, to_freeze=True)], facts)))
     )

@@ -28,7 +28,7 @@ def originals():
         formula = pack(whole, to_freeze=True)
         if seed == 1:
             (formula,) = prune([whole], [formula], 5, lambda _: True, 10**6).formulas
-        facts = Facts(COLUMNS | {"label": None})
+        facts = Facts(COLUMNS | {"labels": ()})
         return b"".join(frozen_parts(Frozen(np.arange(classes), [formula], facts)))
 
     return [frozen(0, 2), frozen(1, 3), frozen(2, 90)]

@@ -12,8 +12,9 @@ from sklearn.metrics import f1_score
 from sklearn.naive_bayes import MultinomialNB
 
 from guileless.estimators.label_forms import given_labels
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import as_mask
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.members.naive_bayes import NaiveBayes
 from guileless.members.settings import Settings

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest, norm
 
 from guileless.model.routing import class_thresholds, is_answered
-from guileless.tuning.proportions import design_effect, wilson_bound
+from guileless.tuning.distributions import design_effect, wilson_bound
 from guileless.tuning.routing import RankedAnswers
 
 CLASSES = np.array(["a", "b", "c"])

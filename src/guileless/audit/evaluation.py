@@ -14,8 +14,9 @@ from guileless.audit.outcomes import Outcomes, Predicted, answers_of, false_posi
 from guileless.audit.routing import RoutingTally
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import has_labels, recoded_sets
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from guileless.arrays import Floats, Ints, Targets
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
 from guileless.schema import Answering, Evaluation, FalsePositives, Mistake, ReliabilityBin

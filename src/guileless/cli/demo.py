@@ -49,6 +49,6 @@ def run_demo(outputs: Outputs) -> None:
         train, test = write_speeches(Path(folder))
         for line in _INTRODUCTION:
             notify(line)
-        reading = ReadOptions(text=("text",), label="party", group="address")
+        reading = ReadOptions(text=("text",), labels=("party",), group="address")
         plan = Plan(all_members=True, tune_rows="auto")
         run_train([str(train)], str(test), reading, plan, outputs)

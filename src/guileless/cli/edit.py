@@ -12,10 +12,10 @@ import numpy as np
 from guileless.atomic import locked
 from guileless.audit.training_report import current_report
 from guileless.cli.console import after_saving, notify, progress_bar
-from guileless.cli.inputs import THREADS, remembered_columns, stored_rows
+from guileless.cli.inputs import THREADS, stored_rows
 from guileless.cli.mending import as_learned
 from guileless.cli.results import refuse_replacing_data
-from guileless.data import ReadOptions, open_dataset, refuse_overwriting
+from guileless.data import Columns, ReadOptions, open_dataset, refuse_overwriting
 from guileless.data.labels import code_some_labels, plain_key
 from guileless.editing.editable import Editable
 from guileless.editing.files import (
@@ -225,7 +225,7 @@ def _read(
 ) -> RowStore:
     """A model that keeps its rows also wants their groups and times, if the file has them."""
     named = model.record.columns
-    columns = remembered_columns(named)
+    columns = Columns.of_record(named) if named else None
     if columns and named and model.rows is not None:
         columns = replace(columns, group=named["group"], time=named["time"] if with_times else None)
         reading = replace(reading, date_format=reading.date_format or named.get("date_format"))

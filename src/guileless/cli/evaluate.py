@@ -4,7 +4,7 @@ from pathlib import Path
 
 from guileless.audit.evaluation import evaluate_model, frozen_scores
 from guileless.cli.console import notify, progress_bar
-from guileless.cli.inputs import THREADS, labelled_rows, open_for
+from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.cli.results import Outputs, print_json, this_command
 from guileless.data import ReadOptions
 from guileless.own_files import is_frozen
@@ -19,7 +19,7 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
     model = load_model(model_path)
     dataset = open_for(model, path, reading, labelled=True)
     with progress_bar() as show:
-        report = evaluate_model(model, labelled_rows(dataset, "Testing", show), THREADS, notify)
+        report = evaluate_model(model, batches(dataset, "Testing", show), THREADS, notify)
     report["command"] = "\n".join(filter(None, [report.get("command"), this_command()]))
     outputs.show(report, dataset, model_path)
 
@@ -27,7 +27,7 @@ def run_evaluate(model_path: Path, path: str, reading: ReadOptions, outputs: Out
 def _score_frozen(predictor: Predictor, path: str, reading: ReadOptions, as_json: bool) -> None:
     dataset = open_for(predictor, path, reading, labelled=True)
     with progress_bar() as show:
-        test = frozen_scores(predictor, labelled_rows(dataset, "Testing", show), THREADS, notify)
+        test = frozen_scores(predictor, batches(dataset, "Testing", show), THREADS, notify)
     notify(
         "A frozen model gives scores alone, and can't tell if it was trained on these rows. "
         "The report needs the full model."

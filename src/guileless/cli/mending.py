@@ -11,7 +11,7 @@ from guileless.cli.inputs import THREADS
 from guileless.cli.own_rows import own_rows_at, unused_names
 from guileless.data import Dataset, SeveralFiles, open_writer
 from guileless.data.text_writers import unescaped
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.model.model import Model
 from guileless.phrases import counted
 from guileless.predict.answers import target_cells

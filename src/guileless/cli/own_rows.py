@@ -8,10 +8,9 @@ import numpy as np
 
 from guileless.arrays import Ints
 from guileless.cli.console import notify
-from guileless.cli.inputs import inputs_of
 from guileless.data import Dataset, SeveralFiles
 from guileless.features.cells import as_list
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 
 
 class OwnRows(NamedTuple):
@@ -24,11 +23,12 @@ def own_rows_at(dataset: Dataset | SeveralFiles, rows: Ints) -> tuple[OwnRows, I
     columns: list[dict[str, Any]] = []
     inputs, numbers = [], []
     for batch in dataset.batches():
-        wanted = np.flatnonzero(np.isin(batch.rows, rows))
+        wanted = np.flatnonzero(np.isin(batch.positions, rows))
         if len(wanted) or not columns:
-            columns.append({name: _taken(cells, wanted) for name, cells in batch.columns.items()})
-            inputs.append(inputs_of(batch).take(wanted))
-            numbers.append(batch.editor_rows[wanted])
+            columns.append({name: _taken(cells, wanted) for name, cells in batch.cells.items()})
+            inputs.append(batch.inputs.take(wanted))
+            assert batch.origin is not None
+            numbers.append(batch.origin.lines[wanted])
     order = np.searchsorted(np.sort(rows), rows)
     own = {name: _taken(_joined([part[name] for part in columns]), order) for name in columns[0]}
     return OwnRows(own, Inputs.joined(inputs).take(order)), np.concatenate(numbers)[order]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guileless.cli.console import notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, inputs_of, load_either, open_for
+from guileless.cli.inputs import THREADS, batches, load_either, open_for
 from guileless.cli.own_rows import OwnRows, own_rows_at, unused_names
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
@@ -78,12 +78,12 @@ def run_predict(
 def _every_row(predictor: Predictor, dataset: Dataset, show: Progress) -> Iterator[OwnRows]:
     for batch in batches(dataset, "Predicting", show):
         stop = 0
-        for part in predictor.parts_of(inputs_of(batch)):
+        for part in predictor.parts_of(batch.inputs):
             start, stop = stop, stop + len(part)
-            yield OwnRows({name: cells[start:stop] for name, cells in batch.columns.items()}, part)
+            yield OwnRows({name: cells[start:stop] for name, cells in batch.cells.items()}, part)
 
 
 def _picked(picker: Picker, dataset: Dataset, show: Progress) -> list[OwnRows]:
     for batch in batches(dataset, "Predicting", show):
-        picker.add(inputs_of(batch))
+        picker.add(batch.inputs)
     return [own_rows_at(dataset, picker.chosen(notify))[0]]

@@ -57,7 +57,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in shared}
         given |= {"text": tuple(given["text"] or ()), "header": not given.pop("no_header")}
-        given |= label_options(given["label"], given["label_separator"])
+        given |= label_options(given.pop("label"), given["label_separator"])
         given["skip_rows"] = row_numbers(given["skip_rows"])
         given |= {f.name: arguments[f.name] for f in fields(ReadOptions) if f.name in arguments}
         command(reading=ReadOptions(**given), **arguments)

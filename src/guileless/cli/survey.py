@@ -6,7 +6,7 @@ from sys import intern
 import numpy as np
 
 from guileless.cli.console import notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, inputs_of, open_for
+from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.cli.results import Outputs, print_json, print_rich
 from guileless.data import Dataset, ReadOptions
 from guileless.data.grouping import group_rows, split_period
@@ -33,7 +33,7 @@ def run_survey(
     dataset = open_for(model, path, reading, labelled=False)
     with progress_bar() as show:
         request = _request(model, dataset, reading, by, show)
-        inputs = map(inputs_of, batches(dataset, "Surveying", show))
+        inputs = (rows.inputs for rows in batches(dataset, "Surveying", show))
         survey = take_survey(model, inputs, request, THREADS, notify)
     if outputs.report is not None:
         Survey(survey).save(outputs.report)
@@ -56,14 +56,16 @@ def _request(
     groups: list[str] = []
     for batch in batches(dataset, "Reading", show):
         rows += len(batch)
-        if reading.label:
-            labels += as_list(batch.columns[dataset.column("--label", reading.label)])
+        if reading.labels:
+            labels += as_list(batch.cells[dataset.column("--label", reading.labels[0])])
         if column:
-            cells = as_list(batch.columns[dataset.column("--by", column)])
+            cells = as_list(batch.cells[dataset.column("--by", column)])
             groups += (intern(tidy(whole(cell))) for cell in cells)
     codes, classes = code_some_labels(labels or [None] * rows, model.classes.tolist())
-    if reading.label and not classes:
-        notify(f"No row has a label in {reading.label!r}, so the shares rest on the model alone.")
+    if reading.labels and not classes:
+        notify(
+            f"No row has a label in {reading.labels[0]!r}, so the shares rest on the model alone."
+        )
     if not column:
         return SurveyRequest(codes, classes, np.zeros(rows, np.int32))
     title, names, group, timeline = group_rows(column, groups, period, reading.date_format, notify)

@@ -17,7 +17,7 @@ from guileless.audit.evaluation import evaluate_model
 from guileless.audit.training_report import current_report
 from guileless.cli.console import after_saving, notify, progress_bar
 from guileless.cli.hold_out import check_share, choose_split
-from guileless.cli.inputs import THREADS, labelled_rows, read_through, stored_rows
+from guileless.cli.inputs import THREADS, batches, read_through, stored_rows
 from guileless.cli.mending import write_doubts
 from guileless.cli.results import Outputs, this_command
 from guileless.data import (
@@ -94,7 +94,7 @@ def run_train(
             report["set_aside"] = len(aside)
         model = run.model.noting(report=report)
         if test is not None:
-            report = evaluate_model(model, labelled_rows(test, "Testing", show), THREADS, notify)
+            report = evaluate_model(model, batches(test, "Testing", show), THREADS, notify)
         elif aside is not None:
             show("Testing", 0, None)
             report = evaluate_model(model, aside.batches(), THREADS, notify)
@@ -170,7 +170,7 @@ def _open_test(
     """
     test = open_dataset(
         path,
-        replace(reading, text=(), label=None, more_labels=(), group=None, time=None, fields=()),
+        replace(reading, text=(), labels=(), group=None, time=None, fields=()),
         labelled=True,
         remembered=replace(train.columns, group=None, time=None),
         known_labels=train.classes,
@@ -178,7 +178,9 @@ def _open_test(
         names_columns=False,
         is_multilabel=train.is_multilabel,
     )
-    is_alike = (test.columns.text, test.columns.label) == (train.columns.text, train.columns.label)
+    is_alike = (
+        test.columns.text == train.columns.text and test.columns.labels == train.columns.labels
+    )
     if not is_alike and (choice := test.describe_choice()):
         notify(choice)
     read_through(test, show)

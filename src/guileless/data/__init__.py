@@ -5,14 +5,13 @@ only where a format needs them.
 """
 
 from guileless.data.arrow_table import read
-from guileless.data.dataset import Batch, Dataset, open_dataset
+from guileless.data.dataset import Dataset, open_dataset
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.output import open_writer, refuse_overwriting
 from guileless.data.several_files import SeveralFiles
 from guileless.data.times import as_times
 
 __all__ = [
-    "Batch",
     "Columns",
     "Dataset",
     "ReadOptions",

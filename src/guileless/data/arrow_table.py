@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +13,9 @@ from guileless.data.dataset import Dataset
 from guileless.data.options import ReadOptions, label_options, row_numbers
 from guileless.data.source import Source
 from guileless.errors import Notice
-from guileless.features.label_sets import recoded_sets
+from guileless.features.cells import as_list
 from guileless.features.labels import encode_labels
-from guileless.features.sparse import Sparse
+from guileless.features.rows import Rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -76,31 +77,26 @@ def read(
 def _collect(dataset: Dataset) -> "pa.Table":
     import pyarrow as pa
 
-    texts, labels, sets, groups, times = [], [], [], [], []
+    texts, without_texts = [], []
     for batch in dataset.batches():
-        if isinstance(batch.texts, list):
-            texts.append(pa.array(batch.texts, pa.large_string()))
-        else:
-            texts += batch.texts.cast(pa.large_string()).chunks
-        groups += batch.groups or []
-        if batch.labels is not None:
-            labels.append(batch.labels)
-        if batch.label_sets is not None:
-            sets.append(batch.label_sets)
-        if batch.times is not None:
-            times.append(batch.times)
+        if (held := batch.texts.arrow) is None:
+            first, *others = (as_list(batch.cells[name]) for name in dataset.columns.text)
+            is_null = np.array([cell is None and not others for cell in first])
+            held = pa.array(batch.texts.strings(), pa.large_string(), mask=is_null)
+        texts.append(held)
+        without_texts.append(replace(batch, inputs=batch.inputs.part(0, 0), origin=None))
+    rows = Rows.joined(without_texts)
+
     columns = {"text": pa.chunked_array(texts, pa.large_string())}
-    if labels:
-        columns["label"] = pa.array(dataset.classes).take(np.concatenate(labels))
-    if sets:
-        classes, place = encode_labels(dataset.classes, len(dataset.classes))
-        ordered = recoded_sets(Sparse.stacked(sets), place, len(classes))
-        values = pa.array(classes.tolist()).take(ordered.index)
-        columns["label"] = pa.ListArray.from_arrays(ordered.start.astype(np.int32), values)
-    if groups:
-        columns["group"] = pa.array(groups, pa.string())
-    if times:
-        seconds = np.concatenate(times)
+    if rows.label_sets is not None:
+        rows = rows.recoded(*encode_labels(dataset.classes, len(dataset.classes)))
+        values = pa.array(rows.classes.tolist()).take(rows.targets.index)
+        columns["label"] = pa.ListArray.from_arrays(rows.targets.start.astype(np.int32), values)
+    elif dataset.columns.labels:
+        columns["label"] = pa.array(dataset.classes).take(rows.labels)
+    if rows.groups is not None:
+        columns["group"] = pa.array(rows.groups, pa.string())
+    if (seconds := rows.times) is not None:
         if dataset.times_are_dates:
             microseconds = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64)
             columns["time"] = pa.array(microseconds, pa.timestamp("us"), mask=np.isnan(seconds))

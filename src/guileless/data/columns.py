@@ -58,10 +58,10 @@ def choose_columns(
     known = set(map(plain_key, classes))
     is_headerless = names == [str(i + 1) for i in range(len(names))]
     remembered = remembered or Columns(())
-    if known and is_headerless and needs_labels and remembered.label in names:
+    if known and is_headerless and needs_labels and _has_one_of(names, remembered.labels):
         # A position is no name: this file may have the same columns in another order.
         holders = [name for name in names if _profile(name, chunk.columns[name]).holds(known)]
-        if holders and remembered.label not in holders:
+        if holders and not _has_one_of(holders, remembered.labels):
             remembered = Columns(())
 
     def pick(flag: str, given: str | None, preferred: str | None = None) -> str | None:
@@ -74,11 +74,7 @@ def choose_columns(
     )
     group = pick("--group", options.group, remembered.group)
     time = pick("--time", options.time, remembered.time)
-    # Of mail's columns, only a header such as X-Gmail-Labels is surely the one that a model means.
-    is_meant = not fixed or "-" in (remembered.label or "")
-    label = pick("--label", options.label, remembered.label if is_meant else None)
-    labels = _label_columns(source, names, options, remembered, label_names) if needs_labels else ()
-    label = labels[0] if labels else label
+    labels = _label_columns(source, names, options, remembered, label_names, fixed, needs_labels)
     separator = options.label_separator or remembered.label_separator
     fields = tuple(
         dict.fromkeys(require_column(source, names, "--field", n) for n in options.fields)
@@ -89,11 +85,11 @@ def choose_columns(
         is_whole = len(remembered.text) > 1 and all(_find(names, n) for n in remembered.text)
         from_model = is_whole or not fixed
         text = _remembered(source, names, remembered.text, "--text") if from_model else ("text",)
-    if options.label is None and label in text:
-        label = None
+    if not options.labels and len(labels) == 1 and labels[0] in text:
+        labels = ()
 
     def profiles() -> list[_Profile]:
-        taken = (*text, *fields, *labels, label, group, time)
+        taken = (*text, *fields, *labels, group, time)
         return [_profile(name, chunk.columns[name]) for name in names if name not in taken]
 
     if not text:
@@ -103,10 +99,10 @@ def choose_columns(
         if known and not (is_alone or _is_called(text[0], _TEXT_NAMES)):
             raise _no_guessing(source, names, "text", remembered.text)
     if not needs_labels:
-        return Columns(text, None, group, time, fields, (), separator)
+        return Columns(text, (), group, time, fields, separator)
     if not fixed and not any(_profile(name, chunk.columns[name]).filled for name in text):
         raise source.error(f"there is no text in {quote_all(text)}. Choose a column with --text.")
-    if label is None and fixed:
+    if not labels and fixed:
         if "label" not in names:
             raise NoLabelsError(
                 f"{source.name} has texts but no labels. Give a table with a label column (see "
@@ -115,16 +111,16 @@ def choose_columns(
                 "text a line, --format lines. To learn or forget it all as one class,"
                 " use --label-as."
             )
-        label = "label"
-    for name in filter((*text, *fields).__contains__, labels or [label]):
+        labels = ("label",)
+    for name in filter((*text, *fields).__contains__, labels):
         flag = "--text" if name in text else "--field"
         raise source.error(f"{quote(name)} can't be both {flag} and --label.")
-    if label is None and known:
-        label = _evident_label(profiles(), known)
-        if label is None:
-            raise _no_guessing(source, names, "label", [remembered.label or ""])
-    label = label or _guess_label(source, names, profiles())
-    return Columns(text, label, group, time, fields, labels[1:], separator)
+    if not labels and known:
+        if (evident := _evident_label(profiles(), known)) is None:
+            raise _no_guessing(source, names, "label", remembered.labels)
+        labels = (evident,)
+    labels = labels or (_guess_label(source, names, profiles()),)
+    return Columns(text, labels, group, time, fields, separator)
 
 
 def _label_columns(
@@ -133,21 +129,28 @@ def _label_columns(
     options: ReadOptions,
     remembered: Columns,
     label_names: Sequence,
+    fixed: bool,
+    are_needed: bool,
 ) -> tuple[str, ...]:
     """Those that the user or the model names, or one for each of its labels. Or else none."""
-    if options.label is not None:
-        given = options.label, *options.more_labels
-        return tuple(
-            dict.fromkeys(require_column(source, names, "--label", name) for name in given)
-        )
-    if remembered.more_labels:
-        return _remembered(source, names, remembered.labels, "--label")
-    found = tuple(name for label in label_names if (name := _find(names, str(label))))
-    is_headerless = names[0] == "1"
-    is_meant = (
-        len(found) == len(label_names) and not is_headerless and remembered.label not in names
-    )
-    return found if is_meant else ()
+    if options.labels:
+        given = (require_column(source, names, "--label", name) for name in options.labels)
+        return tuple(dict.fromkeys(given))
+    if are_needed and len(remembered.labels) > 1:
+        if found := _remembered(source, names, remembered.labels, "--label"):
+            return found
+    elif are_needed and label_names and not _has_one_of(names, remembered.labels):
+        found = tuple(name for label in label_names if (name := _find(names, str(label))))
+        is_headerless = names[0] == "1"
+        if len(found) == len(label_names) and not is_headerless:
+            return found
+    # Of mail's columns, only a header such as X-Gmail-Labels is surely the one that a model means.
+    meant = [name for name in remembered.labels if not fixed or "-" in name]
+    return tuple(filter(None, (_find(names, name) for name in meant)))
+
+
+def _has_one_of(names: list[str], wanted: Sequence[str]) -> bool:
+    return not set(names).isdisjoint(wanted)
 
 
 def _no_guessing(source: Source, names: list[str], role: str, wanted: Sequence[str]) -> InputError:
@@ -160,7 +163,7 @@ def _no_guessing(source: Source, names: list[str], role: str, wanted: Sequence[s
 
 def notify_of_namesakes(source: Source, names: list[str], columns: Columns) -> None:
     """`distinct_names` tells columns of one name apart as `Comment` and `Comment (3)`."""
-    used = {*columns.text, *columns.fields, columns.label, columns.group, columns.time}
+    used = {*columns.text, *columns.fields, *columns.labels, columns.group, columns.time}
     for name in filter(used.__contains__, names):
         namesake = re.compile(rf"{re.escape(name)} \([0-9]+\)")
         if others := [n for n in names if n not in used and namesake.fullmatch(n)]:

@@ -1,8 +1,8 @@
-"""Any input as batches of text, label, group and time."""
+"""Any input as batches of `Rows`."""
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from sys import intern
@@ -25,30 +25,15 @@ from guileless.data.table import Chunk, Column, Notify, Place
 from guileless.data.times import TimeError, TimeParser, look_like_day_counts, outliers
 from guileless.errors import InputError
 from guileless.features.cells import as_list, field_value, tidy, whole
+from guileless.features.inputs import Inputs
 from guileless.features.joining import blanks, composed, first_longer_than, join_texts
-from guileless.features.label_sets import label_sets, separator_for
+from guileless.features.label_sets import label_sets, rarest_labels, separator_for
+from guileless.features.rows import Origin, Rows
 from guileless.features.sparse import Sparse
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.phrases import plural
 
 _ROWS_AT_AN_EDGE = 3
-
-
-@dataclass(frozen=True)
-class Batch:
-    texts: Column  # A list of str or None, or Arrow strings.
-    labels: np.ndarray | None  # int32 codes into `Dataset.classes`.
-    groups: list[str | None] | None
-    times: np.ndarray | None  # float64; NaN where missing.
-    rows: np.ndarray  # Positions among the input's data rows, counting those without a label.
-    columns: dict[str, Column]  # The input's own columns, untouched.
-    parts: dict[str, Column]  # Each text column apart, where there are several.
-    fields: dict[str, list[str]]  # "" where missing.
-    editor_rows: np.ndarray  # The line or sheet row on which each row starts, if it has one.
-    label_sets: Sparse | None = None  # [row, code], in place of `labels`, with several a row.
-
-    def __len__(self) -> int:
-        return len(self.rows)
 
 
 def open_dataset(
@@ -76,6 +61,8 @@ def open_dataset(
 
 
 class Dataset:
+    """One input with its columns chosen. It can be read any number of times."""
+
     def __init__(
         self,
         source: Source,
@@ -85,7 +72,7 @@ class Dataset:
         known_labels: Sequence = (),
         is_multilabel: bool = False,
     ) -> None:
-        if options.label_as is not None and (options.label or not tidy(options.label_as)):
+        if options.label_as is not None and (options.labels or not tidy(options.label_as)):
             raise InputError("--label-as takes a label for every row, and can't go with --label.")
         self._source, self._options, self._labelled = source, options, labelled
         needs_labels = labelled and options.label_as is None
@@ -114,6 +101,7 @@ class Dataset:
             known_labels if labelled else (),
             known_labels if is_multilabel else (),
         )
+        self._label = next(iter(self.columns.labels), None)  # the one that messages name
         notify_of_namesakes(source, list(first.columns), self.columns)
         self._labels = LabelCoder(known_labels)
         self._rows_counted = 0
@@ -122,7 +110,7 @@ class Dataset:
         if is_multilabel and self._separator is None and len(self.columns.labels) < 2:
             self._separator = separator_for(known_labels)  # as `predict` joins them
         self.is_multilabel = labelled and (is_multilabel or self._finds_multilabel(first))
-        self._are_flags = bool(self.columns.more_labels) and multilabel.are_flags(
+        self._are_flags = len(self.columns.labels) > 1 and multilabel.are_flags(
             as_list(first.columns[name]) for name in self.columns.labels
         )
         self._times = TimeParser(options.date_format, self._time_column, source.notify)
@@ -158,14 +146,15 @@ class Dataset:
 
     def describe_choice(self) -> str | None:
         """The columns in use, unless the user or the format named them."""
-        guessed_label = self.columns.label and not self._options.label
+        guessed_label = self.columns.labels and not self._options.labels
         if self._reader.fixed_columns or (self._options.text and not guessed_label):
             return None
-        label = f", labels from {quote_all(self.columns.labels, 5)}" if self.columns.label else ""
+        label = f", labels from {quote_all(self.columns.labels, 5)}" if self.columns.labels else ""
         text = f"{plural(len(self.columns.text), 'column')} {quote_all(self.columns.text)}"
         return f"{self._source.name}: text from {text}{label}."
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Rows]:
+        """Their classes are the input's so far, in the order met, and final after one pass."""
         chunks, self._first_pass = self._first_pass or self._reader.chunks(), None
         unlabelled, without, blank, outlying = (DataRowTally(self._reader.unit) for _ in range(4))
         edges: dict[int, tuple[Place, int]] = {}
@@ -190,21 +179,25 @@ class Dataset:
                     blank.add_rows(blanks(texts), rows, chunk.places)
                 if labels is not None:
                     _note_edges(edges, rows, chunk.places, labels)
-                yield Batch(
-                    texts,
+                apart = as_model_names(parts if len(parts) > 1 else {}, self._remembered.text)
+                fields = as_model_names(self._fields(chunk), self._remembered.fields)
+                if labels is None:
+                    labels = np.full(len(rows), -1, "i4") if sets is None else rarest_labels(sets)
+                lines = np.array(chunk.places) if isinstance(chunk.places[0], int) else rows + 1
+                yield Rows(
+                    Inputs.of_columns(texts, apart, fields),
+                    np.fromiter(self.classes, object),
                     labels,
-                    self._groups(chunk),
-                    self._parse_times(chunk, rows, outlying),
-                    rows,
-                    chunk.columns,
-                    as_model_names(parts if len(parts) > 1 else {}, self._remembered.text),
-                    as_model_names(self._fields(chunk), self._remembered.fields),
-                    np.array(chunk.places) if isinstance(chunk.places[0], int) else rows + 1,
-                    sets,
+                    groups=self._groups(chunk),
+                    times=self._parse_times(chunk, rows, outlying),
+                    times_are_dates=self.times_are_dates,
+                    places=rows,
+                    label_sets=sets,
+                    origin=Origin(chunk.columns, lines),
                 )
         if unlabelled.count == done or (without.count == done and not self._known_keys):
             raise self._source.error(
-                f"no row has a label in {quote(self.columns.label)}. Choose a column with --label."
+                f"no row has a label in {quote(self._label)}. Choose a column with --label."
             )
         self._finish_labels()
         unlabelled.report(self._source.notify, "Skipped {} without a label")
@@ -215,20 +208,20 @@ class Dataset:
 
     def _finds_multilabel(self, first: Chunk) -> bool:
         """Lists of one label at most are classes, so it may take the whole input to tell."""
-        is_asked = bool(self.columns.more_labels or self._options.label_separator)
+        is_asked = len(self.columns.labels) > 1 or bool(self._options.label_separator)
         if self._known_keys and is_asked:
             raise self._source.error(
                 "the model gives one label a row, so it takes one --label and no --label-separator."
             )
-        if is_asked or self._known_keys or self.columns.label is None:
+        if is_asked or self._known_keys or self._label is None:
             return is_asked
-        cells = self._label_cells(first, self.columns.label)
+        cells = self._label_cells(first, self._label)
         if multilabel.holds_lists(cells):
             return True
         if not (self._reader.may_mix_labels or multilabel.may_be_multilabel(cells)):
             return False
         later = islice(self._reader.chunks(), 1, None)
-        return any(multilabel.holds_lists(self._label_cells(c, self.columns.label)) for c in later)
+        return any(multilabel.holds_lists(self._label_cells(c, self._label)) for c in later)
 
     def _label_cells(self, chunk: Chunk, column: str | None) -> list:
         if column is None:
@@ -242,10 +235,10 @@ class Dataset:
 
     def _encode_labels(self, chunk: Chunk, done: int) -> np.ndarray:
         try:
-            cells = self._label_cells(chunk, self.columns.label)
+            cells = self._label_cells(chunk, self._label)
             return self._labels.encode(cells, count=self._is_new(done))
         except LabelError as error:
-            raise self._error(error, self.columns.label, chunk, error.index) from None
+            raise self._error(error, self._label, chunk, error.index) from None
 
     def _encode_sets(self, chunk: Chunk, done: int) -> Sparse:
         rows, codes, is_new = [], [], self._is_new(done)
@@ -283,9 +276,9 @@ class Dataset:
             doubt = self._labels.check_for_scores()
             self._labels.refuse_identifiers()
         except LabelError as error:
-            raise self._source.error(str(error), f"column {quote(self.columns.label)}") from None
+            raise self._source.error(str(error), f"column {quote(self._label)}") from None
         if doubt:
-            self._source.notify(f"In column {quote(self.columns.label)}, {doubt}")
+            self._source.notify(f"In column {quote(self._label)}, {doubt}")
         for group in self._labels.lookalikes()[:5]:
             self._source.notify(f"The labels {quote_all(group, 5)} look alike, but stay apart.")
         if merges := list(self._labels.merges()):
@@ -319,11 +312,11 @@ class Dataset:
             for name in self.columns.fields
         }
 
-    def _groups(self, chunk: Chunk) -> list[str | None] | None:
+    def _groups(self, chunk: Chunk) -> np.ndarray | None:
         if self.columns.group is None:
             return None
         cells = as_list(chunk.columns[self.columns.group])
-        return [intern(tidy(whole(cell))) or None for cell in cells]
+        return np.array([intern(tidy(whole(cell))) or None for cell in cells], object)
 
     def _parse_times(
         self, chunk: Chunk, rows: np.ndarray, outlying: DataRowTally

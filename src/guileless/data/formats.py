@@ -127,7 +127,7 @@ def _detect(
     has_marks = sum(line.startswith("__label__") for line in source.head) > len(source.head) / 20
     if has_marks or FASTTEXT_LABEL.search(top.partition("\n")[0]):
         return "fasttext"
-    described = options.text or options.label or options.delimiter or options.quote is not None
+    described = options.text or options.labels or options.delimiter or options.quote is not None
     if described or not options.header:
         return "tsv"
     if starts_with_labels(source.head, needs_labels, classes):

@@ -1,7 +1,7 @@
 """What the user asked for, and the columns that were chosen."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ class ReadOptions:
     """The flags of every command that reads data. `header=False` is `--no-header`."""
 
     text: tuple[str, ...] = ()
-    label: str | None = None
+    labels: tuple[str, ...] = ()  # --label may be repeated.
     group: str | None = None
     time: str | None = None
     format: str | None = None
@@ -29,7 +29,6 @@ class ReadOptions:
     fields: tuple[str, ...] = ()  # Columns of whole values, such as a product or a sender.
     quote: str | None = None
     skip_rows: frozenset[int] = frozenset()  # As an editor or a spreadsheet numbers them.
-    more_labels: tuple[str, ...] = ()  # Where --label is repeated: the columns after the first.
     label_separator: str | None = None
 
     def __post_init__(self) -> None:
@@ -39,19 +38,14 @@ class ReadOptions:
     @property
     def names(self) -> list[str]:
         """The columns that flags name."""
-        labels = self.label, *self.more_labels
-        return list(filter(None, [*self.text, *labels, self.group, self.time, *self.fields]))
+        return list(filter(None, [*self.text, *self.labels, self.group, self.time, *self.fields]))
 
 
 def label_options(columns: str | Iterable[str] | None, separator: str | None) -> dict[str, Any]:
     """`--label`, given once or more, and `--label-separator`, as `ReadOptions` holds them."""
     names = (columns,) if isinstance(columns, str) else tuple(columns or ())
     separator = "\t" if separator == r"\t" else separator
-    return {
-        "label": next(iter(names), None),
-        "more_labels": names[1:],
-        "label_separator": separator,
-    }
+    return {"labels": names, "label_separator": separator}
 
 
 def row_numbers(given: str | int | Iterable[int] | None) -> frozenset[int]:
@@ -73,13 +67,18 @@ class Columns:
     """The columns in use, spelled as in the file."""
 
     text: tuple[str, ...]
-    label: str | None = None
+    labels: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
     fields: tuple[str, ...] = ()
-    more_labels: tuple[str, ...] = ()
     label_separator: str | None = None
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return () if self.label is None else (self.label, *self.more_labels)
+    @classmethod
+    def of_record(cls, record: Mapping[str, Any]) -> "Columns":
+        """A model's columns, but for its group and its time, which only learning needs."""
+        return cls(
+            tuple(record["text"]),
+            tuple(record["labels"]),
+            fields=tuple(record.get("fields", ())),
+            label_separator=record.get("label_separator"),
+        )

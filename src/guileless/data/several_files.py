@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from guileless.data.dataset import Batch, Dataset, open_dataset
+from guileless.data.dataset import Dataset, open_dataset
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.table import Notify
 from guileless.errors import InputError
-from guileless.features.label_sets import recoded_sets
+from guileless.features.rows import Rows
 
 _SOURCE_COLUMN = "source"
 
@@ -44,16 +44,19 @@ class SeveralFiles:
     def progress(self) -> float | None:
         return (self._reading + (self._opened[self._reading].progress() or 0)) / len(self._paths)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Rows]:
         """Rows are numbered on from file to file. From the second pass, all have every column."""
         rows_before = 0
         for number, path in enumerate(self._paths):
             dataset, self._reading = self._dataset(number), number
             for batch in dataset.batches():
                 self._check_times(dataset, batch, path)
-                columns = self._own_columns(batch, dataset.columns, path)
-                batch = replace(batch, rows=batch.rows + rows_before, columns=columns)
-                yield self._recoded(batch, dataset.classes)
+                assert batch.origin is not None
+                origin = batch.origin._replace(
+                    columns=self._own_columns(batch, dataset.columns, path)
+                )
+                batch = replace(batch, places=batch.positions + rows_before, origin=origin)
+                yield self._recoded(replace(batch, times_are_dates=self.times_are_dates))
             rows_before += dataset.data_rows
 
     def _dataset(self, number: int) -> Dataset:
@@ -70,7 +73,7 @@ class SeveralFiles:
             self._opened.append(dataset)
         return self._opened[number]
 
-    def _check_times(self, dataset: Dataset, batch: Batch, path: str) -> None:
+    def _check_times(self, dataset: Dataset, batch: Rows, path: str) -> None:
         if dataset.times_are_ranks:
             raise InputError(
                 f"The times of {path} are ids, which give an order within one file only. Join the "
@@ -83,19 +86,17 @@ class SeveralFiles:
                 "Give them in one form."
             )
 
-    def _recoded(self, batch: Batch, own_classes: list) -> Batch:
+    def _recoded(self, batch: Rows) -> Rows:
         code = {label: number for number, label in enumerate(self.classes)}
-        place = np.array([code[label] for label in own_classes], np.int32)
-        if batch.label_sets is not None:
-            return replace(batch, label_sets=recoded_sets(batch.label_sets, place, len(code)))
-        return replace(batch, labels=place[batch.labels])
+        place = np.array([code[label] for label in batch.classes], np.int32)
+        return batch.recoded(np.fromiter(code, object), place)
 
-    def _own_columns(self, batch: Batch, own: Columns, path: str) -> dict[str, Any]:
+    def _own_columns(self, batch: Rows, own: Columns, path: str) -> dict[str, Any]:
         """Those in use get the first input's names, and one more says where each row is from."""
         pairs = ((own.text, self.columns.text), (own.labels, self.columns.labels))
         names = {a: b for ours, first in pairs for a, b in zip(ours, first, strict=False)}
-        columns = {name: cells for name, cells in batch.columns.items() if name not in names}
-        columns |= {names[name]: batch.columns[name] for name in names}
+        columns = {name: cells for name, cells in batch.cells.items() if name not in names}
+        columns |= {names[name]: batch.cells[name] for name in names}
         columns.setdefault(_SOURCE_COLUMN, [path] * len(batch))
-        self._names |= dict.fromkeys([*(names.get(name, name) for name in batch.columns), *columns])
+        self._names |= dict.fromkeys([*(names.get(name, name) for name in batch.cells), *columns])
         return {name: columns.get(name, [None] * len(batch)) for name in self._names}

@@ -2,6 +2,9 @@
 
 It gives `#N/A` as a blank, knows nothing of formats such as `00000`, and allocates the whole
 rectangle around a sheet's cells. Other sheets reach it untouched.
+
+openpyxl has none of these faults, but takes nearly three times as long over 100,000 rows, gives no
+merged cells while it streams, and reads neither xls nor ods.
 """
 
 import io

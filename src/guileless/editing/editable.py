@@ -160,6 +160,10 @@ class Editable:
             last = replace(self.last, record=self.record.renumbered(old, len(united)))
         else:
             last = learning.renumbered(self.last, united, old)
+        if (named := self.record.columns) and {*map(str, self.classes)} <= {*named["labels"]}:
+            # Each label has a column of 0 and 1, so a new label needs one too.
+            flags = dict.fromkeys([*named["labels"], *map(str, united.tolist())])
+            last = last.noting(columns={**named, "labels": tuple(flags)})
         held = self.held_out and self.held_out.renumbered(old, len(united))
         rows = None if self.rows is None else self.rows.recoded(united, old)
         return replace(self, last=last, rows=rows, held_out=held)
@@ -328,11 +332,6 @@ class Editable:
                 "The merged model has the first one's options and columns, so it leaves out "
                 f"another's {' and '.join(lost)}."
             )
-        if (named := self.record.columns) and named.get("more_labels"):
-            # Each label has a column of 0 and 1, so a new label needs one too.
-            columns = (named["label"], *named["more_labels"], *map(str, other.classes.tolist()))
-            more = tuple(map(str, dict.fromkeys(columns)))[1:]
-            wider = replace(wider, last=wider.last.noting(columns={**named, "more_labels": more}))
         theirs = theirs.recoded(wider.classes, unite_classes(wider.classes, other.classes)[2])
         return wider._due(ours.plus(dated_after(theirs, ours)))
 

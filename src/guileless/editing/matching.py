@@ -12,9 +12,9 @@ import numpy as np
 from guileless.arrays import Hashes, Ids, Ints, Mask
 from guileless.errors import InputError
 from guileless.features.cells import SHEET_CELL_UNITS, canonical, cut_for_sheet, storable
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import set_keys
 from guileless.features.row_store import RowStore
-from guileless.features.rows import Inputs
 from guileless.features.sampling import scramble
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer

@@ -8,8 +8,8 @@ import numpy as np
 
 from guileless.errors import InputError
 from guileless.features.cells import canonical
+from guileless.features.inputs import Inputs
 from guileless.features.row_store import RowStore
-from guileless.features.rows import Inputs
 from guileless.features.texts import Texts
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord

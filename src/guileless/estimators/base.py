@@ -13,10 +13,10 @@ from guileless.audit.evaluation import require_two_classes, score_model
 from guileless.editing.editable import Editable
 from guileless.editing.files import rows_notice, rows_path, save_pair
 from guileless.errors import InputError, warn
-from guileless.features.frames import as_inputs
+from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.labels import as_weights, encode_labels
 from guileless.features.row_store import RowStore
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.model import inspection
 from guileless.model.learning import usable
 from guileless.model.model import Model

@@ -10,8 +10,7 @@ from guileless.arrays import Floats, Labels
 from guileless.editing.editable import Editable
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator, labelled
-from guileless.features.frames import as_inputs
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Splitter
 from guileless.members.settings import PARAMETERS, Settings, inactive_parameters

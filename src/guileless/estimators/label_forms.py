@@ -10,6 +10,7 @@ from scipy import sparse
 from guileless.arrays import Labels, Mask, without_arrow_scalars
 from guileless.editing.editable import Editable
 from guileless.errors import InputError
+from guileless.features.frames import as_frame, cells_of, new_table
 from guileless.features.label_sets import label_sets
 from guileless.features.labels import encode_labels, sorted_classes
 from guileless.features.sparse import Sparse
@@ -60,14 +61,8 @@ def in_form(given: Mask, model: Model, X: Any) -> Any:
     assert form is not None
     matrix, kind = given[:, form["order"]].astype(np.int64), form["kind"]
     names = model.classes[form["order"]].tolist()
-    if kind == "pandas":
-        import pandas as pd
-
-        index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(matrix, index, names)
     if kind in _TABLES:
-        library, columns = __import__(kind), dict(zip(names, matrix.T, strict=True))
-        return library.DataFrame(columns) if kind == "polars" else library.table(columns)
+        return new_table(kind, dict(zip(names, matrix.T, strict=True)), X)
     if kind == "dense":
         return matrix
     return sparse.csr_array(matrix) if kind == "sparse array" else sparse.csr_matrix(matrix)
@@ -78,11 +73,8 @@ def _cells(y: Any) -> list[Any]:
         return list(y)
     if isinstance(y, str | Set | Mapping) or sparse.issparse(y):
         return []
-    column = y.column(0) if hasattr(y, "num_columns") else y
-    if hasattr(column, "to_pylist"):
-        return column.to_pylist()
-    if hasattr(column, "to_list"):
-        return column.to_list()
+    if not isinstance(y, np.ndarray) and (cells := cells_of(y)) is not None:
+        return cells
     array = np.asarray(y)
     return array.ravel().tolist() if array.dtype == object and array.ndim else []
 
@@ -147,11 +139,9 @@ def _as_list(cell: Any, row: int) -> list[Any]:
 def _of_matrix(y: Any, model: Editable | None) -> GivenSets:
     y = y if _is_two_way(y) else np.array(_cells(y))
     rows, width = y.shape
-    kind: Any = type(y).__module__.partition(".")[0]
-    if kind in _TABLES:
-        names = list(y.column_names if kind == "pyarrow" else y.columns)
-        if len(set(names)) < width:
-            raise InputError("Two columns of y have the same name. Give each label its own.")
+    kind: Any
+    if (frame := as_frame(y)) is not None:
+        kind, names = frame.implementation.value, list[Any](frame.columns)
         y = np.column_stack([np.asarray(y[name]) for name in names]) if width else np.empty(y.shape)
     else:
         kind = "dense"

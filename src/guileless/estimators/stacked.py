@@ -17,9 +17,9 @@ from guileless.estimators.label_forms import (
     is_multilabel,
 )
 from guileless.estimators.tuned import TextNBCV, changed_settings
-from guileless.features.frames import as_inputs, text_columns
+from guileless.features.inputs import Inputs, as_inputs, text_columns
 from guileless.features.labels import as_weights
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.model.record import ColumnRecord
 from guileless.progress import Notify
 from guileless.stack.sigmoid.head import require_f1
@@ -185,7 +185,7 @@ class TextClassifier(TextNBCV):
             else tuple(map(str, () if self.fields is None else self.fields))
         )
         text = text_columns(X, fields)
-        columns = ColumnRecord(text=text, label=None, group=None, time=None, fields=fields)
+        columns = ColumnRecord(text=text, labels=(), group=None, time=None, fields=fields)
         return as_inputs(X, text, fields), columns if text else None
 
     def _search_options(self, seed: int) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from guileless.data.labels import code_some_labels
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator
 from guileless.features.cells import tidy, whole
-from guileless.features.frames import column_of
+from guileless.features.frames import cells_of
+from guileless.features.inputs import column_of
 from guileless.features.labels import as_column
 from guileless.features.texts import is_missing
 from guileless.report.survey import Survey
@@ -41,13 +42,9 @@ def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Surv
     def cells(given: Any, name: str) -> list[Any]:
         if isinstance(given, str):
             return column_of(X, given)
-        if hasattr(given, "to_list"):
-            given = given.to_list()
-        elif hasattr(given, "to_pylist"):
-            given = given.to_pylist()
-        elif isinstance(given, np.ndarray) and given.dtype.kind == "M":
+        if isinstance(given, np.ndarray) and given.dtype.kind == "M":
             given = given.astype("M8[s]")  # NumPy lists finer times as integers
-        column = as_column(given, len(inputs), name)
+        column = as_column(cells_of(given) or given, len(inputs), name)
         return [None if is_missing(cell) else cell for cell in column]
 
     given = [None] * len(inputs) if labels is None else cells(labels, "labels")

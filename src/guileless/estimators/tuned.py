@@ -16,10 +16,10 @@ from guileless.editing.editable import Editable
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator, labelled
 from guileless.estimators.fixed import TextNB
-from guileless.features.frames import as_inputs
+from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.labels import as_column
 from guileless.features.row_store import RowStore
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.record import ColumnRecord, SearchRecord
 from guileless.progress import Notify, Work

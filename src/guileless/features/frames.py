@@ -1,87 +1,67 @@
-"""Texts, or a table in memory, as the inputs of a model. A table gives what its file would."""
+"""Tables and columns of pandas, Polars and Arrow, which narwhals makes look alike.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+It is imported on first use, so that a list of texts is predicted without it.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from guileless.errors import InputError
-from guileless.features.cells import as_list, canonical, field_value
-from guileless.features.joining import composed, join_texts
-from guileless.features.rows import Inputs
-from guileless.features.texts import Texts, is_missing
+from guileless.features.cells import as_list
+from guileless.features.texts import is_missing
+
+if TYPE_CHECKING:
+    import narwhals.stable.v1 as nw
 
 
-def text_columns(X: Any, fields: Sequence[str] = ()) -> tuple[str, ...]:
-    """To train on: all of a table's columns but the fields. Bare texts have none."""
-    names = _names(X)
-    if names is None:
-        if fields:
-            raise InputError(f"fields names columns, so X must be a table, not {type(X).__name__}.")
-        return ()
-    taken = [_place(names, field) for field in fields]
-    text = tuple(str(name) for place, name in enumerate(names) if place not in taken)
-    if not text:
-        raise InputError("The table has no column of text. Leave at least one out of fields.")
-    return text
+def as_frame(table: Any) -> "nw.DataFrame[Any] | None":
+    """None for anything but a table."""
+    if len(getattr(table, "shape", ())) != 2 or isinstance(table, np.ndarray):
+        return None
+    import narwhals.stable.v1 as nw
+    from narwhals.exceptions import DuplicateError
+
+    try:
+        frame = nw.from_native(table, eager_only=True, pass_through=True)
+    except DuplicateError as error:
+        raise InputError(f"{' '.join(str(error).split())}. Rename those columns.") from None
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def as_inputs(X: Any, text: Sequence[str] | None = None, fields: Sequence[str] = ()) -> Inputs:
-    """`X` is texts, or a pandas, Polars or Arrow table or a dict of columns, matched by name."""
-    names = _names(X)
-    if names is None:
-        return Inputs(Texts(X))
-    if len(names) == 1 and not fields:
-        return Inputs(Texts(X[names[0]]))  # whatever its name
-    if not text:
-        raise InputError(
-            f"Expected one column of texts, got a table with {len(names):,}. Pass the raw text "
-            "column, with no vectoriser before it."
-        )
-    cells = {name: _cells(X[names[_place(names, name)]], name) for name in (*text, *fields)}
-    if len(sizes := {len(column) for column in cells.values()}) > 1:
-        raise InputError(f"The columns differ in length, from {min(sizes):,} to {max(sizes):,}.")
-    parts = {name: composed(cells[name]) for name in text}
-    return Inputs(
-        Texts(join_texts(list(parts.values()))),
-        {name: Texts(part) for name, part in parts.items()} if len(parts) > 1 else {},
-        {name: Texts(list(map(field_value, cells[name]))) for name in fields},
-    )
+def cells_of(column: Any) -> list[Any] | None:
+    """Python's values, with None where one is missing. None for anything but a column.
+
+    A table with one column counts as that column.
+    """
+    if (frame := as_frame(column)) is not None:
+        return cells_of(column[frame.columns[0]]) if len(frame.columns) == 1 else None
+    if isinstance(column, list | tuple):
+        cells = list(column)
+    elif not hasattr(column, "__array__") or getattr(column, "ndim", 1) != 1:
+        return None
+    elif isinstance(column, np.ndarray):
+        cells = column.tolist()
+    else:
+        import narwhals.stable.v1 as nw
+
+        series = nw.from_native(column, series_only=True, pass_through=True)
+        # It leaves some columns as they are, such as an index. Arrow's may hold odd dates.
+        is_wrapped = isinstance(series, nw.Series) and not series.implementation.is_pyarrow()
+        cells = series.to_list() if is_wrapped else as_list(column)
+    if set(map(type, cells)) <= {str, int, bool}:
+        return cells
+    return [None if is_missing(cell) else cell for cell in cells]
 
 
-def column_of(X: Any, name: str) -> list[Any]:
-    """A table's cells, with None where one is missing."""
-    names = _names(X)
-    if names is None:
-        raise InputError(f"{name!r} names a column, so X must be a table. Or pass its values.")
-    return _cells(X[names[_place(names, name)]], name)
+def new_table(kind: Any, columns: Mapping[Any, Any], rows_of: Any) -> Any:
+    """A table of the library named `kind`, with the index of `rows_of` if both are pandas'."""
+    import narwhals.stable.v1 as nw
 
-
-def _names(X: Any) -> list[Any] | None:
-    if isinstance(X, Mapping):
-        return list(X)
-    if hasattr(X, "column_names"):
-        return list(X.column_names)
-    return list(X.columns) if hasattr(X, "columns") else None
-
-
-def _place(names: list[Any], wanted: str) -> int:
-    places = [place for place, name in enumerate(names) if str(name) == str(wanted)]
-    places = places or [
-        place for place, name in enumerate(names) if canonical(name) == canonical(wanted)
-    ]
-    if len(places) > 1:
-        raise InputError(f"The table has {len(places)} columns named {wanted!r}. Rename them.")
-    if not places:
-        listed = ", ".join(repr(name) for name in names[:20])
-        raise InputError(f"The table has no column {wanted!r}. It has {listed or 'none'}.")
-    return places[0]
-
-
-def _cells(column: Any, name: str) -> list[Any]:
-    if isinstance(column, tuple):
-        column = list(column)
-    elif hasattr(column, "to_list"):
-        column = column.to_list()
-    is_column = isinstance(column, list) or (hasattr(column, "__len__") and hasattr(column, "take"))
-    if not is_column:
-        raise InputError(f"The column {name!r} must be a list, got {type(column).__name__}.")
-    return [None if is_missing(cell) else cell for cell in as_list(column)]
+    table = nw.from_dict(dict(columns), backend=kind).to_native()
+    given = nw.from_native(rows_of, allow_series=True, pass_through=True)
+    is_wrapped = isinstance(given, nw.DataFrame | nw.Series)
+    if kind == "pandas" and is_wrapped and (index := nw.maybe_get_index(given)) is not None:
+        table.index = index
+    return table

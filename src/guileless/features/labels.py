@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping, Set
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Labels, without_arrow_scalars
 from guileless.errors import InputError, require
+from guileless.features.frames import cells_of
 from guileless.features.texts import is_missing
 from guileless.limits import MAX_CLASSES
 
@@ -27,20 +29,14 @@ def as_column(values: Any, rows: int, name: str) -> list[Any]:
         if array.shape not in ((array.size,), (array.size, 1)):
             several = " For several labels a row, fit a TextClassifier to them." * (name == "y")
             raise InputError(f"{name} must be one column, got shape {array.shape}.{several}")
-        column = _with_nulls(values) or array.ravel().tolist()
+        # `np.asarray` may fill a gap with another row's value.
+        cells = cells_of(values.ravel() if isinstance(values, np.ndarray) else values)
+        column = cells if cells and NoneType in map(type, cells) else array.ravel().tolist()
     else:
         column = list(values)
     if len(column) != rows:
         raise InputError(f"There are {rows:,} texts but {len(column):,} values in {name}.")
     return without_arrow_scalars(column)
-
-
-def _with_nulls(values: Any) -> list[Any] | None:
-    """The values, if the column marks gaps that `np.asarray` would fill with other rows' values."""
-    if np.ma.is_masked(values):
-        return values.ravel().tolist()
-    column = values.column(0) if hasattr(values, "num_columns") else values
-    return column.to_pylist() if hasattr(column, "to_pylist") and column.null_count else None
 
 
 def encode_labels(y: Any, rows: int) -> tuple[Labels, Ids]:

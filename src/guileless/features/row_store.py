@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels, Mask
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import recoded_sets
-from guileless.features.rows import Inputs, Rows
+from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
 

@@ -1,82 +1,32 @@
 """Labelled rows: the one type in which files, tables and Spark hand them over."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels
-from guileless.features.joining import join_texts
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import rarest_labels, recoded_sets, set_keys
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
 
 
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """What a model reads of each row."""
+class Origin(NamedTuple):
+    """Rows as their file has them, for a command that writes them out again."""
 
-    texts: Texts  # the text columns, joined
-    columns: Mapping[str, Texts] = field(default_factory=dict)  # the same apart, if several
-    fields: Mapping[str, Texts] = field(default_factory=dict)  # values as spelled; "" if missing
-
-    def __len__(self) -> int:
-        return len(self.texts)
-
-    def column(self, name: str | None) -> Texts:
-        """None names the joined text."""
-        if name is None:
-            return self.texts
-        return self.columns[name] if name in self.columns else self.fields[name]
-
-    def take(self, rows: Ints) -> "Inputs":
-        return self._changed(lambda name: self.column(name).take(rows))
-
-    def part(self, start: int, stop: int) -> "Inputs":
-        return self._changed(lambda name: self.column(name).part(start, stop))
-
-    def mapped(self, change: Callable[[str], str]) -> "Inputs":
-        """With this change made to each cell, and the text columns joined again."""
-
-        def changed(column: Texts) -> list[str]:
-            return list(map(change, column.strings()))
-
-        parts = {name: changed(column) for name, column in self.columns.items()}
-        return Inputs(
-            Texts(join_texts(list(parts.values()) or [changed(self.texts)])),
-            {name: Texts(part) for name, part in parts.items()},
-            {name: Texts(changed(column)) for name, column in self.fields.items()},
-        )
-
-    def cut(self, longest: int) -> "Inputs":
-        """With only the first characters of each text."""
-        return self._changed(
-            lambda name: Texts(tuple(text[:longest] for text in self.column(name).strings()))
-        )
-
-    @staticmethod
-    def joined(parts: Sequence["Inputs"]) -> "Inputs":
-        if len(parts) == 1:
-            return parts[0]
-        return parts[0]._changed(
-            lambda name: Texts(tuple(chain(*(part.column(name).strings() for part in parts))))
-        )
-
-    def _changed(self, column: Callable[[str | None], Texts]) -> "Inputs":
-        return Inputs(
-            column(None),
-            {name: column(name) for name in self.columns},
-            {name: column(name) for name in self.fields},
-        )
+    columns: dict[str, Any]  # all of them, untouched: each a list or an Arrow array
+    lines: Ints  # the line or sheet row on which each row starts, as an editor numbers it
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """A batch of rows in memory. Each array has one entry a row."""
+
     inputs: Inputs
     classes: Labels
-    labels: Ids  # positions in `classes`
+    labels: Ids  # positions in `classes`; -1 in rows that were read without their labels
     weights: Floats | None = None
     groups: Labels | None = None  # any values; rows with equal ones belong together
     times: Floats | None = None  # NaN: none
@@ -84,6 +34,7 @@ class Rows:
     places: Ints | None = None  # in the user's file, from 0; None if the rows are all of it
     # [row, class], where a row may have several labels or none. `labels` then only guides splits.
     label_sets: Sparse | None = None
+    origin: Origin | None = None  # only in a batch as a reader gave it
 
     @classmethod
     def of_sets(cls, inputs: Inputs, classes: Labels, sets: Sparse, **rest: Any) -> "Rows":
@@ -95,6 +46,12 @@ class Rows:
     @property
     def texts(self) -> Texts:
         return self.inputs.texts
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        """The file's own columns."""
+        assert self.origin is not None
+        return self.origin.columns
 
     @property
     def positions(self) -> Ints:
@@ -130,6 +87,7 @@ class Rows:
             times=of(self.times),
             places=self.positions[rows],
             label_sets=None if self.label_sets is None else self.label_sets.take(rows),
+            origin=None,
         )
 
     def with_weight(self) -> "Rows":
@@ -158,4 +116,5 @@ class Rows:
         arrays = {name: of(name) for name in ("labels", "weights", "groups", "times", "places")}
         if sets := [part.label_sets for part in parts if part.label_sets is not None]:
             arrays["label_sets"] = replace(Sparse.stacked(sets).ones, columns=sets[-1].columns)
-        return replace(parts[-1], inputs=Inputs.joined([part.inputs for part in parts]), **arrays)
+        inputs = Inputs.joined([part.inputs for part in parts])
+        return replace(parts[-1], inputs=inputs, origin=None, **arrays)

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from guileless.features.rows import Inputs, Rows
+from guileless.features.inputs import Inputs
+from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.texts import Texts
 

@@ -48,8 +48,14 @@ class Texts:
     def take(self, rows: Ints) -> "Texts":
         if isinstance(self._values, tuple):
             return Texts(tuple(map(self._values.__getitem__, rows.tolist())))
-        return (
-            self if np.array_equal(rows, np.arange(len(self))) else Texts(self._values.take(rows))
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        import pyarrow as pa
+
+        # Given NumPy's array itself, Arrow would import pandas, which takes a quarter of a second.
+        buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+        return Texts(
+            self._values.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
         )
 
     def part(self, start: int, stop: int) -> "Texts":

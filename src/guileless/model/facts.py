@@ -7,7 +7,7 @@ from guileless.errors import require
 from guileless.model.familiarity import Familiarity, check_familiarity
 from guileless.model.routing import Routing, check_routing
 
-if TYPE_CHECKING:  # A light install has no msgspec, which the record needs.
+if TYPE_CHECKING:  # A frozen model opens without msgspec, which the record needs.
     from guileless.model.record import ColumnRecord
     from guileless.schema import Forecast
 
@@ -51,7 +51,9 @@ class Facts:
         return replace(self, forecast=None, familiarity=None, pruned=True, for_texts=for_texts)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"for_texts": self.for_texts and self.for_texts.to_json()}
+        columns = self.columns and _with_first_label_apart(self.columns)
+        for_texts = self.for_texts and self.for_texts.to_json()
+        return vars(self) | {"columns": columns, "for_texts": for_texts}
 
     @classmethod
     def of_json(cls, stored: dict[str, Any]) -> "Facts":
@@ -63,14 +65,27 @@ class Facts:
         if "promise_applies" not in stored and facts.changed_since_tuning:
             # 0.2.0 didn't say by how much, so its figures may not apply.
             facts = replace(facts, forecast=None, promise_applies=False)
-        if (names := facts.columns) is not None:
-            lists: Any = names["text"], names.get("fields", []), names.get("more_labels", [])
+        if facts.columns is not None:
+            facts = replace(facts, columns=(names := with_labels_joined(known["columns"])))
+            lists: Any = names["text"], names.get("fields", []), names["labels"]
             are_names = all(type(n) is list and all(type(s) is str for s in n) for n in lists)
-            singles = names["label"], names.get("label_separator")
-            are_single = all(isinstance(name, str | None) for name in singles)
-            require(are_names and are_single, "a column has an odd name")
+            is_separator = isinstance(names.get("label_separator"), str | None)
+            require(are_names and is_separator, "a column has an odd name")
         if facts.routing is not None:
             check_routing(facts.routing)
         if facts.familiarity is not None:
             check_familiarity(facts.familiarity)
         return facts
+
+
+def with_labels_joined(stored: dict[str, Any]) -> Any:
+    """Frozen format 1 and model format 2 hold the first label column apart from the others."""
+    first, more = stored["label"], stored.get("more_labels", [])
+    rest = {key: value for key, value in stored.items() if key not in ("label", "more_labels")}
+    return rest | {"labels": [] if first is None else [first, *more]}
+
+
+def _with_first_label_apart(columns: "ColumnRecord") -> dict[str, Any]:
+    first, *more = columns["labels"] or [None]
+    rest = {key: value for key, value in columns.items() if key != "labels"}
+    return rest | {"label": first, "more_labels": more}

@@ -49,12 +49,13 @@ class SearchRecord(TypedDict):
 
 
 class ColumnRecord(TypedDict):
+    """The names of the columns that a model was trained on."""
+
     text: tuple[str, ...]
-    label: str | None
+    labels: tuple[str, ...]
     group: str | None
     time: str | None
     fields: NotRequired[tuple[str, ...]]
-    more_labels: NotRequired[tuple[str, ...]]  # the label columns after the first
     label_separator: NotRequired[str | None]
     date_format: NotRequired[str | None]  # that was given, or that the training dates settled
 

@@ -118,11 +118,10 @@ def _renamed_finding(finding: Finding, names: Names) -> Finding:
 
 def _renamed_columns(columns: ColumnRecord, names: Names) -> ColumnRecord:
     """Where each label has a column of 0 and 1, the column's name is the label."""
-    if not columns.get("more_labels"):
+    if len(columns["labels"]) < 2:
         return columns
-    old = columns["label"], *columns["more_labels"]
-    first, *more = dict.fromkeys(str(names.get(name, name)) for name in old)
-    return {**columns, "label": first, "more_labels": tuple(more)}
+    renamed = dict.fromkeys(str(names.get(name, name)) for name in columns["labels"])
+    return {**columns, "labels": tuple(renamed)}
 
 
 def _renamed_summary(summary: HeldOutSummary, names: Names) -> HeldOutSummary:

@@ -7,8 +7,8 @@ import numpy as np
 
 from guileless.arrays import Floats, Labels, Mask, Targets, with_nulls
 from guileless.errors import InputError
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import LabelLists
-from guileless.features.rows import Inputs
 from guileless.predict.predictor import Predictions, Predictor, Routed
 from guileless.threads import thread_count
 

@@ -10,7 +10,7 @@ import numpy as np
 from guileless import _core
 from guileless.arrays import Floats
 from guileless.errors import InputError
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.model.scores import best_class, log_softmax, sigmoid
 from guileless.predict.tables import PackedFormula
 from guileless.printable import printable

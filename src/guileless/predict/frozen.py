@@ -1,4 +1,8 @@
-"""The frozen file, which docs/model-file.md describes. All of it is checked before it is used."""
+"""The frozen file, which docs/model-file.md describes. All of it is checked before it is used.
+
+Every other file's description is checked by msgspec, against its type. This one is checked by hand,
+since a frozen model is promised to open with NumPy and xxhash alone.
+"""
 
 import json
 import mmap

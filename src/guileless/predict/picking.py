@@ -7,7 +7,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.errors import InputError
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.weighting import WEIGHTINGS

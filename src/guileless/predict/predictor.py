@@ -10,9 +10,9 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels, Mask, in_runs
 from guileless.errors import InputError, warn
-from guileless.features.frames import as_inputs
+from guileless.features.frames import as_frame
+from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.label_sets import label_pairs
-from guileless.features.rows import Inputs
 from guileless.lazy import lazy
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.model.facts import Facts
@@ -155,7 +155,7 @@ class Predictor:
         """Each word's push towards the prediction, for a text or one row of a table."""
         if isinstance(text, Mapping):
             row = self.inputs_of({name: [value] for name, value in text.items()})
-        elif isinstance(text, str) or hasattr(text, "columns"):
+        elif isinstance(text, str) or as_frame(text) is not None:
             row = self.inputs_of([text] if isinstance(text, str) else text)
         else:
             raise InputError(f"explain takes one text, got {type(text).__name__}.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from guileless.errors import InputError
 from guileless.features.cells import as_list, canonical, compose
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.predict.answers import Asked
 from guileless.predict.predictor import Predictor, Routed

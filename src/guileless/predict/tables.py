@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from guileless import _core
 from guileless.arrays import Floats
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.terms import DenseTerm, HeadName
 

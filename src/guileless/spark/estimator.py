@@ -100,7 +100,7 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
             model = train(SparkBackend(rows, budget), plan, None, Work(1, notices.append)).model
         for notice in notices:
             warnings.warn(notice, Notice, 3)
-        columns = {"label": names.label, "group": names.group, "time": names.time}
+        columns = {"labels": (names.label,), "group": names.group, "time": names.time}
         model = model.noting(columns={"text": (names.text,), **columns})
         return self._copyValues(TextNBModel._around(model))
 

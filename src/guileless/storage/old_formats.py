@@ -13,6 +13,7 @@ import numpy as np
 from guileless.arrays import Arrays
 from guileless.members.arrays import CheckedArrays
 from guileless.members.family import NAIVE_BAYES
+from guileless.model.facts import with_labels_joined
 
 _UNCALIBRATED = {"settings": {}, "weight": 1.0, "power": 0.0}
 
@@ -28,6 +29,7 @@ def upgraded(old: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Array
         "rows_checksum": None,
     } | old
     new["changed_rows"] = _changed_rows(old, arrays, bool(answers_alone))
+    new["columns"] = old["columns"] and with_labels_joined(old["columns"])
     calibration = old["calibration"]
     new["blend"] = calibration["members"] if calibration else [_UNCALIBRATED]
     naive_bayes = calibration and calibration | {"weights": {NAIVE_BAYES: 1.0}}

@@ -17,10 +17,10 @@ import pyarrow.parquet as pq
 from guileless.arrays import Floats, Ints, Labels
 from guileless.errors import require
 from guileless.features.cells import storable
+from guileless.features.inputs import Inputs
 from guileless.features.joining import join_texts
 from guileless.features.label_sets import as_mask, label_sets
 from guileless.features.row_store import InputSource, RowStore
-from guileless.features.rows import Inputs
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts, is_missing
 from guileless.model.record import ColumnRecord
@@ -146,12 +146,13 @@ def _layout(rows: RowStore, named: ColumnRecord | None, has_vectors: bool) -> La
 
     text = list(rows.columns) or [name(next(iter(own.get("text", ())), None), "text")]
     labels = list(map(str, rows.classes.tolist()))
-    has_flags = bool(own.get("more_labels")) and {*labels} <= {own["label"], *own["more_labels"]}
+    label_columns = own.get("labels") or ["label"]
+    has_flags = len(label_columns) > 1 and {*labels} <= {*label_columns}
     return Layout(
         rows_format=ROWS_VERSION,
         text=text,
         fields=list(rows.fields),
-        labels=[name(each, "label") for each in (labels if has_flags else [own.get("label")])],
+        labels=[name(each, "label") for each in (labels if has_flags else label_columns[:1])],
         has_flags=has_flags,
         group=name(own.get("group"), "group", rows.groups is not None),
         time=name(own.get("time"), "time", rows.times is not None),

@@ -8,7 +8,7 @@ from guileless.arrays import Floats, Mask
 from guileless.audit.findings.rows import listing
 from guileless.model.familiarity import Familiarity, usual_share
 from guileless.schema import Finding
-from guileless.tuning.proportions import wilson_bound
+from guileless.tuning.distributions import wilson_bound
 
 DRIFT_CODES = ("unfamiliar-texts", "accuracy-fell")  # those that fail a check
 CODES = (*DRIFT_CODES, "labels-not-random")

@@ -10,7 +10,7 @@ from guileless.arrays import Floats, Ids, Ints, Mask
 from guileless.audit.evaluation import model_for
 from guileless.audit.findings.rows import listing
 from guileless.errors import InputError
-from guileless.features.rows import Inputs
+from guileless.features.inputs import Inputs
 from guileless.features.sampling import rank_within, scramble
 from guileless.limits import MAX_SURVEY_SCORES
 from guileless.model.familiarity import UNFAMILIAR

@@ -1,25 +1,39 @@
-"""Two distributions, since importing SciPy for them would slow every command that tunes."""
+"""Quantiles and bounds for intervals. SciPy is imported on use, since predicting needs none."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats
+from guileless.arrays import Floats, Ints
 
 _UPPER_QUANTILE = 0.95  # of a 90% interval
 Z_90 = NormalDist().inv_cdf(_UPPER_QUANTILE)
 
 
 def t_90(freedom: int) -> float:
-    """Student's t for a 90% interval. With t = root(n) tan(a), a's density is cos(a) ** (n - 1)."""
-    angles = np.linspace(0, min(np.pi / 2, 12 / np.sqrt(freedom)), 4001)
-    mass = np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))
-    angle = np.interp((2 * _UPPER_QUANTILE - 1) * mass[-1], mass, angles[1:])
-    return float(np.sqrt(freedom) * np.tan(angle))
+    """Student's t for a 90% interval."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, _UPPER_QUANTILE))
 
 
 def binomial_cdf(trials: int, chance: float) -> Floats:
     """The probability of at most 0, 1, ... `trials` successes."""
-    before = np.arange(trials)
-    steps = np.log((trials - before) / (before + 1) * chance / (1 - chance))
-    return np.exp(trials * np.log1p(-chance) + np.append(0, steps.cumsum())).cumsum()
+    from scipy.special import bdtr
+
+    return bdtr(np.arange(trials + 1), trials, chance)
+
+
+def wilson_bound(share: Any, rows: Any, z: float) -> Floats:
+    """Wilson's (1927) limit for a share seen in so many rows: the lower one for z below 0."""
+    spread = np.sqrt(rows * share * (1 - share) + z * z / 4)
+    return np.clip((rows * share + z * z / 2 + z * spread) / (rows + z * z), 0, 1)
+
+
+def design_effect(values: Floats, units: Ints) -> float:
+    """How many rows are worth one independent row, when those of a unit resemble each other."""
+    apart = values - values.mean()
+    independent = float(apart @ apart)
+    together = float((np.bincount(units, apart) ** 2).sum())
+    return max(1.0, together / independent) if independent else 1.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints, Labels, Mask
 from guileless.model.routing import Routing
-from guileless.tuning.proportions import design_effect, wilson_bound
+from guileless.tuning.distributions import design_effect, wilson_bound
 
 # In standard errors. 90% confidence takes 1.28 for one threshold, but every one is tried. In
 # simulation, 1.8 still broke more than one promise in ten that was barely out of reach.

@@ -6,13 +6,14 @@ A file calls a column's members a "panel", their algorithms "recipes", and the d
 
 from dataclasses import asdict
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
+from msgspec import Meta, convert
 
 from guileless.arrays import Arrays
 from guileless.errors import require
-from guileless.features.characters import KIND_OF, RULES_VERSION
+from guileless.features.characters import RULES_VERSION
 from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
 from guileless.features.sparse import Sparse
 from guileless.features.tokenizer import Tokenizer
@@ -26,6 +27,33 @@ from guileless.members.linear.one_vs_rest import ClassCosts, OneVsRest
 
 _LARGEST_COUNT = 2**31 - 2
 _LARGEST_SUM = 1e15  # far from overflow in 32 bits, whatever it is multiplied by
+
+
+class StoredTokenizer(TypedDict):
+    """A `Tokenizer` that is built in."""
+
+    splitter: Literal["words", "sklearn", "whitespace"]
+    lowercase: bool
+    stop_words: tuple[str, ...]
+    rules: Annotated[int, Meta(ge=1, le=RULES_VERSION)]
+
+
+class StoredColumn(TypedDict):
+    """A `ColumnMembers`, but for its arrays."""
+
+    column: str | None
+    edges: tuple[float, ...] | None  # None for a text column
+    recipes: Annotated[list[str], Meta(min_length=1)]
+    rows: Annotated[int, Meta(ge=1, le=_LARGEST_COUNT)]
+
+
+class StoredLinear(TypedDict):
+    """A `LinearFamily`, but for its arrays."""
+
+    tokenizer: StoredTokenizer
+    target_classes: Annotated[list[Annotated[int, Meta(ge=-1)]], Meta(min_length=1)]
+    unit_weight: Annotated[float, Meta(gt=0, le=1e300)]
+    panels: list[StoredColumn]
 
 
 def linear_to_arrays(family: LinearFamily, prefix: str) -> tuple[dict[str, Any], Arrays]:
@@ -47,22 +75,15 @@ def linear_to_arrays(family: LinearFamily, prefix: str) -> tuple[dict[str, Any],
 
 def linear_from_arrays(description: Any, arrays: CheckedArrays, classes: int) -> LinearFamily:
     """`arrays` have the prefix that they were saved under. Raises ValueError on any fault."""
-    try:
-        problems, unit = (
-            _problems(description["target_classes"], classes),
-            description["unit_weight"],
-        )
-        require(type(unit) is float and 0 < unit < np.inf, "the unit weight is out of range")
-        tokenizer = _tokenizer(**description["tokenizer"])
-        yes, no = (arrays.real(f"{side}_cost", problems.targets) for side in ("yes", "no"))
-        require((np.append(yes, no) * unit <= _LARGEST_SUM).all(), "a cost is out of range")
-        require(type(description["panels"]) is list, "its members are not a list")
-        columns = tuple(
-            _column_members(arrays.within(f"{number}_"), tokenizer, problems, each)
-            for number, each in enumerate(description["panels"])
-        )
-    except (KeyError, TypeError) as error:
-        raise ValueError("the description of its linear members is wrong") from error
+    stored = convert(description, StoredLinear)
+    problems, unit = _problems(stored["target_classes"], classes), stored["unit_weight"]
+    tokenizer = Tokenizer(**stored["tokenizer"])
+    yes, no = (arrays.real(f"{side}_cost", problems.targets) for side in ("yes", "no"))
+    require((np.append(yes, no) * unit <= _LARGEST_SUM).all(), "a cost is out of range")
+    columns = tuple(
+        _column_members(arrays.within(f"{number}_"), tokenizer, problems, each)
+        for number, each in enumerate(stored["panels"])
+    )
     family = LinearFamily(problems, ClassCosts(yes, no, unit), columns, tokenizer)
     require(
         len(family.names) == sum(len(each.coefficients) for each in columns),
@@ -71,13 +92,13 @@ def linear_from_arrays(description: Any, arrays: CheckedArrays, classes: int) ->
     return family
 
 
-def _described(members: ColumnMembers) -> dict[str, Any]:
-    return {
-        "column": members.space.column,
-        "edges": list(members.space.edges) if isinstance(members.space, ValueSpace) else None,
-        "recipes": list(members.coefficients),
-        "rows": members.lexicon.rows,
-    }
+def _described(members: ColumnMembers) -> StoredColumn:
+    return StoredColumn(
+        column=members.space.column,
+        edges=members.space.edges if isinstance(members.space, ValueSpace) else None,
+        recipes=list(members.coefficients),
+        rows=members.lexicon.rows,
+    )
 
 
 def _column_to_arrays(members: ColumnMembers) -> Arrays:
@@ -101,15 +122,14 @@ def _column_to_arrays(members: ColumnMembers) -> Arrays:
 
 
 def _column_members(
-    arrays: CheckedArrays, tokenizer: Tokenizer, problems: OneVsRest, described: Any
+    arrays: CheckedArrays, tokenizer: Tokenizer, problems: OneVsRest, described: StoredColumn
 ) -> ColumnMembers:
-    column, edges, algorithms = (described[key] for key in ("column", "edges", "recipes"))
-    rows = _whole(described["rows"], _LARGEST_COUNT)
-    require(type(algorithms) is list and algorithms and rows, "a member is missing")
+    edges, algorithms, rows = described["edges"], described["recipes"], described["rows"]
+    require(set(algorithms) <= set(ALGORITHMS), "it has an unknown member")
     require(
         all((name == FieldOdds.name) == (edges is not None) for name in algorithms), "odd member"
     )
-    space = _space(arrays, tokenizer, column, edges)
+    space = _space(arrays, tokenizer, described["column"], edges)
     features = len(space.vocabulary)
     document_frequency = arrays.whole("holders", features, 1, rows)
     yes = None
@@ -139,37 +159,29 @@ def _inherited(arrays: CheckedArrays, columns: int) -> GramSums | None:
     return GramSums(grams, _table(arrays, "sums", len(grams), columns))
 
 
-def _problems(target_classes: Any, classes: int) -> OneVsRest:
-    are_classes = type(target_classes) is list and all(
-        type(c) is int and -1 <= c < classes for c in target_classes
-    )
-    require(are_classes and target_classes, "a target has no class")
+def _problems(target_classes: list[int], classes: int) -> OneVsRest:
+    require(max(target_classes) < classes, "a target has no class")
     present = [c for c in target_classes if c >= 0]
     require(len(set(present)) == len(present), "two targets have one class")
     return OneVsRest(classes, np.array(target_classes, np.int32))
 
 
-def _space(arrays: CheckedArrays, tokenizer: Tokenizer, column: Any, edges: Any) -> FeatureSpace:
+def _space(
+    arrays: CheckedArrays, tokenizer: Tokenizer, column: str | None, edges: tuple[float, ...] | None
+) -> FeatureSpace:
     vocabulary = arrays.vocabulary()
     require(vocabulary.longest <= (2 if edges is None else 1), "its n-grams are too long")
-    require(type(column) is str or (column is None and edges is None), "a column has no name")
     if edges is None:
         return WordSpace(column, tokenizer, vocabulary)
-    require(type(edges) is list and all(type(edge) is float for edge in edges), "a bin is wrong")
+    require(column is not None, "a field has no name")
     require(all(a < b for a, b in pairwise([-np.inf, *edges, np.inf])), "bins are out of order")
-    return ValueSpace(column, tuple(edges), vocabulary)
-
-
-def _tokenizer(*, splitter: Any, lowercase: Any, stop_words: Any, rules: Any) -> Tokenizer:
-    is_known = splitter in KIND_OF and type(lowercase) is bool and _whole(rules, RULES_VERSION)
-    are_words = type(stop_words) is list and all(type(word) is str for word in stop_words)
-    require(is_known and are_words, "its tokenizer is unknown")
-    return Tokenizer(splitter, lowercase, tuple(stop_words), rules)
+    return ValueSpace(str(column), edges, vocabulary)
 
 
 def _table(arrays: CheckedArrays, name: str, rows: int, columns: int) -> Sparse:
     sizes = arrays.whole(f"{name}_sizes", rows, 0, columns)
-    cells = _whole(int(sizes.sum(dtype=np.int64)), _LARGEST_COUNT)
+    cells = int(sizes.sum(dtype=np.int64))
+    require(cells <= _LARGEST_COUNT, "there are too many cells")
     value = _sums(arrays, f"{name}_value", cells)
     index = np.zeros(cells, np.int32)
     if columns > 1:
@@ -183,8 +195,3 @@ def _table(arrays: CheckedArrays, name: str, rows: int, columns: int) -> Sparse:
 
 def _sums(arrays: CheckedArrays, name: str, size: int) -> Any:
     return arrays.checked(name, size, -_LARGEST_SUM, _LARGEST_SUM, "uf")
-
-
-def _whole(number: Any, high: int) -> int:
-    require(type(number) is int and 0 <= number <= high, "a count is out of range")
-    return int(number)
