@@ -1,10 +1,14 @@
-"""What users may rely on. A released line of public_surface.txt may only gain an argument."""
+"""public_surface.txt lists what the user docs show, and no more.
+
+A line that has been released may gain an argument. Any other change needs an upgrade step in the
+changelog.
+"""
 
 import dataclasses
 import inspect
 import re
 from pathlib import Path
-from typing import get_type_hints, is_typeddict
+from typing import get_args, get_type_hints, is_typeddict
 
 import typer.main
 from corpora import topics
@@ -18,7 +22,10 @@ from guileless.report.report import Report
 from guileless.report.survey import Survey
 from guileless.surveying import drift
 
-REFERENCE = Path(__file__).parents[1] / "docs" / "reference.md"
+PINNED = Path(__file__).with_name("public_surface.txt")
+DOCS = Path(__file__).parents[1] / "docs"
+REFERENCE = (DOCS / "reference.md").read_text("utf-8")
+ESTIMATORS = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
 
 
 def signature(function):
@@ -28,55 +35,73 @@ def signature(function):
 
 
 def members(owner):
+    """Each name with no underscore before it, and its line."""
     for name in dir(owner):
         home = next(base for base in owner.__mro__ if name in vars(base))
         is_ours = home.__module__.startswith("guileless") and not name.endswith("_request")
         if is_ours and not name.startswith("_"):
             member = getattr(owner, name)
-            yield f"{owner.__name__}.{name}{signature(member) if callable(member) else ''}"
+            yield name, f"{owner.__name__}.{name}{signature(member) if callable(member) else ''}"
+    for field in dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ():
+        if not field.name.startswith("_"):
+            yield field.name, f"{owner.__name__}.{field.name}"
+
+
+def python_names():
+    for name in set(guileless.__all__) - {"Predictor"}:  # which comes from `load`
+        yield name, name + signature(getattr(guileless, name))
+    for owner in (*ESTIMATORS, Report, Explanation, WordPush, Survey):
+        yield from members(owner)
+    # Its other members serve the fronts.
+    shown = re.findall(r"\w+", re.search(r"`Predictor\.(load\(path\)` \|.*)", REFERENCE)[1])
+    yield from ((name, line) for name, line in members(guileless.Predictor) if name in shown)
+    for error in (errors.InputError, errors.Notice):
+        yield error.__name__, f"errors.{error.__name__}({error.__base__.__name__})"
+
+
+def flags():
+    """`--help` shows them all."""
+    for name, command in typer.main.get_command(app).commands.items():
+        given = (flag for parameter in command.params for flag in parameter.opts)
+        yield from (f"guileless {name} {flag}" for flag in given if flag.startswith("-"))
+
+
+def json_keys(kind, path):
+    """The path to each key. The names of the types are no part of the JSON."""
+    if is_typeddict(kind):
+        for key, inner in get_type_hints(kind).items():
+            yield from (f"{path}.{key}", *json_keys(inner, f"{path}.{key}"))
+    for inner in get_args(kind):
+        yield from json_keys(inner, path)
 
 
 def surface():
-    for name in set(guileless.__all__) - {"Predictor"}:  # which comes from `load`
-        yield name + signature(getattr(guileless, name))
-    estimators = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
-    for owner in (*estimators, Report, Explanation, WordPush, Survey):
-        yield from members(owner)
-    # Its other members serve the fronts.
-    documented = re.search(r"`Predictor.load\(path\)` \|(.*)", REFERENCE.read_text("utf-8"))[1]
-    names = ["load", *re.findall(r"`(\w+)`", documented)]
-    yield from (m for m in members(guileless.Predictor) if re.split(r"[.(]", m)[1] in names)
-    for record in (Explanation, WordPush):
-        yield from (
-            f"{record.__name__}.{field.name}"
-            for field in dataclasses.fields(record)
-            if field.name[0] != "_"
-        )
-    for error in (errors.InputError, errors.Notice):
-        yield f"errors.{error.__name__}({error.__base__.__name__})"
-    for name, command in typer.main.get_command(app).commands.items():
-        for parameter in command.params:
-            yield from (f"guileless {name} {flag}" for flag in parameter.opts)
-    for record in filter(is_typeddict, vars(schema).values()):
-        yield from (f"json {record.__name__}.{key}" for key in get_type_hints(record))
+    yield from (line for _, line in python_names())
+    yield from flags()
+    yield from json_keys(schema.ReportData, "json report")
+    yield from json_keys(schema.SurveyData, "json survey")
     yield from (f"finding {code}" for code in (*findings.CODES, *drift.CODES))
 
 
-def attributes(folder):
-    """Those that only an instance has. An estimator's parameters are in its signature."""
+def test_the_public_surface_is_the_pinned_one():
+    assert sorted(set(surface())) == PINNED.read_text("utf-8").splitlines()
+
+
+def test_the_docs_show_every_name_and_finding_in_it():
+    shown = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", REFERENCE))))
+    assert {name for name, _ in python_names()} <= shown
+    manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    assert [code for code in (*findings.CODES, *drift.CODES) if code not in manual] == []
+
+
+def test_an_instance_shows_nothing_beyond_its_parameters_and_its_class(tmp_path):
     texts, labels = topics(60)
-    for kind in (guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier):
-        (model := kind().fit(texts, labels)).save(folder / "model")
-        for each in (model, guileless.load(folder / "model")):
-            yield from ((each, name) for name in vars(each).keys() - each.get_params().keys())
+    for kind in ESTIMATORS:
+        (model := kind().fit(texts, labels)).save(tmp_path / "model")
+        for each in (model, guileless.load(tmp_path / "model")):
+            assert {name for name in vars(each) if name[0] != "_"} == set(each.get_params(False))
     for each in (model.report_, model.explain("w1"), guileless.survey(model, ["w1"])):
-        yield from ((each, name) for name in vars(each))
-
-
-def test_the_public_surface_is_the_pinned_one(tmp_path):
-    pinned = Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
-    own = {f"{type(each).__name__}.{name}" for each, name in attributes(tmp_path) if name[0] != "_"}
-    assert {*surface(), *own} == set(pinned)
+        assert {name for name in vars(each) if name[0] != "_"} <= dict(members(type(each))).keys()
 
 
 def test_the_package_ships_its_types():

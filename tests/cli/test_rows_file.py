@@ -124,7 +124,7 @@ def test_merging_gives_each_new_label_a_column(run, write):
     run("train tags.csv --label docs --label bug -o a")
     run("train more.csv --label windows --label bug -o b")
     run("merge a b -o m")
-    assert list(pd.read_parquet(ROWS)) == ["text", "bug", "docs", "windows"]
+    assert list(pd.read_parquet(ROWS)) == ["text", "bug", "docs", "windows", "not_asked"]
     assert "Learned 0 rows" in run(f"learn m {ROWS} --skip-seen").out
 
 

@@ -266,8 +266,8 @@ def test_a_streamed_file_counts_every_row_and_sets_thresholds_at_full_size(run, 
         ("train train.jsonl --no-calibrate", "search for one label a row"),
         ("train train.jsonl --positive bug --max-false-positives 0.1", "A false-positive limit"),
         ("train train.jsonl --scoring accuracy", "use f1_macro or f1_weighted"),
-        ("survey m.model test.jsonl", "needs one label a row"),
-        ("learn m.model test.csv", "doesn't know the labels 'food'"),
+        ("survey tiny.model test.jsonl --label labels", "only one label"),
+        ("survey m.model test.csv --label label", "None of the labels"),
         ("evaluate m.model test.csv", "None of the test labels"),
         ("explain m.model --table ratios.csv", "classes that exclude each other"),
         ("merge tiny.model m.model -o both.model", "can't be merged"),
@@ -279,3 +279,39 @@ def test_what_does_not_apply_is_refused_with_the_reason(run, model, command, rea
     before = Path("m.model").read_bytes()
     assert reason in run(command, status=2).err
     assert Path("m.model").read_bytes() == before
+
+
+def test_a_survey_gives_each_labels_share_and_takes_labels_in_any_form(run, model, write):
+    new = tagged(1500, 2, tags={"bug": 0.1, "docs": 0.6, "windows": 0.5})
+    some = [row if number < 200 else None for number, row in enumerate(new.labels)]
+    write_lines(
+        "new.jsonl", ({"text": t, "tags": row} for t, row in zip(new.texts, some, strict=True))
+    )
+    write("new.csv", new.texts, [row if row is None else ";".join(row) or "[]" for row in some])
+    marks = {name: cells[:200] + [None] * 1300 for name, cells in flags(new).items()}
+    write("marks.csv", new.texts, **marks)
+
+    alone = json.loads(run("survey m.model new.csv --json").out)
+    labelled = json.loads(run("survey m.model new.jsonl --label tags --json").out)
+    assert (alone["labelled"], labelled["labelled"]) == (0, 200)
+    mean = dict(zip(model.classes_, model.predict_proba(new.texts).mean(0), strict=True))
+    for name in NAMES:
+        actual = np.mean([name in row for row in new.labels])
+        assert alone["training_shares"][name] == np.mean([name in row for row in TRAIN.labels])
+        assert abs(alone["shares"][name]["share"] - actual) < abs(mean[name] - actual)
+        assert labelled["shares"][name]["low"] <= actual <= labelled["shares"][name]["high"]
+    for form in ("new.csv --label label", "marks.csv --label bug --label docs --label windows"):
+        assert json.loads(run(f"survey m.model {form} --json").out) == labelled
+    with pytest.warns(Notice, match="An empty cell"):
+        in_python = guileless.survey(model, new.texts, labels=some).to_dict()
+    assert in_python["shares"]["docs"] == pytest.approx(labelled["shares"]["docs"], abs=1e-5)
+
+
+def test_learn_adds_a_label_to_columns_of_flags(run, write):
+    write("old.csv", TRAIN.texts, **{n: cells for n, cells in flags(TRAIN).items() if n != "bug"})
+    write("new.csv", TEST.texts, **flags(TEST))
+    run("train old.csv --label docs --label windows -o m.model")
+    said = run("learn m.model new.csv --label bug --label docs --label windows").err
+    assert "New labels: 'bug'" in said
+    report = json.loads(run("evaluate m.model new.csv --json").out)
+    assert {each["label"] for each in report["test"]["per_class"]} == set(NAMES)

@@ -11,7 +11,7 @@ from guileless.features.texts import Texts
 from guileless.members import encoder
 from guileless.members.encoder import validate_encoder
 from guileless.members.family import Fold, FoldedRows
-from guileless.members.logistic import PRIOR_VARIANCES, fit_logistic
+from guileless.members.logistic import PRIOR_VARIANCES, Examples, fit_logistic
 from guileless.progress import Work
 
 RANDOM = np.random.default_rng(0)
@@ -30,6 +30,10 @@ class Table:
     def encode(self, texts):
         self.asked += texts
         return self.vectors[[int(text.split()[1]) for text in texts]]
+
+
+def examples(vectors, targets, weights):
+    return Examples(vectors, targets, weights, np.ones_like(targets))
 
 
 def validated(rows, embedder, folds, threads):
@@ -61,13 +65,13 @@ def by_scikit_learn(labels):
 
 
 def test_exclusive_classes_get_scikit_learns_softmax():
-    scores = fit_logistic(VECTORS, TARGETS, WEIGHTS, 3, exclusive=True).scores(VECTORS)
+    scores = fit_logistic(examples(VECTORS, TARGETS, WEIGHTS), 3, exclusive=True).scores(VECTORS)
     assert softmax(scores, 1) == pytest.approx(by_scikit_learn(LABELS), abs=0.01)
 
 
 def test_other_classes_each_get_scikit_learns_sigmoid():
     targets = TARGETS | (VECTORS[:, 5:] > 6)
-    scores = fit_logistic(VECTORS, targets, WEIGHTS, 3, exclusive=False).scores(VECTORS)
+    scores = fit_logistic(examples(VECTORS, targets, WEIGHTS), 3, exclusive=False).scores(VECTORS)
     expected = np.column_stack([by_scikit_learn(yes.astype(int))[:, 1] for yes in targets.T])
     assert expit(scores) == pytest.approx(expected, abs=0.01)
 
@@ -77,7 +81,9 @@ def test_other_classes_each_get_scikit_learns_sigmoid():
 @pytest.mark.parametrize("scale", [0, 1e-6, 1e4])
 def test_scores_stay_finite_with_absent_classes_and_odd_vectors(exclusive, rows, scale):
     vectors, targets = VECTORS * np.float32(scale), np.pad(TARGETS, ((0, 0), (0, 1)))
-    head = fit_logistic(vectors[:rows], targets[:rows], WEIGHTS[:rows], 3, exclusive=exclusive)
+    head = fit_logistic(
+        examples(vectors[:rows], targets[:rows], WEIGHTS[:rows]), 3, exclusive=exclusive
+    )
     assert np.isfinite(head.scores(vectors)).all()
     assert rows == 0 or head.bias[3] < head.bias.max()
 

@@ -92,6 +92,7 @@ def planted(rows, offsets, seed=0):
         scheme="shuffled",
         rows=every,
         truth=truth,
+        is_asked=None,
         fold=every % 5,
         units=every,
         cross_fitting=folds_of_parts(every % 5),

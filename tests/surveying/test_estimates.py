@@ -15,10 +15,16 @@ def draw(rng, shares, rows, drift=0.0):
     return softmax(1.5 * signal, 1), labels
 
 
+def sampled(p, labels, labelled):
+    """Only the first rows keep their labels."""
+    is_labelled = np.arange(len(p)) < labelled
+    truth = np.eye(p.shape[1], dtype=bool)[labels] & is_labelled[:, None]
+    return Sampled(p, truth, is_labelled, np.ones(len(p)))
+
+
 def trial(rng, record, shares, labelled=0, drift=0.0):
     p, labels = draw(rng, shares, 1000, drift)
-    given = np.where(np.arange(1000) < labelled, labels, -1)
-    estimate = estimate_shares(Sampled(p, given, np.ones(1000)), record)
+    estimate = estimate_shares(sampled(p, labels, labelled), record)
     actual, (low, high) = np.bincount(labels, minlength=3) / 1000, estimate.bounds
     assert estimate.share.sum() == pytest.approx(1)
     assert ((low <= estimate.share) & (estimate.share <= high)).all()
@@ -28,7 +34,7 @@ def trial(rng, record, shares, labelled=0, drift=0.0):
 @pytest.fixture(scope="module")
 def record():
     p, labels = draw(np.random.default_rng(0), [1 / 3] * 3, 5000)
-    return fit_shares(p, labels, np.arange(5000) % 5, [0, 1, 2], 0)
+    return fit_shares(p, labels, None, np.arange(5000) % 5, [0, 1, 2], 0)
 
 
 def test_the_full_correction_gives_the_likeliest_shares():
@@ -60,6 +66,6 @@ def test_with_labels_the_intervals_hold_though_the_model_has_gone_wrong(record, 
 
 def test_rows_that_all_have_labels_are_counted():
     p, labels = draw(np.random.default_rng(0), [0.5, 0.5], 7)
-    estimate = estimate_shares(Sampled(p, labels, np.ones(7)), None)
+    estimate = estimate_shares(sampled(p, labels, 7), None)
     for values in (estimate.share, *estimate.bounds):
         assert values == pytest.approx(np.bincount(labels) / 7)

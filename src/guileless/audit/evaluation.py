@@ -9,7 +9,6 @@ import numpy as np
 from guileless.arrays import Ints
 from guileless.audit import gap
 from guileless.audit.findings import in_order, predictions
-from guileless.audit.findings.rows import listing
 from guileless.audit.outcomes import Outcomes, Predicted, answers_of, false_positives
 from guileless.audit.routing import RoutingTally
 from guileless.audit.training_report import current_report
@@ -19,6 +18,7 @@ from guileless.features.label_sets import has_labels, recoded_sets
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.model.model import Model
+from guileless.phrases import listing
 from guileless.predict.predictor import Predictor
 from guileless.progress import Notify
 from guileless.schema import Overlap, ReportData, Test

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from sys import intern
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.cli.results import Outputs, print_json, print_rich
 from guileless.data import Dataset, ReadOptions
 from guileless.data.grouping import group_rows, split_period
-from guileless.data.labels import code_some_labels
+from guileless.data.multilabel import some_labels
 from guileless.features.cells import as_list, tidy, whole
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
@@ -18,7 +19,7 @@ from guileless.progress import Progress
 from guileless.report.survey import Survey
 from guileless.storage import load_model
 from guileless.surveying.drift import DRIFT_CODES
-from guileless.surveying.surveyor import SurveyRequest, require_surveyable, take_survey
+from guileless.surveying.surveyor import SurveyRequest, take_survey
 
 
 def run_survey(
@@ -27,7 +28,6 @@ def run_survey(
     """Whether the rows have drifted."""
     outputs.check([model_path, path])
     model = load_model(model_path)
-    require_surveyable(model)
     if check:
         Predictor.of(model).require_familiarity()
     dataset = open_for(model, path, reading, labelled=False)
@@ -52,21 +52,23 @@ def _request(
 ) -> SurveyRequest:
     """A first pass, for the labels and the groups. Labels count only if the user names them."""
     column, period = split_period(by) if by else (None, None)
-    rows, labels = 0, []
+    names = [dataset.column("--label", name) for name in reading.labels]
+    rows, labels = 0, {name: list[Any]() for name in names}
     groups: list[str] = []
     for batch in batches(dataset, "Reading", show):
         rows += len(batch)
-        if reading.labels:
-            labels += as_list(batch.cells[dataset.column("--label", reading.labels[0])])
+        for name, so_far in labels.items():
+            so_far += as_list(batch.cells[name])
         if column:
             cells = as_list(batch.cells[dataset.column("--by", column)])
             groups += (intern(tidy(whole(cell))) for cell in cells)
-    codes, classes = code_some_labels(labels or [None] * rows, model.classes.tolist())
-    if reading.labels and not classes:
+    known, separator = model.classes.tolist(), dataset.columns.label_separator
+    given = some_labels(labels or {"": [None] * rows}, known, model.is_multilabel, separator)
+    if reading.labels and not given.is_labelled.any():
         notify(
             f"No row has a label in {reading.labels[0]!r}, so the shares rest on the model alone."
         )
     if not column:
-        return SurveyRequest(codes, classes, np.zeros(rows, np.int32))
+        return SurveyRequest(given, np.zeros(rows, np.int32))
     title, names, group, timeline = group_rows(column, groups, period, reading.date_format, notify)
-    return SurveyRequest(codes, classes, group, names, title, timeline)
+    return SurveyRequest(given, group, names, title, timeline)

@@ -4,12 +4,16 @@ import ast
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from guileless.data.labels import LabelError, plain_key, raised_flags
+import numpy as np
+
+from guileless.data.labels import LabelError, code_some_labels, plain_key, raised_flags
 from guileless.data.notices import quote
-from guileless.features.cells import canonical
+from guileless.errors import InputError
+from guileless.features.cells import canonical, tidy
+from guileless.features.label_sets import SomeLabels, label_sets, separator_for
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "y", "x"), True)
 _FLAGS |= dict.fromkeys(("0", "false", "no", "n", ""), False)
@@ -124,3 +128,29 @@ def joined_labels(classes: Sequence) -> Joined | None:
         if convincing and 2 * len(convincing) >= len(joined):
             return Joined(names[convincing[0]], joiner)
     return None
+
+
+def some_labels(
+    columns: Mapping[str, list], known: Sequence, is_multilabel: bool, separator: str | None = None
+) -> SomeLabels:
+    """From label columns that may be mostly empty, for a model with the classes `known`."""
+    if len(columns) > 1 and not is_multilabel:
+        raise InputError("The model gives one label a row, so it takes one label column.")
+    rows: list[int] = []
+    labels: list = []
+    keys, are_marks = set(map(plain_key, known)), len(columns) > 1 and are_flags(columns.values())
+    for name, cells in columns.items():
+        if not is_multilabel:
+            among, found = list(range(len(cells))), cells
+        elif are_marks:
+            among, found = labels_of_flags(name, cells)
+        else:
+            among, found = labels_of_cells(cells, separator or separator_for(known), keys)
+        rows, labels = rows + among, labels + found
+    codes, classes = code_some_labels(labels, known)
+    targets = label_sets(np.array(rows, int), codes, len(cells), len(classes))
+    is_labelled = targets.sizes > 0
+    if is_multilabel:
+        filled = [[tidy(cell) != "" for cell in cells] for cells in columns.values()]
+        is_labelled |= np.any(filled, 0)
+    return SomeLabels(targets, classes, is_labelled)

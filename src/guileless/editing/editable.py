@@ -142,12 +142,8 @@ class Editable:
         if self.rows is not None or self.last.others:
             given = in_columns(given, self.record.columns)
         united, old, new = unite_classes(self.classes, given.classes)
-        if self.is_multilabel and len(united) > len(old):
-            unknown = ", ".join(map(repr, np.delete(united, old).tolist()[:5]))
-            raise InputError(
-                f"The model doesn't know the labels {unknown}. It is unchanged: a new label needs "
-                "every earlier row to say whether it has that one too. Train anew on all the rows."
-            )
+        if self.is_multilabel and self.rows is None and len(united) > len(old):
+            raise self._needs_rows(f"take the new label {np.delete(united, old).tolist()[0]!r}")
         wider = self.announcing(given.classes)
         return wider, given.with_weight().recoded(wider.classes, new)
 
@@ -165,14 +161,14 @@ class Editable:
             flags = dict.fromkeys([*named["labels"], *map(str, united.tolist())])
             last = last.noting(columns={**named, "labels": tuple(flags)})
         held = self.held_out and self.held_out.renumbered(old, len(united))
-        rows = None if self.rows is None else self.rows.recoded(united, old)
+        rows = None if self.rows is None else self.rows.widened(united, old)
         return replace(self, last=last, rows=rows, held_out=held)
 
     def new_class_notice(self, given: RowStore, threads: int) -> str | None:
         """For rows that are about to be learned."""
         wider, rows = self.with_room_for(given)
         is_new = (rows.class_rows > 0) & (wider.class_rows == 0)
-        if self.is_multilabel or not is_new.any():
+        if not is_new.any():
             return None
         return new_class_notice(self.last, rows, rows.classes[is_new].tolist(), threads)
 
@@ -325,14 +321,14 @@ class Editable:
         assert ours is not None
         assert other.rows is not None
         if self.is_multilabel and len(wider.classes) > min(len(self.classes), len(other.classes)):
-            work.notify("The models' labels differ. A row lacks any that its own model lacks.")
+            work.notify("The models' labels differ. A row counts only for its own model's.")
         theirs = in_columns(other.rows, self.record.columns)
         if lost := _lost_in_merging(self, other, theirs):
             work.notify(
                 "The merged model has the first one's options and columns, so it leaves out "
                 f"another's {' and '.join(lost)}."
             )
-        theirs = theirs.recoded(wider.classes, unite_classes(wider.classes, other.classes)[2])
+        theirs = theirs.widened(wider.classes, unite_classes(wider.classes, other.classes)[2])
         return wider._due(ours.plus(dated_after(theirs, ours)))
 
     def _updated(self, model: Model) -> "Editable":
@@ -395,7 +391,7 @@ class Editable:
         return replace(
             self,
             last=last,
-            rows=trained.rows,
+            rows=replace(self.rows, places=None),
             is_due=False,
             embedder=trained.embedder,
             held_out=trained.held_out,

@@ -132,6 +132,12 @@ class Comparison(NamedTuple):
                 moved[row] = True
                 places.append(spare.pop())
         new = (found < 0) & ~moved
+        if self.kept is not None and self.kept.unasked is not None:
+            # A row that keeps its labels still says no to those that it was never asked about.
+            place_of = found.copy()
+            place_of[moved] = places
+            moved |= (found >= 0) & (self.kept.unasked.sizes[found] > 0)
+            places = place_of[moved].tolist()
         self._refuse_cut_texts(new)
         if new.any() and not self.is_complete:
             raise InputError(

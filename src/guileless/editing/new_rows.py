@@ -75,7 +75,12 @@ def new_class_notice(model: Model, rows: RowStore, new: list[Any], threads: int)
     sizes = dict(zip(rows.classes.tolist(), rows.class_rows.tolist(), strict=True))
     listed = (f"{label!r} ({counted(sizes[label])})" for label in new[:_CLASSES_TO_NAME])
     more = f" and {len(new) - _CLASSES_TO_NAME:,} more" if len(new) > _CLASSES_TO_NAME else ""
-    notice = f"New classes: {', '.join(listed)}{more}."
+    notice = f"New {'labels' if rows.is_multilabel else 'classes'}: {', '.join(listed)}{more}."
+    if rows.is_multilabel:
+        notice += (
+            " Earlier rows were never asked, so a new label's threshold and score rest on these,"
+            " which should be a fair sample."
+        )
     for label in new[:_CLASSES_TO_NAME]:
         if (meant := _likely_class(model, rows, label, threads)) is not None:
             notice += f" If {label!r} is a slip for {meant!r}, rename it to that, which joins them."
@@ -89,8 +94,9 @@ def _likely_class(model: Model, rows: RowStore, label: Any, threads: int) -> Any
     }
     if isinstance(label, str) and (close := get_close_matches(canonical(label), by_spelling, 1)):
         return by_spelling[close[0]]
-    own = rows.where(rows.targets.index == rows.classes.tolist().index(label))
-    if len(own) > _FEW_ROWS:
+    number = rows.classes.tolist().index(label)
+    if rows.is_multilabel or rows.class_rows[number] > _FEW_ROWS:
         return None
+    own = rows.where(rows.targets.index == number)
     predicted = Predictor.of(model).choose(own.in_memory().inputs, threads)
     return model.classes.tolist()[np.bincount(predicted).argmax()]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from guileless.data.grouping import group_rows, split_period
-from guileless.data.labels import code_some_labels
+from guileless.data.multilabel import some_labels
 from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator
 from guileless.features.cells import tidy, whole
@@ -29,7 +29,8 @@ def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Surv
         Surveys each value too. Many dates are grouped into periods; "opened:month" names one.
     labels : a label or None for each row, or the name of a column of X, optional
         The labelled rows must be a random sample. They correct the shares, and give intervals
-        that hold whatever has changed since training.
+        that hold whatever has changed since training. With several labels a row, give a list
+        for each labelled row, which may be empty.
     """
     if not isinstance(model, Estimator):
         raise InputError(
@@ -48,15 +49,17 @@ def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Surv
         return [None if is_missing(cell) else cell for cell in column]
 
     given = [None] * len(inputs) if labels is None else cells(labels, "labels")
+    given = [list(cell) if isinstance(cell, tuple | set | np.ndarray) else cell for cell in given]
+    known, is_multilabel = model._model.classes.tolist(), model._model.is_multilabel
     request = SurveyRequest(
-        *code_some_labels(given, model.classes_.tolist()), np.zeros(len(inputs), np.int32)
+        some_labels({"labels": given}, known, is_multilabel), np.zeros(len(inputs), np.int32)
     )
     if by is not None and len(inputs):
         column, period = split_period(by) if isinstance(by, str) else (by, None)
         title = column if isinstance(column, str) else str(getattr(by, "name", None) or "group")
         values = [tidy(whole(cell)) for cell in cells(column, "by")]
         title, names, groups, timeline = group_rows(title, values, period, None, notices.append)
-        request = SurveyRequest(request.labels, request.classes, groups, names, title, timeline)
+        request = SurveyRequest(request.labels, groups, names, title, timeline)
     data = take_survey(model._model, [inputs], request, model._threads, notices.append)
     for notice in notices:
         warnings.warn(notice, Notice, 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,14 @@ from guileless.features.sparse import Sparse
 
 LARGEST_KEY = 2**31 - 1
 _SEPARATORS = ";|,"
+
+
+class SomeLabels(NamedTuple):
+    """The labels of a table in which many rows may have none yet."""
+
+    targets: Sparse  # [row, class]
+    classes: list[Any]
+    is_labelled: Mask  # With several labels a row, a labelled row may still have none.
 
 
 def label_sets(row: Ints, label: Ints, rows: int, classes: int) -> Sparse:
@@ -96,3 +104,14 @@ def label_pairs(targets: Targets) -> tuple[Ints, Ints]:
 def has_labels(targets: Targets, rows: Ints, labels: Ints) -> Mask:
     """For each (row, class) pair, whether the row has that label."""
     return targets[rows] == labels if targets.ndim == 1 else targets[rows, labels]
+
+
+def of_mask(mask: Mask) -> Sparse:
+    return Sparse.of_dense(mask).ones
+
+
+def recoded_unasked(unasked: Sparse, place: Ids, targets: Sparse) -> Sparse:
+    """As `recoded_sets`, beside the recoded `targets`. Where labels join, a yes to one stands."""
+    recoded = recoded_sets(unasked, place, targets.columns)
+    pairs, yes = (row_of_each(each) * targets.columns + each.index for each in (recoded, targets))
+    return recoded.where(~np.isin(pairs, yes)).ones

@@ -13,7 +13,7 @@ import numpy as np
 
 from guileless.arrays import Floats, Ids, Ints, Labels, Mask
 from guileless.features.inputs import Inputs
-from guileless.features.label_sets import recoded_sets
+from guileless.features.label_sets import as_mask, of_mask, recoded_sets, recoded_unasked
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
@@ -46,6 +46,7 @@ class RowStore:
     times: Floats | None = None
     times_are_dates: bool = False
     places: Ints | None = None
+    unasked: Sparse | None = None
 
     @classmethod
     def of(cls, rows: Rows) -> "RowStore":
@@ -63,6 +64,7 @@ class RowStore:
             rows.times,
             rows.times_are_dates,
             rows.places,
+            rows.unasked,
         )
 
     def __len__(self) -> int:
@@ -71,6 +73,11 @@ class RowStore:
     @property
     def class_rows(self) -> Ints:
         return np.bincount(self.targets.index, minlength=len(self.classes))
+
+    @property
+    def asked_rows(self) -> Ints:
+        """For each class, the rows that say yes or no to it."""
+        return len(self) - np.bincount(self._unasked.index, minlength=len(self.classes))
 
     @property
     def positions(self) -> Ints:
@@ -83,6 +90,7 @@ class RowStore:
             used=self.used[rows],
             targets=self.targets.take(rows),
             places=self.positions[rows],
+            unasked=None if self.unasked is None else self.unasked.take(rows),
             **self._beside_labels(rows),
         )
 
@@ -95,7 +103,21 @@ class RowStore:
         if np.array_equal(place, np.arange(len(classes))):
             return replace(self, classes=classes)
         targets = recoded_sets(self.targets, place, len(classes))
-        return replace(self, classes=classes, targets=targets)
+        unasked = None if self.unasked is None else recoded_unasked(self.unasked, place, targets)
+        return replace(self, classes=classes, targets=targets, unasked=unasked)
+
+    def widened(self, classes: Labels, place: Ids) -> "RowStore":
+        """`recoded` among more classes. With several labels a row, none was asked of the new."""
+        wider = self.recoded(classes, place)
+        if not self.is_multilabel or len(classes) == len(place):
+            return wider
+        is_new = ~np.isin(np.arange(len(classes)), place)
+        return replace(wider, unasked=of_mask(as_mask(wider._unasked) | is_new))
+
+    def asked_of(self, labels: Mask) -> "RowStore":
+        """With a no wherever a row wasn't asked about one of these labels."""
+        left = self._unasked.where(~labels[self._unasked.index]).ones
+        return replace(self, unasked=left if len(left.index) else None)
 
     def with_classes_among(self, kept: Mask) -> "RowStore":
         """Without the other classes, which have no rows."""
@@ -104,7 +126,10 @@ class RowStore:
     def with_targets_at(self, rows: Ints, targets: Sparse) -> "RowStore":
         source = np.arange(len(self))
         source[rows] = len(self) + np.arange(len(rows))
-        return replace(self, targets=Sparse.stacked([self.targets, targets]).ones.take(source))
+        targets = Sparse.stacked([self.targets, targets]).ones.take(source)
+        answered = np.where(source < len(self), source, -1)
+        unasked = None if self.unasked is None else self.unasked.take(answered)
+        return replace(self, targets=targets, unasked=unasked)
 
     def plus(self, later: "RowStore") -> "RowStore":
         """Followed by rows with the same columns and classes, and numbered afresh."""
@@ -115,6 +140,7 @@ class RowStore:
                 return None
             return np.concatenate([np.full(n, default) if c is None else c for c, n in sides])
 
+        unasked = Sparse.stacked([self._unasked, later._unasked]).ones
         return replace(
             self,
             sources=self.sources + later.sources,
@@ -124,6 +150,7 @@ class RowStore:
             groups=joined("groups", None),
             times=joined("times", np.nan),
             places=None,
+            unasked=unasked if len(unasked.index) else None,
         )
 
     def mapped(self, change: Callable[[Inputs], Inputs]) -> "RowStore":
@@ -162,11 +189,17 @@ class RowStore:
         inputs = Inputs.joined(list(self.pieces()) or [Inputs(Texts(()))])
         return self._rows(inputs, 0, len(self), self.places)
 
+    @property
+    def _unasked(self) -> Sparse:
+        none = Sparse.empty(len(self), len(self.classes)).ones
+        return none if self.unasked is None else self.unasked
+
     def _rows(self, inputs: Inputs, start: int, stop: int, places: Ints | None) -> Rows:
         targets, rest = self.targets.part(start, stop), self._beside_labels(slice(start, stop))
         rest |= {"times_are_dates": self.times_are_dates, "places": places}
         if self.is_multilabel:
-            return Rows.of_sets(inputs, self.classes, targets, **rest)
+            unasked = None if self.unasked is None else self.unasked.part(start, stop)
+            return Rows.of_sets(inputs, self.classes, targets, unasked=unasked, **rest)
         return Rows(inputs, self.classes, targets.index, **rest)
 
     def _beside_labels(self, rows: Ints | slice) -> dict[str, Any]:

@@ -6,9 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels
+from guileless.arrays import Floats, Ids, Ints, Labels, Mask
 from guileless.features.inputs import Inputs
-from guileless.features.label_sets import rarest_labels, recoded_sets, set_keys
+from guileless.features.label_sets import (
+    as_mask,
+    rarest_labels,
+    recoded_sets,
+    recoded_unasked,
+    set_keys,
+)
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
 
@@ -34,6 +40,8 @@ class Rows:
     places: Ints | None = None  # in the user's file, from 0; None if the rows are all of it
     # [row, class], where a row may have several labels or none. `labels` then only guides splits.
     label_sets: Sparse | None = None
+    # [row, class]: labels that a row was never asked about, so that lacking them isn't a no.
+    unasked: Sparse | None = None
     origin: Origin | None = None  # only in a batch as a reader gave it
 
     @classmethod
@@ -65,6 +73,13 @@ class Rows:
         return Sparse.of_sizes(np.ones(len(self), int), self.labels, None, len(self.classes))
 
     @property
+    def is_asked(self) -> Mask:
+        """[row, class]: whether `targets` says yes or no there, and not merely nothing."""
+        if self.unasked is None:
+            return np.broadcast_to(True, (len(self), len(self.classes)))
+        return ~as_mask(self.unasked)
+
+    @property
     def label_keys(self) -> Ids:
         """Equal for rows that are labelled alike."""
         return self.labels if self.label_sets is None else set_keys(self.label_sets)
@@ -87,6 +102,7 @@ class Rows:
             times=of(self.times),
             places=self.positions[rows],
             label_sets=None if self.label_sets is None else self.label_sets.take(rows),
+            unasked=None if self.unasked is None else self.unasked.take(rows),
             origin=None,
         )
 
@@ -103,7 +119,10 @@ class Rows:
         if self.label_sets is None:
             return replace(self, classes=classes, labels=place[self.labels])
         sets = recoded_sets(self.label_sets, place, len(classes))
-        return replace(self, classes=classes, labels=rarest_labels(sets), label_sets=sets)
+        unasked = None if self.unasked is None else recoded_unasked(self.unasked, place, sets)
+        return replace(
+            self, classes=classes, labels=rarest_labels(sets), label_sets=sets, unasked=unasked
+        )
 
     @staticmethod
     def joined(parts: Sequence["Rows"]) -> "Rows":
@@ -114,7 +133,9 @@ class Rows:
             return None if columns[0] is None else np.concatenate(columns)
 
         arrays = {name: of(name) for name in ("labels", "weights", "groups", "times", "places")}
-        if sets := [part.label_sets for part in parts if part.label_sets is not None]:
-            arrays["label_sets"] = replace(Sparse.stacked(sets).ones, columns=sets[-1].columns)
+        for name in ("label_sets", "unasked"):
+            if (last := getattr(parts[-1], name)) is not None:
+                stacked = Sparse.stacked([getattr(part, name) for part in parts])
+                arrays[name] = replace(stacked.ones, columns=last.columns)
         inputs = Inputs.joined([part.inputs for part in parts])
         return replace(parts[-1], inputs=inputs, origin=None, **arrays)

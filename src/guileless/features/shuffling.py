@@ -67,13 +67,16 @@ class ShuffledRows:
                 rows = slice(first, stop)
                 named = [{name: cells[rows] for name, cells in each.items()} for each in apart]
                 weights = None if batch.weights is None else batch.weights[rows]
-                sets = None if batch.label_sets is None else batch.label_sets.part(first, stop)
+                matrices = batch.label_sets, batch.unasked
+                sets = [None if each is None else each.part(first, stop) for each in matrices]
                 labels, given = batch.labels[rows], batch.positions[rows]
                 pickle.dump((texts[rows], named, labels, sets, weights, given), self._file)
 
     def _read(self, start: int) -> Rows:
         self._file.seek(start)
-        texts, named, labels, sets, weights, places = pickle.load(self._file)
+        texts, named, labels, (sets, unasked), weights, places = pickle.load(self._file)
         columns, fields = ({name: Texts(cells) for name, cells in each.items()} for each in named)
         inputs = Inputs(Texts(texts), columns, fields)
-        return Rows(inputs, self._classes, labels, weights, places=places, label_sets=sets)
+        return Rows(
+            inputs, self._classes, labels, weights, places=places, label_sets=sets, unasked=unasked
+        )

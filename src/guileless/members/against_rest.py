@@ -5,7 +5,8 @@ the label's own, so nothing is counted twice. A label's evidence is the sum over
 
     log P(w | label) - log P(w | the rest) = per_class[label] + per_feature[w] + cell[w, label]
 
-where the cell is 0 unless a row with the label has the feature.
+where the cell is 0 unless a row with the label has the feature. The rest is only a background to
+compare with, so it includes rows that were never asked about the label.
 """
 
 from collections.abc import Iterable
@@ -49,12 +50,13 @@ class LabelledMatrix:
         entries = Sparse(encoded.start[:: encoded.longest], encoded.feature, None, len(vocabulary))
         occurrences = as_matrix(entries, encoded.occurrences)
         self._up_to = [occurrences[:, :stop] for stop in vocabulary.bounds[1:]]  # by n-gram length
+        self._asked_share = np.average(rows.is_asked, 0, rows.weights)
         self._columns = hstack([as_matrix(rows.label_sets), np.ones((len(rows), 1))], "csr")
 
     @cached_property
     def prior(self) -> Floats:
-        """Each label's log odds among all the rows."""
-        return prior_log_odds(self.count([View("binary", (1, 1), 1)]))
+        """Each label's log odds among all the rows that were asked."""
+        return prior_log_odds(self.count([View("binary", (1, 1), 1)]), self._asked_share)
 
     def count(self, views: Iterable[View], rows: Ints | None = None) -> Counts:
         """The views' weightings are "count" or "binary". A row given twice counts twice."""
@@ -135,11 +137,12 @@ def against_rest_term(counts: Counts, settings: Settings) -> tuple[Term, KnownWo
     return term, KnownWords(space)
 
 
-def prior_log_odds(counts: Counts) -> Floats:
-    """With half a row on each side, so that it is finite."""
+def prior_log_odds(counts: Counts, asked_share: Floats | float = 1) -> Floats:
+    """Among the share of the rows that were asked. Half a row on each side keeps it finite."""
     half = counts.class_weight[-1] / max(1, counts.class_rows[-1]) / 2 or 1
     own = np.maximum(counts.class_weight[:-1], 0)
-    return np.log((own + half) / (np.maximum(counts.class_weight[-1] - own, 0) + half))
+    rest = np.maximum(asked_share * counts.class_weight[-1] - own, 0)
+    return np.log((own + half) / (rest + half))
 
 
 def is_possible_against_rest(counts: Counts) -> bool:

@@ -6,7 +6,7 @@ The member keeps none of its rows' vectors, since they reveal much of a text.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypedDict
+from typing import Annotated, Any, ClassVar, Self, TypedDict
 
 import msgspec
 import numpy as np
@@ -23,6 +23,7 @@ from guileless.members.arrays import CheckedArrays
 from guileless.members.family import ENCODER, Fold, FoldedRows, Learner, Member, Pass, Validated
 from guileless.members.logistic import (
     PRIOR_VARIANCES,
+    Examples,
     Logistic,
     fit_logistic,
     least_loss,
@@ -37,30 +38,9 @@ _STAGE = "Fitting to vectors"
 _LARGEST = 1e30  # of a stored number
 
 
-class Examples(NamedTuple):
-    """The rows that the head is fitted to."""
-
-    vectors: Halves
-    targets: Mask  # [row, class]
-    weights: Floats
-
-    @classmethod
-    def of(cls, rows: Rows, vectors: Halves) -> "Examples":
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        return cls(vectors, as_mask(rows.targets), weights)
-
-    def take(self, rows: Ints) -> "Examples":
-        return Examples._make(column[rows] for column in self)
-
-    @staticmethod
-    def joined(parts: Sequence["Examples"]) -> "Examples":
-        return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
-
-    def fit(self, prior_variance: float, exclusive: bool) -> Logistic:
-        vectors = self.vectors.astype(np.float32)
-        return fit_logistic(
-            vectors, self.targets, self.weights, prior_variance, exclusive=exclusive
-        )
+def _examples(rows: Rows, vectors: Halves) -> Examples:
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    return Examples(vectors, as_mask(rows.targets), weights, rows.is_asked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +78,7 @@ class EncoderFamily:
     def learned(self, read: Pass, threads: int) -> Self:
         head = self.head
         for rows in filter(len, (batch.with_weight() for batch in read())):
-            vectors, targets, weights = self._embedded(rows, threads)
-            head = update_logistic(
-                head, vectors.astype(np.float32), targets, weights, exclusive=self.exclusive
-            )
+            head = update_logistic(head, self._embedded(rows, threads), exclusive=self.exclusive)
         return replace(self, head=head)
 
     def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
@@ -124,12 +101,13 @@ class EncoderFamily:
         batches = (batch for part in parts for batch in part())
         wanted = (b.take(np.flatnonzero(np.isin(b.positions, chosen))) for b in batches)
         examples = Examples.joined([self._embedded(w, threads) for w in wanted if len(w)])
-        return replace(self, head=examples.fit(self.prior_variance, self.exclusive))
+        head = fit_logistic(examples, self.prior_variance, exclusive=self.exclusive)
+        return replace(self, head=head)
 
     def _embedded(self, rows: Rows, threads: int) -> Examples:
         vectors = self.embedder.embed_to_learn(rows.texts, threads)
         self.embedder.require_dimensions(vectors, len(self.head.centre))
-        return Examples.of(rows, vectors)
+        return _examples(rows, vectors)
 
 
 def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
@@ -138,7 +116,7 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
     if embedder is None:
         return None
     seconds = embedder.seconds_per_text(rows.texts, threads, progress)
-    examples = Examples.of(rows, embedder.embed_to_learn(rows.texts, threads, progress))
+    examples = _examples(rows, embedder.embed_to_learn(rows.texts, threads, progress))
     exclusive, random_key = rows.label_sets is None, _random_keys(rows)
 
     def among(chosen: Ints) -> Ints:
@@ -146,7 +124,7 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
 
     def scored(fold: Fold) -> Singles:
         train, test = examples.take(among(fold.train)), examples.vectors[fold.test]
-        heads = (train.fit(variance, exclusive) for variance in PRIOR_VARIANCES)
+        heads = (fit_logistic(train, each, exclusive=exclusive) for each in PRIOR_VARIANCES)
         return np.array([head.scores(test.astype(np.float32)) for head in heads], np.float32)
 
     parts: list[Singles] = []
@@ -155,10 +133,10 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
         parts.append(part)
         progress(_STAGE, len(parts), len(folds))
     held_out, tested = np.concatenate(parts, 1), np.concatenate([fold.test for fold in folds])
-    truth = examples.targets[tested], examples.weights[tested]
-    best = np.argmin([least_loss(scores, *truth, exclusive=exclusive) for scores in held_out])
+    truth = examples.take(tested)
+    best = np.argmin([least_loss(scores, truth, exclusive=exclusive) for scores in held_out])
     used, variance = among(np.arange(len(rows))), PRIOR_VARIANCES[best]
-    head = examples.take(used).fit(variance, exclusive)
+    head = fit_logistic(examples.take(used), variance, exclusive=exclusive)
     return Validated(
         EncoderFamily(embedder, exclusive, variance, head, rows.positions[used]),
         {ENCODER: held_out[best]},

@@ -1,10 +1,12 @@
 """Logistic regression on dense vectors, with every class weighing the same."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from guileless.arrays import Floats, Mask, Singles
+from guileless.arrays import Floats, Ints, Mask, Singles
 
 # The weights' prior variance, scikit-learn's C, for vectors whose variances add up to 1.
 # Noisy labels want the first, and many close classes the second.
@@ -27,6 +29,22 @@ class Logistic(NamedTuple):
         return (vectors - self.centre) @ self.weights + self.bias
 
 
+class Examples(NamedTuple):
+    """The rows to fit."""
+
+    vectors: NDArray[np.floating[Any]]  # [row, dimension]
+    targets: Mask  # [row, class]
+    weights: Floats
+    is_asked: Mask  # [row, class]. Elsewhere a target costs nothing.
+
+    def take(self, rows: Ints) -> "Examples":
+        return Examples._make(column[rows] for column in self)
+
+    @staticmethod
+    def joined(parts: Sequence["Examples"]) -> "Examples":
+        return Examples._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
 class Curvature(NamedTuple):
     """The rows centred and scaled, and about how the loss curves near its minimum."""
 
@@ -43,11 +61,9 @@ class Curvature(NamedTuple):
         return float(self.spread**2 * (along_rows + 1 / prior_variance))
 
 
-def curvature_of(
-    vectors: Singles, targets: Mask, row_weights: Floats, exclusive: bool
-) -> Curvature:
-    row_weights = row_weights / row_weights.mean()
-    cost = _balanced(targets, row_weights, exclusive)
+def curvature_of(rows: Examples, exclusive: bool) -> Curvature:
+    vectors, targets = rows.vectors.astype(np.float32), rows.targets
+    row_weights, cost = rows.weights / rows.weights.mean(), _balanced(rows, exclusive)
     centre = np.average(vectors, 0, row_weights).astype(float)
     centred = (vectors - centre).astype(np.float32)
     spread = np.sqrt(np.average(np.square(centred).sum(1), 0, row_weights)) or 1.0
@@ -57,14 +73,13 @@ def curvature_of(
     return Curvature(centre, spread, x, cost, ((x.T * cost.mean(1)) @ x * usual).astype(float))
 
 
-def fit_logistic(
-    vectors: Singles, targets: Mask, row_weights: Floats, prior_variance: float, *, exclusive: bool
-) -> Logistic:
-    """`targets` is [row, class]. Exclusive classes share a softmax; others have a sigmoid each."""
-    if not row_weights.any():
-        nothing = np.zeros((vectors.shape[1], targets.shape[1]))
+def fit_logistic(rows: Examples, prior_variance: float, *, exclusive: bool) -> Logistic:
+    """Exclusive classes share a softmax; others have a sigmoid each."""
+    targets = rows.targets
+    if not rows.weights.any():
+        nothing = np.zeros((rows.vectors.shape[1], targets.shape[1]))
         return Logistic(nothing[:, 0], nothing, nothing[0], 1.0)
-    curvature = curvature_of(vectors, targets, row_weights, exclusive)
+    curvature = curvature_of(rows, exclusive)
     centre, spread, x, cost, matrix = curvature
 
     # In axes along which the loss curves about equally, descent needs far fewer steps.
@@ -76,14 +91,13 @@ def fit_logistic(
     return Logistic(centre, weights[:-1] / spread, weights[-1], curvature.stiffness(prior_variance))
 
 
-def update_logistic(
-    fitted: Logistic, vectors: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool
-) -> Logistic:
+def update_logistic(fitted: Logistic, rows: Examples, *, exclusive: bool) -> Logistic:
     """Fit new rows alone, with `stiffness` holding the weights in place of the earlier rows."""
+    vectors, targets = rows.vectors.astype(np.float32), rows.targets
     unit = (_DAMPING * fitted.stiffness) ** -0.5
     x = ((vectors - fitted.centre) * unit).astype(np.float32)
-    cost = _balanced(targets, row_weights / row_weights.mean(), exclusive)
-    cost /= cost.mean(0)  # A label that only one side has would otherwise cost half.
+    cost = _balanced(rows, exclusive)
+    cost /= cost.mean(0).clip(1e-12)  # A label that only one side has would otherwise cost half.
     base = fitted.scores(vectors).astype(np.float32)
     change = _descend(x, base, targets, cost, np.ones((1, 1)), exclusive)
     return fitted._replace(weights=fitted.weights + unit * change)
@@ -115,28 +129,32 @@ def _descend(
     return found.x.reshape(x.shape[1], -1)
 
 
-def least_loss(scores: Singles, targets: Mask, row_weights: Floats, *, exclusive: bool) -> float:
+def least_loss(scores: Singles, rows: Examples, *, exclusive: bool) -> float:
     """The log loss once the scores are rescaled and the prior is added, as the stack will do."""
     from scipy.optimize import minimize_scalar
 
-    share = (targets.sum(0) + 1) / (len(targets) + 2)
+    _, targets, row_weights, is_asked = rows
+    share = (targets.sum(0) + 1) / (is_asked.sum(0) + 2)
     prior = np.log(share if exclusive else share / (1 - share)).astype(np.float32)
     loss_of = _softmax_loss if exclusive else _sigmoid_loss
 
     def loss(scale: float) -> float:
-        return row_weights @ loss_of(np.float32(scale) * scores + prior, targets)[0].sum(1)
+        losses = loss_of(np.float32(scale) * scores + prior, targets)[0]
+        return row_weights @ (losses if exclusive else losses * is_asked).sum(1)
 
     return minimize_scalar(loss, bounds=(0, 10), options={"xatol": 0.01}).fun
 
 
-def _balanced(targets: Mask, row_weights: Floats, exclusive: bool) -> Singles:
+def _balanced(rows: Examples, exclusive: bool) -> Singles:
     """What each error costs: [row, 1], or [row, class] where each class has its own two sides."""
-    total, inside = row_weights.sum(), row_weights @ targets
+    targets, weights = rows.targets, rows.weights / rows.weights.mean()
+    total, inside = weights.sum(), weights @ targets
     if exclusive:
         share = (targets @ inside * np.count_nonzero(inside))[:, None]
-    else:
-        share = 2 * np.where(targets, inside, total - inside)
-    return (total * row_weights[:, None] / share.clip(1e-12 * total)).astype(np.float32)
+        return (total * weights[:, None] / share.clip(1e-12 * total)).astype(np.float32)
+    asked = weights @ rows.is_asked
+    share = 2 * np.where(targets, inside, asked - inside)
+    return (asked * weights[:, None] * rows.is_asked / share.clip(1e-12 * total)).astype(np.float32)
 
 
 def _softmax_loss(scores: Singles, targets: Mask) -> tuple[Singles, Singles]:

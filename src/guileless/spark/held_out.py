@@ -68,6 +68,7 @@ def collect_sample(
         cross_fitting=cross_fitting(folds.scheme, np.arange(len(order)), found["fold"], units),
         words=found["words"],
         truth=found["truth"],
+        is_asked=None,
         fold=found["fold"],
         known_words=found["known_words"],
         winner=winner,

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from guileless.arrays import Floats, Ints, Mask, Singles, Targets
 from guileless.features.label_sets import label_pairs
@@ -23,6 +24,7 @@ class HeldOut:
     scheme: Scheme
     rows: Ints  # their places among the rows that were tuned on
     truth: Targets
+    is_asked: Mask | None  # [row, class], if some rows were never asked about some labels
     fold: Ints
     units: Ints  # Rows with one number aren't independent, as copies or a group aren't.
     cross_fitting: list[Fold]  # parts of these rows, each with those that its stack is fitted on
@@ -58,6 +60,7 @@ class HeldOut:
             scheme=validation.scheme,
             rows=rows,
             truth=truth[rows],
+            is_asked=None if data.rows.unasked is None else data.rows.is_asked[rows],
             fold=fold,
             units=units,
             cross_fitting=cross_fitting(validation.scheme, rows, fold, units),
@@ -79,6 +82,7 @@ class HeldOut:
             scheme=self.scheme,
             rows=self.rows[among],
             truth=self.truth[among],
+            is_asked=None if self.is_asked is None else self.is_asked[among],
             fold=fold,
             units=units,
             cross_fitting=cross_fitting(self.scheme, self.rows[among], fold, units),
@@ -101,7 +105,11 @@ class HeldOut:
         return self.class_weight.shape[1]
 
     def scorer(self, metric: Metric) -> Scorer:
-        return Scorer(metric, self.truth, self.classes, self.weights)
+        return Scorer(metric, self.truth, self.classes, self.weights, self.is_asked)
+
+    def where_asked(self, table: NDArray[Any]) -> NDArray[Any]:
+        """A [row, class] table, with 0 wherever the truth is unknown."""
+        return table if self.is_asked is None else table * self.is_asked
 
     @cached_property
     def is_known(self) -> Mask:

@@ -27,12 +27,12 @@ def summarise(head: Head, stacking: Stacking, classes: Labels, plan: Plan) -> He
     # So few numbers are kept that more scores would hardly move them.
     held, some = stacking.held, slice(None, None, -(-stacking.logits.size // _SCORES_TO_SUMMARISE))
     logits = stacking.logits[some].astype(float, copy=False)
-    routing = shares = None
+    routing = None
     if plan.precision is not None:
         routing = ranked_answers(head, stacking).routing(float(plan.precision), classes)
-    if head.is_exclusive:
-        p = head.probabilities(logits)
-        shares = fit_shares(p, held.truth[some], held.fold[some], classes.tolist(), plan.seed)
+    is_asked, labels = None if held.is_asked is None else held.is_asked[some], classes.tolist()
+    p = head.probabilities(logits)
+    shares = fit_shares(p, held.truth[some], is_asked, held.fold[some], labels, plan.seed)
     words = held.known_words[some], held.words[some]
     familiarity = fit_familiarity(lead_of(logits), *words, head.is_exclusive)
     return HeldOutSummary(routing=routing, familiarity=familiarity, shares=shares)

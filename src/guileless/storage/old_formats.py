@@ -77,14 +77,15 @@ def _family(old: dict[str, Any], arrays: CheckedArrays, classes: int) -> dict[st
 
 def _stiffness(description: dict[str, Any], arrays: CheckedArrays, classes: int) -> float:
     """From the kept vectors, as a fit to them would give it."""
-    from guileless.members.logistic import curvature_of
+    from guileless.members.logistic import Examples, curvature_of
 
     width = len(arrays.checked("centre", None, -np.inf, np.inf, "f"))
     vectors = arrays.checked("row_vector", None, -1e5, 1e5, "f").reshape(-1, width)
     bits = arrays.whole("row_targets", None, 0, 255, np.uint8)
     targets = np.unpackbits(bits, count=len(vectors) * classes).view(bool).reshape(-1, classes)
     weights = arrays.real("row_weight", len(vectors), 1e-150)
-    curvature = curvature_of(vectors.astype(np.float32), targets, weights, description["exclusive"])
+    rows = Examples(vectors, targets, weights, np.ones_like(targets))
+    curvature = curvature_of(rows, description["exclusive"])
     return curvature.stiffness(description["prior_variance"])
 
 

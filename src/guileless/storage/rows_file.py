@@ -43,6 +43,7 @@ class Layout(TypedDict):
     fields: list[str]
     labels: list[str]  # one column, or one of 0 and 1 for each class in turn
     has_flags: bool
+    unasked: str | None
     group: str | None
     time: str | None
     weight: str | None
@@ -94,6 +95,7 @@ def read_rows(
             vectors.add(list(found), found.values())
 
     size, times = parquet.metadata.num_rows, column(layout["time"]) if layout["time"] else None
+    unasked = layout["unasked"]
     extra = [layout["vector"]] if vectors is not None and layout["vector"] else []
     return RowStore(
         (_source(file, size, layout["text"], layout["fields"], extra, keep_vectors),),
@@ -107,6 +109,7 @@ def read_rows(
         np.array(column(layout["group"]).to_pylist(), object) if layout["group"] else None,
         None if times is None else _seconds(times),
         times is not None and pa.types.is_timestamp(times.type),
+        unasked=_targets([column(unasked)], classes, False) if unasked else None,
     )
 
 
@@ -154,6 +157,7 @@ def _layout(rows: RowStore, named: ColumnRecord | None, has_vectors: bool) -> La
         fields=list(rows.fields),
         labels=[name(each, "label") for each in (labels if has_flags else label_columns[:1])],
         has_flags=has_flags,
+        unasked=name(None, "not_asked", rows.unasked is not None),
         group=name(own.get("group"), "group", rows.groups is not None),
         time=name(own.get("time"), "time", rows.times is not None),
         weight=name(None, "sample_weight", rows.weights is not None),
@@ -212,6 +216,10 @@ def _targets(columns: list[pa.Array], classes: Labels, has_flags: bool) -> Spars
 
 def _other_columns(rows: RowStore, part: slice, layout: Layout) -> dict[str, pa.Array]:
     columns = {}
+    if layout["unasked"] and rows.unasked is not None:
+        unasked = rows.unasked.part(part.start, part.stop)
+        cells = _label_cells(rows.classes, unasked.index)
+        columns[layout["unasked"]] = arrays.lists(unasked.start, cells)
     if layout["group"] and rows.groups is not None:
         names = ["" if is_missing(group) else str(group).strip() for group in rows.groups[part]]
         columns[layout["group"]] = arrays.strings(names, np.array(list(map(bool, names))))

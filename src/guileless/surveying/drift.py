@@ -5,8 +5,8 @@ from statistics import NormalDist
 import numpy as np
 
 from guileless.arrays import Floats, Mask
-from guileless.audit.findings.rows import listing
 from guileless.model.familiarity import Familiarity, usual_share
+from guileless.phrases import listing
 from guileless.schema import Finding
 from guileless.tuning.distributions import wilson_bound
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids
+from guileless.arrays import Floats, Mask
 from guileless.model.record import ShareRecord
 from guileless.tuning.shares import corrected, strength_for
 
@@ -17,11 +17,19 @@ class Sampled(NamedTuple):
     """Rows that stand for `weights` rows each: 1 unless the file was too large to hold."""
 
     p: Floats  # [row, class]
-    labels: Ids  # -1 for none
+    truth: Mask  # [row, class]; all False in a row that isn't labelled
+    is_labelled: Mask
     weights: Floats
+    is_exclusive: bool = True  # Each row has exactly one label, so the shares add up to 1.
 
     def take(self, rows: np.ndarray) -> "Sampled":
-        return Sampled(self.p[rows], self.labels[rows], self.weights[rows])
+        return Sampled(
+            self.p[rows],
+            self.truth[rows],
+            self.is_labelled[rows],
+            self.weights[rows],
+            self.is_exclusive,
+        )
 
     def mean(self, values: Floats) -> Floats:
         return self.weights @ values / self.weights.sum()
@@ -32,34 +40,33 @@ class Sampled(NamedTuple):
         return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
 
 
-class Estimate(NamedTuple):
+class ShareEstimate(NamedTuple):
     share: Floats
     bounds: tuple[Floats, Floats] | None
     from_labels: bool
 
 
-def estimate_shares(rows: Sampled, record: ShareRecord | None) -> Estimate:
-    labelled, rest = rows.take(rows.labels >= 0), rows.take(rows.labels < 0)
-    if len(labelled.labels) >= LEAST_LABELLED or len(rest.labels) == 0:
+def estimate_shares(rows: Sampled, record: ShareRecord | None) -> ShareEstimate:
+    labelled, rest = rows.take(rows.is_labelled), rows.take(~rows.is_labelled)
+    if len(labelled.p) >= LEAST_LABELLED or len(rest.p) == 0:
         return _with_labels(rows, labelled)
     share, bounds = _without_labels(rest, record)
     total = rows.weights.sum()
-    known = np.bincount(labelled.labels, labelled.weights, len(share)) / total
+    known = labelled.weights @ labelled.truth / total
 
     def of_all(of_rest: Floats) -> Floats:
         return known + of_rest * rest.weights.sum() / total
 
-    return Estimate(of_all(share), bounds and (of_all(bounds[0]), of_all(bounds[1])), False)
+    return ShareEstimate(of_all(share), bounds and (of_all(bounds[0]), of_all(bounds[1])), False)
 
 
-def _with_labels(rows: Sampled, labelled: Sampled) -> Estimate:
+def _with_labels(rows: Sampled, labelled: Sampled) -> ShareEstimate:
     """Prediction-powered inference (Angelopoulos et al., 2023).
 
     The model's mean over all rows, plus its mean error on the labelled ones. The model is
     trusted as far as it follows those labels, so a useless one does no harm.
     """
-    truth = np.zeros_like(labelled.p)
-    truth[np.arange(len(truth)), labelled.labels] = 1
+    truth = labelled.truth
     apart = labelled.p - labelled.mean(labelled.p)
     spread = labelled.mean(apart * apart).sum()
     trust = np.clip(labelled.mean(apart * truth).sum() / spread, 0, 1) if spread > 1e-12 else 0
@@ -72,8 +79,8 @@ def _with_labels(rows: Sampled, labelled: Sampled) -> Estimate:
     unsampled = _sampling_variance(rows) * trust**2
     reach = _Z * np.sqrt(variance * max(0, 1 / size - 1 / total) + unsampled)
     low, high = share - reach, share + reach
-    share = share.clip(0) / share.clip(0).sum()
-    return Estimate(share, (low.clip(0, share), high.clip(share, 1)), True)
+    share = share.clip(0) / share.clip(0).sum() if rows.is_exclusive else share.clip(0, 1)
+    return ShareEstimate(share, (low.clip(0, share), high.clip(share, 1)), True)
 
 
 def _without_labels(
@@ -90,7 +97,8 @@ def _without_labels(
 
     strength = strength_for(record, mean[:classes], rows.worth)
     share, furthest = (
-        padded(corrected(p, rows.weights, mix, each)) for each in (strength, record["strength"])
+        padded(corrected(p, rows.weights, mix, each, rows.is_exclusive))
+        for each in (strength, record["strength"])
     )
     # Each row's label is a draw from its probabilities, here and where they were calibrated.
     label_variance = rows.mean(rows.p * (1 - rows.p))

@@ -149,16 +149,21 @@ class Scorer(NamedTuple):
     truth: Targets
     classes: int
     weights: Floats | None = None
+    is_asked: Mask | None = (
+        None  # [row, class]. Elsewhere a label given is neither right nor wrong.
+    )
 
     def take(self, rows: Ints | slice) -> "Scorer":
         weights = None if self.weights is None else self.weights[rows]
-        return self._replace(truth=self.truth[rows], weights=weights)
+        is_asked = None if self.is_asked is None else self.is_asked[rows]
+        return self._replace(truth=self.truth[rows], weights=weights, is_asked=is_asked)
 
     def answers(self, scores: NDArray[Any], choice: Targets) -> Answers:
         needed = self.metric.needs_probabilities
         return Answers(choice, self.metric.values(scores, self.truth) if needed else None)
 
     def tallies(self, choice: Targets) -> Tallies:
+        choice = choice if self.is_asked is None else choice & self.is_asked
         return Tallies.of(self.truth, choice, self.classes, self.weights)
 
     def score(self, answers: Answers) -> float:

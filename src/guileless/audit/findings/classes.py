@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from guileless.arrays import Ints, Mask
-from guileless.audit.findings.rows import listing
 from guileless.features.label_sets import row_of_each
+from guileless.phrases import listing
 from guileless.schema import Finding
 from guileless.stack.held_out import HeldOut
 from guileless.tuning.folds import group_keys

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Ids, Ints
-from guileless.audit.findings.rows import listing
 from guileless.features.label_sets import as_mask
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.features.values import ValueSplitter, bin_edges
+from guileless.phrases import listing
 from guileless.schema import Finding
 
 # A rarer value, such as an id, agrees with its own rows' label without telling of any other's.

@@ -7,16 +7,11 @@ import numpy as np
 from guileless.arrays import Hashes, Ids, Ints
 from guileless.features.sampling import labelled_hashes
 from guileless.members.counts import Counts
+from guileless.phrases import listing
 from guileless.schema import Finding
 
 _IMBALANCED = 3
 _RARE = 10
-_EXAMPLES = 5
-
-
-def listing(labels: list[Any]) -> str:
-    more = f" and {len(labels) - _EXAMPLES} more" if len(labels) > _EXAMPLES else ""
-    return ", ".join(map(repr, labels[:_EXAMPLES])) + more
 
 
 def imbalance(labels: list[Any], class_rows: Ints) -> Finding | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Hashes, Ids, Ints, Singles
+from guileless.features.label_sets import as_mask
 from guileless.features.sampling import rank_within, scramble
 from guileless.features.sparse import Sparse
 from guileless.lazy import lazy
@@ -21,6 +22,9 @@ _ENTRIES_TO_SPEND = 2_000_000  # x targets
 _SLACK = 0.15
 # liblinear's intercept_scaling, squared. At its 1, half of every step goes to the bias.
 BIAS_GAIN = 0.1
+# A row that wasn't asked costs as good as nothing. At 0 it would also leave NBSVM's ratios, whose
+# counts take it as background, as Naive Bayes' do.
+_UNASKED_COST = 1e-12
 
 
 class Design(NamedTuple):
@@ -53,6 +57,10 @@ class Batch:
         return self.indicators.yes.transposed()
 
     @lazy
+    def unasked_rows(self) -> Sparse:
+        return self.indicators.unasked.transposed()
+
+    @lazy
     def edges(self) -> Ints:
         """Of each fold's rows among the held-out ones."""
         return np.cumsum([0, *(len(fold.test) for fold in self.folds)])
@@ -79,13 +87,16 @@ class Batch:
             for lane in np.flatnonzero(folds == fold):
                 target = targets[lane]
                 rows = self.yes_rows.part(target, target + 1).index
+                unasked = self.unasked_rows.part(target, target + 1).index
                 if is_whole:
                     yes, no = self.class_costs.yes[target], self.class_costs.no[target]
                 else:
                     weight = weights[rows].sum(keepdims=True)
-                    (yes,), (no,), _ = ClassCosts.of(weight, weights.sum(), self.problems)
+                    total = weights.sum() - weights[unasked].sum()
+                    (yes,), (no,), _ = ClassCosts.of(weight, total, self.problems)
                 cost[lane] = weights * -no
                 cost[lane, rows] = weights[rows] * yes
+                cost[lane, unasked] *= _UNASKED_COST
         return cost
 
 
@@ -146,7 +157,9 @@ class Descent:
             len(design.matrix),
         )
         is_whole = folds == len(batch.folds)
-        self._duals[step] = Sparse.of_dense(duals[np.flatnonzero(is_whole)])
+        of_whole = duals[np.flatnonzero(is_whole)]
+        of_whole[as_mask(batch.unasked_rows.take(targets[is_whole]))] = 0
+        self._duals[step] = Sparse.of_dense(of_whole)
         for lane in np.flatnonzero(~is_whole):
             fold, label = folds[lane], batch.problems.target_classes[targets[lane]]
             rows = slice(batch.edges[fold], batch.edges[fold + 1])

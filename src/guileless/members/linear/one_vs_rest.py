@@ -51,13 +51,16 @@ class OneVsRest(NamedTuple):
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
         target_of = np.full(self.classes + 1, -1, np.int32)
         target_of[self.target_classes] = np.arange(self.targets)
-        return Indicators(rows.targets.renumbered(target_of[:-1], self.targets), weights)
+        unasked = Sparse.empty(len(rows), self.classes) if rows.unasked is None else rows.unasked
+        sides = (each.renumbered(target_of[:-1], self.targets) for each in (rows.targets, unasked))
+        return Indicators(next(sides), next(sides), weights)
 
 
 class Indicators(NamedTuple):
     """Some rows' labels as an indicator matrix, and their sample weights."""
 
     yes: Sparse  # [row, target]
+    unasked: Sparse  # the same, where a row is neither a yes nor a no
     weights: Floats
 
     def hashes(self) -> Hashes:
@@ -66,8 +69,11 @@ class Indicators(NamedTuple):
 
     def class_costs(self, problems: OneVsRest) -> "ClassCosts":
         mean = self.weights.sum() / max(1, np.count_nonzero(self.weights))
-        yes = np.bincount(self.yes.index, np.repeat(self.weights, self.yes.sizes), self.yes.columns)
-        return ClassCosts.of(yes / mean, self.weights.sum() / mean, problems, mean)
+        yes, unasked = (
+            np.bincount(side.index, np.repeat(self.weights, side.sizes), side.columns)
+            for side in (self.yes, self.unasked)
+        )
+        return ClassCosts.of(yes / mean, (self.weights.sum() - unasked) / mean, problems, mean)
 
 
 class ClassCosts(NamedTuple):
@@ -84,7 +90,7 @@ class ClassCosts(NamedTuple):
         """scikit-learn's class_weight="balanced", from the weight of the yes rows and of all."""
         if problems.overlap:
             cost = _COST_WHERE_LABELS_OVERLAP * np.sqrt(
-                total / 2 / np.maximum([yes, total - yes], 1)
+                np.maximum(total, 0) / 2 / np.maximum([yes, total - yes], 1)
             )
             return cls(cost[0] / unit, cost[1] / unit, unit)
         share = total / problems.classes

@@ -63,7 +63,8 @@ def scored_by(model: Model, rows: Rows, held: HeldOut, threads: int) -> HeldOut:
     alone = Predictor.of_member(model.classes, model.naive_bayes.member(NAIVE_BAYES))
     found = alone.answer(rows.inputs, threads, logits=True)
     held.winner_evidence[:] = np.asarray(found.logits) * (model.class_rows > 0)
-    held.known_words[:], held.winner_bias[:] = found.known_words, prior_log_odds(model.counts)
+    held.known_words[:] = found.known_words
+    held.winner_bias[:] = prior_log_odds(model.counts, rows.is_asked.mean(0))
     return held
 
 

@@ -84,7 +84,7 @@ class Sigmoids:
     def _sample(self) -> tuple[Ints, Floats]:
         """The pairs to fit on, and how many each stands for. Most pairs are an easy no."""
         held = self._held
-        pairs = np.flatnonzero(held.is_known[held.fold])
+        pairs = np.flatnonzero(held.where_asked(held.is_known[held.fold]))
         if len(pairs) <= 3 * _PAIRS_OF_A_KIND:
             return pairs, np.ones(len(pairs))
         parts = zip(self._tables, self._centres, self._units, strict=True)

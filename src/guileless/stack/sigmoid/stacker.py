@@ -102,7 +102,9 @@ class SigmoidStacker:
         """The log loss is a row's, summed over the labels."""
         held, logits = self._held, fitted.logits
         losses = np.logaddexp(0, np.where(held.truth, -logits, logits))
-        of_rows = np.minimum(losses, -LEAST_LOG_PROBABILITY).sum(1, float)[held.is_fair]
+        of_rows = held.where_asked(losses.clip(max=-LEAST_LOG_PROBABILITY)).sum(1, float)[
+            held.is_fair
+        ]
         weights = None if held.weights is None else held.weights[held.is_fair]
         log_loss = float(np.average(of_rows, weights=weights))
         return Addition(step=step, score=fitted.score, log_loss=log_loss, kept=kept)

@@ -34,7 +34,7 @@ def fit_thresholds(held: HeldOut, logits: Singles, metric: Metric) -> Thresholds
     for others, part in held.cross_fitting:
         earlier = [parts[i] for i in np.flatnonzero(np.isin(firsts, others))]
         given[part] = logits[part] > _best(sum(earlier, 0 * parts[0]), metric)
-    return Thresholds(_best(np.sum(parts, 0), metric), given)
+    return Thresholds(_best(np.sum(parts, 0), metric), held.where_asked(given))
 
 
 def _histograms(held: HeldOut, logits: Singles, rows: Ints) -> Floats:
@@ -43,6 +43,7 @@ def _histograms(held: HeldOut, logits: Singles, rows: Ints) -> Floats:
     below = np.ceil((logits - np.float32(_TRIED[0])) / np.float32(_STEP)).clip(0, bins - 1)
     cell = (held.truth[rows] * labels + np.arange(labels)) * bins + below.astype(np.int64)
     weights = np.isfinite(logits) * (1.0 if held.weights is None else held.weights[rows, None])
+    weights = weights if held.is_asked is None else weights * held.is_asked[rows]
     sums = np.bincount(cell.ravel(), weights.ravel(), 2 * labels * bins)
     return sums.astype(float).reshape(2, labels, bins)
 
