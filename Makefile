@@ -3,21 +3,29 @@ PYTHON ?= python3
 BUILD_FILES := pyproject.toml CMakeLists.txt $(wildcard core/*)
 PACKAGE_FILES := $(BUILD_FILES) $(shell find src licenses -type f -not -path '*/__pycache__/*')
 LIGHT_PACKAGES := numpy xxhash msgspec safetensors lxml chardet
-CORE_TESTS := tests/core tests/linear tests/model tests/predict tests/storage tests/tuning
+CORE_TESTS := tests/core tests/features tests/members tests/model tests/predict tests/stack \
+	tests/storage tests/tuning tests/estimators/test_inputs.py
+
+# Many tests start a process, which would otherwise compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
 
 UV := .venv/bin/uv --quiet
 PYTEST := -m pytest --numprocesses auto --dist loadfile
 # With the tools in .venv and a lasting build folder, only what has changed is compiled again.
 BUILD_IN = --python .venv --no-build-isolation --config-setting build-dir=$(CURDIR)/build/$(1)
 
-.PHONY: demo test lint wheel test-wheel test-spark test-sanitized test-clang test-oldest clean
+.PHONY: demo test test-slow lint wheel test-wheel test-spark test-sanitized test-clang test-oldest clean
 .NOTPARALLEL:
 
 demo: .venv/core .venv/extra-demo
 	.venv/bin/guileless demo --report report.html
 
 test: .venv/core .venv/extra-test
-	.venv/bin/python $(PYTEST) $(ARGS)
+	.venv/bin/python $(PYTEST) -m "not slow" $(ARGS)
+
+# Browsers, real encoders, killed processes, fuzzing and long simulations.
+test-slow: .venv/core .venv/extra-test
+	.venv/bin/python $(PYTEST) -m slow $(ARGS)
 
 lint: .venv/extra-lint
 	.venv/bin/ruff check .
@@ -37,7 +45,7 @@ test-wheel: wheelhouse/ready .venv/core .venv/extra-test
 
 # Needs Java 17 or later.
 test-spark: .venv-installed/ready
-	.venv-installed/bin/python -m pytest tests/spark
+	.venv-installed/bin/python -m pytest tests/spark tests/training/test_contract.py -k spark
 
 # Needs GCC. Python itself isn't built with AddressSanitizer, so its runtime is preloaded.
 test-sanitized: .venv-installed/ready

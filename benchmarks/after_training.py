@@ -23,12 +23,12 @@ from guileless.editing.editable import Editable
 from guileless.estimators.base import labelled
 from guileless.estimators.functions import estimator_around
 from guileless.features.inputs import as_inputs
-from guileless.progress import Work
 from guileless.stack.summary import summarise
 from guileless.surveying.drift import DRIFT_CODES
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
+from guileless.work import Work
 
 TEN = [
     *("sms_spam", "trec", "rt_s", "github_issues", "nyt_headlines"),

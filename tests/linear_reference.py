@@ -14,8 +14,8 @@ from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.family import FoldedRows
 from guileless.members.linear.learner import validate_linear
-from guileless.progress import Work
 from guileless.tuning.folds import folds_of_parts
+from guileless.work import Work
 
 
 def made_up_rows(count, classes, *, seed=0, apart=False, signal=0.3):

@@ -18,8 +18,7 @@ from guileless import errors, schema
 from guileless.audit import findings
 from guileless.cli.app import app
 from guileless.predict.explanation import Explanation, WordPush
-from guileless.report.report import Report
-from guileless.report.survey import Survey
+from guileless.report.report import Report, Survey
 from guileless.surveying import drift
 
 PINNED = Path(__file__).with_name("public_surface.txt")
@@ -107,3 +106,5 @@ def test_an_instance_shows_nothing_beyond_its_parameters_and_its_class(tmp_path)
 def test_the_package_ships_its_types():
     folder = Path(guileless.__file__).parent
     assert {"py.typed", "_core.pyi"} <= {path.name for path in folder.iterdir()}
+    typed = re.findall(r" as (\w+)", (folder / "__init__.pyi").read_text("utf-8"))
+    assert sorted(typed) == guileless.__all__

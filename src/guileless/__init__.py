@@ -1,16 +1,6 @@
 """Naive Bayes for text that tunes itself exactly and says what score to expect on new data."""
 
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from guileless.data import read
-    from guileless.estimators.fixed import TextNB
-    from guileless.estimators.functions import evaluate, load
-    from guileless.estimators.stacked import TextClassifier
-    from guileless.estimators.surveys import survey
-    from guileless.estimators.tuned import TextNBCV
-    from guileless.predict.predictor import Predictor
 
 __version__ = "0.2.0"
 __all__ = [
@@ -24,7 +14,8 @@ __all__ = [
     "survey",
 ]
 
-# Importing scikit-learn takes seconds, so each name is loaded when it is first used.
+# Importing scikit-learn takes seconds, so each name is loaded when it is first used. Type
+# checkers and editors read `__init__.pyi`.
 _HOMES = {
     "Predictor": "predict.predictor",
     "TextClassifier": "estimators.stacked",
@@ -33,7 +24,7 @@ _HOMES = {
     "evaluate": "estimators.functions",
     "load": "estimators.functions",
     "read": "data",
-    "survey": "estimators.surveys",
+    "survey": "estimators.functions",
 }
 
 

@@ -1,3 +1,5 @@
+"""`python -m guileless` runs the command line."""
+
 from guileless.cli import main
 
 main()

@@ -42,6 +42,8 @@ _POLICY = email.policy.default.clone(
 
 
 class Mail(NamedTuple):
+    """The parts of a message that become columns."""
+
     date: str | None
     sender: str | None
     subject: str | None

@@ -8,6 +8,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Data(TypedDict):
+    """The training rows: how many there are, in all and of each class."""
+
     rows: int
     classes: dict[str, int]
     tuned_rows: int  # fewer than `rows` when tuning used a sample
@@ -25,6 +27,8 @@ class CrossValidation(TypedDict):
 
 
 class CandidateScore(TypedDict):
+    """One setting of Naive Bayes, with its mean score over the folds."""
+
     settings: dict[str, Any]  # all but the tokenizer's, unless the grid varied those
     score: float | None  # None if it was skipped
     rank: int
@@ -43,6 +47,8 @@ class PenaltyCurve(TypedDict):
 
 
 class Addition(TypedDict):
+    """How the model scored after one step, and whether that step was kept."""
+
     step: Literal["winner", "calibration", "blend", "stack", "decision rule"]
     score: float
     log_loss: float
@@ -50,6 +56,8 @@ class Addition(TypedDict):
 
 
 class MemberScore(TypedDict):
+    """What one member of the stack does for it."""
+
     name: str
     score: float  # alone
     earned: float  # how far the stack's score falls without it; 0 unless it is kept
@@ -58,11 +66,15 @@ class MemberScore(TypedDict):
 
 
 class EncoderUse(TypedDict):
+    """The pretrained encoder that was tried, and what it costs to run."""
+
     name: str
     seconds_per_text: float  # from a few training texts: CPU time, or an object's wall time
 
 
 class LearningPoint(TypedDict):
+    """A point on the learning curve."""
+
     rows: int  # trained on
     score: float
 
@@ -76,12 +88,16 @@ class Interval(TypedDict):
 
 
 class Forecast(Interval):
+    """The score to expect on new data."""
+
     speaks_for: str  # completes "the score to expect on ..."
     unseen_groups: NotRequired[float]  # with times and groups: the winner with groups apart
     with_repeats: NotRequired[float]  # if new rows repeat old texts as often as the old ones do
 
 
 class Baselines(TypedDict):
+    """What three ways of guessing score, and plain Naive Bayes."""
+
     largest_class: float
     class_share: float
     uniform: float
@@ -90,6 +106,8 @@ class Baselines(TypedDict):
 
 
 class ClassScores(TypedDict):
+    """How one class did, and the class that it is most confused with."""
+
     label: Any
     rows: int
     predicted: int
@@ -104,11 +122,15 @@ class ClassScores(TypedDict):
 
 
 class Confusion(TypedDict):
+    """The confusion matrix."""
+
     labels: list[Any]
     counts: list[list[int]]  # [truth][prediction]
 
 
 class ConfusedPair(TypedDict):
+    """Two classes with many errors between them."""
+
     label: Any
     taken_for: Any
     rows: int
@@ -119,18 +141,24 @@ class ConfusedPair(TypedDict):
 
 
 class ReliabilityBin(TypedDict):
+    """Predictions of like confidence, and how many of them were right."""
+
     confidence: float
     accuracy: float
     rows: int
 
 
 class Answering(TypedDict):
+    """The share of rows that reach a confidence, and the accuracy on those."""
+
     min_confidence: float
     answered: float
     accuracy: float
 
 
 class Mistake(TypedDict):
+    """A row that the model got wrong though it was sure."""
+
     row: int
     label: Any
     prediction: Any
@@ -139,6 +167,8 @@ class Mistake(TypedDict):
 
 
 class FalsePositives(TypedDict):
+    """How a filter did against its limit."""
+
     positive: Any
     limit: float
     rate: float  # of other rows, called positive
@@ -173,12 +203,16 @@ class Evaluation(TypedDict):
 
 
 class Overlap(TypedDict):
+    """The test rows that the model had learned, and the score on the rest."""
+
     rows: int  # test rows whose text was in training
     other_label: int  # of those, the ones never learned under their test label
     score_without: float | None
 
 
 class Test(Evaluation):
+    """How the model did on test rows. `low` and `high` are a 90% interval for `score`."""
+
     low: float
     high: float
     intervals: dict[str, Interval]  # for accuracy, balanced_accuracy and f1_macro
@@ -186,6 +220,8 @@ class Test(Evaluation):
 
 
 class Rung(TypedDict):
+    """One step of the ladder from the usual cross-validation score to the test score."""
+
     step: str
     score: float
     change: float | None  # from the rung above
@@ -197,12 +233,16 @@ Balance = Literal["none", "undersample", "reweight"]
 
 
 class BalanceScores(TypedDict):
+    """Naive Bayes' best scores under one way of balancing the classes."""
+
     balance: Balance
     accuracy: float
     f1_macro: float
 
 
 class TimeBlock(TypedDict):
+    """The score on one held-out period."""
+
     start: str | float  # an ISO date and time, or the user's own number
     end: str | float
     rows: int
@@ -210,6 +250,8 @@ class TimeBlock(TypedDict):
 
 
 class TellingWord(TypedDict):
+    """A word that is far more common in one class than in the rest."""
+
     word: str
     rows: int  # of its class that hold it
     other_rows: int  # of other classes that hold it
@@ -217,11 +259,15 @@ class TellingWord(TypedDict):
 
 
 class ClassWords(TypedDict):
+    """A class's telling words, the most telling first."""
+
     label: Any
     words: list[TellingWord]
 
 
 class Finding(TypedDict):
+    """Something to watch out for. docs/findings.md explains each code."""
+
     code: str
     message: str
     advice: str
@@ -229,6 +275,8 @@ class Finding(TypedDict):
 
 
 class RoutedClass(TypedDict):
+    """What a model with a promised precision answers for one class."""
+
     label: Any
     threshold: float | None  # the least confidence at which it is answered; None: never
     predicted: int
@@ -237,6 +285,8 @@ class RoutedClass(TypedDict):
 
 
 class RoutedRows(TypedDict):
+    """What a model with a promised precision answers on some rows."""
+
     rows: int
     answered: float  # of the rows or, with several labels a row, of the labels predicted
     precision: float | None
@@ -244,6 +294,8 @@ class RoutedRows(TypedDict):
 
 
 class RoutingFigures(TypedDict):
+    """The precision that was asked for, and how its thresholds did."""
+
     target: float
     threshold: float | None  # None if the target is out of reach
     raised: list[Any]  # the classes with a higher one
@@ -291,6 +343,8 @@ class ClassShare(TypedDict):
 
 
 class SurveyPart(TypedDict):
+    """The shares in all the rows, or in one group of them."""
+
     rows: int
     labelled: int
     from_labels: bool  # whether there were enough of them to correct the shares
@@ -300,6 +354,8 @@ class SurveyPart(TypedDict):
 
 
 class NewWord(TypedDict):
+    """A word that the model never met, and the rows that have it."""
+
     word: str
     rows: int
 

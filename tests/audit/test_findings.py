@@ -10,7 +10,7 @@ from audit import planted
 from audit.planted import findings, report, report_on
 
 from guileless.audit.findings import CODES
-from guileless.audit.findings.fields import giveaway_field
+from guileless.audit.findings.data import giveaway_field
 from guileless.features.inputs import Inputs
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
@@ -72,6 +72,7 @@ def test_the_evidence_points_at_the_fault(code, plant, expected):
     assert findings(report(plant, 0))[code]["evidence"].items() >= expected.items()
 
 
+@pytest.mark.slow
 def test_clean_data_all_but_never_has_a_finding():
     """These are statistical checks: of sixty clean data sets, chance may trip a couple."""
     cases = product(planted.SHAPES, planted.ARRANGEMENTS, range(2))

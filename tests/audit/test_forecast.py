@@ -13,10 +13,10 @@ from guileless.features.inputs import Inputs
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
 from guileless.predict.predictor import Predictor
-from guileless.progress import Work
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
+from guileless.work import Work
 
 SMALL_BLEND = Plan(
     overrides={
@@ -35,6 +35,7 @@ def test_on_random_labels_the_forecast_is_chance_though_the_best_score_is_not():
     assert np.mean([each["cv"]["score"] for each in reports]) > 0.53
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_true_score():
     """At a true 90% this fails one time in 20; at 80% it passes one time in 20.
 

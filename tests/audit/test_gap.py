@@ -29,6 +29,7 @@ def test_the_largest_step_names_the_planted_cause(step, plant, seed):
     assert rung["sentence"].endswith(f"costs {-rung['change']:.3f}.")
 
 
+@pytest.mark.slow
 def test_on_random_labels_the_largest_step_is_mostly_luck():
     """Luck is no larger than the noise in the other steps, so single runs can differ."""
     steps = [largest_step(report(planted.many_candidates, seed))["step"] for seed in range(25)]

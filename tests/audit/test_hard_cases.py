@@ -13,10 +13,10 @@ from guileless import TextClassifier, TextNBCV, evaluate, load
 from guileless.features.inputs import Inputs
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
-from guileless.training import sample
+from guileless.training import large_files
 from guileless.tuning.bootstrap import Bootstrap, standard_error_of_mean
+from guileless.tuning.folds import cross_fitting
 from guileless.tuning.metrics import Answers, Metric, Scorer
-from guileless.tuning.validation import cross_fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
 
@@ -103,17 +103,17 @@ def batches(texts, labels, size=500):
 def test_a_sample_of_many_classes_is_even():
     sizes = np.ceil(3000 / np.arange(1, 1801)).astype(int)
     labels = np.repeat(np.arange(1800), sizes)
-    drawn = sample.draw_sample(batches(["text"] * len(labels), labels), None, 100, 0)
+    drawn = large_files.draw_sample(batches(["text"] * len(labels), labels), None, 100, 0)
     assert set(drawn.rows.labels) == set(range(1800))
     assert np.mean(drawn.rows.labels < 5) == pytest.approx(np.mean(labels < 5), rel=0.1)
     assert np.median(drawn.rows.places[drawn.rows.labels == 0]) == pytest.approx(1500, rel=0.1)
 
 
 def test_one_long_text_crowds_nothing_out(monkeypatch):
-    monkeypatch.setattr(sample, "TUNE_CHARACTERS", 100_000)
-    monkeypatch.setattr(sample, "LONGEST_IN_SAMPLE", 500)
+    monkeypatch.setattr(large_files, "TUNE_CHARACTERS", 100_000)
+    monkeypatch.setattr(large_files, "LONGEST_IN_SAMPLE", 500)
     texts = ["long " * 100_000] + ["a short text"] * 2000
-    drawn = sample.draw_sample(batches(texts, np.arange(2001) % 2), None, 100, 0)
+    drawn = large_files.draw_sample(batches(texts, np.arange(2001) % 2), None, 100, 0)
     assert (len(drawn.rows), drawn.cut_texts) == (2001, True)
     assert drawn.rows.texts.lengths().max() == 500
 

@@ -84,6 +84,7 @@ grids = st.sampled_from(
 columns_used = st.sets(st.sampled_from(["groups", "times"]))
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(rows, rows, columns_used, grids, st.sampled_from(METRICS), st.booleans())
 def test_any_tiny_table(rows, test_rows, used, grid, metric, is_filter):

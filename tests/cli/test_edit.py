@@ -85,6 +85,7 @@ def test_merge(run):
     assert_holds(TINY)
 
 
+@pytest.mark.slow
 def test_commands_at_once_lose_nothing(write):
     """The model is large enough that, without a lock, their loads and saves would overlap."""
     corpus = Corpus(

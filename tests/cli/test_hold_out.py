@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guileless import TextNB, load
-from guileless.cli import hold_out
+from guileless.training import hold_out
 
 CORPUS = topics(300, longest=30)
 CORPUS = Corpus([f"{text} row{i}" for i, text in enumerate(CORPUS.texts)], CORPUS.labels)

@@ -9,8 +9,8 @@ from corpora import TINY, topics
 
 import guileless
 from guileless import TextNB, TextNBCV
-from guileless.audit.doubts import estimate_label_noise
 from guileless.model.scores import log_softmax
+from guileless.stack.softmax.label_noise import estimate_label_noise
 
 GRID = {"alpha": [0.3, 1]}
 CLEAN = topics(1000, signal=0.8, longest=30)

@@ -201,6 +201,7 @@ def test_the_rows_lie_beside_what_a_link_leads_to():
     assert len(pd.read_parquet(ROWS)) == 240
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 def test_a_kill_at_any_point_leaves_a_pair_and_the_next_writer_tidies_up():
     """Forked children kill themselves just before and just after each call to the system."""
@@ -211,7 +212,7 @@ def test_a_kill_at_any_point_leaves_a_pair_and_the_next_writer_tidies_up():
     script = """
         import filelock, itertools, os, shutil, signal, sys
         from guileless.editing.files import open_pair, save_pair
-        from guileless.progress import Work
+        from guileless.work import Work
 
         new, work = open_pair("new"), Work(1, print)
 

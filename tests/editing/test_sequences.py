@@ -136,5 +136,5 @@ class Edits(RuleBasedStateMachine):
         assert right[0] == pytest.approx(right[1], abs=0.05)
 
 
-TestEdits = Edits.TestCase
+TestEdits = pytest.mark.slow(Edits.TestCase)
 TestEdits.settings = settings(max_examples=8, stateful_step_count=7)

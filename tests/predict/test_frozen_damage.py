@@ -86,6 +86,7 @@ def test_any_change_or_cut_is_refused(originals, open_bytes):
                 open_bytes(damaged)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
 @pytest.mark.parametrize(
     "change", [with_a_bit_changed, with_bytes_of_a_table_changed, with_a_value_changed]

@@ -1,38 +1,8 @@
-"""One small cluster with real executor processes, shared by all the tests here."""
-
-import os
-import shutil
-import sys
+"""The rows that the tests here share."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
-
-
-@pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    pyspark = pytest.importorskip("pyspark", reason="needs the extra 'spark'")
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        pytest.skip("Spark needs Java")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        # The tests' jobs are too short for the JVM's optimising compiler to pay.
-        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-        settings = {
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.bindAddress": "127.0.0.1",
-            "spark.ui.enabled": "false",
-            "spark.ui.showConsoleProgress": "false",
-            "spark.locality.wait": "0",
-            "spark.sql.shuffle.partitions": "2",
-            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-        }
-        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,2048]")
-        session = builder.config(map=settings).getOrCreate()
-    session.sparkContext.setLogLevel("OFF")
-    yield session
-    session.stop()
 
 
 @pytest.fixture(scope="session")

@@ -137,7 +137,7 @@ def test_shards_add_up_and_pruning_changes_no_score(frame, table, monkeypatch):
 
 
 def test_the_sample_does_not_depend_on_partitions(frame, table, monkeypatch):
-    monkeypatch.setattr("guileless.training.sample.TUNE_ROWS", 300)
+    monkeypatch.setattr("guileless.training.large_files.TUNE_ROWS", 300)
     fitted = []
     for partitioned in (frame, frame.repartition(3, "author")):
         with pytest.warns(Notice, match="sample of"):

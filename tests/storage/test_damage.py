@@ -151,6 +151,7 @@ def test_accidents_are_always_caught(originals, open_bytes, damage):
             open_bytes(damage(originals[seed % 3], random.Random(seed)))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
 @pytest.mark.parametrize(
     "damage", [with_a_byte_changed_and_signed, with_an_array_changed, with_the_description_changed]

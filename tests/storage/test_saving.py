@@ -22,6 +22,7 @@ def paths(tmp_path):
     return old, new
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_point(paths):
     """Forked children kill themselves just before and just after each call to the system."""
     script = """

@@ -20,12 +20,12 @@ from guileless.features.sparse import Sparse
 from guileless.model.model import Model
 from guileless.phrases import listing
 from guileless.predict.predictor import Predictor
-from guileless.progress import Notify
 from guileless.schema import Overlap, ReportData, Test
 from guileless.stack.heads import head_for
 from guileless.stack.summary import Given
 from guileless.stack.tally import Tally
 from guileless.tuning.metrics import Answers, Metric, Scorer
+from guileless.work import Notify
 
 
 def evaluate_model(

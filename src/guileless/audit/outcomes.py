@@ -34,6 +34,8 @@ class Predicted(NamedTuple):
 
 
 class _Error(NamedTuple):
+    """A wrong answer, kept until it is known to be among the surest."""
+
     confidence: float
     row: int
     truth: Targets  # of that row alone
@@ -53,7 +55,7 @@ def answers_of(
     if not metric.needs_probabilities:
         return Answers(Predictor.of(model).choose(inputs, threads) if choice is None else choice)
     logits = Predictor.of(model).logits(inputs, threads)
-    return Answers(model.decide(logits), metric.values(logits, truth))
+    return Answers(model.stack.best_class(logits), metric.values(logits, truth))
 
 
 class Outcomes:

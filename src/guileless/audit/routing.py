@@ -12,6 +12,8 @@ from guileless.stack.summary import Given, given_on_held_out, ranked_answers
 
 
 class RoutingTally:
+    """Counts, for each class, the predictions made, those answered and those right."""
+
     def __init__(self, routing: Routing, classes: Labels) -> None:
         self._labels, self._thresholds = classes.tolist(), class_thresholds(routing, classes)
         self._counts = np.zeros((3, len(classes)), np.int64)  # predicted, answered, right

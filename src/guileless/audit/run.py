@@ -26,6 +26,8 @@ class Refits(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainingRun:
+    """The model, with the search and the held-out answers that led to it."""
+
     plan: Plan
     head: Head
     objective: Objective

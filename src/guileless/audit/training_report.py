@@ -7,9 +7,8 @@ import numpy as np
 
 from guileless.arrays import Floats, Ints
 from guileless.audit import gap
-from guileless.audit.balance import balance_scores
 from guileless.audit.candidates import candidate_scores, penalty_curve, plain_settings
-from guileless.audit.comparisons import Comparisons
+from guileless.audit.comparisons import Comparisons, balance_scores
 from guileless.audit.findings import in_order
 from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import estimate_score
@@ -17,9 +16,9 @@ from guileless.audit.outcomes import Outcomes, Predicted, false_positives
 from guileless.audit.routing import out_of_reach, routing_figures
 from guileless.audit.run import TrainingRun
 from guileless.features.rows import Rows
+from guileless.model.inspection import telling_words
 from guileless.model.model import Model, rows_by_label
 from guileless.model.staleness import LAPSED_PROMISE
-from guileless.model.telling_words import telling_words
 from guileless.schema import (
     ClassWords,
     CrossValidation,

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from guileless.cli.console import discard_if_failing, notices_as_lines
 from guileless.errors import InputError
-from guileless.printable import printable
+from guileless.phrases import printable
 
 _SECONDS_TO_CLEAN_UP = 10
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from guileless.errors import Notice
-from guileless.printable import printable
-from guileless.progress import Progress, no_progress
+from guileless.phrases import printable
+from guileless.work import Progress, no_progress
 
 
 def notify(message: str) -> None:

@@ -29,8 +29,8 @@ from guileless.editing.matching import Comparison
 from guileless.errors import InputError
 from guileless.features.row_store import RowStore
 from guileless.phrases import counted
-from guileless.progress import Work
 from guileless.report import wording
+from guileless.work import Work
 
 # Gives the edited model, and a line that says what was done.
 Edit = Callable[[Editable, Work], tuple[Editable, str]]

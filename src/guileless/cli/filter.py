@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from guileless.cli.console import discard_if_failing, notices_as_lines, notify
 from guileless.errors import InputError
 from guileless.limits import MAX_TEXT_CHARACTERS
-from guileless.printable import printable
+from guileless.phrases import printable
 
 if TYPE_CHECKING:
     from guileless.predict.predictor import Predictor

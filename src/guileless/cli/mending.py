@@ -7,8 +7,7 @@ import numpy as np
 from guileless.audit.doubts import checkable_rows, find_doubts, given_labels
 from guileless.audit.run import TrainingRun
 from guileless.cli.console import notify
-from guileless.cli.inputs import THREADS
-from guileless.cli.own_rows import own_rows_at, unused_names
+from guileless.cli.inputs import THREADS, own_rows_at, unused_names
 from guileless.data import Dataset, SeveralFiles, open_writer
 from guileless.data.text_writers import unescaped
 from guileless.features.inputs import Inputs

@@ -6,15 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from guileless.cli.console import notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, load_either, open_for
-from guileless.cli.own_rows import OwnRows, own_rows_at, unused_names
+from guileless.cli.inputs import (
+    THREADS,
+    OwnRows,
+    batches,
+    load_either,
+    open_for,
+    own_rows_at,
+    unused_names,
+)
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.output import check_output, check_room
 from guileless.phrases import counted
 from guileless.predict.answers import Asked
 from guileless.predict.picking import Picker
 from guileless.predict.predictor import Predictor
-from guileless.progress import Progress
+from guileless.work import Progress
 
 
 def run_predict(

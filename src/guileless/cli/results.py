@@ -25,6 +25,8 @@ _REPORT_SUFFIXES = ("", ".html", ".htm", ".json")
 
 @dataclass(frozen=True)
 class Outputs:
+    """What a command was asked to print and to write."""
+
     as_json: bool
     report: Path | None
     excerpts: bool = True

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guileless.cli.own_rows import unused_names
+from guileless.cli.inputs import unused_names
 from guileless.data import ReadOptions
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
@@ -32,6 +32,8 @@ _names_beside = lru_cache(maxsize=16)(unused_names)  # so that its notice isn't 
 
 
 class _Line(NamedTuple):
+    """A line that could be read: its own keys, to write back, and what to predict."""
+
     own: dict[str, Any]
     query: Query
 

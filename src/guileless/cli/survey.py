@@ -15,11 +15,11 @@ from guileless.data.multilabel import some_labels
 from guileless.features.cells import as_list, tidy, whole
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
-from guileless.progress import Progress
-from guileless.report.survey import Survey
+from guileless.report.report import Survey
 from guileless.storage import load_model
 from guileless.surveying.drift import DRIFT_CODES
 from guileless.surveying.surveyor import SurveyRequest, take_survey
+from guileless.work import Progress
 
 
 def run_survey(

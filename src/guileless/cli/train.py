@@ -16,7 +16,6 @@ from guileless.arrays import Floats, Labels
 from guileless.audit.evaluation import evaluate_model
 from guileless.audit.training_report import current_report
 from guileless.cli.console import after_saving, notify, progress_bar
-from guileless.cli.hold_out import check_share, choose_split
 from guileless.cli.inputs import THREADS, batches, read_through, stored_rows
 from guileless.cli.mending import write_doubts
 from guileless.cli.results import Outputs, this_command
@@ -33,20 +32,19 @@ from guileless.data.output import check_output, check_room
 from guileless.editing.editable import Editable
 from guileless.editing.files import check_destination, rows_notice, rows_path, save_pair
 from guileless.errors import InputError
-from guileless.features.label_sets import LabelLists, as_mask
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
-from guileless.model.scores import set_confidence, sigmoid
 from guileless.phrases import counted
-from guileless.predict.answers import prediction_columns
+from guileless.predict.answers import prediction_columns, target_cells
 from guileless.predict.predictor import Predictions
-from guileless.progress import Progress, Work
 from guileless.stack.heads import head_for
-from guileless.training.backends import backend_for
+from guileless.training.hold_out import check_share, choose_split
+from guileless.training.large_files import backend_for
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
+from guileless.work import Progress, Work
 
 _NO_BLEND = (
     "No blend was tried: it needs the default grid's own smoothings, which --set has replaced. "
@@ -125,7 +123,9 @@ def _save(trained: Editable, path: Path, lacks_test_rows: bool) -> None:
 
 def _set_aside(rows: RowStore, share: float, plan: Plan) -> tuple[RowStore, RowStore, str]:
     """The training rows, the test rows, and how those were chosen."""
-    split = choose_split(rows.batches(), share, plan.candidates[0].settings.tokens, plan.seed)
+    split = choose_split(
+        rows.batches(), share, plan.candidates[0].settings.tokens, plan.seed, THREADS
+    )
     is_test = np.concatenate(list(map(split.is_test, rows.batches())))
     training = rows.where(~is_test)
     return training.with_classes_among(training.class_rows > 0), rows.where(is_test), split.how
@@ -211,15 +211,9 @@ def _with_labels(plan: Plan, classes: Labels) -> Plan:
 
 def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) -> None:
     separator = model.record.columns.get("label_separator") if model.record.columns else None
-    choice: Any
-    if rows.label_sets is None:
-        with np.errstate(divide="ignore"):
-            choice = model.decide(np.log(p))
-        confidence, labels = p[np.arange(len(p)), choice], model.classes[rows.labels].tolist()
-    else:
-        choice = p > sigmoid(-np.asarray(model.stack.log_factors))
-        confidence = set_confidence(choice, p)
-        labels = LabelLists.of(as_mask(rows.label_sets), model.classes, None, separator)
+    head = head_for(model.is_multilabel)
+    choice, confidence = head.decide(model.stack, p)
+    labels = target_cells(model.classes, head.targets(rows.targets), None, separator)
     predicted = Predictions(choice, confidence, np.zeros(0), np.zeros(0), p)
     columns = {"row": rows.positions + 1, "label": labels}
     columns |= prediction_columns(model.classes, predicted, np.isnan(confidence), separator)

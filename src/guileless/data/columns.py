@@ -216,6 +216,8 @@ def _remembered(
 
 @dataclass(frozen=True)
 class _Profile:
+    """What a sample of a column's cells looks like, to guess its role from."""
+
     name: str
     filled: int
     counts: Counter[str]

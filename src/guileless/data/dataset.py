@@ -25,8 +25,7 @@ from guileless.data.table import Chunk, Column, Notify, Place
 from guileless.data.times import TimeError, TimeParser, look_like_day_counts, outliers
 from guileless.errors import InputError
 from guileless.features.cells import as_list, field_value, tidy, whole
-from guileless.features.inputs import Inputs
-from guileless.features.joining import blanks, composed, first_longer_than, join_texts
+from guileless.features.inputs import Inputs, blanks, composed, first_longer_than, join_texts
 from guileless.features.label_sets import label_sets, rarest_labels, separator_for
 from guileless.features.rows import Origin, Rows
 from guileless.features.sparse import Sparse

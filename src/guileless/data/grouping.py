@@ -18,6 +18,8 @@ _EASILY_READ = 36  # groups
 
 
 class Grouping(NamedTuple):
+    """The groups of a survey, and each row's place among them."""
+
     title: str
     names: list[str]
     codes: Ids  # for each row

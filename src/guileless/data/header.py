@@ -34,6 +34,8 @@ NumberedRow = tuple[int, list]
 
 @dataclass(frozen=True)
 class Layout:
+    """The columns' names, and where the data starts."""
+
     names: list[str]  # Without a header, they are "1", "2" and so on.
     header: list | None
     first_row: int  # The number of the first line or row that may hold data.

@@ -38,6 +38,8 @@ def json_values(
 
 
 class _Scanner:
+    """Reads JSON values from a window that moves along the file."""
+
     def __init__(self, source: Source, text: IO[str]) -> None:
         self._source, self._text = source, text
         self._buffer, self._at, self.line = "", 0, 1

@@ -24,6 +24,8 @@ _DISTINCT_SHARE = 0.9
 
 
 class LabelError(InputError):
+    """A cell that can't be a label. `index` is its place among those given."""
+
     def __init__(self, message: str, index: int | None = None) -> None:
         super().__init__(message)
         self.index = index
@@ -36,6 +38,8 @@ def plain_key(value: Any) -> str:
 
 
 class LabelCoder:
+    """Numbers labels as they come. Spellings of one label get one number."""
+
     def __init__(self, known: Sequence) -> None:
         self._known = [label.item() if isinstance(label, np.generic) else label for label in known]
         self._known_by_spelling = {str(label): label for label in self._known}

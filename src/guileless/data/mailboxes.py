@@ -33,6 +33,8 @@ _EMLX_DELETED = 2
 
 
 class StoredMessage(NamedTuple):
+    """A message's bytes, and whether the mail program has marked it as deleted."""
+
     raw: bytes
     is_deleted: bool
 

@@ -102,6 +102,8 @@ def _unquoted(spelled: str) -> str:
 
 
 class Joined(NamedTuple):
+    """A class that looks like several labels, and what stands between them."""
+
     example: str
     separator: str
 

@@ -15,7 +15,7 @@ from guileless.data.table import Column, Notify
 from guileless.data.text_writers import DelimitedWriter, JsonWriter
 from guileless.errors import InputError
 from guileless.own_files import refuse_replacing_model
-from guileless.printable import printable
+from guileless.phrases import printable
 
 _TEXT_FORMATS = ("csv", "tsv", "json", "jsonl")
 
@@ -23,6 +23,8 @@ AnyPath = str | os.PathLike[str]
 
 
 class Writer(Protocol):
+    """What `open_writer` gives, whatever the format."""
+
     def write(self, columns: dict[str, Column]) -> None:
         """Add rows. Every call must have the same columns."""
 
@@ -47,7 +49,7 @@ def open_writer(
             ):
                 yield writer
         elif format == "parquet":
-            from guileless.data.parquet_writer import parquet_writer
+            from guileless.data.parquet import parquet_writer
 
             with parquet_writer(temporary) as writer:
                 yield writer

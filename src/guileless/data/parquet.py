@@ -1,14 +1,20 @@
-"""Parquet. Its columns stay in Arrow."""
+"""Parquet, read and written. Columns stay in Arrow, and the first rows written fix their types."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from guileless.data.header import distinct_names
+from guileless.data.notices import quote
 from guileless.data.source import Source
-from guileless.data.table import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, Reader
+from guileless.data.table import CHUNK_CHARACTERS, CHUNK_ROWS, Chunk, Column, Reader
+from guileless.errors import InputError
+from guileless.features.cells import as_list, as_text
+from guileless.features.label_sets import LabelLists
 
 _MOST_ROWS_PER_READ = 256
 _ROWS_TO_MEASURE = 8
@@ -88,3 +94,68 @@ def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
             held, size, rows = [], 0, 0
     if rows:
         yield pa.Table.from_batches(held)
+
+
+@contextmanager
+def parquet_writer(path: Path) -> Iterator["_ParquetWriter"]:
+    writer = _ParquetWriter(path)
+    try:
+        yield writer
+        if writer.file is None:
+            writer.write({})
+    finally:
+        if writer.file is not None:
+            writer.file.close()
+
+
+class _ParquetWriter:
+    """Opens its file at the first rows, since those give the schema."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.file: pq.ParquetWriter | None = None
+
+    def write(self, columns: dict[str, Column]) -> None:
+        arrays = {name: _array(column) for name, column in columns.items()}
+        if self.file is None:
+            self.file = pq.ParquetWriter(self._path, pa.table(arrays).schema)
+        fitted = [_fit(arrays[field.name], field) for field in self.file.schema]
+        self.file.write_table(pa.table(fitted, schema=self.file.schema))
+
+
+def _array(column: Column) -> pa.Array:
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    if isinstance(column, LabelLists):
+        return pa.array(column, pa.list_(pa.array(column.classes.tolist()).type))
+    # Mixed or nested cells, from a sheet or from JSON, have no one type to keep.
+    if isinstance(column, list) or column.dtype == object:
+        types = set(map(type, column)) - {type(None)}
+        if (len(types) != 1 and types != {int, float}) or types & {list, dict}:
+            return _strings(column)
+    try:
+        return pa.array(column)
+    except (pa.ArrowException, OverflowError):
+        return _strings(column)
+
+
+def _strings(column: Column) -> pa.Array:
+    return pa.array([None if cell is None else as_text(cell) for cell in as_list(column)], "string")
+
+
+def _fit(array: pa.Array, field: pa.Field) -> pa.Array:
+    if array.type == field.type:
+        return array
+    if field.type == pa.string():
+        return _strings(array)
+    if array.null_count == len(array):
+        return pa.nulls(len(array), field.type)
+    try:
+        if array.cast(field.type).cast(array.type).equals(array):
+            return array.cast(field.type)
+    except pa.ArrowException:
+        pass
+    raise InputError(
+        f"The column {quote(field.name)} changes from {field.type} to {array.type}, which Parquet "
+        "can't hold. Write to .csv or .jsonl."
+    )

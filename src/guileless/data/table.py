@@ -14,6 +14,8 @@ Place = int | str
 
 @dataclass(frozen=True)
 class Chunk:
+    """A run of a file's rows as raw cells, before any column has a role."""
+
     columns: dict[str, Column]
     places: Sequence[Place]  # Where each row is in the input: a line, a row or a file name.
 
@@ -27,6 +29,8 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Reader:
+    """One opened input: how to read its chunks, and what kind of table it is."""
+
     chunks: Callable[[], Iterator[Chunk]]  # Each call starts from the top. No chunk is empty.
     unit: str  # What a place is, such as "line".
     # Mail and plain lines have no header: the reader itself names their `text` and `label`.

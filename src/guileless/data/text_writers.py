@@ -59,6 +59,8 @@ class DelimitedWriter:
 
 
 class JsonWriter:
+    """Writes an object a line, as JSON Lines or inside one array."""
+
     def __init__(self, emit: Callable[[str], object], as_array: bool) -> None:
         self._emit, self._as_array = emit, as_array
         self._encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode

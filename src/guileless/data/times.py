@@ -45,6 +45,8 @@ _ZONE_HOURS = {
 
 
 class TimeError(InputError):
+    """A cell that can't be a time. `index` is its place among those given."""
+
     index = 0
 
 

@@ -58,6 +58,8 @@ def xlsx_writer(path: Path, notify: Notify) -> Iterator["_SheetWriter"]:
 
 
 class _SheetWriter:
+    """Writes rows to one sheet, and counts the texts that were too long for a cell."""
+
     def __init__(self, book: Workbook) -> None:
         self.shortened = Tally("row")
         self._sheet = book.add_worksheet()

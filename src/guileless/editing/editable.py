@@ -26,12 +26,11 @@ from guileless.model import learning, renaming, staleness
 from guileless.model.learning import usable
 from guileless.model.model import Model, rows_by_label
 from guileless.model.record import ColumnRecord, Record
-from guileless.progress import Work
-from guileless.threads import thread_count
-from guileless.training.backends import backend_for
+from guileless.training.large_files import backend_for
 from guileless.training.pipeline import train
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.plan import Plan
+from guileless.work import Work, thread_count
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder

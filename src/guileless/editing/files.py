@@ -23,9 +23,9 @@ from guileless.features.labels import classes_to_json
 from guileless.features.row_store import RowStore
 from guileless.model.model import Model
 from guileless.own_files import ROWS_SUFFIX, refuse_replacing_rows
-from guileless.progress import Notify, Work
 from guileless.storage import load_model, save_model
 from guileless.tuning.plan import Plan
+from guileless.work import Notify, Work
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder

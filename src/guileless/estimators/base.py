@@ -18,18 +18,17 @@ from guileless.features.labels import as_weights, encode_labels
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model import inspection
+from guileless.model.inspection import telling_words
 from guileless.model.learning import usable
 from guileless.model.model import Model
 from guileless.model.renaming import renamed_prior
 from guileless.model.scores import log_softmax
-from guileless.model.telling_words import telling_words
 from guileless.predict.explanation import Explanation
 from guileless.predict.freezing import freeze
 from guileless.predict.picking import Picker
 from guileless.predict.predictor import Predictor
-from guileless.progress import Work
-from guileless.threads import thread_count
 from guileless.tuning.metrics import Metric
+from guileless.work import Work, thread_count
 
 _TELLING_WORDS = 20
 
@@ -65,6 +64,8 @@ def _renamed_params(params: dict[str, Any], names: Mapping[Any, Any]) -> dict[st
 
 
 class Estimator(ClassifierMixin, BaseEstimator):
+    """The base of the three estimators. It holds an `Editable`, and adapts Python's inputs."""
+
     n_jobs: int | None
     _fitted: Editable
 

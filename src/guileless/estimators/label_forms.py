@@ -22,6 +22,8 @@ _TABLES = ("pandas", "polars", "pyarrow")
 
 
 class GivenSets(NamedTuple):
+    """`y` with several labels a row, as a [row, class] matrix over its sorted classes."""
+
     classes: Labels
     sets: Sparse
     form: LabelForm | None  # None: a list a row

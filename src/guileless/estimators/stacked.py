@@ -21,9 +21,9 @@ from guileless.features.inputs import Inputs, as_inputs, text_columns
 from guileless.features.labels import as_weights
 from guileless.features.rows import Rows
 from guileless.model.record import ColumnRecord
-from guileless.progress import Notify
 from guileless.stack.sigmoid.head import require_f1
 from guileless.tuning.plan import Plan
+from guileless.work import Notify
 
 
 class TextClassifier(TextNBCV):

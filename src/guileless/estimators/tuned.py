@@ -22,10 +22,10 @@ from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
 from guileless.model.record import ColumnRecord, SearchRecord
-from guileless.progress import Notify, Work
 from guileless.report.report import Report
 from guileless.tuning.metrics import check_metric
 from guileless.tuning.plan import Plan
+from guileless.work import Notify, Work
 
 
 class TextNBCV(Estimator):

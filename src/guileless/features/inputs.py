@@ -1,16 +1,24 @@
-"""`Inputs`: what a model reads of each row. A table in memory gives what its file would."""
+"""`Inputs`: what a model reads of each row. A table in memory gives what its file would.
+
+A row's text is its text columns joined by line breaks, with accents composed.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from guileless.arrays import Ints
 from guileless.errors import InputError
-from guileless.features.cells import canonical, field_value
+from guileless.features.cells import as_list, as_text, canonical, compose, field_value
 from guileless.features.frames import as_frame, cells_of
-from guileless.features.joining import composed, join_texts
 from guileless.features.texts import Texts
+
+# Marks and Hangul vowels are what composition joins to the character before.
+_COMPOSABLE = r"[\p{M}\x{1161}-\x{11C2}]"
+_FIRST_COMPOSABLE_BYTE = 0xCC
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,3 +154,52 @@ def _column(X: Any, names: list[Any], name: str) -> list[Any]:
     if (cells := cells_of(column)) is None:
         raise InputError(f"The column {name!r} must be a list, got {type(column).__name__}.")
     return cells
+
+
+def composed(column: Any) -> Any:
+    if _is_composed_arrow_text(column):
+        return column
+    return [
+        None if cell is None else compose(cell if type(cell) is str else _text(cell))
+        for cell in as_list(column)
+    ]
+
+
+def join_texts(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return ["\n".join(filter(None, row)) for row in zip(*map(as_list, parts), strict=True)]
+
+
+def first_longer_than(texts: Any, limit: int) -> int | None:
+    if not isinstance(texts, list) and texts.nbytes <= limit:
+        return None
+    texts = as_list(texts)
+    if max(map(len, filter(None, texts)), default=0) <= limit:
+        return None
+    return next(i for i, text in enumerate(texts) if text and len(text) > limit)
+
+
+def blanks(texts: Any) -> list[int]:
+    if isinstance(texts, list):
+        return [i for i, text in enumerate(texts) if not text or text.isspace()]
+    import pyarrow.compute as pc
+
+    is_blank = pc.or_(pc.utf8_is_space(texts), pc.invert(pc.binary_length(texts).cast("bool")))
+    return pc.indices_nonzero(pc.or_kleene(is_blank, texts.is_null())).to_pylist()
+
+
+def _text(cell: Any) -> str:
+    # A list is a text that was already split into words or paragraphs.
+    return " ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
+
+
+def _is_composed_arrow_text(column: Any) -> bool:
+    if isinstance(column, list) or str(column.type) not in ("string", "large_string"):
+        return False
+    buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)
+    if all(data.max(initial=0) < _FIRST_COMPOSABLE_BYTE for data in buffers):
+        return True
+    import pyarrow.compute as pc
+
+    return not pc.any(pc.match_substring_regex(column, _COMPOSABLE)).as_py()

@@ -33,6 +33,8 @@ class InputSource:
 
 @dataclass(frozen=True, eq=False)
 class RowStore:
+    """As `Rows`, but the texts are read from `sources` only when they are needed."""
+
     sources: tuple[InputSource, ...]
     used: Ints  # each row's place among the sources' rows, end to end; ascending
     columns: tuple[str, ...]  # the names of the text columns, if there are several

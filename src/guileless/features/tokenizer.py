@@ -37,6 +37,8 @@ class Scanning(NamedTuple):
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """How a text is cut into tokens. Equal tokenizers give equal tokens."""
+
     splitter: Splitter = "words"
     lowercase: bool = True
     stop_words: tuple[str, ...] = ()

@@ -13,6 +13,8 @@ from guileless.features.characters import to_utf8
 
 
 class VocabularyArrays(NamedTuple):
+    """A vocabulary as flat arrays, for a file or a pickle."""
+
     utf8: NDArray[np.uint8]  # the words, end to end
     word_ends: Longs
     # For each length from 2: rows of (prefix, last word), numbered within their own lengths.

@@ -24,6 +24,8 @@ _VALUES: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class Weighting:
+    """How a feature's count in a text becomes its value."""
+
     value: Literal["count", "binary", "log"]
     uses_idf: bool = False
     # "known": unit length after the idf, over known features, as in TfidfTransformer.

@@ -23,6 +23,8 @@ from guileless.members.table import KnownFeatures
 
 
 class Corpus:
+    """Holds each row's features, and the counts of all rows, from which a fold's are taken."""
+
     def __init__(
         self,
         texts: Texts,

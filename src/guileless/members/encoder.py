@@ -30,9 +30,8 @@ from guileless.members.logistic import (
     update_logistic,
 )
 from guileless.members.terms import DenseTerm
-from guileless.progress import Work
 from guileless.schema import EncoderUse
-from guileless.threads import map_on_threads
+from guileless.work import Work, map_on_threads
 
 _STAGE = "Fitting to vectors"
 _LARGEST = 1e30  # of a stored number
@@ -158,6 +157,8 @@ def _kept(targets: Mask, exclusive: bool, ranks: Floats | Ints) -> Ints:
 
 
 class StoredEncoder(TypedDict):
+    """An `EncoderFamily`, but for its arrays."""
+
     encoder: EncoderRecord
     exclusive: bool
     prior_variance: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]

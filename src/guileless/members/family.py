@@ -18,8 +18,8 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.arrays import CheckedArrays
 from guileless.members.terms import DenseTerm, Formula, KnownWords, Term
-from guileless.progress import Work
 from guileless.schema import EncoderUse
+from guileless.work import Work
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
@@ -29,6 +29,8 @@ Pass = Callable[[], Iterator[Rows]]  # each call reads the same rows of a file
 
 
 class Fold(NamedTuple):
+    """The numbers of the rows to fit on, and of those to score."""
+
     train: Ints
     test: Ints
 

@@ -20,6 +20,8 @@ _MAX_STEPS = 300
 
 
 class Logistic(NamedTuple):
+    """A fitted model: scores = (vector - centre) @ weights + bias."""
+
     centre: Floats  # the mean vector, whose scores are the bias
     weights: Floats  # [dimension, class]
     bias: Floats

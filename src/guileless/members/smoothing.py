@@ -21,6 +21,8 @@ from guileless.members.table import Table
 
 
 class LogProbabilities(NamedTuple):
+    """log P(w | c) = per_class[c] + per_feature[w] + per_cell[w, c], where an empty cell is 0."""
+
     per_class: Floats
     per_cell: Floats
     # The same for every class, so no prediction needs it, and it is worked out only on request.

@@ -31,6 +31,8 @@ _TEXTS_AT_ONCE = 1 << 14
 
 
 class DenseTerm(NamedTuple):
+    """The part of the logits that is (the text's vector - centre) @ weights."""
+
     embedder: "Embedder"
     centre: Floats  # the training texts' mean vector, which pushes no way
     weights: Floats  # [dimension, class]
@@ -74,6 +76,8 @@ class Spelling(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Term:
+    """One sum over a row's features, as in the formula at the top of this file."""
+
     space: FeatureSpace
     ngram_range: NgramRange
     value: Literal["count", "binary", "log"]  # the count, 1, or 1 + log(count)
@@ -104,6 +108,8 @@ HeadName = Literal["softmax", "sigmoid"]
 
 @dataclass(frozen=True, eq=False)
 class Formula:
+    """A whole model: its terms, a bias for each class, and its decision rule."""
+
     terms: Sequence[Term]
     bias: Floats
     known: KnownWords

@@ -14,6 +14,8 @@ if TYPE_CHECKING:  # A frozen model opens without msgspec, which the record need
 
 @dataclass(frozen=True)
 class Facts:
+    """A model's columns, its forecast and its promises, as far as they still apply."""
+
     columns: "ColumnRecord | None" = None
     metric: str | None = None
     forecast: "Forecast | None" = None  # None too if it no longer applies

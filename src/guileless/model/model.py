@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from guileless.arrays import Floats, Ints, Labels, Mask
+from guileless.arrays import Ints, Labels, Mask
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.lazy import lazy
@@ -17,7 +17,6 @@ from guileless.members.terms import Formula
 from guileless.model import staleness
 from guileless.model.facts import Facts
 from guileless.model.record import HeldOutSummary, Record
-from guileless.model.scores import best_class
 from guileless.model.stack import Stack
 
 
@@ -167,10 +166,6 @@ class Model:
             return None
         plain = replace(NaiveBayes.of(settings, counts, self.seen), against_rest=self.is_multilabel)
         return Model(self.classes, plain, Stack(settings, head=self.stack.head))
-
-    def decide(self, logits: Floats) -> Ints:
-        log_factors = self.stack.log_factors
-        return best_class(logits if log_factors is None else logits + log_factors)
 
 
 def rows_by_label(classes: Labels, class_rows: Ints) -> dict[str, int]:

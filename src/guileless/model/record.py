@@ -39,6 +39,8 @@ class Arguments(TypedDict):
 
 
 class SearchRecord(TypedDict):
+    """The search's results, as `cv_results_` shows them. `split_scores` is [candidate, fold]."""
+
     metric: str
     params: list[Params]
     split_scores: list[list[Finite | None]]
@@ -85,6 +87,8 @@ class ShareRecord(TypedDict):
 
 
 class HeldOutSummary(TypedDict):
+    """What predicting and surveying need to know of the held-out rows."""
+
     routing: Routing | None
     familiarity: Familiarity | None
     shares: ShareRecord | None
@@ -92,6 +96,8 @@ class HeldOutSummary(TypedDict):
 
 @dataclass(frozen=True)
 class Record:
+    """How a model was trained, what that measured, and how much it has changed since."""
+
     search: SearchRecord | None = None
     report: ReportData | None = None
     columns: ColumnRecord | None = None

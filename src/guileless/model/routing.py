@@ -12,6 +12,8 @@ Threshold = float | None
 
 
 class Routing(TypedDict):
+    """The least confidence at which each class is answered."""
+
     precision: float  # that was asked for
     threshold: Threshold
     # For classes that fell short of it. By label, so that it outlasts a change of classes.

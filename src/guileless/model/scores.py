@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from guileless.arrays import Floats, Ints
+from guileless.arrays import Floats, Ints, Targets
 
 # Scores this close are tied. Rounding, which differs between a sum and a difference of
 # tables, then can't decide a prediction.
@@ -19,7 +19,7 @@ def log_softmax(scores: Floats) -> Floats:
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
-def set_confidence(given: Ints, p: Floats) -> Floats:
+def set_confidence(given: Targets, p: Floats) -> Floats:
     """The chance that a row has exactly the labels given, taking the labels to be independent."""
     return np.where(given, p, 1 - p).prod(-1)
 

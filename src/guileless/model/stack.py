@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Labels
+from guileless.arrays import Floats, Ids, Ints, Labels
 from guileless.members.against_rest import prior_log_odds
 from guileless.members.counts import Counts
 from guileless.members.family import NAIVE_BAYES, Family
@@ -20,6 +20,7 @@ from guileless.members.naive_bayes import NaiveBayes
 from guileless.members.settings import Settings
 from guileless.members.smoothing import class_bias
 from guileless.members.terms import Formula, HeadName, Term
+from guileless.model.scores import best_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,10 @@ class Stack:
     def others(self) -> list[str]:
         """The members beside Naive Bayes."""
         return [name for name in self.weights if name != NAIVE_BAYES]
+
+    def best_class(self, logits: Floats) -> Ints:
+        """Each row's answer under a softmax."""
+        return best_class(logits if self.log_factors is None else logits + self.log_factors)
 
     def relabelled(self, new_label: Ids, classes: int) -> "Stack":
         """Class c becomes new_label[c], or goes at -1. A new one has no offset or factor."""

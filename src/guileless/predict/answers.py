@@ -10,7 +10,7 @@ from guileless.errors import InputError
 from guileless.features.inputs import Inputs
 from guileless.features.label_sets import LabelLists
 from guileless.predict.predictor import Predictions, Predictor, Routed
-from guileless.threads import thread_count
+from guileless.work import thread_count
 
 
 @dataclass(frozen=True)

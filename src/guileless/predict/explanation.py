@@ -12,8 +12,8 @@ from guileless.arrays import Floats
 from guileless.errors import InputError
 from guileless.features.inputs import Inputs
 from guileless.model.scores import best_class, log_softmax, sigmoid
+from guileless.phrases import printable
 from guileless.predict.tables import PackedFormula
-from guileless.printable import printable
 
 _ENCODER_WORD = "(the encoder)"
 

@@ -20,8 +20,8 @@ from guileless.arrays import Labels
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
+from guileless.features.spaces import ValueSplitter
 from guileless.features.tokenizer import Tokenizer
-from guileless.features.values import ValueSplitter
 from guileless.members.terms import DenseTerm
 from guileless.model.facts import Facts
 from guileless.own_files import FROZEN_SIGNATURE
@@ -36,6 +36,8 @@ _Bytes = NDArray[np.uint8]
 
 
 class Frozen(NamedTuple):
+    """All that a frozen file holds."""
+
     classes: Labels
     formulas: list[PackedFormula]  # the second, if any, is for bare texts
     facts: Facts

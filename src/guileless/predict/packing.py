@@ -42,6 +42,8 @@ class Block(NamedTuple):
 
 
 class _Features(NamedTuple):
+    """The part of a vocabulary that a term reads."""
+
     vocabulary: Vocabulary
     ngram_range: NgramRange
     are_grams: bool = False

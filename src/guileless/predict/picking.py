@@ -13,7 +13,7 @@ from guileless.features.tokenizer import Tokenizer
 from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_PICKS
 from guileless.predict.predictor import Predictor
-from guileless.progress import Notify
+from guileless.work import Notify
 
 if TYPE_CHECKING:  # Predicting with a frozen model needn't load it.
     from guileless.model.model import Model
@@ -24,6 +24,8 @@ _READ = 2_000  # characters of each candidate, to judge its likeness to the othe
 
 
 class _Candidate(NamedTuple):
+    """A row that may be picked, and how unsure the model is of it."""
+
     unsure: float
     row: int
     text: str

@@ -22,7 +22,7 @@ from guileless.model.scores import set_confidence, sigmoid
 from guileless.own_files import is_frozen
 from guileless.predict.frozen import Frozen, read_frozen
 from guileless.predict.tables import PackedFormula
-from guileless.threads import thread_count
+from guileless.work import thread_count
 
 # A frozen model must open quickly, so what only a full one needs is imported where it is used.
 if TYPE_CHECKING:

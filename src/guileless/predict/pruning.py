@@ -30,6 +30,8 @@ _FALLBACK_WORTH = 0.1  # it answers only for bare texts
 
 
 class Pruned(NamedTuple):
+    """The formulas once they fit the size, and how many features that left."""
+
     formulas: list[PackedFormula]
     features: int
     features_kept: int
@@ -68,6 +70,8 @@ def prune(
 
 
 class _PricedTable:
+    """A table with what each weight is worth, so that it can be cut at any level."""
+
     def __init__(
         self,
         table: ColumnTable,

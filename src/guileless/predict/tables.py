@@ -52,6 +52,8 @@ class Channel(NamedTuple):
 
 
 class ColumnTable(NamedTuple):
+    """One column's features under one tokenizer: a hash index, and a record of weights for each."""
+
     column: str | None
     tokenizer: Tokenizer
     shortest: int
@@ -68,12 +70,16 @@ class ColumnTable(NamedTuple):
 
 
 class KnownSlot(NamedTuple):
+    """The slot whose sum is a row's number of known words."""
+
     table: int
     slot: int
     length: int
 
 
 class PackedFormula(NamedTuple):
+    """A `Formula` as the core's kernel reads it."""
+
     secret: tuple[int, int]  # that the features' keys are made with
     tables: list[ColumnTable]
     known: KnownSlot

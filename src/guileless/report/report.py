@@ -1,4 +1,4 @@
-"""The report as an object."""
+"""The report and the survey as objects, which print, save and show in a notebook."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from guileless.atomic import replacing
 from guileless.errors import InputError
 from guileless.features.texts import Texts
 from guileless.own_files import refuse_replacing_model
-from guileless.schema import ReportData
+from guileless.schema import ReportData, SurveyData
 
 
 class Report:
@@ -85,3 +85,36 @@ def save_report(data: ReportData, path: Path, texts: dict[int, str] | None) -> N
         content = render_page(data, texts)
     with replacing(path) as temporary:
         temporary.write_text(content, "utf-8", "backslashreplace")
+
+
+class Survey:
+    """What a set of rows holds. It prints as a summary and shows as a page in a notebook."""
+
+    def __init__(self, data: SurveyData) -> None:
+        self._data = data
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, in JSON's types: what `survey --json` prints."""
+        return cast(dict[str, Any], deepcopy(self._data))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained HTML page, or JSON if the name ends in `.json`."""
+        from guileless.report.html.survey import render_survey
+
+        is_json = Path(path).suffix.lower() == ".json"
+        content = json.dumps(self._data, indent=1) if is_json else render_survey(self._data)
+        refuse_replacing_model(path)
+        with replacing(Path(path)) as temporary:
+            temporary.write_text(content, "utf-8", "backslashreplace")
+
+    def __repr__(self) -> str:
+        from guileless.report.terminal import plain_text
+        from guileless.report.terminal.survey import render_survey
+
+        return plain_text(lambda width: render_survey(self._data, width))
+
+    def _repr_html_(self) -> str:
+        from guileless.report.html.page import in_frame
+        from guileless.report.html.survey import render_survey
+
+        return in_frame(render_survey(self._data))

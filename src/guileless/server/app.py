@@ -16,13 +16,13 @@ from guileless import __version__
 from guileless.errors import InputError
 from guileless.limits import MAX_BODY_BYTES, MAX_EXPLAIN_BYTES
 from guileless.predict.queries import columns_read
-from guileless.progress import Notify
 from guileless.server import bodies
 from guileless.server.answering import Answerer
 from guileless.server.bodies import to_json
 from guileless.server.metrics import Meters
 from guileless.server.page import page_response
 from guileless.server.watching import WatchedModel
+from guileless.work import Notify
 
 _JSON = "application/json"
 _REFUSALS: dict[int | str, dict[str, Any]] = {

@@ -38,6 +38,8 @@ class Prediction:
 
 @dataclass
 class PredictResponse:
+    """One prediction for each row sent, in order."""
+
     predictions: list[Prediction]
 
 
@@ -85,11 +87,15 @@ class ModelResponse:
 
 @dataclass
 class HealthResponse:
+    """The server is up, and has a model."""
+
     status: str
 
 
 @dataclass
 class ErrorResponse:
+    """Why the request was refused."""
+
     error: str
 
 

@@ -6,15 +6,17 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from guileless.model.familiarity import UNFAMILIAR
+from guileless.phrases import printable
 from guileless.predict.predictor import Routed
 from guileless.predict.queries import Reply
-from guileless.printable import printable
 from guileless.server.watching import WatchedModel
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Meters:
+    """The server's counters, in a registry of their own."""
+
     def __init__(self, model: WatchedModel) -> None:
         self._model, self._registry = model, CollectorRegistry()
         ProcessCollector(registry=self._registry)

@@ -10,9 +10,9 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from guileless.errors import InputError
 from guileless.limits import MAX_HEADER_BYTES
-from guileless.progress import Notify
 from guileless.server.app import create_app
 from guileless.server.watching import WatchedModel
+from guileless.work import Notify
 
 _SECONDS_TO_FINISH = 5
 

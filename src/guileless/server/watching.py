@@ -13,13 +13,15 @@ from guileless.errors import InputError
 from guileless.predict.answers import Asked
 from guileless.predict.predictor import Predictor
 from guileless.predict.queries import try_out
-from guileless.progress import Notify
+from guileless.work import Notify
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_BETWEEN_TRIES = 30  # The cause may lie outside the file, as with too little memory.
 
 
 class Served(NamedTuple):
+    """The model in use, and the checksum of the file that it came from."""
+
     predictor: Predictor
     checksum: str
 

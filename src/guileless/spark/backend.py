@@ -12,7 +12,6 @@ from guileless.members.family import Validated
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
-from guileless.progress import Notify
 from guileless.spark import passes
 from guileless.spark.counting import Budget, count
 from guileless.spark.folds import dealt_folds, plan_folds
@@ -26,9 +25,12 @@ from guileless.tuning.grids import LISTED_RATIOS, Candidate, at_listed_ratios
 from guileless.tuning.metrics import Tallies
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
+from guileless.work import Notify
 
 
 class SparkBackend:
+    """A `Backend` that trains Naive Bayes alone, with one label a row."""
+
     head, refits = SoftmaxHead(), None
 
     def __init__(self, rows: Frame, budget: Budget) -> None:

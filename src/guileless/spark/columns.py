@@ -11,6 +11,8 @@ _TIMES = (types.NumericType, types.DateType, types.TimestampType, types.Timestam
 
 
 class ColumnNames(NamedTuple):
+    """The user's name for the column in each role."""
+
     text: str
     label: str
     group: str | None

@@ -14,7 +14,6 @@ from guileless.errors import InputError, Notice
 from guileless.members.settings import DEFAULTS, Settings, check_parameter
 from guileless.model.learning import usable
 from guileless.model.model import Model
-from guileless.progress import Work
 from guileless.spark.backend import SparkBackend
 from guileless.spark.columns import ColumnNames, require_classic_session, training_columns
 from guileless.spark.counting import Budget, count
@@ -26,6 +25,7 @@ from guileless.spark.persistence import EstimatorReader, EstimatorWriter
 from guileless.training.pipeline import train
 from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
+from guileless.work import Work
 
 
 class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):

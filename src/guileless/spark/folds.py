@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import isfinite
 from typing import Any
 
 import numpy as np
+from pyspark.sql import DataFrame, functions
 
 from guileless.arrays import Floats, Hashes, Ints, Longs, Mask
 from guileless.errors import InputError
 from guileless.features.sampling import scramble
 from guileless.limits import MAX_FOLDS
 from guileless.spark import passes
-from guileless.spark.frame import Frame, changed_rows
-from guileless.spark.slabs import Slab
-from guileless.spark.times import find_cuts
-from guileless.tuning.folds import encode_groups
-from guileless.tuning.validation import Scheme, plan_validation
+from guileless.spark.frame import Frame, Slab, changed_rows
+from guileless.tuning.folds import Scheme, encode_groups, forward_cuts, plan_validation
+
+BINS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,3 +119,39 @@ def _part_by_time(cuts: Floats, batch: Slab) -> Ints:
     times = batch.column("time")
     block = np.searchsorted(cuts, times, "right") - 1
     return np.select([np.isnan(times), block < 0], [len(cuts) + 1, len(cuts)], block)
+
+
+def find_cuts(frame: DataFrame, count: int) -> Floats:
+    """Cut between bins of times, then split the bins beside a cut until each holds one time."""
+    dated = frame.select("time").dropna()
+    bins = np.array(dated.agg(*_summary()).collect(), float)  # rows of (first, last, size)
+    if bins[0, 2] and not isfinite(bins[0, 1] - bins[0, 0]):
+        raise InputError("timeCol holds an infinite time. Make it null, or drop those rows.")
+    beside = np.array([0])
+    while True:
+        wide = beside[bins[beside, 0] < bins[beside, 1]]
+        if len(wide):
+            bins = np.concatenate([np.delete(bins, wide, 0), _split(dated, bins[wide])])
+            bins = bins[np.argsort(bins[:, 0])]
+        cuts = forward_cuts(bins[:, 0], bins[:, 2].astype(np.int64), count)
+        if len(wide) == 0:
+            return cuts
+        after = np.searchsorted(bins[:, 0], cuts)
+        beside = np.union1d(after - 1, after)
+
+
+def _summary() -> list[object]:
+    return [functions.min("time"), functions.max("time"), functions.count("time")]
+
+
+def _split(dated: DataFrame, bins: Floats) -> Floats:
+    time = functions.col("time")
+    places = [
+        functions.when(
+            time.between(first, last),
+            functions.floor((time - first) / (last - first) * BINS) + number * (BINS + 1),
+        )
+        for number, (first, last, _) in enumerate(bins.tolist())
+    ]
+    placed = dated.withColumn("place", functions.coalesce(*places)).dropna()
+    return np.array(placed.groupBy("place").agg(*_summary()).drop("place").collect(), float)

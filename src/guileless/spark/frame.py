@@ -1,25 +1,85 @@
-"""The training rows as the driver knows them: their classes, their number, and a sample."""
+"""The training rows: in slabs, as an executor sees them, and in outline, as the driver does."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, functions
 
-from guileless.arrays import Labels, Longs
+from guileless.arrays import Hashes, Ids, Labels, Longs
 from guileless.errors import InputError
 from guileless.features.labels import sorted_classes
+from guileless.features.texts import Texts
+from guileless.features.tokenizer import Tokenizer
 from guileless.limits import MAX_CLASSES
-from guileless.training.sample import sample_size
+from guileless.training.large_files import sample_size
+from guileless.tuning.folds import unit_keys
 
+# Each batch costs a walk over the count table, so Arrow's small ones are joined.
+_BYTES_AT_ONCE = 32 << 20
+_SCORES_AT_ONCE = 1 << 22
 _MOST_IDENTICAL_ROWS = 1_000
 ROWS_PER_REDUCER = 200_000
 _MOST_REDUCERS = 256
 _NUMPY_TYPES = {"tinyint": "i1", "smallint": "i2", "int": "i4", "float": "f4"}
 
 
+class Slab:
+    """A batch of training rows on an executor, as an Arrow table."""
+
+    def __init__(self, table: pa.Table, classes: Labels) -> None:
+        self.table, self.classes = table, classes
+
+    def column(self, name: str) -> np.ndarray:
+        return self.table[name].to_numpy()
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts(self.table["text"])
+
+    @cached_property
+    def labels(self) -> Ids:
+        column = self.table["label"]
+        codes = pc.index_in(column, pa.array(self.classes.tolist(), column.type))
+        if codes.null_count:
+            raise changed_rows()
+        return np.array(codes.to_numpy(), np.int32)
+
+    @cached_property
+    def fingerprints(self) -> Hashes:
+        return Tokenizer().fingerprints(self.texts, 1)
+
+    @cached_property
+    def groups(self) -> list[str | None] | None:
+        return self.table["group"].to_pylist() if "group" in self.table.column_names else None
+
+    @cached_property
+    def keys(self) -> Hashes:
+        """Equal for rows that belong together: those of a group, or else copies of a text."""
+        return unit_keys(self.groups, self.fingerprints)
+
+
+def slabs(batches: Iterable[pa.RecordBatch], classes: Labels) -> Iterator[Slab]:
+    waiting: list[pa.RecordBatch] = []
+    size = rows = 0
+    for batch in batches:
+        waiting.append(batch)
+        size, rows = size + batch.nbytes, rows + batch.num_rows
+        if size >= _BYTES_AT_ONCE or rows * len(classes) >= _SCORES_AT_ONCE:
+            yield Slab(pa.Table.from_batches(waiting), classes)
+            waiting, size, rows = [], 0, 0
+    if rows:
+        yield Slab(pa.Table.from_batches(waiting), classes)
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """The training DataFrame, with what one pass over it found."""
+
     frame: DataFrame  # the training columns, `row_hash` (a hash of them) and `sampled`
     classes: Labels
     class_rows: Longs

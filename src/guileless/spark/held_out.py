@@ -13,18 +13,16 @@ from guileless.errors import InputError
 from guileless.members.settings import Settings
 from guileless.members.smoothing import class_bias
 from guileless.spark import passes
-from guileless.spark.frame import Frame, require_same_rows
+from guileless.spark.frame import Frame, Slab, require_same_rows
 from guileless.spark.scoring import FoldResult
-from guileless.spark.slabs import Slab
 from guileless.spark.sweeping import SlabSweep
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.naive_bayes import centred
-from guileless.tuning.folds import encode_groups
+from guileless.tuning.folds import cross_fitting, encode_groups, resampling_units
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers
 from guileless.tuning.penalty import Crossings
 from guileless.tuning.search import Ranking, Search
-from guileless.tuning.validation import cross_fitting, resampling_units
 
 
 def rows_sampled(results: Sequence[FoldResult]) -> int:

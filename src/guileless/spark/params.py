@@ -14,6 +14,8 @@ def optional_name(value: Any) -> str | None:
 
 
 class PredictionParams(Params):
+    """The columns that a stage reads and writes."""
+
     textCol = declare("textCol", "the column of raw text", TypeConverters.toString)
     predictionCol = declare("predictionCol", "the predicted label", TypeConverters.toString)
     confidenceCol = declare("confidenceCol", "that label's probability", TypeConverters.toString)

@@ -15,6 +15,8 @@ def parted_labels(labels: Ids, part: Ints, parts: int) -> Ids:
 
 
 class PartedCounts:
+    """Counts with a column for each (class, part), from which any fold's can be summed."""
+
     def __init__(self, counts: Counts, parts: int) -> None:
         self._counts, self._parts, self.vocabulary = counts, parts, counts.vocabulary
 

@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 
 from guileless.arrays import Labels
 from guileless.errors import InputError
-from guileless.spark.slabs import Slab, slabs
+from guileless.spark.frame import Slab, slabs
 
 _SCHEMA = "key long, size long, value binary"
 Parcels = Iterator[pa.RecordBatch]

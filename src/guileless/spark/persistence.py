@@ -25,6 +25,8 @@ class EstimatorWriter(DefaultParamsWriter):
 
 
 class EstimatorReader(DefaultParamsReader):
+    """Loads the estimator, and turns its grid back from JSON."""
+
     def load(self, path: str) -> Any:
         estimator = super().load(path)
         grid = _converted(estimator.getOrDefault("paramGrid"), params_from_json)
@@ -53,6 +55,8 @@ class ModelWriter(DefaultParamsWriter):
 
 
 class ModelReader(DefaultParamsReader):
+    """Loads the stage, and joins the pieces of its model file."""
+
     def load(self, path: str) -> Any:
         stage = super().load(path)
         stored = self.sparkSession.read.parquet(posixpath.join(path, "data"))

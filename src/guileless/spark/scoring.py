@@ -9,8 +9,7 @@ import numpy as np
 from guileless.arrays import Floats, Ints, Longs
 from guileless.limits import MAX_CROSSINGS
 from guileless.spark import passes
-from guileless.spark.frame import Frame, require_same_rows
-from guileless.spark.slabs import Slab
+from guileless.spark.frame import Frame, Slab, require_same_rows
 from guileless.spark.sweeping import SlabSweep
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Metric, Scorer, Tallies
@@ -36,6 +35,8 @@ class SampledDecisions(NamedTuple):
 
 @dataclass(eq=False)
 class FoldResult:
+    """What the executors found for one fold, added up."""
+
     # [candidate, 3, class]: a candidate's `Tallies`, at the lowest ratio if it searches for one.
     # They stay 0 if it knew no feature.
     tallies: Floats

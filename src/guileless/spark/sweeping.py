@@ -10,7 +10,7 @@ from guileless.features.encoded import Encoded
 from guileless.features.tokenizer import Tokenizer
 from guileless.spark.counting import Tables
 from guileless.spark.folds import Folds
-from guileless.spark.slabs import Slab
+from guileless.spark.frame import Slab
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
 
@@ -24,6 +24,8 @@ class FoldModels:
 
 
 class SlabSweep:
+    """A slab, tokenised once for each tokenizer that the candidates use."""
+
     def __init__(self, models: FoldModels, batch: Slab, candidates: Sequence[Candidate]) -> None:
         self._models, self._batch, self._candidates = models, batch, candidates
         self._teams = grouped(range(len(candidates)), lambda i: candidates[i].settings.tokens)

@@ -29,12 +29,12 @@ from guileless.model.stack import Stack
 from guileless.schema import Addition, MemberScore
 from guileless.stack.held_out import HeldOut
 from guileless.stack.tally import Tally
+from guileless.tuning.folds import Validation
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Metric
 from guileless.tuning.plan import Objective, Plan
 from guileless.tuning.search import Search
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Validation
 
 Step = Literal["winner", "calibration", "blend", "stack", "decision rule"]
 
@@ -84,6 +84,14 @@ class SearchNoise(NamedTuple):
     differences: dict[int, float] | None
 
 
+class Doubts(NamedTuple):
+    """Rows whose labels look wrong, worst first."""
+
+    rows: Ints
+    suggested: Targets
+    doubt: Floats  # from 0 to 1
+
+
 class Head(Protocol):
     """It has no state. `stack/heads.py` picks one."""
 
@@ -94,6 +102,12 @@ class Head(Protocol):
 
     def probabilities(self, logits: NDArray[Any]) -> Floats:
         """The link function."""
+
+    def decide(self, stack: Stack, p: Floats) -> tuple[Targets, Floats]:
+        """Each row's answer under the stack's decision rule, and the chance that it is right."""
+
+    def doubts(self, stack: Stack, p: Floats, truth: Targets) -> Doubts:
+        """The rows whose labels these held-out probabilities speak against."""
 
     def label_keys(self, labels: Sparse, seen: SeenRows) -> Ids:
         """Each row's labels as `seen` would hold them. They may include classes that it lacks."""

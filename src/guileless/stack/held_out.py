@@ -12,9 +12,9 @@ from guileless.arrays import Floats, Ints, Mask, Singles, Targets
 from guileless.features.label_sets import label_pairs
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
+from guileless.tuning.folds import Scheme, Validation, cross_fitting, resampling_units
 from guileless.tuning.metrics import Metric, Scorer
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Scheme, Validation, cross_fitting, resampling_units
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from guileless.arrays import Arrays
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
+from guileless.members.against_rest import is_possible_against_rest
 from guileless.members.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
 from guileless.members.family import NAIVE_BAYES
 from guileless.members.naive_bayes import NaiveBayes
@@ -26,20 +27,17 @@ from guileless.own_files import is_frozen
 from guileless.storage.container import FORMAT_VERSION, read_arrays, write_arrays
 from guileless.storage.description import (
     Description,
-    params_from_json,
-    params_to_json,
-    settings_from_json,
-)
-from guileless.storage.multilabel import check_multilabel
-from guileless.storage.old_formats import upgraded
-from guileless.storage.stacks import (
     blend_from_json,
     blend_to_json,
     family_from_arrays,
     family_to_arrays,
+    params_from_json,
+    params_to_json,
+    settings_from_json,
     stack_from_arrays,
     stack_to_arrays,
 )
+from guileless.storage.old_formats import upgraded
 from guileless.tuning.metrics import METRICS
 
 _BASELINE = "baseline_"
@@ -185,3 +183,24 @@ def _summary(summary: HeldOutSummary | None) -> HeldOutSummary | None:
     if summary and summary["routing"]:
         check_routing(summary["routing"])
     return summary
+
+
+def check_multilabel(model: Model) -> None:
+    stacks, record = model.stacks, model.record
+    require(len({stack.head for stack in stacks}) == 1, "its stacks have different heads")
+    if not model.is_multilabel:
+        require(record.label_form is None, "it names a form for labels that it can't give")
+        return
+    require(all(stack.log_factors is not None for stack in stacks), "its thresholds are missing")
+    blended = [each.settings for each in model.naive_bayes.blend]
+    require(blended == [model.settings], "its stack has other settings")
+    settings = model.settings
+    is_known = settings.view in [("binary", (1, longest), 1) for longest in (1, 2)]
+    require(is_known and settings.tokens.is_usual, "its settings are unknown")
+    require(settings.smoothing != "penalty" and settings.balance == "none", "its settings are odd")
+    require(is_possible_against_rest(model.counts), "its counts contradict each other")
+    require(set(model.counts.sums) <= {model.settings.untuned().view}, "it has unknown counts")
+    require(model.naive_bayes.baseline_counts is None, "it has parts to spare")
+    require(record.search is not None, "its search is missing")
+    if form := record.label_form:
+        require(sorted(form["order"]) == list(range(len(model.classes))), "a label is missing")

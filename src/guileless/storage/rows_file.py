@@ -17,8 +17,7 @@ import pyarrow.parquet as pq
 from guileless.arrays import Floats, Ints, Labels
 from guileless.errors import require
 from guileless.features.cells import storable
-from guileless.features.inputs import Inputs
-from guileless.features.joining import join_texts
+from guileless.features.inputs import Inputs, join_texts
 from guileless.features.label_sets import as_mask, label_sets
 from guileless.features.row_store import InputSource, RowStore
 from guileless.features.sparse import Sparse

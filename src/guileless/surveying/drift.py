@@ -1,13 +1,16 @@
-"""Checks that new rows are still like those the model was trained on."""
+"""Checks that new rows are still like those the model was trained on, and their new words."""
 
+from collections import Counter
 from statistics import NormalDist
 
 import numpy as np
 
 from guileless.arrays import Floats, Mask
+from guileless.features.texts import Texts
 from guileless.model.familiarity import Familiarity, usual_share
+from guileless.model.model import Model
 from guileless.phrases import listing
-from guileless.schema import Finding
+from guileless.schema import Finding, NewWord
 from guileless.tuning.distributions import wilson_bound
 
 DRIFT_CODES = ("unfamiliar-texts", "accuracy-fell")  # those that fail a check
@@ -18,6 +21,9 @@ _FALSE_ALARMS = 0.01
 _TIMES_THE_USUAL = 2
 _WORTH_OF_ACCURACY = 0.05
 _ADVICE = "Label some of these rows (predict --pick chooses them), and train again."
+_LISTED = 20
+_LEAST_ROWS = 2
+_REMEMBERED = 100_000  # the commonest so far; a file has no end of rare ones
 
 
 def _z(checks: int = 1) -> float:
@@ -83,3 +89,29 @@ def labels_not_random(confidence: Floats, is_labelled: Mask) -> Finding | None:
         advice="The shares and their intervals hold only for labels on rows drawn at random.",
         evidence={"labelled": float(some.mean()), "others": float(rest.mean())},
     )
+
+
+class NewWords:
+    """Counts the words that a model never met, batch by batch."""
+
+    def __init__(self, model: Model, threads: int) -> None:
+        self._tokenizer, self._known = model.tokenizer, model.counts.vocabulary.up_to(1)
+        self._threads = threads
+        self._rows: Counter[str] = Counter()
+
+    def add(self, texts: Texts) -> None:
+        words, encoded, _ = self._tokenizer.learn(texts, 1, self._threads)
+        new = np.flatnonzero(self._known.union(words)[2] >= len(self._known))
+        rows = np.bincount(encoded.feature, minlength=len(words))[new]
+        self._rows.update(dict(zip(words.names(new), rows.tolist(), strict=True)))
+        if len(self._rows) > 2 * _REMEMBERED:
+            self._rows = Counter(dict(self._rows.most_common(_REMEMBERED)))
+
+    def commonest(self) -> list[NewWord]:
+        """Numbers and signs are always new, and say nothing."""
+        found = [
+            (-rows, word)
+            for word, rows in self._rows.items()
+            if rows >= _LEAST_ROWS and any(map(str.isalpha, word))
+        ]
+        return [NewWord(word=word, rows=-rows) for rows, word in sorted(found)[:_LISTED]]

@@ -41,6 +41,8 @@ class Sampled(NamedTuple):
 
 
 class ShareEstimate(NamedTuple):
+    """Each class's share, with the low and high ends of its interval if one is known."""
+
     share: Floats
     bounds: tuple[Floats, Floats] | None
     from_labels: bool

@@ -17,11 +17,11 @@ from guileless.model.familiarity import UNFAMILIAR
 from guileless.model.model import Model
 from guileless.phrases import listing
 from guileless.predict.predictor import Predictor
-from guileless.progress import Notify
 from guileless.schema import ClassShare, Evaluation, Finding, SurveyData, SurveyPart
 from guileless.surveying import drift
+from guileless.surveying.drift import NewWords
 from guileless.surveying.estimates import LEAST_LABELLED, Sampled, estimate_shares
-from guileless.surveying.new_words import NewWords
+from guileless.work import Notify
 
 _ROWS_OF_EVERY_GROUP = 50
 
@@ -101,6 +101,8 @@ def take_survey(
 
 
 class _Read(NamedTuple):
+    """What one pass of predictions over the rows found."""
+
     p: Floats  # of the sampled rows only
     is_right: Mask  # of the labelled rows only: whether the model gave it exactly its labels
     confidence: Floats

@@ -14,17 +14,19 @@ from guileless.members.learners import LEARNERS, learner_of
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
-from guileless.progress import Notify, Progress, Work, no_progress
 from guileless.stack.heads import head_for
 from guileless.stack.held_out import HeldOut
 from guileless.training.pipeline import Holdout
+from guileless.tuning.folds import plan_validation
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import plan_validation
+from guileless.work import Notify, Progress, Work, no_progress
 
 
 class MemoryBackend:
+    """A `Backend` that tunes on all of its rows."""
+
     refits: Refits
 
     def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:

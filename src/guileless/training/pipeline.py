@@ -20,12 +20,12 @@ from guileless.model.learning import usable
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord, Record
 from guileless.predict.predictor import Predictor
-from guileless.progress import Notify, Work
 from guileless.stack.head import Head, Stacking
 from guileless.stack.held_out import HeldOut
 from guileless.stack.summary import summarise
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
+from guileless.work import Notify, Work
 
 
 class Holdout(NamedTuple):

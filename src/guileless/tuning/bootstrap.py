@@ -20,6 +20,8 @@ _RANKS = 500  # enough to resample a ROC curve by
 
 
 class Bootstrap:
+    """One set of resamples, on which any number of answers can be scored alike."""
+
     def __init__(self, scorer: Scorer, units: Ints, seed: int, samples: int = _SAMPLES) -> None:
         """Rows with one number in `units` are drawn together."""
         self._scorer = scorer

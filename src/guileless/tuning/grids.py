@@ -1,4 +1,4 @@
-"""Grids of settings, spelled out into candidates."""
+"""Grids of settings, spelled out into candidates, and which of those are blended into one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,17 +9,28 @@ from typing import Any
 import numpy as np
 
 from guileless.errors import InputError
-from guileless.limits import MAX_CANDIDATES
+from guileless.limits import MAX_BLEND_SCORES, MAX_CANDIDATES
 from guileless.members.settings import CHOICES, STRENGTH_OF, Settings, check_parameter
 
 Grid = dict[str, list[Any]]
 # Where the exact search for the ratio can't be had.
 LISTED_RATIOS = (1e-12, 1e-9, 1e-6, 1e-3, 0.01, 0.1, 0.3, 1.0)
 _STRENGTHS = set(STRENGTH_OF.values())
+# (smoothing, complement, strength). The candidates are fixed, so cross-fitting sees all that is
+# chosen. Weights of either sign on a light and a heavy smoothing cover those between as well.
+_BLENDED = {
+    ("additive", False, 0.1),
+    ("additive", True, 0.1),
+    ("additive", True, 3.0),
+    ("interpolated", False, 0.3),
+    ("interpolated", False, 0.9),
+}
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One point of a grid."""
+
     params: dict[str, Any]  # what the grid set
     settings: Settings
     searches_ratio: bool = False
@@ -198,3 +209,20 @@ def _candidate(params: dict[str, Any], base: Mapping[str, Any]) -> Candidate:
     searches = _is_auto("penalty_ratio", params.get("penalty_ratio"))
     ratio = {"penalty_ratio": 1.0} if searches else {}
     return Candidate(params, Settings.from_params({**base, **params, **ratio}), searches)
+
+
+def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -> list[Settings]:
+    """The candidates to blend, each with this many scores; none if they wouldn't fit in memory."""
+
+    def counting(s: Settings) -> tuple[Any, ...]:
+        return s.tokens, s.undersample_seed, s.min_df, s.ngram_range[0], s.view.adds_up
+
+    blend: dict[tuple[Any, ...], Settings] = {}
+    for each in tried:
+        kind = each.smoothing, each.complement, getattr(each, STRENGTH_OF[each.smoothing])
+        is_wanted = (
+            kind in _BLENDED and each.weighting != "count" and counting(each) == counting(winner)
+        )
+        if is_wanted and ((each.view, kind) not in blend or each.balance == "reweight"):
+            blend[each.view, kind] = each.without_prior
+    return list(blend.values()) if 2 <= len(blend) <= MAX_BLEND_SCORES // scores else []

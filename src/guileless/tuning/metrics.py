@@ -86,6 +86,8 @@ LEAST_LOG_PROBABILITY = float(np.log(np.finfo(float).eps))  # where scikit-learn
 
 
 class Metric(NamedTuple):
+    """A scoring by its scikit-learn name. Higher is always better."""
+
     name: str
     positive: int = 1  # the class that "f1" and "roc_auc" are about
 

@@ -12,11 +12,10 @@ from guileless.errors import InputError
 from guileless.members.settings import Settings, check_flag
 from guileless.members.smoothing import given_prior
 from guileless.model.record import Arguments, Record, SearchRecord
-from guileless.tuning.blend import blend_candidates
-from guileless.tuning.grids import Candidate, at_listed_ratios, expand
+from guileless.tuning.folds import check_fold_count
+from guileless.tuning.grids import Candidate, at_listed_ratios, blend_candidates, expand
 from guileless.tuning.metrics import Metric, check_metric
 from guileless.tuning.search import Ranking
-from guileless.tuning.validation import check_fold_count
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
@@ -41,6 +40,8 @@ class Objective(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
+    """Every option of a training, checked before any data is read."""
+
     grid: Any = "default"  # a name, a dict or a list of dicts
     base: dict[str, Any] = field(default_factory=dict)  # what the grid doesn't vary
     overrides: dict[str, Any] = field(default_factory=dict)  # of a named grid

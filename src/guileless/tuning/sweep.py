@@ -22,6 +22,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Scored(NamedTuple):
+    """One candidate's scores for some rows: evidence + bias."""
+
     candidate: int  # its position among those given
     evidence: Floats  # [row, class]; at ratio 1 for a candidate that searches the ratio
     unseen: Floats | None  # for such a candidate, the slope of each score in log ratio

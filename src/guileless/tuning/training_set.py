@@ -12,16 +12,17 @@ from guileless.members.corpus import Corpus
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
-from guileless.progress import Progress, no_progress
-from guileless.threads import map_on_threads
 from guileless.tuning.folds import encode_groups
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
+from guileless.work import Progress, map_on_threads, no_progress
 
 _ENTRIES_WORTH_THREADS = 50_000
 
 
 class TrainingSet:
+    """The rows with their corpora, from which any fold can be counted and scored."""
+
     def __init__(
         self,
         rows: Rows,

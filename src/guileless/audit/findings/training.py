@@ -1,8 +1,8 @@
 """Every check that a tuning run allows."""
 
 from guileless.audit.comparisons import Comparisons
-from guileless.audit.findings import classes, fields, in_order, predictions, rows, search, splits
-from guileless.audit.findings.labels import doubtful_labels
+from guileless.audit.findings import data as of_data
+from guileless.audit.findings import in_order, predictions, validation
 from guileless.audit.forecast import Estimate
 from guileless.audit.run import TrainingRun
 from guileless.schema import Evaluation, Finding
@@ -13,33 +13,38 @@ def training_findings(
 ) -> list[Finding]:
     """Without `compared`, it leaves out those that need refits or the rows themselves."""
     ranking, labels = run.search.ranking, run.model.classes.tolist()
-    lone = classes.one_group_class(compared.data, labels) if compared else None
+    lone = of_data.one_group_class(compared.data, labels) if compared else None
     named = lone["evidence"]["labels"] if lone else []
-    untested = classes.untested_class(run.held, labels, run.class_rows, named)
+    untested = of_data.untested_class(run.held, labels, run.class_rows, named)
     findings = [
         lone,
         untested,
-        rows.rare_class(labels, run.class_rows),
-        rows.giveaway_word(run.model.counts, labels),
+        of_data.rare_class(labels, run.class_rows),
+        of_data.giveaway_word(run.model.counts, labels),
         predictions.no_skill(estimate.forecast, held, has_untested=bool(lone or untested)),
         predictions.unknown_words(held, None),
     ]
     if run.head.is_exclusive:  # These assume that the classes compete for each row.
         findings += [
-            rows.imbalance(labels, run.class_rows),
-            doubtful_labels(run),
+            of_data.imbalance(labels, run.class_rows),
+            of_data.doubtful_labels(run),
             predictions.sink_class(held, "training"),
         ]
     if (differences := estimate.noise.differences) is not None:
-        findings += [search.tie(ranking, differences), search.grid_edge(ranking, differences)]
+        findings += [
+            validation.tie(ranking, differences),
+            validation.grid_edge(ranking, differences),
+        ]
     if compared:
         data = compared.data
         findings += [
-            fields.giveaway_field(data.rows, labels),
-            rows.duplicates(compared.copies, len(data.labels)) if compared.has_copies else None,
-            rows.conflicting_labels(data.fingerprints, data.rows.label_keys, data.rows.positions),
-            splits.drift(compared, estimate.noise),
-            splits.group_leak(compared, estimate.noise),
-            splits.row_order(compared, estimate.noise),
+            of_data.giveaway_field(data.rows, labels),
+            of_data.duplicates(compared.copies, len(data.labels)) if compared.has_copies else None,
+            of_data.conflicting_labels(
+                data.fingerprints, data.rows.label_keys, data.rows.positions
+            ),
+            validation.drift(compared, estimate.noise),
+            validation.group_leak(compared, estimate.noise),
+            validation.row_order(compared, estimate.noise),
         ]
     return in_order(findings)

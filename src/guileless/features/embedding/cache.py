@@ -32,6 +32,8 @@ def cache_path() -> Path:
 
 
 class VectorCache:
+    """One encoder's vectors, in a SQLite file that all encoders share."""
+
     def __init__(self, path: Path, encoder_checksum: str) -> None:
         self._path, self._salt = path, bytes.fromhex(encoder_checksum)
 

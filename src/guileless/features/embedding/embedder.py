@@ -23,7 +23,7 @@ from guileless.features.embedding.network import Network, cannot_run, open_netwo
 from guileless.features.embedding.record import EncoderRecord
 from guileless.features.texts import Texts
 from guileless.lazy import lazy
-from guileless.progress import Progress, no_progress
+from guileless.work import Progress, no_progress
 
 _STAGE = "Embedding"
 _TEXTS_TO_TIME = 32
@@ -52,6 +52,8 @@ class LearnedVectors:
 
 
 class Embedder(ABC):
+    """Turns texts into a [text, dimension] array, by a named encoder or a user's object."""
+
     @property
     @abstractmethod
     def name(self) -> str: ...

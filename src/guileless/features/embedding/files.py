@@ -44,6 +44,8 @@ class Procedure(NamedTuple):
 
 
 class EncoderFiles(NamedTuple):
+    """Where an encoder's files lie on this disk, and how they are to be run."""
+
     name: str  # on the hub, or a folder's absolute path
     revision: str | None  # the hub's commit
     weights: Path
@@ -99,6 +101,8 @@ def _fetch(name: str, revision: str | None) -> Path:
     from huggingface_hub.utils import tqdm
 
     class Silent(tqdm):
+        """A progress bar that shows nothing."""
+
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **options | {"disable": True})
 
@@ -135,6 +139,8 @@ def _fetch(name: str, revision: str | None) -> Path:
 
 
 class _Module(msgspec.Struct):
+    """An entry of sentence-transformers' modules.json."""
+
     type: str
     path: str = ""
 

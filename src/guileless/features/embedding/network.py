@@ -12,7 +12,7 @@ import numpy as np
 from guileless.arrays import Ints, Singles
 from guileless.errors import InputError
 from guileless.features.embedding.files import EXAMPLE, EncoderFiles
-from guileless.threads import map_on_threads
+from guileless.work import map_on_threads
 
 _TOKENS_IN_A_BATCH = 512
 _CHARACTERS_IN_A_TOKEN = 100  # at most, so that the rest of a long text needn't be split

@@ -19,7 +19,7 @@ from guileless.members.linear.lexicon import Lexicon, MaxFeatures
 from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.one_vs_rest import Indicators, OneVsRest
 from guileless.members.linear.svm import CharacterSvm, NbSvm, WordSvm
-from guileless.threads import map_on_threads
+from guileless.work import map_on_threads
 
 ALGORITHMS: Mapping[str, Algorithm] = {
     algorithm.name: algorithm for algorithm in (WordSvm(), CharacterSvm(), NbSvm(), FieldOdds())
@@ -36,6 +36,8 @@ class PendingFit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ColumnMembers:
+    """A column's lexicon, and the coefficients of each member that reads it."""
+
     lexicon: Lexicon
     coefficients: Mapping[str, Coefficients]  # by the name of their algorithm
 

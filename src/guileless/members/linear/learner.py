@@ -5,8 +5,7 @@ import numpy as np
 from guileless.arrays import Singles
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
-from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
-from guileless.features.values import bin_edges
+from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace, bin_edges
 from guileless.features.vocabulary import Vocabulary
 from guileless.limits import MAX_DENSE_CELLS, MAX_HELD_OUT_SCORES, MAX_LINEAR_CELLS
 from guileless.members.family import FoldedRows, Learner, Validated
@@ -17,7 +16,7 @@ from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.one_vs_rest import OneVsRest
 from guileless.members.linear.storage import linear_from_arrays, linear_to_arrays
 from guileless.members.linear.svm import CharacterSvm, NbSvm, WordSvm
-from guileless.progress import Work
+from guileless.work import Work
 
 _STAGE = "Fitting linear members"
 _DUALS_OF_ROW = 12  # about how many targets a row matters to, when there are many

@@ -49,6 +49,8 @@ class Grams(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
+    """The features that a column's members know, with the counts that give their idf."""
+
     space: FeatureSpace
     rows: int
     document_frequency: Ids  # the rows that have each feature

@@ -41,6 +41,8 @@ class FieldOdds(Algorithm):
 
 
 class _Counting:
+    """The `Fitting` of a field. Each step counts one fold."""
+
     def __init__(self, matrix: Sparse, by_value: Sparse, batch: Batch) -> None:
         self._matrix, self._by_value, self._batch = matrix, by_value, batch
         yes = batch.yes_rows

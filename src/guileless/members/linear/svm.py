@@ -26,6 +26,8 @@ from guileless.members.terms import Length, Spelling, Term
 
 
 class Svm(Algorithm):
+    """A one-vs-rest linear SVM. A subclass says how a row becomes a vector."""
+
     cost: ClassVar[float]  # C
     has_bias = True
 

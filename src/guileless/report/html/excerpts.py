@@ -14,11 +14,15 @@ _LONGEST_WORD = 20  # how far a cut may move to fall between words
 
 
 class Piece(NamedTuple):
+    """A stretch of an excerpt, which is marked if its words decided the prediction."""
+
     text: str
     deciding: bool
 
 
 class _Span(NamedTuple):
+    """Where a word lies in its text."""
+
     word: str
     start: int
     end: int

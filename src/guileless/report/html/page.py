@@ -18,7 +18,7 @@ from guileless import __version__
 from guileless.report import wording
 from guileless.report.html import formats, glossary
 from guileless.report.html.excerpts import excerpt
-from guileless.report.html.scale import Scale
+from guileless.report.html.formats import Scale
 from guileless.report.tables import chart_tables, shown_evaluation
 from guileless.schema import ReportData
 

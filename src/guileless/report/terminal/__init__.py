@@ -7,13 +7,16 @@ from typing import Literal
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from guileless.report.terminal.classes import classes_in_full
-from guileless.report.terminal.details import findings_in_full, gap_ladder, scores_in_full
-from guileless.report.terminal.fitting import fitted
-from guileless.report.terminal.layout import grid, text
+from guileless.report.terminal.classes import classes_in_full, routing_in_full
+from guileless.report.terminal.details import (
+    candidates_tried,
+    findings_in_full,
+    gap_ladder,
+    members_earnings,
+    scores_in_full,
+)
+from guileless.report.terminal.layout import fitted, grid, text
 from guileless.report.terminal.plain import plain_lines
-from guileless.report.terminal.routing import routing_in_full
-from guileless.report.terminal.search import candidates_tried, members_earnings
 from guileless.schema import ReportData
 
 __all__ = ["Depth", "as_plain_text", "grid", "plain_text", "render", "text"]

@@ -7,8 +7,8 @@ from guileless.audit.findings.predictions import best_guess
 from guileless.phrases import counted
 from guileless.report import wording
 from guileless.report.tables import shown_evaluation
-from guileless.report.terminal.fitting import WARNING, Entry, Need
-from guileless.report.terminal.routing import routing_lines
+from guileless.report.terminal.classes import routing_lines
+from guileless.report.terminal.layout import WARNING, Entry, Need
 from guileless.schema import ClassScores, Interval, ReportData
 
 _WEAKEST = 3

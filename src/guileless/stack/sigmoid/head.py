@@ -14,18 +14,19 @@ from guileless.members.family import Fold
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
-from guileless.model.scores import sigmoid
-from guileless.stack.head import SearchNoise, Stacking
+from guileless.model.scores import set_confidence, sigmoid
+from guileless.model.stack import Stack
+from guileless.stack.head import Doubts, SearchNoise, Stacking
 from guileless.stack.held_out import HeldOut
 from guileless.stack.sigmoid import naive_bayes
 from guileless.stack.sigmoid.stacker import SigmoidStacker
 from guileless.stack.sigmoid.tally import LabelCounts
+from guileless.tuning.folds import Validation
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Metric
 from guileless.tuning.plan import Objective, Plan
 from guileless.tuning.search import Ranking, Search
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Validation
 
 _METRICS = ("f1_macro", "f1_weighted")
 
@@ -39,6 +40,8 @@ def require_f1(metric: str) -> None:
 
 
 class SigmoidHead:
+    """For rows with any number of labels. Each label is a yes-or-no problem of its own."""
+
     is_exclusive = False
 
     def targets(self, labels: Sparse) -> Targets:
@@ -46,6 +49,21 @@ class SigmoidHead:
 
     def probabilities(self, logits: Floats) -> Floats:
         return sigmoid(logits.astype(float, copy=False))
+
+    def decide(self, stack: Stack, p: Floats) -> tuple[Targets, Floats]:
+        given = p > sigmoid(-np.asarray(stack.log_factors))
+        return given, set_confidence(given, p)
+
+    def doubts(self, stack: Stack, p: Floats, truth: Targets) -> Doubts:
+        """The rows with a label that is more likely wrong than right, or missing than not.
+
+        The model must also disagree, or a rare label would be doubted where it is rightly given.
+        """
+        against = np.where(truth, 1 - p, p)
+        is_doubted = (against > 0.5) & (self.decide(stack, p)[0] != truth)
+        doubt = (against * is_doubted).max(1, initial=0)
+        rows = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt)]
+        return Doubts(rows, (truth ^ is_doubted)[rows], doubt[rows])
 
     def label_keys(self, labels: Sparse, seen: SeenRows) -> Ids:
         codes = seen.class_codes

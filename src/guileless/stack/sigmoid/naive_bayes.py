@@ -15,10 +15,10 @@ from guileless.members.settings import Settings
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
 from guileless.stack.held_out import HeldOut
-from guileless.threads import map_on_threads
+from guileless.tuning.folds import Validation
 from guileless.tuning.grids import Candidate
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Validation
+from guileless.work import map_on_threads
 
 LENGTH_POWER = 0.5
 # A label is tiny beside the rest, so additive smoothing takes every rare word as a sign of it.

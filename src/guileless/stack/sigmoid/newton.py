@@ -24,6 +24,8 @@ _LEAST_WEIGHT = 1e-3  # a lone member's evidence is never read backwards
 
 
 class SigmoidFit(NamedTuple):
+    """logit[row, label] = the sum over members of weight x score + offset[label]."""
+
     weights: Floats  # of the tables as they were given
     offsets: Floats
     shares: Floats  # each table's part of the evidence
@@ -31,6 +33,8 @@ class SigmoidFit(NamedTuple):
 
 
 class Sigmoids:
+    """The members' held-out scores, ready to be fitted with any of the rows or members."""
+
     def __init__(self, held: HeldOut, tables: Sequence[Singles], bars: Floats | float = 1) -> None:
         """`tables` are the members' scores, each [row, label].
 

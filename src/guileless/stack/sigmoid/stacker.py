@@ -26,6 +26,8 @@ from guileless.tuning.metrics import LEAST_LOG_PROBABILITY, Answers, Metric
 
 
 class _Fitted(NamedTuple):
+    """A stack, and how it does on the held-out rows."""
+
     stack: Stack
     fit: SigmoidFit
     logits: Singles  # cross-fitted, like `given`
@@ -34,6 +36,8 @@ class _Fitted(NamedTuple):
 
 
 class SigmoidStacker:
+    """Fits stacks for several labels a row to one set of held-out rows."""
+
     def __init__(self, held: HeldOut, metric: Metric) -> None:
         self._held, self._metric = held, metric
         self._naive_bayes = held.winner_evidence.astype(np.float32, copy=False)

@@ -23,6 +23,8 @@ _PASSES = (
 
 
 class Thresholds(NamedTuple):
+    """A threshold for each label, and the labels that held-out rows get."""
+
     log_odds: Floats  # for each label
     given: Mask  # [row, label], under thresholds that the row's part had no say in
 

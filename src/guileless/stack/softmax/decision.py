@@ -21,6 +21,8 @@ _UNEVEN = 2  # the largest class over the smallest
 
 
 class Rule(NamedTuple):
+    """A factor for each class, as its logarithm, and the classes that held-out rows get."""
+
     log_factors: Floats | None
     choice: Ints  # each row's class under the rule that its part's rows had no say in
 

@@ -14,19 +14,21 @@ from guileless.members.family import Fold
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
-from guileless.stack.head import SearchNoise, Stacking
+from guileless.model.stack import Stack
+from guileless.stack.head import Doubts, SearchNoise, Stacking
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax import naive_bayes
 from guileless.stack.softmax.confusion import ConfusionCounts
+from guileless.stack.softmax.label_noise import doubted_classes
 from guileless.stack.softmax.stages import fit_in_stages
 from guileless.tuning.bootstrap import Bootstrap, selection_bias
+from guileless.tuning.folds import Validation
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Metric
 from guileless.tuning.penalty import LOWEST_RATIO, Crossings
 from guileless.tuning.plan import Objective, Plan
 from guileless.tuning.search import Search, search
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Validation
 
 _RATIO_GRID = np.geomspace(LOWEST_RATIO, 1, 25)
 # A candidate this many standard errors behind the winner never wins a sample.
@@ -34,6 +36,8 @@ _HOPELESS = 4
 
 
 class SoftmaxHead:
+    """For rows with exactly one label each. The classes' probabilities add up to 1."""
+
     is_exclusive = True
 
     def targets(self, labels: Sparse) -> Targets:
@@ -42,6 +46,14 @@ class SoftmaxHead:
     def probabilities(self, logits: Floats) -> Floats:
         """A `Stacking`'s logits are normalised already."""
         return np.exp(logits)
+
+    def decide(self, stack: Stack, p: Floats) -> tuple[Targets, Floats]:
+        with np.errstate(divide="ignore"):
+            choice = stack.best_class(np.log(p))
+        return choice, p[np.arange(len(p)), choice]
+
+    def doubts(self, stack: Stack, p: Floats, truth: Targets) -> Doubts:
+        return doubted_classes(p, truth)
 
     def label_keys(self, labels: Sparse, seen: SeenRows) -> Ids:
         return labels.index

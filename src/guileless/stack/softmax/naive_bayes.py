@@ -11,10 +11,10 @@ from guileless.members.family import Fold
 from guileless.members.settings import Settings
 from guileless.model.model import Model
 from guileless.stack.held_out import HeldOut
+from guileless.tuning.folds import Validation
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, sweep
 from guileless.tuning.training_set import TrainingSet
-from guileless.tuning.validation import Validation
 
 _SCORES_IN_DOUBLE = 16_000_000  # rows x classes; more take half the memory each
 _SCORES_TO_KEEP_WHOLE = 2_000_000  # candidates x rows x classes

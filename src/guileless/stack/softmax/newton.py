@@ -39,6 +39,8 @@ class Evidence(NamedTuple):
 
 
 class Fit(NamedTuple):
+    """logit[row, class] = base + the sum over tables of weight x evidence + offset[class]."""
+
     weights: Floats
     offsets: Floats
     loss: float
@@ -65,6 +67,8 @@ class SharedSums:
 
 @dataclass(frozen=True, eq=False)
 class Softmax:
+    """The held-out rows' side of the problem, which any tables of evidence can be fitted to."""
+
     base: Floats  # [fold, class]: added to the logits as it is
     fold: Ids
     truth: Ids

@@ -40,6 +40,8 @@ class Contribution(NamedTuple):
 
 
 class Stacker:
+    """Fits each stage for one label a row to one set of held-out rows."""
+
     def __init__(self, held: HeldOut, given_prior: bool, threads: int) -> None:
         self.held = held
         self._is_fitted_on = held.usable

@@ -79,6 +79,7 @@ def test_generated_unicode(tokenizer, lowercase, container, characters):
     check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokenizer", TOKENIZERS)
 def test_every_character_between_letters(tokenizer):
     """All but the large, uniform blocks, of which a few characters stand for the rest."""

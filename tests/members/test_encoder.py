@@ -12,7 +12,7 @@ from guileless.members import encoder
 from guileless.members.encoder import validate_encoder
 from guileless.members.family import Fold, FoldedRows
 from guileless.members.logistic import PRIOR_VARIANCES, Examples, fit_logistic
-from guileless.progress import Work
+from guileless.work import Work
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.choice(3, 300, p=[0.7, 0.2, 0.1]).astype(np.int32)

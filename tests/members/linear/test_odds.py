@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from linear_reference import member_scores, rows_of, validated
 
+from guileless.features.spaces import ValueSplitter, bin_edges
 from guileless.features.texts import Texts
-from guileless.features.values import ValueSplitter, bin_edges
 from guileless.members.family import Fold
 
 

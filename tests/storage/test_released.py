@@ -9,7 +9,7 @@ import pytest
 from guileless import evaluate, load
 from guileless.storage.container import FORMAT_VERSION
 
-FOLDER = Path(__file__).with_name("released")
+FOLDER = Path(__file__).parents[1] / "released"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
 
 

@@ -1,25 +1,43 @@
-"""--hold-out: test rows set aside from the training file, the way the folds would.
+"""Test rows set aside from the training file, the way the folds would.
 
 One pass settles a rule, and the next applies it, so the file need never be in memory.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from guileless.arrays import Hashes, Ids, Ints, Mask
-from guileless.cli.inputs import THREADS
 from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.tokenizer import Tokenizer
 from guileless.phrases import counted
-from guileless.training.split import Split
 from guileless.tuning.folds import time_cuts, unit_keys
 
 # Past so many rows, chance alone keeps the classes' shares, and no more keys need be held.
 _DEALT_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Split:
+    """A rule that sets rows aside, which any pass over a file can apply to any batch."""
+
+    is_test: Callable[[Rows], Mask]
+    how: str = ""  # completes "Set aside 200 test rows, ..."
+
+    def training(self, batches: Iterable[Rows]) -> Iterator[Rows]:
+        return self._side(batches, False)
+
+    def test(self, batches: Iterable[Rows]) -> Iterator[Rows]:
+        return self._side(batches, True)
+
+    def _side(self, batches: Iterable[Rows], is_test: bool) -> Iterator[Rows]:
+        for rows in batches:
+            if len(kept := np.flatnonzero(self.is_test(rows) == is_test)):
+                yield rows if len(kept) == len(rows) else rows.take(kept)
 
 
 def check_share(share: float | None, test_path: str | None) -> None:
@@ -29,7 +47,9 @@ def check_share(share: float | None, test_path: str | None) -> None:
         raise InputError(f"--hold-out takes a share between 0 and 1, such as 0.2; got {share:g}.")
 
 
-def choose_split(batches: Iterable[Rows], share: float, tokenizer: Tokenizer, seed: int) -> Split:
+def choose_split(
+    batches: Iterable[Rows], share: float, tokenizer: Tokenizer, seed: int, threads: int
+) -> Split:
     batches = iter(batches)
     first = next(batches)
     every = chain([first], batches)
@@ -39,7 +59,7 @@ def choose_split(batches: Iterable[Rows], share: float, tokenizer: Tokenizer, se
     def keys_of(rows: Rows) -> Hashes:
         # Not the folds' own order, or those that stay would be dealt by what is left of it.
         return scramble(
-            unit_keys(rows.groups, tokenizer.fingerprints(rows.texts, THREADS)), seed + 2
+            unit_keys(rows.groups, tokenizer.fingerprints(rows.texts, threads)), seed + 2
         )
 
     how = "at random from each class" if first.groups is None else "in whole groups"

@@ -1,14 +1,28 @@
-"""How many threads to use, and a map over them."""
+"""How long work runs: on how many threads, and whom it tells what is going on."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from guileless.errors import InputError
 
+Progress = Callable[[str, float, float | None], None]  # a stage's name, steps done, steps in all
+Notify = Callable[[str], None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def no_progress(stage: str, done: float, total: float | None) -> None:
+    """For callers that show none."""
+
+
+class Work(NamedTuple):
+    """How long work is to run, and whom it tells."""
+
+    threads: int
+    notify: Notify
+    progress: Progress = no_progress
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -106,6 +106,7 @@ def test_a_correction_sticks(model):
         assert corrected.predict([TEST.texts[i]])[0] == TEST.labels[i]
 
 
+@pytest.mark.slow
 def test_on_random_labels_the_forecast_is_chance():
     forecasts = [
         TextClassifier(scoring="accuracy")

@@ -14,7 +14,7 @@ from simulated import Source
 from guileless import evaluate
 from guileless.audit.findings import CODES
 from guileless.report.report import Report
-from guileless.report.terminal.fitting import MOST_LINES
+from guileless.report.terminal.layout import MOST_LINES
 
 JARGON = re.compile(
     r"alpha|ngram|penalty|fold|candidate|calibrat|log loss|prior|shuffl|blend|\w=\w"
