@@ -11,7 +11,7 @@ pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
 from pyspark import TaskContext
 
-from guileless.spark import TextNBClassifier, times
+from guileless.spark import TextNBClassifier, folds
 from guileless.tuning.folds import forward_cuts
 
 GRID = [
@@ -121,7 +121,7 @@ def test_groups_and_times_equal_one_machine(frame, table, dated):
 def test_time_cuts_are_exact_however_coarse_the_bins(frame, table, monkeypatch):
     monkeypatch.setattr(times, "BINS", 8)
     days = np.unique(table["day"].drop_null().to_numpy(), return_counts=True)
-    found = times.find_cuts(frame.selectExpr("day as time"), 5)
+    found = folds.find_cuts(frame.selectExpr("day as time"), 5)
     assert found.tolist() == forward_cuts(*days, 5).tolist()
 
 
