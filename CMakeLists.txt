@@ -17,7 +17,7 @@ nanobind_add_module(_core NOMINSIZE
   core/bindings.cpp core/cells.cpp core/count.cpp core/encode.cpp core/postings.cpp core/sums.cpp
   core/descent.cpp core/linear_bindings.cpp core/sparse.cpp
   core/feature_table.cpp core/predict.cpp core/predict_bindings.cpp
-  core/softmax.cpp core/softmax_bindings.cpp)
+  core/near_copies.cpp core/near_copy_bindings.cpp core/softmax.cpp core/softmax_bindings.cpp)
 target_link_libraries(_core PRIVATE Threads::Threads)
 
 if(NOT MSVC)

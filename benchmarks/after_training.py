@@ -58,8 +58,8 @@ def fitted(folder, name):
     return models
 
 
-def fit(rows):
-    return TextClassifier(audit=False, n_jobs=1).fit(rows.texts, rows.labels)
+def fit(rows, picked=None):
+    return TextClassifier(audit=False, n_jobs=1).fit(rows.texts, rows.labels, picked=picked)
 
 
 def tfidf():
@@ -166,7 +166,7 @@ def picking(options):
         goal = float(np.mean([score(fit(pool.take(rows))) for rows in draws]))
         have, scores = draws[0][: 2 * step], []
         while True:
-            scores.append(score(model := fit(pool.take(have))))
+            scores.append(score(model := fit(pool.take(have), np.arange(len(have)) >= 2 * step)))
             if scores[-1] >= goal or len(have) >= 2 * ROUNDS * step:
                 break
             have = np.append(have, model.pick(pool.texts, step))
@@ -208,9 +208,9 @@ def shares_of(options, name):
         some, labels = test.take(rows), np.full(len(rows), None)
         labels[:with_labels] = some.labels[:with_labels].tolist()
         found = survey(model, some.texts, labels=labels).to_dict()["shares"].values()
-        share, low, high = np.array([list(each.values()) for each in found]).T
+        share, low, high = ([each[key] for each in found] for key in ("share", "low", "high"))
         actual = counted(truth[rows])
-        return share, ((low <= actual) & (actual <= high)).mean()
+        return np.array(share), ((low <= actual) & (actual <= high)).mean()
 
     def predicted(rows):
         share, covered = surveyed(rows)
@@ -245,7 +245,27 @@ def shares(options):
         print_row("mean", *np.mean([result[place] for result in results.values()], 0).tolist())
 
 
-PARTS = {part.__name__: part for part in (routing, strangers, doubts, tweets, picking, shares)}
+def sheet(options):
+    """Of 5,000 rows a random 400 are labelled. The model learns them, and surveys the same rows."""
+    print_header("Corpus", "Intervals that cover the true share", "Their mean width")
+    results = []
+    for name in options.corpus or TEN:
+        pool, found = load(options.corpora, name, "train"), []
+        for seed in range(5):
+            rows = pool.take(np.random.default_rng(seed).permutation(len(pool.texts))[:5000])
+            labels = [*rows.labels[:400].tolist(), *[None] * (len(rows.texts) - 400)]
+            model = TextClassifier().fit(rows.texts[:400], rows.labels[:400])
+            for label, each in survey(model, rows.texts, labels=labels).to_dict()["shares"].items():
+                actual = np.mean(rows.labels.astype(str) == label)
+                found.append((each["low"] <= actual <= each["high"], each["high"] - each["low"]))
+        results.append(np.mean(found, 0))
+        print_row(name, *results[-1])
+    print_row("mean", *np.mean(results, 0))
+
+
+PARTS = {
+    part.__name__: part for part in (routing, strangers, doubts, tweets, picking, shares, sheet)
+}
 
 if __name__ == "__main__":
     flags = {"without-peers": {"action": "store_true"}, "corpus": {"nargs": "+"}}

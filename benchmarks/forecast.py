@@ -1,18 +1,19 @@
-"""Is the forecast true? On dated corpora, on simulated data, and on labels that are pure noise."""
+"""Is the forecast true? Under drift, after picking, on simulated data and on pure noise."""
 
 from functools import partial
 
 import numpy as np
-from common import TIME_COLUMN, arguments, load, print_header, print_machine, print_row
+from common import TIME_COLUMN, Rows, arguments, load, print_header, print_machine, print_row
 from simulated import Source
 from sklearn.model_selection import StratifiedKFold
 
-from guileless import TextClassifier, TextNBCV
+from guileless import TextClassifier, TextNBCV, evaluate
 
 CUTS = (0.4, 0.5, 0.6, 0.7, 0.8)
 HORIZON = 0.2
 MODELS = {"stack": TextClassifier, "nb": TextNBCV, "classic": partial(TextNBCV, "classic")}
 FRESH_ROWS = 15_000
+SHORT_TEXTS = ("sms_spam", "trec", "rt_s", "github_issues", "thucnews_zh", "banking77")
 
 
 def dated(corpora, estimator, runs):
@@ -39,9 +40,8 @@ def dated(corpora, estimator, runs):
             usual = TextNBCV(cv=folds, calibrate=False, audit=False).fit(past.texts, past.labels)
             usual_miss = [abs(usual.best_score_ - usual.score(t.texts, t.labels)) for t in tests]
             low, high = forecast["low"], forecast["high"]
-            results.append(
-                (abs(forecast["score"] - truth), usual_miss, (low <= truth) & (truth <= high))
-            )
+            covers = (low <= truth) & (truth <= high)
+            results.append((abs(forecast["score"] - truth), usual_miss, covers, [high - low] * 2))
             print_row(
                 name,
                 f"{cut:.0%}",
@@ -51,11 +51,13 @@ def dated(corpora, estimator, runs):
                 *truth,
             )
 
-    print_header("Tested on", "Forecast's miss", "Shuffled CV's miss", "Ratio", "Interval covers")
-    for name, (miss, usual, covered) in zip(
+    print_header(
+        "Tested on", "Forecast's miss", "Shuffled CV's miss", "Ratio", "Interval covers", "Width"
+    )
+    for name, (miss, usual, covered, width) in zip(
         ("later rows", "next fifth"), np.mean(results, 0).T, strict=True
     ):
-        print_row(name, miss, usual, f"{miss / usual:.0%}", f"{covered:.0%}")
+        print_row(name, miss, usual, f"{miss / usual:.0%}", f"{covered:.0%}", width)
 
 
 def coverage(corpora, estimator, runs):
@@ -82,6 +84,88 @@ def coverage(corpora, estimator, runs):
         print_row(kind, runs, f"{covered:.1%}", error, width)
     covered, error, width = np.mean(pooled, 0)
     print_row("all", len(pooled), f"{covered:.1%}", error, width)
+
+
+def picked(corpora, estimator, runs):
+    """100 random labels, then rounds of 50 picked ones up to 400. Each round is a trial."""
+    print_header("After picking", "Trials", "Covered", "At 400 labels", "Mean error", "Mean width")
+    pooled = []
+    for name in SHORT_TEXTS:
+        pool, test = (load(corpora, name, part) for part in ("train", "test"))
+        results = []
+        for seed in range(runs // 10):
+            have = np.random.default_rng(seed).permutation(len(pool.texts))[:100]
+            model = estimator().fit(*pool.take(have)[:2])
+            while len(have) < 400:
+                have = np.append(have, model.pick(pool.texts, 50))
+                model = estimator().fit(*pool.take(have)[:2], picked=np.arange(len(have)) >= 100)
+                found, truth = model.report_.to_dict()["forecast"], model.score(*test[:2])
+                low, high = found["low"], found["high"]
+                results.append((low <= truth <= high, found["score"] - truth, high - low))
+        pooled += results
+        _print_picked(name, results)
+    _print_picked("all", pooled)
+
+
+def _print_picked(name, results):
+    (covered, error, width), at_last = np.mean(results, 0), np.mean(results[5::6], 0)[0]
+    print_row(name, len(results), f"{covered:.0%}", f"{at_last:.0%}", error, width)
+
+
+def late(corpora, estimator, runs):
+    """One class has all its rows in the last eighth of the period. The test rows have no times."""
+    print_header("A late class", "Predicted / true rows", "Macro-F1", "Without times")
+    for name, label in (("trec", "NUM"), ("github_issues", None), ("bundestag", None)):
+        rows, random = load(corpora, name, "train", "test"), np.random.default_rng(0)
+        order = random.permutation(len(rows.texts))
+        cut = min(3500, len(order) * 2 // 3)
+        train, test = rows.take(order[:cut]), rows.take(order[cut : cut + 3000])
+        label = label or np.unique(train.labels)[0]
+        times = random.random(cut)
+        times = np.where(train.labels == label, 1 - times / 8, times)
+        dated = estimator().fit(train.texts, train.labels, times=times)
+        plain = estimator().fit(train.texts, train.labels)
+        counts = (np.sum(side == label) for side in (dated.predict(test.texts), test.labels))
+        scores = (model.score(test.texts, test.labels) for model in (dated, plain))
+        print_row(f"{name}, {label}", " / ".join(map(str, counts)), *scores)
+
+
+def swap(corpora, estimator, runs):
+    """How often `--check` fires on 2,000 rows. A true score is that on 20,000 rows or more.
+
+    Two models of as many rows are about equally good. The worse model has fewer rows.
+    """
+
+    def simulated(seed):
+        source = Source(seed, (3, 2, 2, 1), signal=0.35)
+        return (Rows(*source.draw(rows)[:2], None) for rows in (6000, 30_000))
+
+    def reviews(seed):
+        train = imdb[0].take(np.random.default_rng(seed).permutation(len(imdb[0].texts))[:6000])
+        return train, imdb[1]
+
+    imdb = [load(corpora, "imdb", part) for part in ("train", "test")]
+    print_header("Data", "The new model is", "True difference", "Trials", "--check fires")
+    for name, draw in (("simulated", simulated), ("imdb", reviews)):
+        results = {"as good": [], "0.05 worse": []}
+        for seed in range(runs // 10):
+            (train, test), random = draw(seed), np.random.default_rng(seed)
+
+            def fitted(start, rows, train=train, test=test):
+                model = estimator(audit=False).fit(*train.take(range(start, start + rows))[:2])
+                return model, model.score(*test[:2])
+
+            (old, score), equal = fitted(0, 3000), fitted(3000, 3000)
+            smaller = [fitted(3000, rows) for rows in (1000, 800, 650, 500, 400, 300)]
+            worse = min(smaller, key=lambda each: abs(each[1] - score + 0.05))
+            for found, (new, own) in zip(results.values(), (equal, worse), strict=True):
+                for _ in range(20):
+                    rows = test.take(random.choice(len(test.texts), 2000, replace=False))
+                    verdict = evaluate(new, *rows[:2], against=old).to_dict()["against"]["verdict"]
+                    found.append((own - score, verdict == "worse"))
+        for kind, found in results.items():
+            difference, fires = np.mean(found, 0)
+            print_row(name, kind, difference, len(found), f"{fires:.1%}")
 
 
 def limit(corpora, estimator, runs):
@@ -130,7 +214,7 @@ def noise(corpora, estimator, runs):
 
 
 if __name__ == "__main__":
-    parts = {"dated": dated, "coverage": coverage, "limit": limit, "noise": noise}
+    parts = {part.__name__: part for part in (dated, coverage, picked, late, swap, limit, noise)}
     given = arguments(
         __doc__,
         parts,

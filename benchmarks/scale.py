@@ -50,9 +50,9 @@ def write_csv(path, rows):
         writer.writerows(rows)
 
 
-def train_and_predict(name, data, *flags):
+def train_and_predict(name, data):
     model = data.with_suffix(".model")
-    train_seconds, train_peak, report = run("train", data, "-o", model, "--json", *flags, cap=CAP)
+    train_seconds, train_peak, report = run("train", data, "-o", model, "--json", cap=CAP)
     predict_seconds, predict_peak, _ = run("predict", model, data, "-o", os.devnull, cap=CAP)
     size = json.loads(report)["data"]
     print_row(
@@ -67,7 +67,7 @@ def train_and_predict(name, data, *flags):
 
 def large_file(corpora, folder):
     """Each row joins halves of two reviews with one label, so rows differ but the model fits."""
-    rows, random = load(corpora, "imdb", "train", "test"), np.random.default_rng(0)
+    rows, random = load(corpora, "imdb", "train"), np.random.default_rng(0)
     by_label = {label: np.flatnonzero(rows.labels == label) for label in np.unique(rows.labels)}
     middles = [text.find(" ", len(text) // 2) for text in rows.texts]
 
@@ -81,6 +81,9 @@ def large_file(corpora, folder):
     for count in (155_000, 1_550_000):
         write_csv(folder / "reviews.csv", mixed(count))
         times.append(train_and_predict("reviews", folder / "reviews.csv"))
+        report = run("evaluate", folder / "reviews.model", corpora / "imdb/test.parquet", "--json")
+        scores = [json.loads(report[2])[part]["score"] for part in ("forecast", "test")]
+        print_row("its forecast, and imdb's test rows", "", "", *scores)
     train, predict = times[1] / times[0]
     print(f"\nTen times the rows: {train:.1f} x as long to train, {predict:.1f} x to predict.")
 

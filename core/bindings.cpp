@@ -285,6 +285,7 @@ void bind_postings(nb::module_& m) {
 }  // namespace
 
 void bind_linear(nb::module_& m);
+void bind_near_copies(nb::module_& m);
 void bind_prediction(nb::module_& m);
 void bind_softmax(nb::module_& m);
 
@@ -298,5 +299,6 @@ NB_MODULE(_core, m) {
     bind_softmax(m);
     bind_postings(m);
     bind_linear(m);
+    bind_near_copies(m);
     bind_prediction(m);
 }

@@ -178,3 +178,32 @@ class Logits:
         with_offsets: bool,
         threads: int,
     ) -> _Floats: ...
+
+_Shingles = NDArray[np.uint32]
+
+def shingles(
+    tokenizer: Tokenizer, texts: Texts, most: int, threads: int, /
+) -> tuple[NDArray[np.int64], _Shingles, NDArray[np.float32], _Hashes]: ...
+
+class ShingleIndex:
+    def __init__(
+        self,
+        start: NDArray[np.int64],
+        hashes: _Shingles,
+        rate: NDArray[np.float32],
+        most_holders: int,
+        /,
+    ) -> None: ...
+    def links(
+        self,
+        start: NDArray[np.int64],
+        hashes: _Shingles,
+        rate: NDArray[np.float32],
+        are_indexed: bool,
+        threads: int,
+        /,
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]: ...
+
+def join_up_to(
+    first: NDArray[np.int32], second: NDArray[np.int32], weight: NDArray[np.int64], most: int, /
+) -> NDArray[np.int32]: ...

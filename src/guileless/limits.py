@@ -50,5 +50,7 @@ MAX_STREAM_FEATURES = 200_000, 1_000_000  # its words, and its words and bigrams
 MAX_ENCODER_ROWS = 100_000  # that the encoder's member is fitted to; more would gain it little
 MAX_ENCODER_TARGETS = 16_000_000  # those rows x classes
 MAX_CACHE_BYTES = 1 << 30  # of the encoder's vectors
+MAX_SHINGLES = 24_000_000  # that near-copies are found by. With more rows, each keeps fewer.
 MAX_REMEMBERED_ROWS = 1_000_000  # whose hashes a model holds
+MAX_KEPT_SCORES = 2_000_000  # A model with more keeps no held-out probabilities of its rows.
 MAX_SURVEY_SCORES = 1 << 22  # of the labelled rows, and again of the others

@@ -13,6 +13,7 @@ class Data(TypedDict):
     rows: int
     classes: dict[str, int]
     tuned_rows: int  # fewer than `rows` when tuning used a sample
+    picked_rows: NotRequired[int]  # that a model chose for labelling, so no fold held them out
     labels_per_row: NotRequired[float]  # only where a row may have several labels, or none
 
 
@@ -92,7 +93,7 @@ class Forecast(Interval):
 
     speaks_for: str  # completes "the score to expect on ..."
     unseen_groups: NotRequired[float]  # with times and groups: the winner with groups apart
-    with_repeats: NotRequired[float]  # if new rows repeat old texts as often as the old ones do
+    with_repeats: NotRequired[float]  # if new rows repeat old texts, or nearly, as often as these
 
 
 class Baselines(TypedDict):
@@ -205,8 +206,9 @@ class Evaluation(TypedDict):
 class Overlap(TypedDict):
     """The test rows that the model had learned, and the score on the rest."""
 
-    rows: int  # test rows whose text was in training
-    other_label: int  # of those, the ones never learned under their test label
+    rows: int  # test rows whose text, or a near-copy of it, was in training
+    near_copies: NotRequired[int]  # of those, the ones that only nearly repeat a training text
+    other_label: int  # the exact copies that were never learned under their test label
     score_without: float | None
 
 
@@ -304,6 +306,43 @@ class RoutingFigures(TypedDict):
     test: NotRequired[RoutedRows]
 
 
+class ClassChange(TypedDict):
+    """One class's F1 under the old model and under this one."""
+
+    label: Any
+    rows: int
+    old: float
+    new: float
+
+
+class ChangedAnswer(TypedDict):
+    """A row on which two models differ. With several labels a row, each of these is a list."""
+
+    row: int
+    label: Any
+    old: Any
+    new: Any
+
+
+class Against(TypedDict):
+    """This model beside an older one, on the test rows that neither has learned."""
+
+    metric: str  # the report's, or macro-F1 if that is one of probabilities
+    score: float  # the old model's
+    difference: float  # this model's score less that
+    low: float  # a paired 90% interval for the difference
+    high: float
+    verdict: Literal["better", "worse", "no clear difference"]
+    rows: int
+    left_out: int  # that either model has learned
+    changed: int  # the rows with another answer
+    fixed: int  # of those, the ones that only this model gets right
+    broken: int  # and the ones that only the old one does
+    per_class: list[ClassChange]  # the largest gain first, and the largest loss last
+    fixed_examples: list[ChangedAnswer]
+    broken_examples: list[ChangedAnswer]
+
+
 class ReportData(TypedDict):
     """A key that a run has no numbers for is absent."""
 
@@ -325,6 +364,7 @@ class ReportData(TypedDict):
     gap: NotRequired[list[Rung]]
     out_of_fold: NotRequired[Evaluation]
     test: NotRequired[Test]
+    against: NotRequired[Against]
     routing: NotRequired[RoutingFigures]
     balance: NotRequired[list[BalanceScores]]
     time_blocks: NotRequired[list[TimeBlock]]
@@ -340,6 +380,9 @@ class ClassShare(TypedDict):
     share: float
     low: float | None
     high: float | None
+    count: int  # the same in rows
+    count_low: int | None
+    count_high: int | None
 
 
 class SurveyPart(TypedDict):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from simulated import Source
+from sklearn.model_selection import KFold
 
 from guileless import TextNBCV, evaluate
 from guileless.errors import Notice
@@ -67,6 +68,28 @@ def rare(seed):
 def copied(seed):
     rows = np.random.default_rng(seed).permutation(np.arange(1200) % 400)
     return Case(*take(*draw(Source(seed, signal=0.2), 400), rows))
+
+
+def copied_across_folds(seed):
+    return copied(seed)._replace(options={"cv": KFold(3)})
+
+
+def resent(seed):
+    """The first 200 of 600 rows come again, each with a reference of its own."""
+    texts, labels = draw(Source(seed, signal=0.2), 600)
+    again = [f"Re: {text} (ref {1000 + row})" for row, text in enumerate(texts[:200])]
+    return Case(texts + again, np.append(labels, labels[:200]))
+
+
+def nearly_all_picked(seed):
+    return Case(*draw(Source(seed), 300), {"picked": np.arange(300) >= 10})
+
+
+def late_class(seed):
+    """Class 2 has all its rows in the last eighth of the period."""
+    texts, labels = draw(Source(seed, (3, 3, 1)), 900)
+    times = np.random.default_rng(seed).random(900)
+    return Case(texts, labels, {"times": np.where(labels == 2, 1 - times / 8, times)})
 
 
 def disputed(seed):

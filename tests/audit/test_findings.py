@@ -18,6 +18,10 @@ from guileless.features.texts import Texts
 PLANTS = [
     ("one-group-class", planted.lone_group),
     ("untested-class", planted.early_class),
+    ("all-picked", planted.nearly_all_picked),
+    ("copies-across-folds", planted.copied_across_folds),
+    ("late-class", planted.late_class),
+    ("duplicates", planted.resent),
     ("no-skill", planted.unrelated_labels),
     ("giveaway-word", planted.leftover_header),
     ("row-order", planted.undeclared_groups),
@@ -65,6 +69,9 @@ def test_it_fires_where_its_fault_is_planted(code, plant, seed):
         ("conflicting-labels", planted.disputed, {"rows": 2, "example_rows": [7, 301]}),
         ("imbalance", planted.uneven, {"largest": 0, "smallest": 1}),
         ("duplicates", planted.copied, {"copies": 800, "rows": 1200}),
+        ("duplicates", planted.resent, {"near_copies": 200, "example_rows": [1, 601]}),
+        ("all-picked", planted.nearly_all_picked, {"picked": 290, "rows": 300}),
+        ("late-class", planted.late_class, {"labels": [2]}),
         ("grid-edge", planted.oversmoothed, {"parameter": "alpha", "value": 100}),
     ],
 )

@@ -42,7 +42,8 @@ def test_a_set_that_costs_the_blend_says_so(run):
     assert "No blend" not in run("train train.csv --grid default --set alpha=0.5 --no-blend").err
 
 
-def test_the_report_says_what_is_shipped_and_its_command_gives_that_again(run):
+def test_the_report_says_what_is_shipped_and_its_command_gives_that_again(run, write):
+    write("train.csv", *topics(400, longest=24))
     shown = " ".join(run("train train.csv --details -o first.model").out.split())
     assert "The winning settings alone give another model" in shown
     first, texts = load("first.model"), topics(50, seed=5).texts

@@ -87,8 +87,7 @@ def test_with_times_it_takes_the_latest_and_a_class_found_only_there_is_not_lear
     assert "doesn't know the test labels 'a new'" in result.err
 
 
-def test_past_the_rows_that_are_dealt_chance_decides(run, write, monkeypatch):
-    monkeypatch.setattr(hold_out, "_DEALT_ROWS", 1)
+def test_a_file_of_many_batches_gives_its_share(run, write):
     rows = 70_000
     write("long.csv", [f"w{row % 2} t{row // 2}" for row in range(rows)], ["a", "b"] * (rows // 2))
     report = run(f"train long.csv --hold-out 0.2 --tune-rows 50 {QUICK}").json

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checks import assert_close, assert_same_model, combinations
-from corpora import Corpus, topics
+from corpora import Corpus, bulk, topics
 
 from guileless import TextClassifier, TextNB, TextNBCV, evaluate, load
 
@@ -157,7 +157,7 @@ def test_out_of_fold_rows_are_numbered_as_in_the_file(run, write):
 
 
 def test_rows_that_no_fold_held_out_are_empty(run, write):
-    write("dated.csv", *TRAIN, day=range(120))
+    write("dated.csv", *bulk(120), day=range(120))
     run("train dated.csv --time day --grid classic --out-of-fold held.jsonl")
     rows = [json.loads(line) for line in Path("held.jsonl").read_text().splitlines()]
     assert [row["prediction"] is None for row in rows] == [True] * 60 + [False] * 60

@@ -12,7 +12,7 @@ def test_test_rows_seen_in_training_are_counted_and_scored_apart():
     test = evaluate(TextNB().fit(*TINY), texts, ["weather", "sport", "weather", "weather"])
     scores = test.to_dict()["test"]
     assert scores["accuracy"] == 0.75
-    assert scores["overlap"] == {"rows": 3, "other_label": 1, "score_without": 1}
+    assert scores["overlap"] == {"rows": 3, "near_copies": 0, "other_label": 1, "score_without": 1}
 
 
 def test_the_report_names_the_labels_that_macro_f1_averaged():

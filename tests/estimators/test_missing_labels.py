@@ -9,7 +9,7 @@ import pytest
 from guileless import TextNB
 from guileless.errors import InputError
 from guileless.features.labels import as_column
-from guileless.tuning.folds import encode_groups
+from guileless.tuning.ties import encode_groups
 
 VALUES = ["a", None, "b"]
 CODED = pa.array(VALUES).dictionary_encode()

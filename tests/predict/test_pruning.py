@@ -20,7 +20,7 @@ def as_table(texts):
     }
 
 
-TRAIN, TEST = topics(400), topics(200, seed=1)
+TRAIN, TEST = topics(400, longest=24), topics(200, seed=1, longest=24)
 
 
 @pytest.fixture(scope="module")

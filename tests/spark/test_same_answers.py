@@ -1,7 +1,12 @@
 """Spark against one machine."""
 
+import warnings
+
 import numpy as np
+import pyarrow as pa
 import pytest
+from copies import augmented
+from simulated import Source
 from sklearn.model_selection import PredefinedSplit
 
 from guileless import TextNB, TextNBCV
@@ -11,8 +16,7 @@ pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
 from pyspark import TaskContext
 
-from guileless.spark import TextNBClassifier, folds
-from guileless.tuning.folds import forward_cuts
+from guileless.spark import TextNBClassifier
 
 GRID = [
     {"weighting": ["count", "log-tfidf"], "ngram_range": [(1, 1), (1, 3)], "min_df": [1, 2]},
@@ -118,11 +122,24 @@ def test_groups_and_times_equal_one_machine(frame, table, dated):
     assert forecasts[0].get("unseen_groups") == forecasts[1].get("unseen_groups")
 
 
-def test_time_cuts_are_exact_however_coarse_the_bins(frame, table, monkeypatch):
-    monkeypatch.setattr(times, "BINS", 8)
-    days = np.unique(table["day"].drop_null().to_numpy(), return_counts=True)
-    found = folds.find_cuts(frame.selectExpr("day as time"), 5)
-    assert found.tolist() == forward_cuts(*days, 5).tolist()
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize("sampled", [False, True])
+def test_near_copies_do_not_fool_the_forecast(spark, monkeypatch, sampled, dated):
+    """With a sample, most of a held-out row's copies are among the rows that it lacks."""
+    if sampled:
+        monkeypatch.setattr("guileless.training.large_files.TUNE_ROWS", 900)
+    source = Source(0, signal=0.2, words=3000)
+    texts, labels, _ = source.draw(1000)
+    chosen, copies = augmented(texts, np.random.default_rng(0))
+    rows = {"text": texts + copies, "label": np.append(labels, labels[chosen]).astype(str)}
+    frame = spark.createDataFrame(pa.table(rows | {"day": np.arange(3000.0)})).repartition(2)
+    with warnings.catch_warnings(action="ignore", category=Notice):
+        estimator = TextNBClassifier(paramGrid="classic", timeCol="day" if dated else None)
+        model = estimator.fit(frame).to_local()
+    fresh = source.draw(3000)
+    truth = model.score(fresh.texts, fresh.labels.astype(str))
+    assert model.report_.to_dict()["forecast"]["score"] == pytest.approx(truth, abs=0.07)
+    assert truth < 0.85
 
 
 def test_shards_add_up_and_pruning_changes_no_score(frame, table, monkeypatch):

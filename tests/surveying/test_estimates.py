@@ -19,7 +19,7 @@ def sampled(p, labels, labelled):
     """Only the first rows keep their labels."""
     is_labelled = np.arange(len(p)) < labelled
     truth = np.eye(p.shape[1], dtype=bool)[labels] & is_labelled[:, None]
-    return Sampled(p, truth, is_labelled, np.ones(len(p)))
+    return Sampled(p, truth, is_labelled, is_labelled, np.ones(len(p)))
 
 
 def trial(rng, record, shares, labelled=0, drift=0.0):

@@ -71,7 +71,8 @@ def test_copies_stay_together_whatever_their_case_spacing_or_label(folds_of):
 
 
 def test_the_same_words_in_another_order_are_no_copy(folds_of):
-    assert len(folds_of(Corpus(["a b c", "c b a", "b a c", "ab c"], list("xyxy")), cv=4)) == 4
+    texts = ["a b c d", "d c b a", "b d a c", "ab cd"]
+    assert len(folds_of(Corpus(texts, list("xyxy")), cv=4)) == 4
 
 
 @pytest.mark.parametrize(
@@ -131,9 +132,16 @@ def test_times_in_any_form(folds_of, times):
     assert folds_of(times=times) == folds_of(times=TIMES)
 
 
-def test_time_decides_over_groups_and_copies(folds_of):
-    repeating = Corpus(CORPUS.texts[:50] * 4, CORPUS.labels)
-    assert folds_of(repeating, times=TIMES, groups=ROWS % 7) == folds_of(times=TIMES)
+def test_time_decides_over_groups(folds_of):
+    assert folds_of(times=TIMES, groups=ROWS % 7) == folds_of(times=TIMES)
+
+
+def test_a_copy_counts_at_the_time_of_its_first_row(folds_of):
+    first = [TIMES[row % 50 :: 50].min() for row in ROWS]
+    repeating = Corpus(CORPUS.texts[:50] * 4, CORPUS.labels[:50] * 4)
+    assert folds_of(repeating, times=TIMES) == folds_of(repeating, times=first)
+    for train, test in folds_of(repeating, times=TIMES):
+        assert not {row % 50 for row in train} & {row % 50 for row in test}
 
 
 def test_a_row_with_no_time_joins_the_model_but_no_fold(folds_of):

@@ -23,11 +23,9 @@ from guileless.schema import Balance, BalanceScores, LearningPoint
 from guileless.stack.head import Head
 from guileless.tuning.folds import (
     Validation,
-    folds_of_parts,
-    group_keys,
+    dealt_folds,
     neighbour_folds,
     shuffled_folds,
-    stratified_parts,
 )
 from guileless.tuning.grids import Candidate
 from guileless.tuning.search import Ranking, Search, search
@@ -71,10 +69,8 @@ class Comparisons:
 
     @cached_property
     def copies(self) -> int:
-        """Rows that repeat an earlier row's text."""
-        fingerprints = self.data.fingerprints
-        with_words = fingerprints[fingerprints != 0]
-        return len(with_words) - len(np.unique(with_words))
+        """Rows that repeat an earlier row's text, or nearly do."""
+        return repeats(self.data.ties.families)
 
     @property
     def has_copies(self) -> bool:
@@ -96,7 +92,9 @@ class Comparisons:
 
     @cached_property
     def copies_together(self) -> float | None:
-        return self._best(_keeping_together(self.data, self.data.fingerprints, self._seed))
+        if self.run.held.scheme == "shuffled" and len(self.folds) == FOLDS:
+            return self.winner_score
+        return self._best(_keeping_together(self.data, self.data.ties.families, self._seed))
 
     @property
     def without_leaks(self) -> float | None:
@@ -107,7 +105,7 @@ class Comparisons:
     def same_size(self) -> float | None:
         """The forward folds' sizes, with the rows shuffled: what they'd score without drift."""
         data = self.data
-        order = np.argsort(scramble(data.fingerprints, self._seed), kind="stable")
+        order = np.argsort(scramble(data.ties.families, self._seed), kind="stable")
         sizes = [(len(train), len(test)) for train, test in self.folds]
         return self._best([Fold(order[:past], order[past : past + block]) for past, block in sizes])
 
@@ -119,9 +117,7 @@ class Comparisons:
     def learning_curve(self) -> list[LearningPoint]:
         """The winner on the same held-out rows, from ever more of each fold's training rows."""
         data = self.data
-        keys = data.fingerprints
-        if self.run.held.scheme == "groups" and data.groups is not None:
-            keys = group_keys(data.groups, keys)
+        keys = data.ties.keys if self.run.held.scheme == "groups" else data.ties.families
         draw = scramble(keys, self._seed + 1) / 2.0**64
         scores = {}
         for share in (*_CURVE_SHARES, 1):
@@ -143,21 +139,32 @@ class Comparisons:
         return self.run.plan.seed
 
     def _best(self, folds: list[Fold], tried: list[Settings] | None = None) -> float | None:
+        if self.run.held.scheme != "given":
+            tests = (test[self.data.measures[test]] for _, test in folds)
+            folds = [Fold(each.train, t) for each, t in zip(folds, tests, strict=True) if len(t)]
+        if not folds:
+            return None
         ranking, validation = self.run.search.ranking, Validation(self.run.held.scheme, folds)
         return self.run.head.best_score(
             self.data, validation, tried or shortlist(ranking), ranking.metric
         )
 
 
+def repeats(keys: Hashes) -> int:
+    """The rows whose key an earlier row has. An empty text, whose key is 0, repeats nothing."""
+    with_words = keys[keys != 0]
+    return len(with_words) - len(np.unique(with_words))
+
+
 def score_groups_apart(head: Head, data: TrainingSet, ranking: Ranking, seed: int) -> float | None:
     if data.groups is None:
         return None
-    folds = _keeping_together(data, group_keys(data.groups, data.fingerprints), seed)
+    folds = _keeping_together(data, data.ties.keys, seed)
     return head.best_score(data, Validation("groups", folds), shortlist(ranking), ranking.metric)
 
 
 def _keeping_together(data: TrainingSet, keys: Hashes, seed: int) -> list[Fold]:
-    return folds_of_parts(stratified_parts(data.labels, keys, FOLDS, seed))
+    return dealt_folds(data.labels, keys, data.measures, FOLDS, seed)
 
 
 class _Best(NamedTuple):

@@ -10,6 +10,7 @@ from guileless.arrays import Ints
 from guileless.audit import gap
 from guileless.audit.findings import in_order, predictions
 from guileless.audit.outcomes import Outcomes, Predicted, answers_of, false_positives
+from guileless.audit.overlap import LearnedRows
 from guileless.audit.routing import RoutingTally
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
@@ -28,14 +29,12 @@ from guileless.tuning.metrics import Answers, Metric, Scorer
 from guileless.work import Notify
 
 
-def evaluate_model(
-    model: Model, batches: Iterable[Rows], threads: int, notify: Notify
-) -> ReportData:
+def evaluate_model(learned: LearnedRows, batches: Iterable[Rows], notify: Notify) -> ReportData:
     """The model's report with these rows in it. A batch may have more classes than the last."""
     batches = iter(batches)
     if (first := next(batches, None)) is None:
         raise InputError("There are no test rows.")
-    evaluator = _Evaluator(model_for(model, first.inputs), threads)
+    evaluator = _Evaluator(model_for(learned.model, first.inputs), learned)
     for rows in chain([first], batches):
         evaluator.add(rows)
     return evaluator.report(rows.classes.tolist(), notify)
@@ -135,13 +134,13 @@ class _TestLabels:
 class _Evaluator:
     """Takes the test rows batch by batch."""
 
-    def __init__(self, model: Model, threads: int) -> None:
+    def __init__(self, model: Model, learned: LearnedRows) -> None:
         require_two_classes(model)
-        self._model, self._untuned, self._threads = model, model.untuned(), threads
+        self._model, self._untuned, self._threads = model, model.untuned(), learned.threads
         self._head, self._metric = head_for(model.is_multilabel), _metric_of(model)
         self._truth, self._outcomes = _TestLabels(Predictor.of(model)), Outcomes(self._head)
         self._of_untuned, self._of_unseen = self._head.tally(), self._head.tally()
-        self._seen = self._seen_otherwise = 0
+        self._learned, self._seen, self._nearly_seen, self._seen_otherwise = learned, 0, 0, 0
         routing = model.facts.routing
         self._routed = None if routing is None else RoutingTally(routing, model.classes)
 
@@ -161,12 +160,12 @@ class _Evaluator:
                 untuned = answers_of(self._untuned, Inputs(inputs.texts), truth, metric, threads)
                 self._of_untuned.add(truth, untuned)
             hashes = model.tokenizer.fingerprints(inputs.texts, threads)
-            seen, keys = model.seen.has_text(hashes), self._head.label_keys(labels, model.seen)
+            is_exact, seen = self._learned.copies_among(inputs.texts)
+            times = model.seen.times_learned(hashes, self._head.label_keys(labels, model.seen))
             self._of_unseen.add(truth[~seen], answers.take(np.flatnonzero(~seen)))
             self._seen += int(seen.sum())
-            self._seen_otherwise += int(
-                (seen & (model.seen.times_learned(hashes, keys) == 0)).sum()
-            )
+            self._nearly_seen += int((seen & ~is_exact).sum())
+            self._seen_otherwise += int((is_exact & (times == 0)).sum())
 
     def report(self, classes: Sequence[Any], notify: Notify) -> ReportData:
         report = current_report(self._model)
@@ -213,7 +212,10 @@ class _Evaluator:
             high=intervals[metric.name]["high"],
             intervals=intervals,
             overlap=Overlap(
-                rows=self._seen, other_label=self._seen_otherwise, score_without=without_seen
+                rows=self._seen,
+                near_copies=self._nearly_seen,
+                other_label=self._seen_otherwise,
+                score_without=without_seen,
             ),
         )
 

@@ -3,11 +3,12 @@
 forecast = the cross-fitted score - the selection bias + the gain from training on every row
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from guileless.audit.comparisons import Comparisons
+from guileless.audit.comparisons import FOLDS, Comparisons
 from guileless.audit.outcomes import answers_of
 from guileless.audit.run import TrainingRun
 from guileless.schema import Forecast, LearningPoint
@@ -19,6 +20,8 @@ from guileless.tuning.training_set import TrainingSet
 # but from noisy points, so it is kept within these bounds, and not trusted far.
 _GAIN_RATIOS = (0.6, 1.4)
 _MOST_DOUBLINGS = 2
+_BY_CHANCE = 1.25  # A variance that is measured on 30 blocks is good to about a quarter.
+_LEFT_OUT_VARIANCE = np.e - 1  # of the rows outside a resample, in units of that of those inside
 
 SPEAKS_FOR = {
     "shuffled": "new rows from the same source and period",
@@ -51,6 +54,8 @@ def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: Search
     )
     doubled -= growth
     margin = head.margin(run.shipped, metric, run.plan.seed)
+    if run.held.scheme == "time":
+        margin = _with_next_period(margin, run)
     if run.shipped is stacking:
         # The growth is itself an extrapolation, good to about half its size.
         margin = float(np.hypot(margin, growth / 2))
@@ -69,9 +74,23 @@ def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: Search
     if run.held.scheme == "time" and run.groups_apart is not None:
         forecast["unseen_groups"] = run.groups_apart
         forecast["speaks_for"] += ", from known and new groups alike"
-    if compared and run.held.scheme == "shuffled" and compared.has_copies:
+    if compared and compared.has_copies and run.held.scheme != "given":
         forecast["with_repeats"] = metric.clipped(expected + _gain_from_repeats(run, compared.data))
     return Estimate(forecast, noise, growth, doubled)
+
+
+def _with_next_period(margin: float, run: TrainingRun) -> float:
+    """The bootstrap's margin is for the mean of the periods, and the next has a level of its own.
+
+    Blocks of time vary more than single rows explain. That excess is what periods add to the
+    variance of the mean, so one period alone, a fifth of the held-out rows, has five times as much.
+    """
+    held = run.shipped.held
+    by_row = replace(run.shipped, held=replace(held, units=np.arange(len(held.rows))))
+    of_rows = run.head.margin(by_row, run.objective.metric, run.plan.seed)
+    excess = max(0.0, margin**2 - _BY_CHANCE * of_rows**2) / _LEFT_OUT_VARIANCE
+    periods = FOLDS * len(held.rows) / len(run.held.rows)
+    return float(np.sqrt(margin**2 + periods * excess))
 
 
 def _growth_to(curve: list[LearningPoint], rows: float, selection_bias: float) -> float:
@@ -92,10 +111,12 @@ def _growth_to(curve: list[LearningPoint], rows: float, selection_bias: float) -
 
 
 def _gain_from_repeats(run: TrainingRun, data: TrainingSet) -> float:
-    """A held-out row with a copy stands for a new row whose text the model has learned."""
+    """A held-out row with a near-copy stands for a new row that the model has as good as seen."""
     found, scorer, answers = run.search, run.search.scorer, run.stacking.answers
-    _, text, copies = np.unique(data.fingerprints, return_inverse=True, return_counts=True)
-    is_repeat = copies[text[found.rows]] > 1
+    _, family, sizes = np.unique(data.ties.families, return_inverse=True, return_counts=True)
+    is_repeat = sizes[family[found.rows]] > 1
+    if not is_repeat.any():
+        return 0
     repeats, others = np.flatnonzero(is_repeat), np.flatnonzero(~is_repeat)
     inputs = data.rows.inputs.take(found.rows[repeats])
     learned = answers_of(run.model, inputs, scorer.truth[repeats], scorer.metric, data.threads)

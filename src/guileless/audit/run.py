@@ -64,10 +64,11 @@ class TrainingRun:
         rows, p = self.held.rows, self.head.probabilities(self.stacking.logits)
         if given is not None and self.refits:
             rows = self.refits.data.rows.positions[rows]
-        return _mean_by_row(p, rows, given or self.rows)
+        return mean_by_row(p, rows, given or self.rows)
 
 
-def _mean_by_row(p: Floats, rows: Ints, size: int) -> Floats:
+def mean_by_row(p: Floats, rows: Ints, size: int) -> Floats:
+    """For each of so many rows, the mean of its entries in `p`, or NaN if it has none."""
     times_held = np.bincount(rows, minlength=size)[:, None]
     total = np.zeros((len(times_held), p.shape[1]))
     if times_held.max() > 1:

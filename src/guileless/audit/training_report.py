@@ -31,6 +31,8 @@ from guileless.stack.head import SearchNoise
 from guileless.stack.summary import given_on_held_out
 
 _TELLING_WORDS = 10
+# With fewer, a quarter of a fold lacks many classes, and the learning curve is mostly noise.
+_ROWS_A_CLASS_FOR_A_CURVE = 10
 _ABOUT_THE_FORECAST = (
     *("forecast", "gap", "out_of_fold", "learning_curve", "gain_from_doubling"),
     *("balance", "time_blocks"),
@@ -64,7 +66,9 @@ def current_report(model: Model) -> ReportData:
         return plain_report(model, model.class_rows, metric, [])
     report: Any = model.record.report.copy()
     report["changed_since_tuning"] = model.record.changed_rows > 0
-    report["data"] = describe_data(model, model.class_rows, report["data"]["tuned_rows"])
+    report["data"] = report["data"] | describe_data(
+        model, model.class_rows, report["data"]["tuned_rows"]
+    )
     if not model.forecast_applies:
         report = {key: part for key, part in report.items() if key not in _ABOUT_THE_FORECAST}
         report["findings"] = []
@@ -89,6 +93,8 @@ def training_report(run: TrainingRun, notices: list[str]) -> ReportData:
     ranking = run.search.ranking
     report = plain_report(run.model, run.class_rows, ranking.metric.name, notices)
     report["data"]["tuned_rows"] = run.rows
+    if run.refits and run.held.scheme != "given" and not run.refits.data.measures.all():
+        report["data"]["picked_rows"] = int(np.count_nonzero(~run.refits.data.measures))
     report["cv"] = CrossValidation(
         metric=ranking.metric.name,
         score=float(ranking.mean[ranking.winner]),
@@ -130,11 +136,12 @@ def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None
         data = compared.data
         if len(compared.learning_curve) > 1:
             report["learning_curve"] = compared.learning_curve
-            report["gain_from_doubling"] = estimate.gain_from_doubling
+            if run.all_rows >= _ROWS_A_CLASS_FOR_A_CURVE * len(run.class_rows):
+                report["gain_from_doubling"] = estimate.gain_from_doubling
         if compared.is_uneven and (balance := balance_scores(run.search, data, compared.folds)):
             report["balance"] = balance
-        if run.held.scheme == "time" and data.rows.times is not None:
-            report["time_blocks"] = _time_blocks(compared, data.rows.times)
+        if run.held.scheme == "time" and data.ties.times is not None:
+            report["time_blocks"] = _time_blocks(compared, data.ties.times)
 
 
 def _out_of_fold(run: TrainingRun, compared: Comparisons | None) -> Evaluation:

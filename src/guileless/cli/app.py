@@ -23,9 +23,7 @@ SaveModel = Annotated[
     Path | None, Option("-o", "--output", metavar="MODEL", help="Save the model.")
 ]
 ReportFile = Annotated[Path | None, Option(metavar="FILE.html", help="Write the report as a page.")]
-NoExcerpts = Annotated[
-    bool, Option("--no-excerpts", help="Leave the rows' excerpts out of the page.")
-]
+NoExcerpts = Annotated[bool, Option("--no-excerpts", help="Quote no row's text in the report.")]
 NoEscape = Annotated[
     bool, Option("--no-escape", help="Leave text that starts like a formula as it is in CSV.")
 ]
@@ -229,16 +227,29 @@ def evaluate(
     reading: ReadOptions,
     model: ModelFile,
     data: DataFile,
+    against: Annotated[
+        Path | None, Option(metavar="OLD_MODEL", help="Compare it with this model, row by row.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="With --against: resample each group whole.")
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="End with status 1 if it is clearly worse than the old one.")
+    ] = False,
     report: ReportFile = None,
     no_excerpts: NoExcerpts = False,
     details: Details = False,
     json: Json = False,
 ) -> None:
-    """Score a saved model on labelled rows, and explain the gap to its forecast."""
+    """Score a saved model on labelled rows, alone or against an older one."""
     from guileless.cli.evaluate import run_evaluate
     from guileless.cli.results import Outputs
 
-    run_evaluate(model, data, reading, Outputs(json, report, not no_excerpts, details=details))
+    if against is None and (check or group):
+        raise InputError("--check and --group are for a comparison. Add --against OLD_MODEL.")
+    outputs = Outputs(json, report, not no_excerpts, details=details)
+    if run_evaluate(model, data, reading, outputs, against) and check:
+        raise typer.Exit(1)
 
 
 @app.command()

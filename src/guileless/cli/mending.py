@@ -39,7 +39,9 @@ def write_doubts(
     )
     if unjudged:
         why = "their class or their words were new to the fold that held them out"
-        if len(run.search.rows) < run.rows:
+        if run.refits and not run.refits.data.measures.all():
+            why = "no fold holds out a row that was picked"
+        elif len(run.search.rows) < run.rows:
             why = "no fold holds out the earliest rows. Without --time, all are checked"
         elif run.rows < run.all_rows:
             why = "only the tuning sample is. --tune-rows sets its size"

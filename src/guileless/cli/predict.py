@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import (
     THREADS,
@@ -16,6 +18,7 @@ from guileless.cli.inputs import (
     unused_names,
 )
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
+from guileless.data.columns import PICKED
 from guileless.data.output import check_output, check_room
 from guileless.phrases import counted
 from guileless.predict.answers import Asked
@@ -61,6 +64,8 @@ def run_predict(
             routed = asked.route(predictor, inputs)
             facts = predictor.for_inputs(inputs).facts
             added = asked.columns(predictor.classes, routed)
+            if picker:
+                added[PICKED] = np.ones(len(inputs), bool)
             names = names or unused_names(added, own)
             writer.write(own | dict(zip(names, added.values(), strict=True)))
             if model is not None:

@@ -17,7 +17,7 @@ from guileless.data.compression import format_suffix
 from guileless.data.formats import BY_SUFFIX
 from guileless.errors import InputError
 from guileless.own_files import refuse_replacing_model
-from guileless.report.report import mistaken_rows, save_report
+from guileless.report.report import quoted_rows, save_report
 from guileless.schema import ReportData
 
 _REPORT_SUFFIXES = ("", ".html", ".htm", ".json")
@@ -59,8 +59,9 @@ class Outputs:
 
     def show(self, data: ReportData, scored: Dataset | SeveralFiles, model: Path | None) -> None:
         """`scored` holds the rows that the page's errors come from; `model` is where it lies."""
+        is_quoted = self.report is not None or ("against" in data and not self.as_json)
+        texts = texts_at(scored, quoted_rows(data)) if self.excerpts and is_quoted else None
         if self.report is not None:
-            texts = texts_at(scored, mistaken_rows(data)) if self.excerpts else None
             save_report(data, self.report, texts)
             notify(f"Wrote the report to {self.report}.")
         if self.as_json:
@@ -69,7 +70,7 @@ class Outputs:
             from guileless.report.terminal import render
 
             depth = "details" if self.details else "search" if self.shows_search else "plain"
-            print_rich(render, data, depth, self._next_steps(model))
+            print_rich(render, data, depth, self._next_steps(model), texts)
 
     def _next_steps(self, model: Path | None) -> list[str]:
         use = "Add -o my.model to keep the model, then: guileless predict my.model NEW_DATA"

@@ -55,8 +55,10 @@ def _request(
     names = [dataset.column("--label", name) for name in reading.labels]
     rows, labels = 0, {name: list[Any]() for name in names}
     groups: list[str] = []
+    picked = []
     for batch in batches(dataset, "Reading", show):
         rows += len(batch)
+        picked.append(np.zeros(len(batch), bool) if batch.picked is None else batch.picked)
         for name, so_far in labels.items():
             so_far += as_list(batch.cells[name])
         if column:
@@ -69,6 +71,6 @@ def _request(
             f"No row has a label in {reading.labels[0]!r}, so the shares rest on the model alone."
         )
     if not column:
-        return SurveyRequest(given, np.zeros(rows, np.int32))
+        return SurveyRequest(given, np.zeros(rows, np.int32), picked=np.concatenate(picked))
     title, names, group, timeline = group_rows(column, groups, period, reading.date_format, notify)
-    return SurveyRequest(given, group, names, title, timeline)
+    return SurveyRequest(given, group, names, title, timeline, np.concatenate(picked))

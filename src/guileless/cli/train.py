@@ -14,6 +14,7 @@ from msgspec import convert
 
 from guileless.arrays import Floats, Labels
 from guileless.audit.evaluation import evaluate_model
+from guileless.audit.overlap import LearnedRows
 from guileless.audit.training_report import current_report
 from guileless.cli.console import after_saving, notify, progress_bar
 from guileless.cli.inputs import THREADS, batches, read_through, stored_rows
@@ -27,6 +28,7 @@ from guileless.data import (
     open_writer,
     refuse_overwriting,
 )
+from guileless.data.columns import is_picked_name
 from guileless.data.labels import plain_key
 from guileless.data.output import check_output, check_room
 from guileless.editing.editable import Editable
@@ -40,7 +42,7 @@ from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns, target_cells
 from guileless.predict.predictor import Predictions
 from guileless.stack.heads import head_for
-from guileless.training.hold_out import check_share, choose_split
+from guileless.training.hold_out import check_share, choose_test_rows
 from guileless.training.large_files import backend_for
 from guileless.training.pipeline import train
 from guileless.tuning.plan import Plan
@@ -91,17 +93,18 @@ def run_train(
         if aside is not None:
             report["set_aside"] = len(aside)
         model = run.model.noting(report=report)
+        learned = LearnedRows(model, rows, THREADS)
         if test is not None:
-            report = evaluate_model(model, batches(test, "Testing", show), THREADS, notify)
+            report = evaluate_model(learned, batches(test, "Testing", show), notify)
         elif aside is not None:
             show("Testing", 0, None)
-            report = evaluate_model(model, aside.batches(), THREADS, notify)
+            report = evaluate_model(learned, aside.batches(), notify)
             notify(f"Set aside {counted(len(aside), 'test row')}, {how}.")
         if outputs.out_of_fold is not None:
             _write_out_of_fold(model, backend.rows, run.held_out_probabilities(), outputs)
         if outputs.doubts is not None:
             write_doubts(run, dataset, outputs.doubts, outputs.escape_formulas)
-    del backend, run
+    del backend, run, learned
     if outputs.model is None:
         return outputs.show(report, test or dataset, None)
     # The model is saved last, so that a failure's status always means that it wasn't.
@@ -123,12 +126,9 @@ def _save(trained: Editable, path: Path, lacks_test_rows: bool) -> None:
 
 def _set_aside(rows: RowStore, share: float, plan: Plan) -> tuple[RowStore, RowStore, str]:
     """The training rows, the test rows, and how those were chosen."""
-    split = choose_split(
-        rows.batches(), share, plan.candidates[0].settings.tokens, plan.seed, THREADS
-    )
-    is_test = np.concatenate(list(map(split.is_test, rows.batches())))
+    is_test, how = choose_test_rows(rows, share, plan.seed, THREADS)
     training = rows.where(~is_test)
-    return training.with_classes_among(training.class_rows > 0), rows.where(is_test), split.how
+    return training.with_classes_among(training.class_rows > 0), rows.where(is_test), how
 
 
 def _refuse_replacing_input(
@@ -152,7 +152,7 @@ def _refuse_replacing_input(
     uses = Counter([*own.text, *own.fields, *own.labels, own.group, own.time])
     # A column with two uses is in the file twice, the second time with a suffix.
     kept = {*uses, *(f"{name}_{n}" for name, count in uses.items() for n in range(2, count + 1))}
-    lost = [name for name in columns_in(beside) if name not in kept]
+    lost = [name for name in columns_in(beside) if name not in kept and not is_picked_name(name)]
     if lost or not keeps_every_row:
         what = f"its column {lost[0]!r}" if lost else "rows of it"
         raise InputError(

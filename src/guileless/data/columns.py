@@ -21,6 +21,7 @@ _TEXT_NAMES = {
 _LABEL_NAMES = {"label", "labels", "category", "class", "intent", "sentiment", "target"}
 _NAMES_OF_SEVERAL = {"tags", "cats", "categories", "codes", "intents", "topics"}
 _OTHER_NAMES = {"id", "date", "title", "subject"}
+PICKED = "picked"  # the column that `predict --pick` adds
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _SAMPLE_ROWS = 1000
 
@@ -31,6 +32,11 @@ class NoLabelsError(InputError):
 
 def is_usual_name(name: str) -> bool:
     return canonical(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
+
+
+def is_picked_name(name: str) -> bool:
+    """A name that was taken got a suffix, as in `picked_2`."""
+    return re.fullmatch(rf"{PICKED}(_[0-9]+)?", canonical(name)) is not None
 
 
 def is_object_of_flags(name: str, value: dict) -> bool:
@@ -90,7 +96,8 @@ def choose_columns(
 
     def profiles() -> list[_Profile]:
         taken = (*text, *fields, *labels, group, time)
-        return [_profile(name, chunk.columns[name]) for name in names if name not in taken]
+        free = (name for name in names if name not in taken and not is_picked_name(name))
+        return [_profile(name, chunk.columns[name]) for name in free]
 
     if not text:
         text = (_guess_text(source, names, profiles()),)

@@ -13,6 +13,7 @@ from guileless.data import multilabel
 from guileless.data.columns import (
     as_model_names,
     choose_columns,
+    is_picked_name,
     notify_of_namesakes,
     require_column,
 )
@@ -192,6 +193,7 @@ class Dataset:
                     times_are_dates=self.times_are_dates,
                     places=rows,
                     label_sets=sets,
+                    picked=self._picked(chunk),
                     origin=Origin(chunk.columns, lines),
                 )
         if unlabelled.count == done or (without.count == done and not self._known_keys):
@@ -310,6 +312,15 @@ class Dataset:
             name: list(map(field_value, as_list(chunk.columns[name])))
             for name in self.columns.fields
         }
+
+    def _picked(self, chunk: Chunk) -> np.ndarray | None:
+        """A column of that name with other uses or other values is the user's own."""
+        own = self.columns
+        used = {*own.text, *own.labels, *own.fields, own.group, own.time}
+        names = (name for name in chunk.columns if is_picked_name(name) and name not in used)
+        marks = [multilabel.as_flags(as_list(chunk.columns[name])) for name in names]
+        flags = [each for each in marks if each is not None]
+        return np.any(flags, 0) if flags else None
 
     def _groups(self, chunk: Chunk) -> np.ndarray | None:
         if self.columns.group is None:

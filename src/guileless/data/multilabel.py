@@ -48,6 +48,12 @@ def are_flags(columns: Iterable[list]) -> bool:
     return 2 * sum(key in _FLAGS for key in keys) >= len(keys)
 
 
+def as_flags(cells: list) -> list[bool] | None:
+    """None unless every cell is a yes, a no or empty."""
+    keys = list(map(plain_key, cells))
+    return [_FLAGS[key] for key in keys] if set(keys) <= _FLAGS.keys() else None
+
+
 def labels_of_flags(name: str, cells: list) -> tuple[list[int], list]:
     """The rows that have this column's label, and the label for each."""
     is_raised: dict[Any, bool] = {}

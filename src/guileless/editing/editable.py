@@ -28,8 +28,8 @@ from guileless.model.model import Model, rows_by_label
 from guileless.model.record import ColumnRecord, Record
 from guileless.training.large_files import backend_for
 from guileless.training.pipeline import train
-from guileless.tuning.folds import encode_groups
 from guileless.tuning.plan import Plan
+from guileless.tuning.ties import encode_groups
 from guileless.work import Work, thread_count
 
 if TYPE_CHECKING:

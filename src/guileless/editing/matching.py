@@ -20,7 +20,7 @@ from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.seen import SeenRows
 from guileless.model.model import Model
-from guileless.tuning.folds import unit_keys
+from guileless.tuning.ties import unit_keys
 
 _NEARLY_FULL_CELL = SHEET_CELL_UNITS - 64  # A cut text may have lost spaces at its ends too.
 

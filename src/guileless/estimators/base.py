@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Set
+from dataclasses import replace
 from typing import Any, Self, overload
 
 import numpy as np
@@ -14,7 +15,7 @@ from guileless.editing.editable import Editable
 from guileless.editing.files import rows_notice, rows_path, save_pair
 from guileless.errors import InputError, warn
 from guileless.features.inputs import Inputs, as_inputs
-from guileless.features.labels import as_weights, encode_labels
+from guileless.features.labels import as_picked, as_weights, encode_labels
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model import inspection
@@ -142,7 +143,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def pick(self, X: Any, n: int) -> Ints:
         """The positions of the n texts most worth labelling: unsure, and unlike each other.
 
-        Empty texts, copies and texts that were learned are never picked.
+        Empty texts, copies and texts that were learned are never picked. When you train on these,
+        mark them as `picked`, so that they don't lower the forecast.
         """
         picker = Picker(self._predictor, self._model, n, self._threads)
         picker.add(self._predictor.inputs_of(X))
@@ -209,8 +211,9 @@ class Estimator(ClassifierMixin, BaseEstimator):
         self._fitted = self._editable.merged([other._editable for other in others], self._work)
         return self
 
-    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
+    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, picked: Any = None) -> None:
         rows, before = RowStore.of(self._rows(X, y, sample_weight)), self._editable
+        rows = replace(rows, picked=as_picked(picked, len(rows)))
         self._fitted = self._announced(classes).learned(rows, self._work)
         if classes is None:
             self._name_new_classes(before, rows)

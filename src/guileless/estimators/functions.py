@@ -2,11 +2,14 @@
 
 import os
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from guileless.audit.against import Contender, PairedScores
 from guileless.audit.evaluation import evaluate_model
+from guileless.audit.overlap import LearnedRows
 from guileless.data.grouping import group_rows, split_period
 from guileless.data.multilabel import some_labels
 from guileless.editing.editable import Editable
@@ -21,6 +24,7 @@ from guileless.features.frames import cells_of
 from guileless.features.inputs import column_of
 from guileless.features.labels import as_column
 from guileless.features.texts import is_missing
+from guileless.predict.predictor import Predictor
 from guileless.report.report import Report, Survey
 from guileless.surveying.surveyor import SurveyRequest, take_survey
 
@@ -40,14 +44,52 @@ def estimator_around(fitted: Editable) -> TextNB | TextNBCV:
     return (TextClassifier if is_stacked else TextNBCV)._around(fitted)
 
 
-def evaluate(model: TextNB | TextNBCV, X: Any, y: Any) -> Report:
-    """The model's report with these test rows in it. The model doesn't change."""
+def evaluate(
+    model: TextNB | TextNBCV, X: Any, y: Any, against: Any = None, *, groups: Any = None
+) -> Report:
+    """The model's report with these test rows in it. The model doesn't change.
+
+    Parameters
+    ----------
+    model : a fitted estimator
+    X, y : the test rows and their labels, as for `fit`
+    against : a fitted estimator or a `Predictor`, optional
+        An older model to compare with. Rows that either has learned are left out, and the report
+        gives the difference in score with a paired 90% interval.
+    groups : a value for each row, optional
+        With `against`: rows that aren't independent, such as one author's, are resampled together.
+    """
     if not isinstance(model, Estimator):
         raise InputError(
             f"evaluate takes a fitted guileless estimator, got {type(model).__name__}."
         )
-    rows = model._rows(X, y)
-    return Report(evaluate_model(model._model, [rows], model._threads, warn))
+    rows, learned = model._rows(X, y), _learned_by(model)
+    if against is None:
+        if groups is not None:
+            raise InputError("groups shapes the interval of a comparison, so it needs against.")
+        return Report(evaluate_model(learned, [rows], warn))
+
+    if isinstance(against, Estimator):
+        old = Contender(against._predictor, _learned_by(against))
+    elif isinstance(against, Predictor):
+        old = Contender(against, None)
+    else:
+        raise InputError(
+            f"against takes a fitted estimator or a Predictor, got {type(against).__name__}."
+        )
+    if groups is not None:
+        names = [tidy(whole(each)) or None for each in as_column(groups, len(rows), "groups")]
+        rows = replace(rows, groups=np.array(names, object))
+    inputs = old.predictor.inputs_of(X) if old.predictor.facts.text_columns else rows.inputs
+    paired = PairedScores(
+        Contender(model._predictor, learned), old, lambda _: inputs, model._threads
+    )
+    report = evaluate_model(learned, paired.watching([rows]), warn)
+    return Report(report | {"against": paired.figures(warn)})
+
+
+def _learned_by(model: Estimator) -> LearnedRows:
+    return LearnedRows(model._model, model._current.rows, model._threads)
 
 
 def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Survey:

@@ -101,11 +101,18 @@ class TextClassifier(TextNBCV):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        times: Any = None,
+        sample_weight: Any = None,
+        *,
+        picked: Any = None,
     ) -> Self:
         """Train on texts, or a table of them, and their labels. The rest is as in `TextNBCV`."""
         y = as_sequence(y)
-        self._fit(X, y, groups, times, sample_weight)
+        self._fit(X, y, groups, times, sample_weight, picked)
         if self._model.is_multilabel:
             self._fitted = replace(self._fitted, last=self._model.noting(label_form=form_of(y)))
         return self

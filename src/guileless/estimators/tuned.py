@@ -17,7 +17,7 @@ from guileless.errors import InputError, Notice
 from guileless.estimators.base import Estimator, labelled
 from guileless.estimators.fixed import TextNB
 from guileless.features.inputs import Inputs, as_inputs
-from guileless.features.labels import as_column
+from guileless.features.labels import as_column, as_picked
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
@@ -126,19 +126,30 @@ class TextNBCV(Estimator):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: Any, *, groups: Any = None, times: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        sample_weight: Any = None,
+        picked: Any = None,
     ) -> Self:
         """Tune on texts and their labels.
 
         `groups`, such as authors, are kept on one side of each split. With `times` (numbers,
         dates or strings that spell them) each fold trains on the past. A weight of 2 counts a row
-        twice, in the model and in the scores that tune it.
+        twice, in the model and in the scores that tune it. `picked` is True for each row that
+        `pick` chose. Those are the hardest, so they teach the model but stay out of its forecast.
         """
-        return self._fit(X, y, groups, times, sample_weight)
+        return self._fit(X, y, groups, times, sample_weight, picked)
 
-    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any, picked: Any
+    ) -> Self:
         inputs, columns = self._training_inputs(X)
         rows = self._training_rows(inputs, y, sample_weight)
+        rows = replace(rows, picked=as_picked(picked, len(rows)))
         if groups is not None:
             rows = replace(rows, groups=np.fromiter(as_column(groups, len(rows), "groups"), object))
         moments, are_dates = (None, False) if times is None else as_times(times)
@@ -171,16 +182,20 @@ class TextNBCV(Estimator):
     def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
         self._fitted = Editable.train(RowStore.of(rows), plan, columns, Work(self._threads, notify))
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, picked: Any = None
+    ) -> Self:
         """Learn more rows. The first call, if unfitted, is `fit`.
 
         A few rows are a quick update. A model that keeps its rows trains again, when it is next
-        used, once a tenth of them are new, a class is new, or a promise needs it.
+        used, once a tenth of them are new, a class is new, or a promise needs it. `picked`
+        is as in `fit`, and may be one True for all these rows.
         """
         if self.__sklearn_is_fitted__():
-            self._learn(X, y, classes, sample_weight)
+            self._learn(X, y, classes, sample_weight, picked)
         else:
-            self._fitted = self.fit(X, y, sample_weight=sample_weight)._announced(classes)
+            self.fit(X, y, sample_weight=sample_weight, picked=picked)
+            self._fitted = self._announced(classes)
         return self
 
     def retrain(self) -> Self:

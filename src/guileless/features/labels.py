@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Labels, without_arrow_scalars
+from guileless.arrays import Floats, Ids, Labels, Mask, without_arrow_scalars
 from guileless.errors import InputError, require
 from guileless.features.frames import cells_of
 from guileless.features.texts import is_missing
@@ -105,6 +105,18 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
     if not any(column):
         raise InputError("sample_weight is zero for every row, which leaves nothing to learn.")
     return np.array(column, np.float64)
+
+
+def as_picked(picked: Any, rows: int) -> Mask | None:
+    """A flag for each row, or one for them all. A missing one is False."""
+    if picked is None:
+        return None
+    is_one = isinstance(picked, bool | np.bool_)
+    column = as_column([picked] * rows if is_one else picked, rows, "picked")
+    flags = [False if is_missing(flag) else flag for flag in column]
+    if not all(flag in (0, 1) for flag in flags):
+        raise InputError("picked takes True or False for each row, and not the rows' positions.")
+    return np.array(flags, bool)
 
 
 def classes_to_json(classes: Labels) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import numpy as np
 from guileless.arrays import Floats, Ids, Ints, Labels, Mask
 from guileless.features.inputs import Inputs
 from guileless.features.label_sets import as_mask, of_mask, recoded_sets, recoded_unasked
+from guileless.features.near_copies import CopyIndex
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
@@ -49,6 +50,7 @@ class RowStore:
     times_are_dates: bool = False
     places: Ints | None = None
     unasked: Sparse | None = None
+    picked: Mask | None = None
 
     @classmethod
     def of(cls, rows: Rows) -> "RowStore":
@@ -67,6 +69,7 @@ class RowStore:
             rows.times_are_dates,
             rows.places,
             rows.unasked,
+            rows.picked,
         )
 
     def __len__(self) -> int:
@@ -151,6 +154,7 @@ class RowStore:
             weights=joined("weights", 1.0),
             groups=joined("groups", None),
             times=joined("times", np.nan),
+            picked=joined("picked", False),
             places=None,
             unasked=unasked if len(unasked.index) else None,
         )
@@ -169,6 +173,9 @@ class RowStore:
             if name not in source.computed:
                 source.computed[name] = np.concatenate(list(map(compute, source.read())))
         return np.concatenate([source.computed[name] for source in self.sources])[self.used]
+
+    def copy_index(self, threads: int) -> CopyIndex:
+        return CopyIndex.of_pieces((each.texts for each in self.pieces()), len(self), threads)
 
     def pieces(self) -> Iterator[Inputs]:
         """The rows' inputs, cut as their sources happen to cut them."""
@@ -205,7 +212,12 @@ class RowStore:
         return Rows(inputs, self.classes, targets.index, **rest)
 
     def _beside_labels(self, rows: Ints | slice) -> dict[str, Any]:
-        columns = {"weights": self.weights, "groups": self.groups, "times": self.times}
+        columns = {
+            "weights": self.weights,
+            "groups": self.groups,
+            "times": self.times,
+            "picked": self.picked,
+        }
         return {name: None if cells is None else cells[rows] for name, cells in columns.items()}
 
 

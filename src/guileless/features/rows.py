@@ -42,6 +42,7 @@ class Rows:
     label_sets: Sparse | None = None
     # [row, class]: labels that a row was never asked about, so that lacking them isn't a no.
     unasked: Sparse | None = None
+    picked: Mask | None = None  # rows that a model chose for labelling, and so no fair sample
     origin: Origin | None = None  # only in a batch as a reader gave it
 
     @classmethod
@@ -80,6 +81,11 @@ class Rows:
         return ~as_mask(self.unasked)
 
     @property
+    def arrivals(self) -> Ids:
+        """Equal for rows that may arrive together: of one class, or asked about the same labels."""
+        return self.labels if self.unasked is None else set_keys(self.unasked)
+
+    @property
     def label_keys(self) -> Ids:
         """Equal for rows that are labelled alike."""
         return self.labels if self.label_sets is None else set_keys(self.label_sets)
@@ -100,6 +106,7 @@ class Rows:
             weights=of(self.weights),
             groups=of(self.groups),
             times=of(self.times),
+            picked=of(self.picked),
             places=self.positions[rows],
             label_sets=None if self.label_sets is None else self.label_sets.take(rows),
             unasked=None if self.unasked is None else self.unasked.take(rows),
@@ -133,6 +140,9 @@ class Rows:
             return None if columns[0] is None else np.concatenate(columns)
 
         arrays = {name: of(name) for name in ("labels", "weights", "groups", "times", "places")}
+        if any(part.picked is not None for part in parts):
+            picked = [np.zeros(len(p), bool) if p.picked is None else p.picked for p in parts]
+            arrays["picked"] = np.concatenate(picked)
         for name in ("label_sets", "unasked"):
             if (last := getattr(parts[-1], name)) is not None:
                 stacked = Sparse.stacked([getattr(part, name) for part in parts])

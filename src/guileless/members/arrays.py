@@ -61,6 +61,8 @@ def seen_to_arrays(seen: SeenRows) -> Arrays:
     optional = {"seen_weight": seen.weights, "seen_tokens": seen.token_hashes}
     if seen.class_codes is not None:
         arrays["seen_class_codes"] = narrowed(seen.class_codes)
+    if seen.held_out is not None:  # -1 stands for NaN, which no range admits.
+        arrays["seen_held_out"] = np.nan_to_num(seen.held_out, nan=-1).ravel()
     return arrays | {name: values for name, values in optional.items() if values is not None}
 
 
@@ -125,7 +127,12 @@ class CheckedArrays:
         codes = None
         if "seen_class_codes" in self:
             codes = self.whole("seen_class_codes", classes, 0, _LARGEST_ID // 2)
-        return SeenRows(hashes, labels, weights, tokens, codes)
+        held_out = None
+        if "seen_held_out" in self:
+            stored = self.checked("seen_held_out", len(hashes) * classes, -1, 1, "f")
+            held_out = stored.reshape(-1, classes).astype(np.float16)
+            held_out[(held_out < 0).any(1)] = np.nan
+        return SeenRows(hashes, labels, weights, tokens, codes, held_out)
 
     def vocabulary(self) -> Vocabulary:
         utf8 = self.whole("word_bytes", None, 0, 255, np.uint8)

@@ -119,7 +119,7 @@ class NaiveBayes:
         return replace(
             self,
             counts=self.counts.relabelled(new_label, classes),
-            seen=self.seen.relabelled(new_label),
+            seen=self.seen.relabelled(new_label, classes),
             baseline_counts=self.baseline_counts
             and self.baseline_counts.relabelled(new_label, classes),
         )

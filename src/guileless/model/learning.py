@@ -104,7 +104,7 @@ def merge(model: Model, other: Model) -> Model:
     views = set(filter(other.counts.covers, model.naive_bayes.views))
     theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
     counts = model.counts.for_views(views).plus(theirs)
-    seen = model.seen.plus(other.seen.relabelled(new_label))
+    seen = model.seen.plus(other.seen.relabelled(new_label, len(model.classes)))
     merged = replace(model.naive_bayes, counts=counts, seen=seen)
     return _changed(replace(model, naive_bayes=merged), other.rows)
 

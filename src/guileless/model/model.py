@@ -103,7 +103,10 @@ class Model:
         # A file of format 2 has no summary for it, and goes by the whole stack's.
         summary = self.record.text_summary or self.record.summary
         record = replace(self.record, summary=summary, text_summary=None, report=None)
-        return replace(self, stack=self.text_stack, text_stack=None, record=record)
+        alone = replace(self.naive_bayes, seen=replace(self.seen, held_out=None))
+        return replace(
+            self, naive_bayes=alone, stack=self.text_stack, text_stack=None, record=record
+        )
 
     @lazy
     def derived(self) -> dict[str, Any]:
@@ -156,7 +159,9 @@ class Model:
     def uncalibrated(self) -> "Model":
         """The winning candidate alone."""
         counts = self.counts.for_views([self.settings.view])
-        alone = Model.of_counts(self.settings, self.classes, counts, self.seen)
+        alone = Model.of_counts(
+            self.settings, self.classes, counts, replace(self.seen, held_out=None)
+        )
         return alone.noting(columns=self.record.columns)
 
     def untuned(self) -> "Model | None":

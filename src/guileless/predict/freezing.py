@@ -36,6 +36,7 @@ def freeze(
         return sum(map(len, frozen_parts(Frozen(model.classes, candidate, facts))))
 
     if max_mb is not None and (whole := size_of(packed)) > (most := int(max_mb * _MEGABYTE)):
+        _refuse_breaking_a_promise(model, whole)
         facts = facts.after_pruning()
         rows = model.rows
         packed, features, kept = prune(formulas, packed, rows, lambda f: size_of(f) <= most, most)
@@ -46,16 +47,27 @@ def freeze(
             )
         notice = (
             f"To come down from {megabytes(whole)}, it keeps {kept:,} of {features:,} features "
-            f"({kept / features:.1%}), with rounded weights. Its forecast, calibration, "
-            "familiarity and any promised precision or false-positive limit were measured on the "
-            "whole model. A model holds no texts to measure them again on, so compare "
-            "`guileless evaluate` on the two files."
+            f"({kept / features:.1%}), with rounded weights. Its forecast, calibration "
+            "and familiarity were measured on the whole model. To see what it has lost, use "
+            "`guileless evaluate FROZEN DATA --against MODEL`."
         )
     with replacing(path) as temporary, temporary.open("wb") as file:
         size = sum(map(file.write, frozen_parts(Frozen(model.classes, packed, facts))))
     if notice:
         notify(notice)
     return size
+
+
+def _refuse_breaking_a_promise(model: Model, whole_bytes: int) -> None:
+    """Thresholds were set on the folds' whole models, and pruning moves every confidence."""
+    search = model.record.search
+    has_limit = search is not None and search["arguments"]["max_false_positives"] is not None
+    if has_limit or model.record.precision is not None:
+        promise = "false-positive limit" if has_limit else "precision"
+        raise InputError(
+            f"Pruning would break this model's promised {promise}. Freeze it whole, which takes "
+            f"{megabytes(whole_bytes)}, or train one without the promise and prune that."
+        )
 
 
 def megabytes(size: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
@@ -10,7 +11,7 @@ from guileless.atomic import replacing
 from guileless.errors import InputError
 from guileless.features.texts import Texts
 from guileless.own_files import refuse_replacing_model
-from guileless.schema import ReportData, SurveyData
+from guileless.schema import Against, ReportData, SurveyData
 
 
 class Report:
@@ -45,9 +46,10 @@ class Report:
         excerpts = None
         if texts is not None:
             column = Texts(texts)
-            rows = mistaken_rows(self._data)
+            rows = quoted_rows(self._data)
             test = self._data.get("test")
             scored = test["rows"] if test else self._data["data"]["tuned_rows"]
+            scored += self._data["against"]["left_out"] if "against" in self._data else 0
             if len(column) < max(rows, default=0) or (
                 len(column) != scored and "command" not in self._data
             ):
@@ -69,20 +71,34 @@ class Report:
         return render_frame(self._data)
 
 
-def mistaken_rows(data: ReportData) -> list[int]:
+def quoted_rows(data: ReportData) -> list[int]:
     """The rows whose texts the page can quote."""
     evaluation = data.get("test") or data.get("out_of_fold")
-    return [error["row"] for error in evaluation["confident_errors"]] if evaluation else []
+    wrong = [error["row"] for error in evaluation["confident_errors"]] if evaluation else []
+    return sorted({*wrong, *changed_rows(data.get("against"))})
+
+
+def changed_rows(against: Against | None) -> list[int]:
+    examples = [*against["broken_examples"], *against["fixed_examples"]] if against else []
+    return [example["row"] for example in examples]
 
 
 def save_report(data: ReportData, path: Path, texts: dict[int, str] | None) -> None:
-    refuse_replacing_model(path)
-    if path.suffix.lower() == ".json":
-        content = json.dumps(data, indent=1)
-    else:
-        from guileless.report.html import render_page
+    from guileless.report.html import render_page
 
-        content = render_page(data, texts)
+    _save(data, path, lambda: render_page(data, texts))
+
+
+def save_comparison(data: dict[str, Any], path: Path, texts: dict[int, str] | None) -> None:
+    """Of a frozen model, which has no report to hold it."""
+    from guileless.report.html.page import render_comparison
+
+    _save(data, path, lambda: render_comparison(data["against"], texts))
+
+
+def _save(data: Any, path: Path, page: Callable[[], str]) -> None:
+    refuse_replacing_model(path)
+    content = json.dumps(data, indent=1) if path.suffix.lower() == ".json" else page()
     with replacing(path) as temporary:
         temporary.write_text(content, "utf-8", "backslashreplace")
 
@@ -101,11 +117,7 @@ class Survey:
         """Write a self-contained HTML page, or JSON if the name ends in `.json`."""
         from guileless.report.html.survey import render_survey
 
-        is_json = Path(path).suffix.lower() == ".json"
-        content = json.dumps(self._data, indent=1) if is_json else render_survey(self._data)
-        refuse_replacing_model(path)
-        with replacing(Path(path)) as temporary:
-            temporary.write_text(content, "utf-8", "backslashreplace")
+        _save(self._data, Path(path), lambda: render_survey(self._data))
 
     def __repr__(self) -> str:
         from guileless.report.terminal import plain_text

@@ -13,6 +13,12 @@ def interval(share: ClassShare) -> str:
     return f"{share['low']:.1%} to {share['high']:.1%}"
 
 
+def count_interval(share: ClassShare) -> str:
+    if share["count_low"] is None or share["count_high"] is None:
+        return ""
+    return f"{share['count_low']:,} to {share['count_high']:,}"
+
+
 def assumption(data: SurveyData) -> str:
     if data["labelled"] == data["rows"]:
         return "Every row has a label, so the shares are counted, not estimated."

@@ -6,7 +6,16 @@ from typing import Any
 from guileless.members.family import ENCODER
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
 from guileless.model.staleness import LAPSED_PROMISE
-from guileless.schema import Evaluation, Finding, Forecast, ReportData, RoutedClass
+from guileless.phrases import counted
+from guileless.schema import (
+    Against,
+    ClassChange,
+    Evaluation,
+    Finding,
+    Forecast,
+    ReportData,
+    RoutedClass,
+)
 
 METRIC_NAMES = {
     "f1_macro": "macro-F1",
@@ -51,7 +60,7 @@ WITH_REPEATS = "if new rows repeat old texts as often as these do"
 DOUBTFUL = "Don't rely on the forecast yet: see the first warning."
 ABOUT_THE_GRID = ("grid-edge", "tie")
 
-_NEEDS_NO_ACTION = ("imbalance", "duplicates", "tie")
+_NEEDS_NO_ACTION = ("imbalance", "tie")
 _LEAVES_CLASSES_UNTESTED = ("one-group-class", "untested-class")
 _MUCH = 0.1  # of the classes, or of the rows
 _FEW_CONFLICTS = 0.005  # of the rows; settling them couldn't move a score that matters
@@ -73,6 +82,8 @@ def is_warning(finding: Finding, data: ReportData) -> bool:
     """Whether the reader has something to do about it."""
     if finding["code"] == "conflicting-labels":
         return bool(finding["evidence"]["rows"] >= _FEW_CONFLICTS * data["data"]["tuned_rows"])
+    if finding["code"] == "duplicates":
+        return bool(finding["evidence"].get("near_copies", 0) >= _MUCH * data["data"]["tuned_rows"])
     if finding["code"] == "grid-edge":
         return "cv" in data and data["cv"].get("own_grid", False)
     return finding["code"] not in _NEEDS_NO_ACTION
@@ -91,14 +102,14 @@ def is_doubtful(data: ReportData) -> bool:
         for label in finding["evidence"]["labels"]
     ]
     share = max(len(untested) / len(rows_of), sum(untested) / max(1, data["data"]["rows"]))
-    return share >= _MUCH or any(_inflates_forecast(each, data) for each in data["findings"])
+    return share >= _MUCH or any(_misleads(each, data) for each in data["findings"])
 
 
-def _inflates_forecast(finding: Finding, data: ReportData) -> bool:
+def _misleads(finding: Finding, data: ReportData) -> bool:
     if finding["code"] == "giveaway-word":
         # A tag, or one class among many, often just says that its word is there.
         return "labels_per_row" not in data["data"] and finding["evidence"].get("share", 1) >= _MUCH
-    return finding["code"] in ("giveaway-field", "row-order")
+    return finding["code"] in ("giveaway-field", "row-order", "copies-across-folds", "all-picked")
 
 
 def speaks_for(forecast: Forecast) -> str:
@@ -121,6 +132,8 @@ def training_rows(data: ReportData) -> str:
         line = f"{size['rows']:,} rows with {labels}"
     if size["tuned_rows"] < size["rows"] and not data["changed_since_tuning"]:
         line += f", tuned on {size['tuned_rows']:,}"
+    if "picked_rows" in size:
+        line += f"; the {size['picked_rows']:,} that were picked teach, but don't measure"
     if "set_aside" in data:
         line += f"; trained without the {data['set_aside']:,} set aside"
     return f"{line}."
@@ -128,7 +141,8 @@ def training_rows(data: ReportData) -> str:
 
 def more_labels(data: ReportData) -> str:
     if "gain_from_doubling" not in data:
-        return ""
+        has_curve = "learning_curve" in data
+        return "That is too few to tell what more would add: label more." * has_curve
     if (gain := data["gain_from_doubling"]) < _WORTH_MORE_LABELS:
         return "More labelled rows would add little."
     return f"Twice the labelled rows would add about {gain:.2f}."
@@ -261,3 +275,43 @@ def changes(data: ReportData) -> list[str]:
         "Train it again, or use evaluate."
     )
     return [note, *(notice for notice in data["notices"] if notice == LAPSED_PROMISE)]
+
+
+def verdict(against: Against) -> str:
+    if against["verdict"] == "no clear difference":
+        return "This model isn't clearly better or worse than the old one"
+    return f"This model is clearly {against['verdict']} than the old one"
+
+
+def difference(against: Against) -> str:
+    old, change = against["score"], against["difference"]
+    return (
+        f"On {counted(against['rows'])}, its {METRIC_NAMES[against['metric']]} is "
+        f"{old + change:.3f} against {old:.3f}: a difference of {change:+z.3f} (90% interval "
+        f"{against['low']:+z.3f} to {against['high']:+z.3f})."
+    )
+
+
+def changed_answers(against: Against) -> str:
+    line = (
+        f"{counted(against['changed'], 'answer')} changed: {against['fixed']:,} became right and "
+        f"{against['broken']:,} wrong."
+    )
+    if left_out := against["left_out"]:
+        line += f" The comparison leaves out {counted(left_out)} that either model has learned."
+    return line
+
+
+def largest_changes(against: Against) -> list[ClassChange]:
+    return sorted(against["per_class"], key=lambda each: -abs(each["new"] - each["old"]))
+
+
+def answer(labels: Any) -> str:
+    """A label, or a list of them."""
+    return ", ".join(map(str, labels)) or "no label" if isinstance(labels, list) else str(labels)
+
+
+def opening(text: str, characters: int) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 10 * characters].split())
+    return line if len(line) <= characters else f"{line[: characters - 3]}..."

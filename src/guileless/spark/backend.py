@@ -14,7 +14,7 @@ from guileless.members.settings import Settings, View
 from guileless.model.model import Model
 from guileless.spark import passes
 from guileless.spark.counting import Budget, count
-from guileless.spark.folds import dealt_folds, plan_folds
+from guileless.spark.folds import Sample, dealt_folds, plan_folds
 from guileless.spark.frame import Frame
 from guileless.spark.held_out import collect_sample, rows_sampled
 from guileless.spark.scoring import FoldResult, rank, score_folds
@@ -41,7 +41,8 @@ class SparkBackend:
         rows = self._rows
         for notice in rows.notices:
             notify(notice)
-        folds = plan_folds(rows, plan.cv, plan.seed, notify)
+        self._sample = Sample.collect(rows)
+        folds = plan_folds(rows, self._sample, plan.cv, plan.seed, notify)
         settings = [candidate.settings for candidate in plan.candidates]
         # The untuned baseline of `evaluate` needs every word, so a pruned model goes without.
         baselines = [each.untuned() for each in settings] * (self._budget.min_df == 1)
@@ -49,7 +50,7 @@ class SparkBackend:
         with passes.shared(rows.frame, FoldModels(folds, self._tables)) as models:
             results, ranking = self._search(models, plan, notify)
             blend = plan.blend_for(ranking, max(1, rows_sampled(results)) * len(rows.classes))
-            found, held = collect_sample(rows, models, results, ranking, blend)
+            found, held = collect_sample(rows, self._sample, models, results, ranking, blend)
         if rows.is_sampled:
             notify(
                 f"Calibration, the forecast and the out-of-fold figures rest on a sample of "
@@ -66,7 +67,7 @@ class SparkBackend:
             return None
         candidates = [Candidate({}, each) for each in settings]
         try:
-            folds = dealt_folds(rows, comparisons.FOLDS, plan.seed, lambda notice: None)
+            folds = dealt_folds(self._sample, comparisons.FOLDS, plan.seed, lambda notice: None)
             tables, _ = count(rows, folds, settings, self._budget)
             with passes.shared(rows.frame, FoldModels(folds, tables)) as models:
                 results = score_folds(rows, models, candidates)

@@ -17,7 +17,7 @@ from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.limits import MAX_CLASSES
 from guileless.training.large_files import sample_size
-from guileless.tuning.folds import unit_keys
+from guileless.tuning.ties import unit_keys
 
 # Each batch costs a walk over the count table, so Arrow's small ones are joined.
 _BYTES_AT_ONCE = 32 << 20

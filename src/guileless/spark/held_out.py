@@ -13,12 +13,13 @@ from guileless.errors import InputError
 from guileless.members.settings import Settings
 from guileless.members.smoothing import class_bias
 from guileless.spark import passes
+from guileless.spark.folds import Sample
 from guileless.spark.frame import Frame, Slab, require_same_rows
 from guileless.spark.scoring import FoldResult
 from guileless.spark.sweeping import SlabSweep
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.naive_bayes import centred
-from guileless.tuning.folds import cross_fitting, encode_groups, resampling_units
+from guileless.tuning.folds import cross_fitting, resampling_units
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers
 from guileless.tuning.penalty import Crossings
@@ -31,6 +32,7 @@ def rows_sampled(results: Sequence[FoldResult]) -> int:
 
 def collect_sample(
     rows: Frame,
+    sample: Sample,
     models: Any,
     results: Sequence[FoldResult],
     ranking: Ranking,
@@ -56,8 +58,7 @@ def collect_sample(
 
     folds, table = models.value.folds, models.value.tables[winner.tokens]
     trained = [table.without_words(parts) for parts in folds.trains_on]
-    groups = encode_groups(found["group"]) if "group" in found else None
-    units = resampling_units(folds.scheme, found["fingerprint"], groups, found.get("time"))
+    units = resampling_units(folds.scheme, sample.ties.take(sample.places_of(found["row_hash"])))
     held = HeldOut(
         scheme=folds.scheme,
         rows=np.arange(len(order)),
@@ -84,14 +85,9 @@ def _describe(
 ) -> dict[str, np.ndarray]:
     winner, members = candidates[-1].settings, len(candidates) - 1
     found = {
-        name: batch.column(name)[rows]
-        for name in ("row_hash", "group", "time")
-        if name in batch.table.column_names
-    }
-    found |= {
+        "row_hash": batch.column("row_hash")[rows],
         "fold": np.full(len(rows), fold),
         "truth": batch.labels[rows],
-        "fingerprint": batch.fingerprints[rows],
         "words": swept.documents[winner.tokens].words(winner.ngram_range[0], rows),
         "members": np.empty((len(rows), members, len(batch.classes)), np.float32),
     }

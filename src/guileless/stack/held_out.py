@@ -47,15 +47,10 @@ class HeldOut:
         cls, data: TrainingSet, validation: Validation, truth: Targets, winner: Settings, dtype: Any
     ) -> "HeldOut":
         """With room for Naive Bayes' figures, for the caller to fill. `truth` is of every row."""
-        folds, times, weights = validation.folds, data.rows.times, data.rows.weights
+        folds, weights = validation.folds, data.rows.weights
         rows = np.concatenate([fold.test for fold in folds])
         fold = np.repeat(np.arange(len(folds)), [len(each.test) for each in folds])
-        units = resampling_units(
-            validation.scheme,
-            data.fingerprints[rows],
-            None if data.groups is None else data.groups[rows],
-            None if times is None else times[rows],
-        )
+        units = resampling_units(validation.scheme, data.ties.take(rows))
         return cls(
             scheme=validation.scheme,
             rows=rows,

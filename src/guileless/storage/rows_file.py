@@ -46,6 +46,7 @@ class Layout(TypedDict):
     group: str | None
     time: str | None
     weight: str | None
+    picked: str | None
     vector: str | None
 
 
@@ -94,7 +95,7 @@ def read_rows(
             vectors.add(list(found), found.values())
 
     size, times = parquet.metadata.num_rows, column(layout["time"]) if layout["time"] else None
-    unasked = layout["unasked"]
+    unasked, picked = layout["unasked"], layout["picked"]
     extra = [layout["vector"]] if vectors is not None and layout["vector"] else []
     return RowStore(
         (_source(file, size, layout["text"], layout["fields"], extra, keep_vectors),),
@@ -109,6 +110,7 @@ def read_rows(
         None if times is None else _seconds(times),
         times is not None and pa.types.is_timestamp(times.type),
         unasked=_targets([column(unasked)], classes, False) if unasked else None,
+        picked=np.array(column(picked).to_pylist(), bool) if picked else None,
     )
 
 
@@ -160,6 +162,7 @@ def _layout(rows: RowStore, named: ColumnRecord | None, has_vectors: bool) -> La
         group=name(own.get("group"), "group", rows.groups is not None),
         time=name(own.get("time"), "time", rows.times is not None),
         weight=name(None, "sample_weight", rows.weights is not None),
+        picked=name(None, "picked", rows.picked is not None),
         vector=name(None, "vector", has_vectors),
     )
 
@@ -227,6 +230,8 @@ def _other_columns(rows: RowStore, part: slice, layout: Layout) -> dict[str, pa.
         if rows.times_are_dates:
             times = np.round(np.nan_to_num(times) * 1e6).astype(np.int64).view("M8[us]")
         columns[layout["time"]] = arrays.numbers(times, ~np.isnan(rows.times[part]))
+    if layout["picked"] and rows.picked is not None:
+        columns[layout["picked"]] = arrays.numbers(rows.picked[part])
     if layout["weight"] and rows.weights is not None:
         columns[layout["weight"]] = arrays.numbers(rows.weights[part])
     return columns

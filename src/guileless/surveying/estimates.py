@@ -6,10 +6,10 @@ import numpy as np
 
 from guileless.arrays import Floats, Mask
 from guileless.model.record import ShareRecord
+from guileless.tuning.distributions import Z_90
 from guileless.tuning.shares import corrected, strength_for
 
 LEAST_LABELLED = 20  # fewer would add more noise than they take away
-_Z = 1.645
 _MOST_MAGNIFIED = 10
 
 
@@ -19,17 +19,15 @@ class Sampled(NamedTuple):
     p: Floats  # [row, class]
     truth: Mask  # [row, class]; all False in a row that isn't labelled
     is_labelled: Mask
+    is_fair: Mask  # labelled, and one of a random sample. Any other label counts for its row alone.
     weights: Floats
     is_exclusive: bool = True  # Each row has exactly one label, so the shares add up to 1.
+    trusts_p: bool = (
+        True  # False if the model has learned that sample, and so can't be judged on it
+    )
 
     def take(self, rows: np.ndarray) -> "Sampled":
-        return Sampled(
-            self.p[rows],
-            self.truth[rows],
-            self.is_labelled[rows],
-            self.weights[rows],
-            self.is_exclusive,
-        )
+        return Sampled._make([*(column[rows] for column in self[:5]), *self[5:]])
 
     def mean(self, values: Floats) -> Floats:
         return self.weights @ values / self.weights.sum()
@@ -49,17 +47,22 @@ class ShareEstimate(NamedTuple):
 
 
 def estimate_shares(rows: Sampled, record: ShareRecord | None) -> ShareEstimate:
-    labelled, rest = rows.take(rows.is_labelled), rows.take(~rows.is_labelled)
-    if len(labelled.p) >= LEAST_LABELLED or len(rest.p) == 0:
-        return _with_labels(rows, labelled)
-    share, bounds = _without_labels(rest, record)
+    if np.count_nonzero(rows.is_fair) >= LEAST_LABELLED or rows.is_labelled.all():
+        is_counted = rows.is_labelled & ~rows.is_fair & ~rows.is_labelled.all()
+        rest = rows.take(~is_counted)
+        share, bounds, from_labels = _with_labels(rest, rest.take(rest.is_labelled))
+    else:
+        is_counted, rest, from_labels = rows.is_labelled, rows.take(~rows.is_labelled), False
+        share, bounds = _without_labels(rest, record)
     total = rows.weights.sum()
-    known = labelled.weights @ labelled.truth / total
+    known = rows.weights[is_counted] @ rows.truth[is_counted] / total
 
     def of_all(of_rest: Floats) -> Floats:
         return known + of_rest * rest.weights.sum() / total
 
-    return ShareEstimate(of_all(share), bounds and (of_all(bounds[0]), of_all(bounds[1])), False)
+    return ShareEstimate(
+        of_all(share), bounds and (of_all(bounds[0]), of_all(bounds[1])), from_labels
+    )
 
 
 def _with_labels(rows: Sampled, labelled: Sampled) -> ShareEstimate:
@@ -71,7 +74,8 @@ def _with_labels(rows: Sampled, labelled: Sampled) -> ShareEstimate:
     truth = labelled.truth
     apart = labelled.p - labelled.mean(labelled.p)
     spread = labelled.mean(apart * apart).sum()
-    trust = np.clip(labelled.mean(apart * truth).sum() / spread, 0, 1) if spread > 1e-12 else 0
+    can_trust = rows.trusts_p and spread > 1e-12
+    trust = np.clip(labelled.mean(apart * truth).sum() / spread, 0, 1) if can_trust else 0
     errors = truth - trust * labelled.p
     share = trust * rows.mean(rows.p) + labelled.mean(errors)
 
@@ -79,7 +83,7 @@ def _with_labels(rows: Sampled, labelled: Sampled) -> ShareEstimate:
     size, total = labelled.worth, rows.weights.sum()
     variance = labelled.mean((errors - labelled.mean(errors)) ** 2) + 1 / size
     unsampled = _sampling_variance(rows) * trust**2
-    reach = _Z * np.sqrt(variance * max(0, 1 / size - 1 / total) + unsampled)
+    reach = Z_90 * np.sqrt(variance * max(0, 1 / size - 1 / total) + unsampled)
     low, high = share - reach, share + reach
     share = share.clip(0) / share.clip(0).sum() if rows.is_exclusive else share.clip(0, 1)
     return ShareEstimate(share, (low.clip(0, share), high.clip(share, 1)), True)
@@ -110,7 +114,7 @@ def _without_labels(
     variance += padded(np.array(record["error"])) ** 2
     # The correction magnifies an error by as much as the texts leave the class open.
     undecided = label_variance / np.maximum(mean * (1 - mean), 1e-12)
-    reach = _Z * np.sqrt(variance) / np.maximum(1 - strength * undecided, 1 / _MOST_MAGNIFIED)
+    reach = Z_90 * np.sqrt(variance) / np.maximum(1 - strength * undecided, 1 / _MOST_MAGNIFIED)
     # What was put down to chance may be a real shift, so the interval reaches that far too.
     low, high = np.minimum(share, furthest) - reach, np.maximum(share, furthest) + reach
     return share, (low.clip(0, 1), high.clip(0, 1))

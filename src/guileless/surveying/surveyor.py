@@ -1,7 +1,9 @@
 """A survey of rows that arrive batch by batch."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
+from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +20,15 @@ from guileless.model.model import Model
 from guileless.phrases import listing
 from guileless.predict.predictor import Predictor
 from guileless.schema import ClassShare, Evaluation, Finding, SurveyData, SurveyPart
+from guileless.stack.heads import head_for
 from guileless.surveying import drift
 from guileless.surveying.drift import NewWords
 from guileless.surveying.estimates import LEAST_LABELLED, Sampled, estimate_shares
 from guileless.work import Notify
 
 _ROWS_OF_EVERY_GROUP = 50
+_ROUNDING = 1e-6
+_LEAST_P = 1e-7  # Half precision rounds less to 0.
 
 
 class SurveyRequest(NamedTuple):
@@ -34,6 +39,7 @@ class SurveyRequest(NamedTuple):
     group_names: Sequence[str] = ()
     group_title: str = ""
     timeline: int = 0
+    picked: Mask | None = None  # the rows that a model chose for labelling
 
 
 def take_survey(
@@ -50,9 +56,9 @@ def take_survey(
     read = _read(model, batches, labels, weights > 0, threads)
     p = np.pad(read.p, ((0, 0), (0, len(classes) - len(model.classes))))
     kept, is_exclusive = np.flatnonzero(weights), not model.is_multilabel
-    sampled = Sampled(
-        p, as_mask(targets.take(kept)), is_labelled[kept], weights[kept], is_exclusive
-    )
+    is_fair, trusts_p = _fair_rows(model, read, is_labelled, request.picked)
+    known = as_mask(targets.take(kept)), is_labelled[kept], is_fair[kept]
+    sampled = Sampled(p, *known, weights[kept], is_exclusive, trusts_p)
 
     summary, report = model.record.summary, model.forecast_applies and model.record.report
     scale = summary["familiarity"] if summary else None
@@ -65,13 +71,13 @@ def take_survey(
         estimate = estimate_shares(sampled.take(rows[weights > 0]), record)
         bounds = [side.tolist() for side in estimate.bounds or [np.full(len(classes), None)] * 2]
         shares = zip(classes, estimate.share.tolist(), *bounds, strict=True)
-        strange = read.unfamiliar[rows]
+        strange, size = read.unfamiliar[rows], int(rows.sum())
         finding = drift.unfamiliar_texts(strange, scale, held_out_rows, checks) if scale else None
         return SurveyPart(
-            rows=int(rows.sum()),
+            rows=size,
             labelled=int(np.count_nonzero(is_labelled[rows])),
             from_labels=estimate.from_labels,
-            shares={str(c): ClassShare(share=s, low=low, high=high) for c, s, low, high in shares},
+            shares={str(c): _class_share(size, *figures) for c, *figures in shares},
             unfamiliar=float(strange.mean()) if scale else None,
             findings=[finding] if finding else [],
         )
@@ -81,9 +87,9 @@ def take_survey(
     local = (
         None if whole["findings"] else drift.drift_in_groups([n for n in by if by[n]["findings"]])
     )
-    of_labels = _label_finding(report.get("out_of_fold") if report else None, read, is_labelled)
+    of_labels = _label_finding(report.get("out_of_fold") if report else None, read, is_fair)
     whole["findings"] += filter(None, [local, of_labels])
-    notices += _caveats(model, whole, by, read.learned)
+    notices += _caveats(model, whole, by, read)
     for notice in notices:
         notify(notice)
     rows = model.class_rows.sum() if is_exclusive else model.rows
@@ -100,13 +106,42 @@ def take_survey(
     return survey
 
 
+def _class_share(rows: int, share: float, low: float | None, high: float | None) -> ClassShare:
+    return ClassShare(
+        share=share,
+        low=low,
+        high=high,
+        count=round(rows * share),
+        count_low=None if low is None else floor(rows * low + _ROUNDING),
+        count_high=None if high is None else ceil(rows * high - _ROUNDING),
+    )
+
+
+def _fair_rows(
+    model: Model, read: "_Read", is_labelled: Mask, picked: Mask | None
+) -> tuple[Mask, bool]:
+    """The labelled rows to take as a random sample, and whether they show the model's errors.
+
+    If the model has held-out scores, a learned row without them was picked or came later, and is
+    set apart. Forward in time it may just be early, so the labels are then used without the model.
+    """
+    is_fair = is_labelled if picked is None else is_labelled & ~picked
+    shows_errors, report = is_fair & ~read.is_unscored, model.record.report
+    is_dated = report is not None and "cv" in report and report["cv"]["scheme"] == "time"
+    has_enough = np.count_nonzero(shows_errors) >= LEAST_LABELLED
+    if (has_enough and not is_dated) or not (is_fair & read.is_unscored).any():
+        return shows_errors, True
+    return is_fair, False
+
+
 class _Read(NamedTuple):
     """What one pass of predictions over the rows found."""
 
     p: Floats  # of the sampled rows only
-    is_right: Mask  # of the labelled rows only: whether the model gave it exactly its labels
+    is_right: Mask  # whether the model gave it exactly its labels
     confidence: Floats
     unfamiliar: Mask
+    is_unscored: Mask  # It was learned, and the model has no held-out probabilities for it.
     learned: int
     new_words: NewWords
 
@@ -115,25 +150,31 @@ def _read(
     model: Model, batches: Iterable[Inputs], labels: SomeLabels, is_sampled: Mask, threads: int
 ) -> _Read:
     predictor, new_words = Predictor.of(model), NewWords(model, threads)
-    limit = None if predictor.facts.familiarity is None else 0
+    head, limit = head_for(model.is_multilabel), None if predictor.facts.familiarity is None else 0
+    # After much change, the folds' probabilities are no longer this model's.
+    seen = model.seen if model.forecast_applies else replace(model.seen, held_out=None)
     parts, done, learned = [], 0, 0
     for batch in batches:
         new_words.add(batch.texts)
-        learned += int(model.has_learned(batch.texts, threads).sum())
         for inputs in predictor.parts_of(batch):
             predicted, _, familiarity = predictor.route(
                 inputs, threads, min_familiarity=limit, probabilities=True
             )
-            p = predicted.probabilities[is_sampled[done : done + len(inputs)]]
+            p, hashes = predicted.probabilities, model.tokenizer.fingerprints(inputs.texts, threads)
+            is_unscored, (scored, held_out) = seen.has_text(hashes), seen.held_out_of(hashes)
+            learned += int(is_unscored.sum())
+            p[scored], is_unscored[scored] = held_out.clip(_LEAST_P, 1 - _LEAST_P), False
+
+            # As in the forecast, an answer counts though it would be withheld.
+            (choice, confidence), stop = head.decide(model.stack, p), done + len(inputs)
+            is_wrong = as_mask(labels.targets.part(done, stop))
+            is_wrong[label_pairs(choice)] ^= True
             unfamiliar = (np.ones(len(inputs)) if familiarity is None else familiarity) < UNFAMILIAR
-            known = np.flatnonzero(labels.is_labelled[done : done + len(inputs)])
-            is_wrong = as_mask(labels.targets.take(done + known))
-            if len(known):  # As in the forecast, an answer counts though it would be withheld.
-                is_wrong[label_pairs(predictor.choose(inputs.take(known), threads))] ^= True
-            parts.append((p, ~is_wrong.any(1), predicted.confidence, unfamiliar))
-            done += len(inputs)
-    p, is_right, confidence, unfamiliar = map(np.concatenate, zip(*parts, strict=True))
-    return _Read(p, is_right, confidence, unfamiliar, learned, new_words)
+            of_rows = ~is_wrong.any(1), confidence, unfamiliar, is_unscored
+            parts.append((p[is_sampled[done:stop]], *of_rows))
+            done = stop
+    p, is_right, confidence, unfamiliar, is_unscored = map(np.concatenate, zip(*parts, strict=True))
+    return _Read(p, is_right, confidence, unfamiliar, is_unscored, learned, new_words)
 
 
 def _among_classes(model: Model, given: SomeLabels, notices: list[str]) -> SomeLabels:
@@ -167,22 +208,27 @@ def _sample_weights(groups: Ids, is_labelled: Mask, classes: int) -> Floats:
     return np.where(rank < kept, size / kept, 0)
 
 
-def _label_finding(held_out: Evaluation | None, read: _Read, is_labelled: Mask) -> Finding | None:
-    if is_labelled.sum() < LEAST_LABELLED:
+def _label_finding(held_out: Evaluation | None, read: _Read, is_fair: Mask) -> Finding | None:
+    is_fair, confidence = is_fair[~read.is_unscored], read.confidence[~read.is_unscored]
+    if is_fair.sum() < LEAST_LABELLED:
         return None
-    if unfair := drift.labels_not_random(read.confidence, is_labelled):
+    if unfair := drift.labels_not_random(confidence, is_fair):
         return unfair
-    return drift.accuracy_fell(read.is_right, held_out["accuracy"]) if held_out else None
+    right = read.is_right[~read.is_unscored][is_fair]
+    return drift.accuracy_fell(right, held_out["accuracy"]) if held_out else None
 
 
-def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], learned: int) -> list[str]:
+def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], read: _Read) -> list[str]:
     caveats = []
     if whole["labelled"] and model.is_multilabel:
         caveats.append(
             "An empty cell means that a row isn't labelled. Write [] where none applies."
         )
     if whole["labelled"] and not whole["from_labels"]:
-        caveats.append(f"It takes {LEAST_LABELLED} labelled rows to correct the shares.")
+        caveats.append(
+            f"It takes {LEAST_LABELLED} labelled rows to correct the shares, and picked ones don't "
+            "count."
+        )
     elif whole["labelled"] and (few := [name for name in by if not by[name]["from_labels"]]):
         caveats.append(
             f"With fewer than {LEAST_LABELLED} labelled rows each, the shares of {listing(few)} "
@@ -199,6 +245,10 @@ def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], learned
             "The model has changed since it was tuned, and what is usual for it dates from before. "
             "If its forecast no longer applies, its intervals need labelled rows."
         )
-    if learned >= max(1, whole["rows"] / 100):
-        caveats.append(f"The model was trained on {learned:,} of these rows, which look familiar.")
+    if read.learned >= max(1, whole["rows"] / 100):
+        scored = read.learned - int(read.is_unscored.sum())
+        caveats.append(
+            f"The model was trained on {read.learned:,} of these rows, which look familiar."
+            + f" {scored:,} of them count by their held-out scores." * (scored > 0)
+        )
     return caveats

@@ -1,43 +1,15 @@
-"""Test rows set aside from the training file, the way the folds would.
-
-One pass settles a rule, and the next applies it, so the file need never be in memory.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+"""Test rows set aside from the training file, the way the folds would."""
 
 import numpy as np
 
-from guileless.arrays import Hashes, Ids, Ints, Mask
+from guileless.arrays import Floats, Ids, Ints, Mask
 from guileless.errors import InputError
-from guileless.features.rows import Rows
+from guileless.features.label_sets import rarest_labels
+from guileless.features.row_store import RowStore
 from guileless.features.sampling import scramble
-from guileless.features.tokenizer import Tokenizer
 from guileless.phrases import counted
-from guileless.tuning.folds import time_cuts, unit_keys
-
-# Past so many rows, chance alone keeps the classes' shares, and no more keys need be held.
-_DEALT_ROWS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Split:
-    """A rule that sets rows aside, which any pass over a file can apply to any batch."""
-
-    is_test: Callable[[Rows], Mask]
-    how: str = ""  # completes "Set aside 200 test rows, ..."
-
-    def training(self, batches: Iterable[Rows]) -> Iterator[Rows]:
-        return self._side(batches, False)
-
-    def test(self, batches: Iterable[Rows]) -> Iterator[Rows]:
-        return self._side(batches, True)
-
-    def _side(self, batches: Iterable[Rows], is_test: bool) -> Iterator[Rows]:
-        for rows in batches:
-            if len(kept := np.flatnonzero(self.is_test(rows) == is_test)):
-                yield rows if len(kept) == len(rows) else rows.take(kept)
+from guileless.tuning.folds import rows_that_measure, time_cuts
+from guileless.tuning.ties import Ties, at_first_of_family, encode_groups
 
 
 def check_share(share: float | None, test_path: str | None) -> None:
@@ -47,62 +19,40 @@ def check_share(share: float | None, test_path: str | None) -> None:
         raise InputError(f"--hold-out takes a share between 0 and 1, such as 0.2; got {share:g}.")
 
 
-def choose_split(
-    batches: Iterable[Rows], share: float, tokenizer: Tokenizer, seed: int, threads: int
-) -> Split:
-    batches = iter(batches)
-    first = next(batches)
-    every = chain([first], batches)
-    if first.times is not None:
-        return _latest(every, share)
+def choose_test_rows(rows: RowStore, share: float, seed: int, threads: int) -> tuple[Mask, str]:
+    """The test rows, and words that complete "Set aside 200 test rows, ...".
 
-    def keys_of(rows: Rows) -> Hashes:
+    A row that a model picked is never among them, and so neither are its copies.
+    """
+    labels = rarest_labels(rows.targets) if rows.is_multilabel else rows.targets.index
+    families = rows.copy_index(threads).families(threads)
+    is_picked = ~rows_that_measure(rows.picked, len(rows))
+    if rows.times is not None:
+        times = at_first_of_family(rows.times, families)
+        is_free = ~np.isin(families, families[is_picked])
+        is_test, how = _latest(np.where(is_free, times, np.nan), share), "the latest"
+    else:
+        groups = None if rows.groups is None else encode_groups(rows.groups)
         # Not the folds' own order, or those that stay would be dealt by what is left of it.
-        return scramble(
-            unit_keys(rows.groups, tokenizer.fingerprints(rows.texts, threads)), seed + 2
-        )
+        keys = scramble(Ties.of(families, groups, None, labels).keys, seed + 2)
+        is_free, is_test = ~np.isin(keys, keys[is_picked]), np.zeros(len(rows), bool)
+        if is_free.any():
+            unit = np.unique(keys[is_free], return_inverse=True)[1]
+            is_test[is_free] = _share_of_each_class(unit, labels[is_free], share)[unit]
+        how = "at random from each class" if groups is None else "in whole groups"
+    _require_two_classes(labels, is_test)
+    return is_test, how
 
-    how = "at random from each class" if first.groups is None else "in whole groups"
-    return _dealt(every, share, keys_of, how)
 
-
-def _latest(batches: Iterable[Rows], share: float) -> Split:
+def _latest(times: Floats, share: float) -> Mask:
     """Rows of one time stay together, and a row with no time trains."""
-    times, labels = map(np.concatenate, zip(*((b.times, b.labels) for b in batches), strict=True))
     distinct, rows_at = np.unique(times[~np.isnan(times)], return_counts=True)
     if len(distinct) < 2:
         raise InputError(
             "--hold-out takes the latest rows, which needs at least two different times. "
             "Leave --time out, or give finer times."
         )
-    start = time_cuts(distinct, rows_at, np.array([1 - share]))[0]
-    _require_two_classes(labels, times >= start)
-    return Split(lambda rows: np.asarray(rows.times) >= start, "the latest")
-
-
-def _dealt(
-    batches: Iterable[Rows], share: float, keys_of: Callable[[Rows], Hashes], how: str
-) -> Split:
-    seen: list[tuple[Hashes, Ids]] = []
-    rows_seen, is_whole = 0, True
-    for batch in batches:
-        if rows_seen >= _DEALT_ROWS:
-            is_whole = False
-            break
-        seen.append((keys_of(batch), batch.labels))
-        rows_seen += len(batch)
-    keys, labels = map(np.concatenate, zip(*seen, strict=True))
-    known, unit = np.unique(keys, return_inverse=True)
-    chosen = _share_of_each_class(unit, labels, share)
-    if is_whole:
-        _require_two_classes(labels, chosen[unit])
-
-    def is_test(rows: Rows) -> Mask:
-        keys = keys_of(rows)
-        place = np.searchsorted(known, keys).clip(max=len(known) - 1)
-        return np.where(known[place] == keys, chosen[place], keys / 2.0**64 < share)
-
-    return Split(is_test, how)
+    return times >= time_cuts(distinct, rows_at, np.array([1 - share]))[0]
 
 
 def _share_of_each_class(unit: Ints, labels: Ids, share: float) -> Mask:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Hashes, Ints
+from guileless.arrays import Floats, Ints, Mask
 from guileless.features.label_sets import rarest_labels
+from guileless.features.near_copies import CopyIndex, Shingles
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.features.sampling import rank_within, scramble
@@ -23,11 +24,10 @@ from guileless.members.family import Pass
 from guileless.model.model import Model
 from guileless.phrases import listing
 from guileless.stack.held_out import HeldOut
-from guileless.training.hold_out import Split
 from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import Holdout
-from guileless.tuning.folds import Scheme, unit_keys
 from guileless.tuning.plan import Plan
+from guileless.tuning.ties import unit_keys
 from guileless.work import Notify, Progress, Work
 
 _ROWS_A_CLASS = 10
@@ -135,10 +135,11 @@ class StreamBackend(MemoryBackend):
     def class_rows(self) -> Ints:
         return self._every_row.class_rows
 
-    def _read(self, stage: str) -> Iterator[Rows]:
-        done = 0
-        for batch in self._every_row.batches():
-            self._progress(stage, done, len(self._every_row))
+    def _read(self, stage: str, rows: RowStore | None = None) -> Iterator[Rows]:
+        """These rows, or else every one."""
+        done, rows = 0, self._every_row if rows is None else rows
+        for batch in rows.batches():
+            self._progress(stage, done, len(rows))
             done += len(batch)
             yield batch
 
@@ -159,14 +160,12 @@ class StreamBackend(MemoryBackend):
         if not is_enough or model.rows < least_rows or model.settings.why_not_additive():
             return self._refitted(model, [every_row])[0], None
         rows = data.rows.take(held.rows[among])
-        split = self._setting_aside(rows, scheme, model)
-        without = naive_bayes.forgotten(
-            lambda: split.test(self._read("Checking at full size")), None, self._threads
-        )
-        if without.rows < least_rows:
+        is_aside = self._going_with(held.rows[among])
+        if np.count_nonzero(~is_aside) < least_rows:
             return self._refitted(model, [every_row])[0], None
-
-        parts = [lambda: split.training(every_row()), lambda: split.test(every_row())]
+        aside, rest = self._every_row.where(is_aside), self._every_row.where(~is_aside)
+        without = naive_bayes.forgotten(aside.batches, None, self._threads)
+        parts = [partial(self._read, "Fitting every row", each) for each in (rest, aside)]
         if last is None:  # a random sample serves as the last block, so that one fit gives both
             lacking, whole = self._refitted(model, parts)
         else:
@@ -180,15 +179,22 @@ class StreamBackend(MemoryBackend):
         fits = [list(family.refitted(parts, self._threads)) for family in model.others]
         return [replace(model, others=others) for others in zip(*fits, strict=True)]
 
-    def _setting_aside(self, rows: Rows, scheme: Scheme, model: Model) -> Split:
-        """These rows, and all that the folds would keep with them."""
-        if scheme == "time":
-            start = np.min(np.asarray(rows.times))
-            return Split(lambda batch: ~(np.asarray(batch.times) < start))
+    def _going_with(self, held_out: Ints) -> Mask:
+        """The file's rows that the folds would keep with these rows of the sample."""
+        data, threads = self.refits.data, self._threads
+        is_held = np.isin(np.arange(len(data.rows)), held_out)
+        index, (_, _, times, late) = CopyIndex.of(Shingles.of(data.rows.texts, threads)), data.ties
+        names = None if data.rows.groups is None else data.rows.groups[held_out]
+        groups = unit_keys(names, data.fingerprints[held_out])
 
-        def keys_of(batch: Rows) -> Hashes:
-            return unit_keys(batch.groups, model.tokenizer.fingerprints(batch.texts, self._threads))
+        def of(batch: Rows) -> Mask:
+            shingles = Shingles.of(batch.texts, threads)
+            keys = shingles.fingerprints
+            # A text that the sample cut short is another text in the file, so its place counts too.
+            goes = np.isin(batch.positions, data.rows.positions[held_out])
+            goes |= index.nearest(shingles, threads, is_held) >= 0
+            if times is None or late is None or batch.times is None:
+                return goes | np.isin(unit_keys(batch.groups, keys), groups)
+            return goes | ~(late.spread(batch.times, batch.arrivals, keys) < times[held_out].min())
 
-        # A text that the sample cut short has another key in the file, so its place counts too.
-        keys, places = np.unique(keys_of(rows)), rows.positions
-        return Split(lambda batch: np.isin(keys_of(batch), keys) | np.isin(batch.positions, places))
+        return np.concatenate(list(map(of, self._read("Checking at full size"))))

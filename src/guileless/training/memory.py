@@ -1,6 +1,9 @@
 """The pipeline's backend for rows that are all in memory."""
 
 from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
 
 from guileless.arrays import Ints, Labels
 from guileless.audit.comparisons import score_groups_apart
@@ -17,7 +20,7 @@ from guileless.model.model import Model
 from guileless.stack.heads import head_for
 from guileless.stack.held_out import HeldOut
 from guileless.training.pipeline import Holdout
-from guileless.tuning.folds import plan_validation
+from guileless.tuning.folds import Validation, given_folds, plan_validation
 from guileless.tuning.plan import Plan
 from guileless.tuning.search import Ranking, Search
 from guileless.tuning.training_set import TrainingSet
@@ -31,6 +34,7 @@ class MemoryBackend:
 
     def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:
         self.rows, self._threads, self._progress = rows.with_weight(), threads, progress
+        self._has_weight = np.ones(len(rows), bool) if rows.weights is None else rows.weights > 0
         self.head = head_for(rows.label_sets is not None)
 
     @property
@@ -45,10 +49,16 @@ class MemoryBackend:
         rows, tried = self.rows, [each.settings for each in self.head.candidates(plan)]
         for settings in tried:
             refuse_undersampling_weights(settings, rows.weights)
-        data = TrainingSet(rows, tried, self._threads, self._progress)
-        validation = plan_validation(
-            plan.cv, rows.labels, data.fingerprints, data.groups, rows.times, plan.seed, notify
-        )
+        # A bare search on the user's own folds is the one job that has no use for near-copies.
+        is_bare = not (isinstance(plan.cv, Integral) or plan.audit or plan.calibrate)
+        data = TrainingSet(rows, tried, self._threads, self._progress, not is_bare)
+        if isinstance(plan.cv, Integral):
+            _notify_of_gaps(data, notify)
+            validation = plan_validation(
+                int(plan.cv), rows.labels, data.ties, data.measures, plan.seed, notify
+            )
+        else:
+            validation = Validation("given", given_folds(plan.cv, self._has_weight))
         self.refits = Refits(data, validation.folds)
         return self.head.cross_validate(data, validation, plan)
 
@@ -69,3 +79,11 @@ class MemoryBackend:
 
     def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
         return model, None  # Its folds had most of the rows.
+
+
+def _notify_of_gaps(data: TrainingSet, notify: Notify) -> None:
+    of_all = f"of {len(data.rows):,} rows"
+    if data.groups is not None and (blank := int((data.groups < 0).sum())):
+        notify(f"{blank:,} {of_all} have no group; each is a group of its own.")
+    if data.rows.times is not None and (undated := int(np.isnan(data.rows.times).sum())):
+        notify(f"{undated:,} {of_all} have no time; they are in no fold.")

@@ -8,9 +8,10 @@ import numpy as np
 
 from guileless.arrays import Ints, Labels
 from guileless.audit.routing import out_of_reach
-from guileless.audit.run import Refits, TrainingRun
+from guileless.audit.run import Refits, TrainingRun, mean_by_row
 from guileless.audit.training_report import training_report
 from guileless.features.rows import Rows
+from guileless.limits import MAX_KEPT_SCORES
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
 from guileless.members.naive_bayes import NaiveBayes
@@ -160,10 +161,19 @@ def _counted(backend: Backend, plan: Plan, stacking: Stacking) -> NaiveBayes:
     holds_baseline = plan.audit and winner.undersample_seed is None
     views = [winner.view, *(each.settings.view for each in stacking.blend)]
     counts, seen = backend.count(winner, views + [untuned.view] * holds_baseline)
+    if backend.refits and len(seen) == len(backend.refits.data.rows):
+        seen = _with_held_out(seen, backend.head, stacking)
     baseline = None
     if plan.audit and not holds_baseline:
         baseline = backend.count(untuned, [untuned.view])[0]
     return NaiveBayes(winner, stacking.blend, counts, seen, not backend.head.is_exclusive, baseline)
+
+
+def _with_held_out(seen: SeenRows, head: Head, stacking: Stacking) -> SeenRows:
+    if len(seen) * stacking.held.classes > MAX_KEPT_SCORES:
+        return seen
+    p = mean_by_row(head.probabilities(stacking.logits), stacking.held.rows, len(seen))
+    return replace(seen, held_out=p.astype(np.float16))
 
 
 def _rescored(head: Head, holdout: Holdout, first: HeldOut, threads: int) -> HeldOut:

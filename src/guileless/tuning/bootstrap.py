@@ -15,8 +15,13 @@ from guileless.tuning.metrics import Answers, Metric, Scorer, Tallies, area_unde
 
 _SAMPLES = 400
 # Independent rows can be drawn in random bundles, which is much cheaper and has the same variance.
-_BUNDLES = 200
+BUNDLES = 200
 _RANKS = 500  # enough to resample a ROC curve by
+
+
+def draw_bundles(bundles: int, seed: int, samples: int = _SAMPLES) -> Ints:
+    """[sample, bundle]: how often each resample draws each bundle of rows."""
+    return np.random.default_rng(seed).multinomial(bundles, np.full(bundles, 1 / bundles), samples)
 
 
 class Bootstrap:
@@ -25,11 +30,9 @@ class Bootstrap:
     def __init__(self, scorer: Scorer, units: Ints, seed: int, samples: int = _SAMPLES) -> None:
         """Rows with one number in `units` are drawn together."""
         self._scorer = scorer
-        distinct, self._bundle = np.unique(units % _BUNDLES, return_inverse=True)
+        distinct, self._bundle = np.unique(units % BUNDLES, return_inverse=True)
         self._bundles = len(distinct)
-        draws = np.random.default_rng(seed).multinomial(
-            self._bundles, np.full(self._bundles, 1 / self._bundles), samples
-        )
+        draws = draw_bundles(self._bundles, seed, samples)
         if self._bundles > 1:
             draws = draws[(draws == 0).any(1)]
         # [bundle, sample]: the rows drawn, then the rows left out.

@@ -1,50 +1,26 @@
 """Folds that imitate the data to come, and which held-out rows must be resampled together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from hashlib import blake2b
-from numbers import Integral
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from guileless.arrays import Floats, Hashes, Ids, Ints
+from guileless.arrays import Floats, Hashes, Ids, Ints, Mask
 from guileless.errors import InputError
-from guileless.features.characters import to_utf8
 from guileless.features.sampling import rank_within, scramble
-from guileless.features.texts import is_missing
 from guileless.limits import MAX_FOLDS
 from guileless.members.family import Fold
+from guileless.tuning.ties import Ties
+from guileless.work import Notify
 
 # Placing a unit with care takes a Python step, which only the largest are worth.
 _CAREFULLY_PLACED = 2000
 Scheme = Literal["shuffled", "groups", "time", "given"]
 _TIME_BLOCKS = 30
+LEAST_TO_MEASURE = 20  # rows that weren't picked. With fewer, picked rows have to be held out too.
 _CROSS_FIT_PARTS = 5
-
-
-def encode_groups(values: Iterable[Any]) -> Ids:
-    """A number for each group, whatever the rows' order; -1 where it is null or blank."""
-    names = ["" if is_missing(value) else str(value).strip() for value in values]
-    code = {name: number for number, name in enumerate(sorted(set(names) - {""}))}
-    return np.array([code.get(name, -1) for name in names], np.int32)
-
-
-def group_keys(groups: Ids, fingerprints: Hashes) -> Hashes:
-    """A row with no group is a group of its own, along with its copies."""
-    return np.where(groups < 0, fingerprints, groups.astype(np.uint64))
-
-
-def unit_keys(names: Iterable[str | None] | None, fingerprints: Hashes) -> Hashes:
-    """As `group_keys`, from the groups' names, so that they are the same in any batch."""
-    listed = [] if names is None else list(names)
-    key_of = {
-        name: int.from_bytes(blake2b(to_utf8(name), digest_size=8).digest(), "little")
-        for name in filter(None, set(listed))
-    }
-    named, keys = [row for row, name in enumerate(listed) if name], fingerprints.copy()
-    keys[named] = np.array([key_of[name] for name in listed if name], np.uint64)
-    return keys
 
 
 def folds_of_parts(part: Ints) -> list[Fold]:
@@ -105,16 +81,34 @@ def forward_cuts(times: Floats, rows_at: Ints, count: int) -> Floats:
     return time_cuts(times, rows_at, 0.5 + 0.5 * np.arange(count) / count)
 
 
-def forward_folds(times: Floats, count: int) -> list[Fold]:
+def forward_folds(times: Floats, measures: Mask, count: int) -> list[Fold]:
     """Train on the past and validate on the next block. A row with no time joins no fold."""
-    cuts = forward_cuts(*np.unique(times[~np.isnan(times)], return_counts=True), count)
+    dated = times[~np.isnan(times) & measures]
+    cuts = forward_cuts(*np.unique(dated, return_counts=True), count)
+    blocks = ((times >= start) & (times < stop) for start, stop in pairwise([*cuts, np.inf]))
     return [
-        Fold(np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < stop)))
-        for start, stop in zip(cuts, [*cuts[1:], np.inf], strict=True)
+        Fold(np.flatnonzero(times < start), np.flatnonzero(block & measures))
+        for start, block in zip(cuts, blocks, strict=True)
     ]
 
 
-def given_folds(pairs: Iterable[Any], rows: int) -> list[Fold]:
+def dealt_folds(labels: Ids, keys: Hashes, measures: Mask, count: int, seed: int) -> list[Fold]:
+    """Stratified, with rows of one key together.
+
+    A row that doesn't measure trains in every fold, but for one that holds out a row of its key.
+    """
+    rows = np.flatnonzero(measures)
+    part = stratified_parts(labels[rows], keys[rows], count, seed)
+    if measures.all():
+        return folds_of_parts(part)
+    tests = (rows[part == each] for each in np.unique(part))
+    return [Fold(np.flatnonzero(~np.isin(keys, keys[test])), test) for test in tests]
+
+
+def given_folds(pairs: Iterable[Any], is_kept: Mask) -> list[Fold]:
+    """The pairs number all the rows, and the folds only those that are kept."""
+    rows, place = len(is_kept), np.cumsum(is_kept) - 1
+
     def indices(side: Any) -> Ints:
         try:
             array = np.asarray(side)
@@ -126,7 +120,9 @@ def given_folds(pairs: Iterable[Any], rows: int) -> list[Fold]:
             raise InputError("Each fold in cv must be two non-empty lists of row indices.")
         if array.min() < -rows or array.max() >= rows:
             raise InputError(f"A fold in cv has an index outside the {rows:,} rows.")
-        return array.astype(np.int64) % rows
+        if not is_kept[array].any():
+            raise InputError("A fold in cv has a side where every row has a sample_weight of 0.")
+        return place[array[is_kept[array]]]
 
     try:
         folds = [Fold(*map(indices, pair)) for pair in pairs]
@@ -150,46 +146,39 @@ def check_fold_count(count: int) -> None:
         raise InputError(f"The number of folds must be from 2 to {MAX_FOLDS:,}, got {count}.")
 
 
+def rows_that_measure(picked: Mask | None, rows: int) -> Mask:
+    """A model picks the rows that it finds hardest, so they would understate its score."""
+    is_enough = picked is not None and np.count_nonzero(~picked) >= LEAST_TO_MEASURE
+    return ~np.asarray(picked) if is_enough else np.ones(rows, bool)
+
+
 def plan_validation(
-    cv: Any,
-    labels: Ids,
-    fingerprints: Hashes,
-    groups: Ids | None,
-    times: Floats | None,
-    seed: int,
-    notify: Callable[[str], None],
+    count: int, labels: Ids, ties: Ties, measures: Mask, seed: int, notify: Notify
 ) -> Validation:
-    """`cv` is a number of folds, or (train, test) index pairs to use as they are."""
-    if not isinstance(cv, Integral):
-        return Validation("given", given_folds(cv, len(labels)))
-    count = int(cv)
-    if groups is not None and (blank := int((groups < 0).sum())):
-        notify(f"{blank:,} of {len(labels):,} rows have no group; each is a group of its own.")
-    if times is not None:
-        if undated := int(np.isnan(times).sum()):
-            notify(f"{undated:,} of {len(labels):,} rows have no time; they are in no fold.")
-        validation, units = Validation("time", forward_folds(times, count)), "late times"
+    """So many folds, which hold out only rows that `measures` marks."""
+    if ties.times is not None:
+        validation = Validation("time", forward_folds(ties.times, measures, count))
+        units = "late times"
     else:
-        keys = fingerprints if groups is None else group_keys(groups, fingerprints)
-        folds = folds_of_parts(stratified_parts(labels, keys, count, seed))
-        validation = Validation("shuffled" if groups is None else "groups", folds)
-        units = "texts" if groups is None else "groups"
+        folds = dealt_folds(labels, ties.keys, measures, count, seed)
+        validation = Validation("shuffled" if ties.groups is None else "groups", folds)
+        units = "texts" if ties.groups is None else "groups"
         if len(folds) < 2:
             raise InputError(
                 f"Cross-validation needs at least two different {units}; there is one."
             )
-    if len(validation.folds) < count:
-        notify(
-            f"Too few different {units} for {count} folds, so there are {len(validation.folds)}."
-        )
+    notify_if_fewer(len(validation.folds), count, units, notify)
     return validation
 
 
-def resampling_units(
-    scheme: Scheme, fingerprints: Hashes, groups: Ids | None, times: Floats | None
-) -> Ints:
+def notify_if_fewer(found: int, count: int, units: str, notify: Notify) -> None:
+    if found < count:
+        notify(f"Too few different {units} for {count} folds, so there are {found}.")
+
+
+def resampling_units(scheme: Scheme, ties: Ties) -> Ints:
     """Number the held-out rows so that those which aren't independent share a number."""
-    if scheme == "time" and times is not None:
+    if scheme == "time" and (times := ties.times) is not None:
         distinct, unit = np.unique(times, return_inverse=True)
         # With too few times for 20 blocks, runs of rows within a time have to serve.
         before = np.searchsorted(np.sort(times), times)
@@ -198,8 +187,7 @@ def resampling_units(
         if len(distinct) > _TIME_BLOCKS or len(distinct) < 20:
             unit = before * _TIME_BLOCKS // len(times)
         return np.unique(unit, return_inverse=True)[1]
-    keys = fingerprints if groups is None else group_keys(groups, fingerprints)
-    return np.unique(scramble(keys, 0), return_inverse=True)[1]
+    return np.unique(scramble(ties.keys, 0), return_inverse=True)[1]
 
 
 def cross_fitting(scheme: Scheme, rows: Ints, fold: Ints, unit: Ints) -> list[Fold]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from threading import Event
 
 from guileless.arrays import Hashes, Ints, in_runs
+from guileless.features.near_copies import CopyIndex, Shingles
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
 from guileless.members.against_rest import LabelledMatrix
@@ -12,9 +13,10 @@ from guileless.members.corpus import Corpus
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
-from guileless.tuning.folds import encode_groups
+from guileless.tuning.folds import rows_that_measure
 from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, grouped, sweep
+from guileless.tuning.ties import Ties, encode_groups
 from guileless.work import Progress, map_on_threads, no_progress
 
 _ENTRIES_WORTH_THREADS = 50_000
@@ -29,10 +31,12 @@ class TrainingSet:
         settings: Sequence[Settings],
         threads: int,
         progress: Progress = no_progress,
+        finds_near_copies: bool = True,
     ) -> None:
         self.rows, self.labels, self.classes = rows, rows.labels, rows.classes
         self.groups = None if rows.groups is None else encode_groups(rows.groups)
-        self.progress = progress
+        self.measures = rows_that_measure(rows.picked, len(rows))
+        self.progress, self._finds_near_copies = progress, finds_near_copies
         self._corpora = {}
         by_tokenizer = grouped(range(len(settings)), lambda i: settings[i].tokens)
         for done, (tokenizer, members) in enumerate(by_tokenizer.items()):
@@ -56,6 +60,13 @@ class TrainingSet:
     @cached_property
     def fingerprints(self) -> Hashes:
         return next(iter(self._corpora.values())).fingerprints
+
+    @cached_property
+    def ties(self) -> Ties:
+        rows, families = self.rows, self.fingerprints
+        if self._finds_near_copies:
+            families = CopyIndex.of(Shingles.of(rows.texts, self.threads)).families(self.threads)
+        return Ties.of(families, self.groups, rows.times, rows.arrivals)
 
     def corpus(self, settings: Settings) -> Corpus:
         return self._corpora[settings.tokens]

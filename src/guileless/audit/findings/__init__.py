@@ -9,11 +9,14 @@ CODES = (
     "precision-out-of-reach",
     "one-group-class",
     "untested-class",
+    "all-picked",
     "no-skill",
+    "copies-across-folds",
     "giveaway-field",
     "giveaway-word",
     "row-order",
     "test-overlap",
+    "late-class",
     "drift",
     "group-leak",
     "class-mix-shift",
@@ -32,4 +35,4 @@ CODES = (
 def in_order(findings: Iterable[Finding | None]) -> list[Finding]:
     """Of two with one code, the later stays."""
     by_code = {finding["code"]: finding for finding in findings if finding is not None}
-    return [by_code[code] for code in CODES if code in by_code]
+    return [by_code[code] for code in sorted(by_code, key=CODES.index)]

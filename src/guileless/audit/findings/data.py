@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guileless.arrays import Hashes, Ids, Ints, Mask
+from guileless.audit.comparisons import repeats
 from guileless.audit.doubts import checkable_rows
 from guileless.audit.run import TrainingRun
 from guileless.features.label_sets import as_mask, row_of_each
@@ -17,11 +18,13 @@ from guileless.phrases import listing
 from guileless.schema import Finding
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.label_noise import estimate_label_noise
-from guileless.tuning.folds import group_keys
+from guileless.tuning.folds import LEAST_TO_MEASURE
+from guileless.tuning.ties import group_keys
 from guileless.tuning.training_set import TrainingSet
 
 _IMBALANCED = 3
 _RARE = 10
+_MOSTLY = 0.9
 _WORTH_MENDING = 0.01
 _CLEAR_EVIDENCE = 10  # in log likelihood; imperfect calibration alone can give more than chance
 # A weak model's own mistakes pass for label noise more easily.
@@ -58,12 +61,56 @@ def rare_class(labels: list[Any], class_rows: Ints) -> Finding | None:
     )
 
 
-def duplicates(copies: int, rows: int) -> Finding:
+def duplicates(data: TrainingSet, copies: int, are_folds_given: bool) -> Finding:
+    """`copies` are the rows that repeat an earlier one, exactly or nearly."""
+    families, rows = data.ties.families, len(data.rows)
+    near = max(0, copies - repeats(data.fingerprints))
+    # Its example is a pair that differs, if there is one, since those are harder to spot.
+    _, first, family = np.unique(families, return_index=True, return_inverse=True)
+    original = first[family]
+    is_later = (original < np.arange(rows)) & (families != 0)
+    is_changed = is_later & (data.fingerprints != data.fingerprints[original])
+    row = int((is_changed if is_changed.any() else is_later).argmax())
+    example = (data.rows.positions[[original[row], row]] + 1).tolist()
     return Finding(
         code="duplicates",
-        message=f"{copies:,} of {rows:,} rows are copies of another row's text.",
-        advice="The forecast allows for them, but a random split of your own would score too high.",
-        evidence={"copies": copies, "rows": rows},
+        message=f"{copies:,} of {rows:,} rows are copies{' or near-copies' * (near > 0)} of "
+        f"another row's text, such as rows {example[0]:,} and {example[1]:,}.",
+        advice="A split that parts them scores too high."
+        if are_folds_given
+        else "The forecast allows for them, but a random split of your own would score too high.",
+        evidence={"copies": copies, "near_copies": near, "rows": rows, "example_rows": example},
+    )
+
+
+def all_picked(data: TrainingSet) -> Finding | None:
+    picked = data.rows.picked
+    if picked is None or not picked.any() or not data.measures.all():
+        return None
+    return Finding(
+        code="all-picked",
+        message=f"{picked.sum():,} of the {len(picked):,} rows were picked for being hard, and too "
+        "few others are left to measure on. The forecast is probably too low.",
+        advice=f"Label at least {LEAST_TO_MEASURE} rows drawn at random, and better 100.",
+        evidence={"picked": int(picked.sum()), "rows": len(picked)},
+    )
+
+
+def late_class(data: TrainingSet, labels: list[Any]) -> Finding | None:
+    late, rows = data.ties.late, data.rows
+    if late is None or not late.own_times:
+        return None
+    is_late = np.isin(rows.arrivals, list(late.own_times))
+    moved = np.bincount(rows.targets.take(np.flatnonzero(is_late)).index, minlength=len(labels))
+    if not (found := _largest_first(moved > _MOSTLY * rows.class_rows, rows.class_rows, labels)):
+        return None
+    return Finding(
+        code="late-class",
+        message=f"{listing(found)} first {'appear' if len(found) > 1 else 'appears'} late in the "
+        "period, so the folds spread those rows over all of it.",
+        advice="The forecast says little of how such a class drifts. If it stays as common as it "
+        "has been of late, train again as its rows come in.",
+        evidence={"labels": found, "rows": int(is_late.sum())},
     )
 
 
@@ -121,7 +168,7 @@ def giveaway_word(counts: Counts, labels: list[Any]) -> Finding | None:
 def one_group_class(data: TrainingSet, labels: list[Any]) -> Finding | None:
     if data.groups is None:
         return None
-    group = np.unique(group_keys(data.groups, data.fingerprints), return_inverse=True)[1]
+    group = np.unique(group_keys(data.groups, data.ties.families), return_inverse=True)[1]
     targets = data.rows.targets
     pairs = np.unique(group[row_of_each(targets)] * len(labels) + targets.index)
     groups, rows = np.bincount(pairs % len(labels), minlength=len(labels)), data.rows.class_rows

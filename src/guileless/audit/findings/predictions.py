@@ -70,10 +70,11 @@ def overlap_with_training(test: Test) -> Finding | None:
         return None
     without = overlap["score_without"]
     other = f", {overlap['other_label']:,} under another label" if overlap["other_label"] else ""
+    near = f", {count:,} as near-copies" if (count := overlap.get("near_copies")) else ""
     return Finding(
         code="test-overlap",
-        message=f"{overlap['rows']:,} of {test['rows']:,} test rows were seen in training{other}."
-        + ("" if without is None else f" Without them the score is {without:.3f}."),
+        message=f"{overlap['rows']:,} of {test['rows']:,} test rows were seen in training{near}"
+        f"{other}." + ("" if without is None else f" Without them the score is {without:.3f}."),
         advice="Quote the score without them, unless new data will repeat old texts as well.",
         evidence=dict(overlap),
     )

@@ -36,10 +36,13 @@ def training_findings(
             validation.grid_edge(ranking, differences),
         ]
     if compared:
-        data = compared.data
+        data, is_given = compared.data, run.held.scheme == "given"
         findings += [
             of_data.giveaway_field(data.rows, labels),
-            of_data.duplicates(compared.copies, len(data.labels)) if compared.has_copies else None,
+            of_data.duplicates(data, compared.copies, is_given) if compared.has_copies else None,
+            None if is_given else of_data.all_picked(data),
+            None if is_given else of_data.late_class(data, labels),
+            validation.copies_across_folds(compared),
             of_data.conflicting_labels(
                 data.fingerprints, data.rows.label_keys, data.rows.positions
             ),

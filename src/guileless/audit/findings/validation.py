@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from guileless.audit.candidates import is_tied, plain_settings
 from guileless.audit.comparisons import Comparisons
 from guileless.members.settings import STRENGTH_OF, spell
@@ -10,6 +12,7 @@ from guileless.stack.head import SearchNoise
 from guileless.tuning.search import Ranking
 
 _LEAST_DROP = 0.02
+_MANY_PARTED = 0.05  # of the held-out rows; fewer could hardly add `_LEAST_DROP`
 # Rows of one class are often a little alike when they are near each other, without harm.
 _LEAST_DROP_BY_ORDER = 0.05
 
@@ -128,4 +131,25 @@ def grid_edge(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
         f"{neighbour:g}.",
         advice=f"Try {'lower' if end == 'lowest' else 'higher'} values of {name} too.",
         evidence={"parameter": name, "value": value, "tried": values},
+    )
+
+
+def copies_across_folds(compared: Comparisons) -> Finding | None:
+    """The user's folds stand as they are, even where they part a text from its copies."""
+    if compared.run.held.scheme != "given":
+        return None
+    families = compared.data.ties.families
+    tested = [families[test] for _, test in compared.folds]
+    parted = sum(
+        np.count_nonzero(np.isin(own, families[train]) & (own != 0))
+        for own, (train, _) in zip(tested, compared.folds, strict=True)
+    )
+    if parted < _MANY_PARTED * (rows := sum(map(len, tested))):
+        return None
+    return Finding(
+        code="copies-across-folds",
+        message=f"{parted:,} of the {rows:,} rows that your folds hold out have a copy or a "
+        "near-copy among that fold's training rows. On unseen texts the score will be lower.",
+        advice="Give cv a number, and the folds will keep them together.",
+        evidence={"parted": int(parted), "rows": rows},
     )

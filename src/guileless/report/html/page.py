@@ -20,12 +20,16 @@ from guileless.report.html import formats, glossary
 from guileless.report.html.excerpts import excerpt
 from guileless.report.html.formats import Scale
 from guileless.report.tables import chart_tables, shown_evaluation
-from guileless.schema import ReportData
+from guileless.schema import Against, ReportData
 
 
 def render_page(data: ReportData, texts: Mapping[int, str] | None = None) -> str:
     """`texts` maps a mistake's row to its text. Without it, the errors quote nothing."""
     return _render(data, texts, framed=False)
+
+
+def render_comparison(against: Against, texts: Mapping[int, str] | None) -> str:
+    return environment().get_template("comparison.html").render(against=against, texts=texts)
 
 
 def render_frame(data: ReportData) -> str:
@@ -46,6 +50,7 @@ def _render(data: ReportData, texts: Mapping[int, str] | None, framed: bool) -> 
     page = environment().get_template("page.html")
     return page.render(
         report=data,
+        against=data.get("against"),
         tables=tables,
         curves=draw_curves(tables, metric),
         metric=metric,

@@ -1,11 +1,12 @@
 """A survey as one self-contained page, with a small chart for each class over time."""
 
+from collections.abc import Mapping, Sequence
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from guileless.report import survey_wording
 from guileless.report.html.page import environment
-from guileless.schema import ClassShare, SurveyData
+from guileless.schema import SurveyData
 
 _CHARTED_CLASSES = 48
 _ROUND_TOPS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
@@ -19,7 +20,7 @@ class Trend(NamedTuple):
     top: float  # the share at the box's upper edge
 
     @classmethod
-    def of(cls, shares: list[ClassShare]) -> "Trend":
+    def of(cls, shares: Sequence[Mapping[str, Any]]) -> "Trend":
         highs = [each["high"] or each["share"] for each in shares]
         lows = [each["share"] if each["low"] is None else each["low"] for each in shares]
         top = next((top for top in _ROUND_TOPS if top >= max(highs)), 1)
@@ -41,7 +42,7 @@ def render_survey(data: SurveyData) -> str:
             trends[label] = Trend.of([period["shares"][label] for period in periods])
         if data["unfamiliar"] is not None:
             shares = [period["unfamiliar"] or 0 for period in periods]
-            unfamiliar = Trend.of([ClassShare(share=s, low=None, high=None) for s in shares])
+            unfamiliar = Trend.of([{"share": s, "low": None, "high": None} for s in shares])
     widest = max(each["high"] or each["share"] for each in data["shares"].values())
     page = environment().get_template("survey.html")
     return page.render(

@@ -1,12 +1,13 @@
 """The report in a terminal, at one of three depths."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from io import StringIO
 from typing import Literal
 
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from guileless.report.terminal.against import render_against
 from guileless.report.terminal.classes import classes_in_full, routing_in_full
 from guileless.report.terminal.details import (
     candidates_tried,
@@ -27,7 +28,7 @@ Depth = Literal["plain", "search", "details"]  # "search": plain, then the grid 
 def as_plain_text(data: ReportData) -> str:
     depth: Depth = "search" if "cv" in data and data["cv"].get("own_grid") else "plain"
     next_steps = ['The report\'s .save("report.html") writes all of it as a page.']
-    return plain_text(lambda width: render(data, depth, next_steps, width))
+    return plain_text(lambda width: render(data, depth, next_steps, None, width))
 
 
 def plain_text(draw: Callable[[int], RenderableType]) -> str:
@@ -38,7 +39,13 @@ def plain_text(draw: Callable[[int], RenderableType]) -> str:
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
-def render(data: ReportData, depth: Depth, next_steps: Sequence[str], width: int) -> RenderableType:
+def render(
+    data: ReportData,
+    depth: Depth,
+    next_steps: Sequence[str],
+    texts: Mapping[int, str] | None,
+    width: int,
+) -> RenderableType:
     sections: list[Iterable[RenderableType]]
     if depth == "details":
         sections = [
@@ -52,6 +59,8 @@ def render(data: ReportData, depth: Depth, next_steps: Sequence[str], width: int
         sections = [[fitted(plain_lines(data, next_steps), width)]]
     if depth != "plain":
         sections += [candidates_tried(data), classes_in_full(data, width)]
+    if "against" in data:
+        sections.insert(0, [render_against(data["against"], texts, width)])
     parts: list[RenderableType] = []
     for section in map(list, sections):
         parts += [Text(), *section] if parts and section else section

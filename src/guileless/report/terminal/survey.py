@@ -33,11 +33,15 @@ def _shares(data: SurveyData) -> Iterator[RenderableType]:
             label,
             f"{data['shares'][label]['share']:.1%}",
             wording.interval(data["shares"][label]),
+            f"{data['shares'][label]['count']:,}",
+            wording.count_interval(data["shares"][label]),
             f"{trained.get(label, 0):.1%}",
         ]
         for label in labels[:_CLASSES]
     ]
-    yield grid(rows, "lrrr", ["", "share", "  90% interval", "  in training"])
+    yield grid(
+        rows, "lrrrrr", ["", "share", "  90% interval", "  rows", "  90% interval", "  in training"]
+    )
     yield text(wording.assumption(data), "dim")
 
 

@@ -12,12 +12,9 @@ from guileless.model.model import Model
 from guileless.model.scores import sigmoid
 from guileless.schema import Baselines, Confusion, Interval
 from guileless.stack.tally import class_scores
-from guileless.tuning.bootstrap import least_margin
+from guileless.tuning.bootstrap import BUNDLES, draw_bundles, least_margin
 from guileless.tuning.distributions import Z_90, t_90
 from guileless.tuning.metrics import Answers, Metric, Tallies
-
-_BUNDLES = 200  # Rows are resampled in these, as in tuning/bootstrap.py.
-_SAMPLES = 400
 
 
 class LabelCounts:
@@ -28,7 +25,7 @@ class LabelCounts:
     def __init__(self) -> None:
         self.rows = 0
         # [hits, predicted or actual; bundle; label]. A last column counts whole rows.
-        self._sums = np.zeros((3, _BUNDLES, 1))
+        self._sums = np.zeros((3, BUNDLES, 1))
         self._swaps = np.zeros((0, 0), np.int64)  # [label missed, label wrongly given], in one row
 
     def add(self, truth: Mask, answers: Answers) -> None:
@@ -44,7 +41,7 @@ class LabelCounts:
         self, truth: Mask, given: Mask, units: Ints, weights: Floats | None = None
     ) -> None:
         """Enough for scores and their spread. Rows of one unit are resampled together."""
-        labels, bundle = truth.shape[1], units % _BUNDLES
+        labels, bundle = truth.shape[1], units % BUNDLES
         self._sums = np.insert(self._sums, [-1] * (labels + 1 - self._sums.shape[2]), 0, 2)
         every_row = np.ones(len(truth), bool)
         sides = (truth & given, (truth == given).all(1)), (given, every_row), (truth, every_row)
@@ -104,8 +101,7 @@ class LabelCounts:
         sums = self._used
         if (bundles := sums.shape[1]) < 2:
             return 1
-        chances = np.full(bundles, 1 / bundles)
-        draws = np.random.default_rng(seed).multinomial(bundles, chances, _SAMPLES)
+        draws = draw_bundles(bundles, seed)
         draws = draws[(draws == 0).any(1)] == 0 if outside else draws
         return float(_score(metric, Tallies(*(draws.astype(float) @ sums))).std())
 
