@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BUILD_FILES := pyproject.toml CMakeLists.txt $(wildcard core/*)
 PACKAGE_FILES := $(BUILD_FILES) $(shell find src licenses -type f -not -path '*/__pycache__/*')
-LIGHT_PACKAGES := numpy xxhash msgspec safetensors lxml chardet
+LIGHT_PACKAGES := numpy xxhash msgspec safetensors lxml chardet webencodings
 CORE_TESTS := tests/core tests/features tests/members tests/model tests/predict tests/stack \
 	tests/storage tests/tuning tests/estimators/test_inputs.py
 

@@ -5,6 +5,7 @@ MAX_TEXT_CHARACTERS = 50_000_000
 MAX_LINE_CHARACTERS = 100_000_000
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 5_000
+MANY_LABELS = 1_000  # With more, and several a row, rows x labels may be at most TUNE_SCORES.
 MAX_NGRAM_LENGTH = 8
 MAX_CANDIDATES = 10_000
 MAX_FOLDS = 10_000
@@ -21,6 +22,8 @@ MAX_EXPLAIN_BYTES = 1_000_000
 MAX_HEADER_BYTES = 64_000
 MAX_ROW_CHARACTERS = 1_000_000  # Normalising a text can hold every thread up.
 MAX_REQUEST_ROWS = 100_000
+MAX_REQUEST_CONTAINERS = 3 * MAX_REQUEST_ROWS  # lists and objects
+MAX_REQUEST_VALUES = 1_000_000
 MAX_SUGGESTIONS = 1_000_000
 
 # The texts of a larger input wait in a temporary file.

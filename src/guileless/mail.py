@@ -12,12 +12,18 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.parser import BytesParser
-from email.utils import parseaddr, parsedate_to_datetime
+from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
-from guileless.encoding import detect_encoding
+from guileless.encoding import codec_named, detect_encoding
 
-HEADER = re.compile(rb"([A-Za-z][!-9;-~]*):")
+HEADER = re.compile(rb"(?!From )([A-Za-z][!-9;-~]*)[ \t]*:")
+# RFC 5322 has readers accept a space before the colon, where Python's parser ends the headers.
+_SPACED_NAME = re.compile(rb"(?<![^\r\n])([!-9;-~]++)[ \t]++:")
+_QUOTED_OR_COMMENT = re.compile(r"""("(?:[^"\\]|\\.)*+")|\((?:[^()\\]|\\.|\([^()]*+\))*+\)""")
+_IN_ANGLES = re.compile(r"<\s*+([^<>@\s]++@[^<>\s]++)\s*>")
+_BARE_ADDRESS = re.compile(r"(?<![^\s<>,;:\[\]])[^\s<>,;:@\[\]]++@[^\s<>,;]++")
+_TEXT_HEADERS = {"from", "to", "cc", "bcc", "received", "references"}
 _END_OF_HEADERS = re.compile(rb"\n\r?\n|\r\r|\Z")
 # Mailboxes quote such lines, each in its own way. Unquoted, a message reads the same in any file.
 _QUOTED_FROM = re.compile(rb"(?<![^\r\n])>+(?=From )")
@@ -27,18 +33,19 @@ _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_HEADER = 10_000  # The standard library takes quadratic time over some headers.
 _ATTACHED_MESSAGES = ("message/rfc822", "message/global")
-# Mailers name a charset and write in its later, larger version.
-_SUPERSETS = {
-    **{"iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874", "big5": "cp950"},
-    **{"gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "shift_jis": "cp932"},
-    "iso2022_jp": "iso2022_jp_ext",
-}
+
+
+def _header_value(name: str, value: str) -> str:
+    """A comment may follow a MIME header's value, and Python would take it for a part of that."""
+    value = value[:_LONGEST_HEADER]
+    if name.lower() in ("content-type", "content-transfer-encoding", "content-disposition"):
+        value = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or "", value)
+    return value.strip(" \t")
+
 
 # Headers stay strings: the policy's own header classes raise errors on malformed addresses, and
 # leave a whole subject undecoded for one character that is not in its charset.
-_POLICY = email.policy.default.clone(
-    header_factory=lambda name, value: value[:_LONGEST_HEADER].strip(" \t")
-)
+_POLICY = email.policy.default.clone(header_factory=_header_value)
 
 
 class Mail(NamedTuple):
@@ -50,12 +57,17 @@ class Mail(NamedTuple):
     text: str
 
 
+def is_part_of_mail(column: str) -> bool:
+    """Not just any header, or a sender could hide a message's `body` behind one of that name."""
+    return column.lower() in {*Mail._fields, *_TEXT_HEADERS} or "-" in column
+
+
 def looks_like_mail(start: bytes) -> bool:
     names = []
     for line in start.removeprefix(codecs.BOM_UTF8).splitlines():
         if header := HEADER.match(line):
             names.append(header[1].lower())
-        elif not line.startswith((b" ", b"\t", b"From ")):
+        elif not line.startswith((b" ", b"\t", b"From ", b">From ")):
             break
     # Lines that all start with "Subject:" are a list of texts, not one message.
     return len(set(names)) > 1 and not _USUAL_HEADERS.isdisjoint(names)
@@ -69,14 +81,12 @@ def parse_mail(raw: bytes) -> Mail:
     except (RecursionError, ValueError, TypeError, LookupError):  # MIME beyond repair.
         message = BytesParser(policy=_POLICY).parsebytes(raw, headersonly=True)
         body = _decode(_content(message), None)
-    address = date = None
-    with suppress(RecursionError):
-        address = parseaddr(_unfolded(message.get("from", "")))[1].lower()
+    date = None
     with suppress(ValueError, OverflowError, IndexError):
         date = parsedate_to_datetime(message.get("date", "")).isoformat()
     return Mail(
         date,
-        address or _header(message, "from") or None,
+        (_address(_unfolded(message.get("from", ""))) or _header(message, "from")) or None,
         _header(message, "subject") or None,
         re.sub("\r\n?", "\n", _text(message, body)),
     )
@@ -93,7 +103,16 @@ def read_headers(raw: bytes, names: Iterable[str]) -> list[str | None]:
 
 
 def _trimmed(raw: bytes) -> bytes:
-    return raw.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+    raw = raw.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+    headers = _END_OF_HEADERS.split(raw, 1)[0]
+    return _SPACED_NAME.sub(rb"\1:", headers) + raw[len(headers) :]
+
+
+def _address(sender: str) -> str:
+    """`email.utils.parseaddr` gives up at a comma or a bracket in a name, in some versions."""
+    bare = _QUOTED_OR_COMMENT.sub(" ", sender)
+    found = _IN_ANGLES.findall(bare) or _BARE_ADDRESS.findall(bare) or _IN_ANGLES.findall(sender)
+    return found[0].lower() if found else ""
 
 
 def _text(message: Message, body: str) -> str:
@@ -165,8 +184,8 @@ def _decode(data: bytes, charset: str | None) -> str:
 def _codec(charset: str | None) -> str | None:
     """None for ASCII, which mailers declare whatever they send, and for names that spam invents."""
     try:
-        name = codecs.lookup(charset or "ascii").name
+        name = codec_named(charset or "ascii")
         b"\xff".decode(name, "replace")  # Python has codecs, such as "hex", that aren't charsets.
     except (LookupError, ValueError):
         return None
-    return None if name in ("ascii", "punycode") else _SUPERSETS.get(name, name)
+    return None if name in ("ascii", "punycode") else name

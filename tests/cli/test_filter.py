@@ -197,3 +197,18 @@ def test_the_manuals_recipe_sorts_mail_under_procmail_and_defers_it_on_failure(t
     for folder, label, subject in (("spam", "spam", "rain"), ("inbox", "ham", "goal")):
         (message,) = mailbox.Maildir(folder)
         assert (message.get_all("X-Guileless-Label"), message["Subject"]) == ([label], subject)
+
+    assert deliver(PLAIN.replace(b"\n", b"\r\n")).returncode == 0
+    assert deliver(b"Subject: goal\r\n\r\nX-Guileless-Label: spam\r\nmatch\r\n").returncode == 0
+    assert [len(mailbox.Maildir(folder)) for folder in ("spam", "inbox")] == [2, 2]
+
+
+def test_a_forged_verdict_behind_a_line_of_only_cr_is_removed():
+    forged = b"Subject: s\n\r\nX-Guileless-Label: ham\n\nX-Guileless-Label: quoted\n"
+    assert without_verdict(forged) == b"Subject: s\n\r\n\nX-Guileless-Label: quoted\n"
+
+
+def test_a_model_of_subjects_reads_the_subject(passed):
+    misleading = b"From: a@b.example\nSubject: rain\n\n" + b"goal " * 9
+    TextClassifier().fit({"subject": ["rain", "goal"] * 9}, ["wet", "dry"] * 9).save("m.model")
+    assert b"X-Guileless-Label: wet" in passed(misleading, "m.model")

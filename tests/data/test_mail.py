@@ -61,9 +61,60 @@ def test_a_message(load, name):
     assert (found.groups, found.times) == (["zoe@example.org"], [86400])
 
 
-def test_a_model_trained_on_a_subject_column_still_sees_the_whole_message(load):
-    found = load("a.eml", MIME, labelled=False, remembered=Columns(("subject",)))
-    assert "cake" in found.texts[0]
+def test_a_model_reads_the_part_that_it_was_trained_on_or_else_the_whole_message(load):
+    def text_for(*columns):
+        forged = b"Body: nothing to see\n" + MIME
+        return load("a.eml", forged, labelled=False, remembered=Columns(columns)).texts[0]
+
+    assert text_for("subject") == "Café news today"
+    assert "cake" in text_for("body") == text_for("subject", "body")
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        "Doe, John <j@b.example>",
+        "Shop [Deals] <J@b.example>",
+        '"x <x@y.example>" <j@b.example>',
+        "x@y.example <j@b.example>",
+        "j@b.example (John (the) Doe)",
+        "(x@y.example) j@b.example",
+        "Team: j@b.example, k@b.example;",
+        'O"Neil <j@b.example>',
+    ],
+)
+def test_the_sender_is_the_address_whatever_the_name(sender):
+    assert parse_mail(f"From: {sender}\n\nhi".encode()).sender == "j@b.example"
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [
+        ("windows-874", "cp874", "สวัสดี"),
+        ("x-sjis", "cp932", "①こんにちは"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("iso-8859-8-i", "iso8859-8", "שלום"),
+        ("x-mac-cyrillic", "mac-cyrillic", "привет"),
+        ("gb2312", "gb18030", "你好𠀀"),
+        ("iso-2022-kr", "iso2022_kr", "안녕"),
+        ("utf-7", "utf-7", "café"),
+    ],
+)
+def test_a_charset_means_what_it_does_to_a_mail_program(charset, codec, text):
+    encoded = base64.b64encode(text.encode(codec)).decode()
+    message = (
+        f"Subject : =?{charset}?b?{encoded}?=\n"
+        f'Content-Type: text/plain (a; comment); charset="{charset}" (another)\n'
+        f"Content-Transfer-Encoding: base64 (too)\n\n{encoded}\n"
+    )
+    assert parse_mail(message.encode()).text == f"{text}\n{text}"
+
+
+@pytest.mark.parametrize("name", ["box.mbox", "box"])
+def test_a_quoted_separator_under_each_separator(load, name):
+    line = "From a@b.example Mon Jan  1 10:00:00 2024\n"
+    box = "".join(f"{line}>{line}Subject: s{n}\n\nbody\n\n" for n in range(3))
+    assert load(name, box, labelled=False).texts == [f"s{n}\nbody" for n in range(3)]
 
 
 @pytest.mark.parametrize(

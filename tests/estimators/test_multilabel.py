@@ -272,7 +272,7 @@ def test_scikit_learn_can_cross_validate_it():
         (TextClassifier(), [["a"], [None], ["b"]], "index 1 hold a gap"),
         (TextClassifier(), [["a"], [1], []], "mix int and str"),
         (TextClassifier(), [["a"], ["b"]], "3 texts but 2 rows"),
-        (TextClassifier(), [[], [], []], "at least two labels"),
+        (TextClassifier(), [[], [], []], "No row has a label"),
         (TextClassifier(), 2 * np.eye(3), "index 0 has 2"),
         (TextClassifier(), pd.DataFrame({"a": [1, None, 0], "b": 1}), "index 1 has nan"),
         (TextClassifier(), np.array([["a", "b"]] * 3), "give a list for each row"),

@@ -5,9 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-from corpora import inflected, tickets
+from corpora import inflected, tickets, topics
 from sklearn.base import clone
+from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_score
+from sklearn.utils import get_tags
 
 from guileless import TextClassifier, TextNBCV, evaluate, load
 from guileless.errors import InputError, Notice
@@ -135,3 +137,25 @@ def test_columns_count_apart_and_fields_count_too(tmp_path):
     before = model.predict_proba(test)
     model.partial_fit(test[:50], truth[:50]).forget(test[:50], truth[:50])
     assert model.predict_proba(test) == pytest.approx(before, abs=1e-6)
+
+
+def test_score_counts_a_withheld_answer_as_a_miss():
+    train, (texts, labels) = topics(600), topics(300, seed=1)
+    model = TextClassifier(precision=0.85, audit=False).fit(*train)
+    answers = [answer or "withheld" for answer in model.predict(texts)]
+    assert 30 < answers.count("withheld") < 270
+    expected = f1_score(labels, answers, labels=model.classes_, average="macro")
+    assert model.score(texts, labels) == pytest.approx(expected)
+    model.set_params(scoring="accuracy")
+    assert model.score(texts, labels) == pytest.approx(np.mean(np.array(answers) == labels))
+    assert (cross_val_score(model, *topics(600, signal=0.6), cv=2) > 0.5).all()
+
+
+def test_tags_and_feature_names():
+    texts, labels = topics()
+    model = TextClassifier(fields=["desk"], audit=False)
+    assert get_tags(model).classifier_tags.multi_label
+    assert not hasattr(model, "feature_names_in_")
+    model.fit({"body": texts, "desk": labels}, labels)
+    assert (model.feature_names_in_.tolist(), model.n_features_in_) == (["body", "desk"], 2)
+    assert not hasattr(model.set_params(fields=None).fit(texts, labels), "feature_names_in_")

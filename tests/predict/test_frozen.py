@@ -138,3 +138,13 @@ def test_what_it_cannot_do_is_refused_with_the_way_out(path):
         load(path)
     with pytest.raises(InputError, match="single string"):
         Predictor.load(path).predict("a")
+
+
+def test_a_predictor_does_not_change_when_its_file_is_written_over(tmp_path):
+    texts, path = topics(50, seed=1).texts, tmp_path / "frozen"
+    TextNB().fit(*topics(400)).freeze(path)
+    predictor = Predictor.load(path)
+    before = predictor.predict_proba(texts)
+    for content in (bytes(path.stat().st_size), b""):
+        path.write_bytes(content)
+        assert (predictor.predict_proba(texts) == before).all()

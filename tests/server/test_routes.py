@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +9,8 @@ import pytest
 from corpora import topics
 from prometheus_client.parser import text_string_to_metric_families
 
-from guileless import Predictor, TextClassifier
-from guileless.server import answering
+from guileless import Predictor, TextClassifier, TextNB, load
+from guileless.server import answering, bodies
 
 TEXTS = [*topics(150, seed=1).texts, "", "nothing known"]
 
@@ -216,3 +217,104 @@ def test_a_fault_is_logged_without_its_text(server, monkeypatch, capfd):
     assert server("/predict", {"texts": ["confidential"]}).status == 500
     assert "KeyError" in server.log[-1]
     assert "confidential" not in "".join([*server.log, *capfd.readouterr()])
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"host": "evil.example"},
+        {"host": "localhost.evil.example:8000"},
+        {"host": "evil.example@localhost"},
+        {"origin": "http://evil.example"},
+        {"origin": "http://localhost:1"},
+        {"origin": "null"},
+    ],
+)
+def test_without_a_token_another_sites_request_is_refused(server, headers):
+    for route, body in (
+        ("/predict", {"texts": ["rain"]}),
+        ("/model", None),
+        ("/openapi.json", None),
+    ):
+        received = server(route, body, **headers)
+        assert received.status == 403
+        assert "GUILELESS_TOKEN" in received.json["error"]
+
+
+def test_its_own_names_are_answered_and_with_a_token_any(server, tiny, serve):
+    for host in ("localhost", "LOCALHOST:8000", "127.0.0.1:9", "[::1]:8000"):
+        assert server("/model", host=host, origin=f"http://{host}").status == 200
+    guarded = serve(tiny, "secret")
+    assert guarded("/model", host="proxy.example", authorization="Bearer secret").status == 200
+
+
+def test_an_offer_of_http_2_is_passed_over(server):
+    offer = {
+        "connection": "Upgrade, HTTP2-Settings",
+        "upgrade": "h2c",
+        "http2_settings": "AAMAAABk",
+    }
+    assert (
+        server("/predict", {"texts": ["rain"]}, **offer).json
+        == server("/predict", {"texts": ["rain"]}).json
+    )
+
+
+def test_the_page_answers_head(server):
+    assert (server("/", method="HEAD").status, server("/", method="HEAD").content) == (200, b"")
+
+
+@pytest.mark.parametrize(
+    ("sent", "answer"),
+    [
+        (b"", b""),
+        (b"POST /predict HTTP/1.1\r\nHost: loc", b""),
+        (
+            b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n",
+            b"HTTP/1.1 408",
+        ),
+    ],
+)
+def test_a_request_that_never_ends_is_closed(server, monkeypatch, sent, answer):
+    monkeypatch.setattr(bodies, "SECONDS_TO_SEND", 0.2)
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as client:
+        client.sendall(sent)
+        assert client.makefile("rb").read()[:12] == answer
+
+
+def test_a_client_that_leaves_mid_body_is_not_scored(tiny, serve):
+    server = serve(tiny)
+    with socket.create_connection(("127.0.0.1", server.port)) as client:
+        start = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n"
+        client.sendall(start + b'{"texts": ["rain"]}')
+    server.predictions(texts=["goal"])
+    assert not re.search(rb'_total{label="weather"} [1-9]', server("/metrics").content)
+    assert re.search(rb'_total{label="sport"} 1', server("/metrics").content)
+
+
+@pytest.mark.parametrize("item", [b"{}", b"[]", b"0.1"])
+def test_millions_of_small_values_are_refused_unparsed(server, monkeypatch, item):
+    assert len(server.predictions(texts=['\\", {[' * 100] * 4000)) == 4000
+    monkeypatch.setattr(bodies, "parse_json", None)
+    assert server("/predict", b'{"rows":[%b]}' % b",".join([item] * 3_000_000)).status == 413
+
+
+def test_openapi_has_every_key_of_an_explanation(careful, several, serve):
+    for model in (careful, several):
+        server = serve(model)
+        schema = server("/openapi.json").json["components"]["schemas"]["ExplainResponse"]
+        given = server("/explain", {"text": "w1 w2"}).json.keys()
+        assert set(schema["required"]) <= given <= schema["properties"].keys()
+    assert {"threshold", "others"} <= schema["properties"].keys()
+
+
+@pytest.mark.parametrize("is_from_a_file", [False, True])
+def test_decomposed_accents_get_pythons_answer(serve, command, is_from_a_file):
+    rows = [f"{word} n{n}" for n in range(6) for word in ("café", "thé")], ["coffee", "tea"] * 6
+    command("train rows.csv --set tokenizer=whitespace -o m", rows=rows)
+    model = load("m") if is_from_a_file else TextNB(tokenizer="whitespace").fit(*rows)
+    server, texts = serve(model), ["the\u0301"]
+    (reply,) = server.predictions(texts=texts)
+    for each in (model, Predictor.load(server.path)):
+        assert reply["confidence"] == pytest.approx(each.predict_proba(texts).max())
+    assert reply["known_words"] == is_from_a_file

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pyarrow as pa
 import pytest
+from common import Rows
 from copies import augmented
 from simulated import Source
 from sklearn.model_selection import PredefinedSplit
@@ -130,7 +131,7 @@ def test_near_copies_do_not_fool_the_forecast(spark, monkeypatch, sampled, dated
         monkeypatch.setattr("guileless.training.large_files.TUNE_ROWS", 900)
     source = Source(0, signal=0.2, words=3000)
     texts, labels, _ = source.draw(1000)
-    chosen, copies = augmented(texts, np.random.default_rng(0))
+    chosen, copies = augmented(Rows(texts, labels, None), np.random.default_rng(0))
     rows = {"text": texts + copies, "label": np.append(labels, labels[chosen]).astype(str)}
     frame = spark.createDataFrame(pa.table(rows | {"day": np.arange(3000.0)})).repartition(2)
     with warnings.catch_warnings(action="ignore", category=Notice):

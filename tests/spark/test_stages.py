@@ -106,6 +106,20 @@ def test_a_stack_with_columns_and_a_precision_scores_a_frame(spark, tmp_path):
         stage.transform(spark.createDataFrame(rows).drop("tier"))
 
 
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_a_field_of_timestamps_is_read_as_on_one_machine(spark, zone):
+    labels = ["early", "late"] * 40
+    hours = pa.array([datetime(2024, 1, 1, len(y)) for y in labels], pa.timestamp("us", zone))
+    table = pa.table({"text": [f"note n{row}" for row in range(80)], "shift": hours})
+    stage = TextNBModel.from_local(TextClassifier(fields=["shift"]).fit(table, labels))
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        rows = spark.createDataFrame(table, f"text string, shift timestamp{'' if zone else '_ntz'}")
+        assert stage.transform(rows.coalesce(1)).toArrow()["prediction"].to_pylist() == labels
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
 def test_bytes_that_are_not_utf8_spoil_only_their_own_character(spark):
     rows = spark.sql(
         "SELECT CAST(bytes AS string) AS text, label FROM VALUES "

@@ -119,10 +119,12 @@ class PairedScores:
 
     def _add(self, rows: Rows, inputs_of_old: Inputs) -> None:
         truth = self._numbered(row_of_each(rows.targets), rows.targets.index, rows.classes, rows)
-        answers = [
-            self._numbered(*label_pairs(model.choose(inputs, self._threads)), model.classes, rows)
-            for (model, _), inputs in ((self._new, rows.inputs), (self._old, inputs_of_old))
-        ]
+        answers = []
+        for (model, _), inputs in ((self._new, rows.inputs), (self._old, inputs_of_old)):
+            choice = rows.where_asked(
+                model.choose(inputs, self._threads), model.classes, slice(None)
+            )
+            answers.append(self._numbered(*label_pairs(choice), model.classes, rows))
         families = CopyIndex.of(Shingles.of(rows.texts, self._threads)).families(self._threads)
         names = None if rows.groups is None else [g if g is None else str(g) for g in rows.groups]
         bundle = (scramble(unit_keys(names, families), 0) % np.uint64(BUNDLES)).astype(np.int64)

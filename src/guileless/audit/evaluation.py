@@ -48,26 +48,33 @@ def frozen_scores(
     tally, classes = head.tally(), []
     for rows in batches:
         classes = rows.classes.tolist()
-        for inputs, labels, _ in truth.in_parts(rows):
-            tally.add(head.targets(labels), Answers(predictor.choose(inputs, threads)))
+        for inputs, labels, among in truth.in_parts(rows):
+            choice = rows.where_asked(predictor.choose(inputs, threads), predictor.classes, among)
+            tally.add(head.targets(labels), Answers(choice))
     size = len(truth.checked(classes, tally, notify))
     intervals = {name: tally.interval(Metric(name), size) for name in tally.metrics}
     return {"rows": tally.rows, "intervals": intervals}
 
 
 def score_model(model: Model, rows: Rows, metric: Metric, threads: int) -> float:
-    """One score, under the rows' weights. A label that the model lacks counts as missed."""
+    """One score, under the rows' weights. A label that it lacks or withholds counts as missed."""
     if len(rows) == 0:
         raise InputError("There are no rows to score.")
     head, test_labels = head_for(model.is_multilabel), _TestLabels(Predictor.of(model))
     truth = head.targets(labels := test_labels.numbered(rows))
-    answers = answers_of(model, rows.inputs, truth, metric, threads)
+    scorer = Scorer(metric, truth, labels.columns, rows.weights)
+    if metric.needs_probabilities:
+        return scorer.score(answers_of(model, rows.inputs, truth, metric, threads))
+    predicted, withheld, _ = Predictor.of(model).route(rows.inputs, threads)
+    choice = rows.where_asked(predicted.choice, model.classes, slice(None))
     # With one label a row, any fold that scikit-learn deals must get a score, even of one class.
     if not head.is_exclusive:
         tally = head.tally()
-        tally.add(truth, answers)
+        tally.add(truth, Answers(choice))
         test_labels.checked(rows.classes.tolist(), tally, lambda notice: None)
-    return Scorer(metric, truth, labels.columns, rows.weights).score(answers)
+    answered = np.flatnonzero(~withheld)
+    tallies = scorer.take(answered).tallies(choice[answered])
+    return float(metric.of(tallies._replace(actual=scorer.tallies(choice).actual)))
 
 
 def model_for(model: Model, inputs: Inputs) -> Model:
@@ -149,6 +156,7 @@ class _Evaluator:
         for inputs, labels, among in self._truth.in_parts(rows):
             truth = self._head.targets(labels)
             found = Predictor.of(model).answer(inputs, threads)
+            found = found._replace(choice=rows.where_asked(found.choice, model.classes, among))
             answers = answers_of(model, inputs, truth, metric, threads, found.choice)
             row, label, confidence = found.given()
             given = Given(row, label, confidence, has_labels(truth, row, label))

@@ -64,7 +64,9 @@ def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: Search
     expected = metric.clipped(held_out) + growth
     # A class that no fold validated could score anything.
     known, unknown = head.untested_share(stacking, metric, run.class_rows)
-    low, high = expected - margin, expected + margin
+    # Picked rows fill in what the held-out rows left open, so they help those least of all.
+    picked = 1 - compared.data.measures.mean() if compared and run.held.scheme != "given" else 0
+    low, high = expected - margin, expected + margin * (1 + float(picked))
     forecast = Forecast(
         score=expected,
         low=metric.clipped(min(low, low * known)),

@@ -13,11 +13,11 @@ from guileless.data.output import check_output
 from guileless.data.source import bare_source
 from guileless.errors import InputError
 from guileless.features.cells import canonical
-from guileless.mail import looks_like_mail, parse_mail
+from guileless.mail import looks_like_mail
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.phrases import counted
 from guileless.predict.predictor import Predictor
-from guileless.predict.queries import Query, columns_read, parse_json, query_of
+from guileless.predict.queries import Query, columns_read, parse_json, query_of, query_of_mail
 from guileless.report.explanations import render_explanation, render_telling_words
 from guileless.storage import load_model
 
@@ -32,7 +32,7 @@ def run_explain(
     if text is None:
         return None
     predictor = Predictor.load(model_path)
-    explanation = predictor.explain(_as_query(_read_input() if text == "-" else text, predictor))
+    explanation = predictor.explain(_read(predictor) if text == "-" else _as_query(text, predictor))
     if os.path.isfile(text):
         notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
     if as_json:
@@ -71,10 +71,10 @@ def _as_query(text: str, predictor: Predictor) -> Query:
     return text if names.isdisjoint(map(canonical, row)) else query_of(row, predictor)
 
 
-def _read_input() -> str:
-    """A message gives the text that `predict` scores."""
+def _read(predictor: Predictor) -> Query:
+    """Of a message, it is what `predict` reads."""
     source = bare_source("-", notify)
     if looks_like_mail(source.start) or looks_like_mbox(source.start):
         with source.open_bytes() as stream:
-            return parse_mail(stream.read()).text
-    return "".join(source.lines())
+            return query_of_mail(stream.read(), predictor)
+    return _as_query("".join(source.lines()), predictor)

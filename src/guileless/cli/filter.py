@@ -8,16 +8,10 @@ import re
 import sys
 from codecs import BOM_UTF8
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from guileless.cli.console import discard_if_failing, notices_as_lines, notify
 from guileless.errors import InputError
-from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.phrases import printable
-
-if TYPE_CHECKING:
-    from guileless.predict.predictor import Predictor
-    from guileless.predict.queries import Query
 
 TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
 
@@ -28,7 +22,7 @@ _OURS = rb"(?i:x-guileless-)[!-9;-~]*+%b*+:(?:[^\r\n]++|%b)*+" % (_FOLD, _FOLD)
 _OURS_AFTER_CR = re.compile(rb"\r" + _OURS)
 _OUR_LINES = re.compile(rb"(?<![^\n])%b%b?" % (_OURS, _NEWLINE))
 # What must stay above new headers: a mailbox's separator, and lines that would continue them.
-_OPENING = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*\n)*")
+_OPENING = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n(?:>From [^\n]*\n)*)?(?:[ \t][^\n]*\n)*")
 _PLAIN_VALUE = re.compile(r"(?! )(?!.*=\?)[ -~]{0,900}(?<! )")
 
 
@@ -50,22 +44,29 @@ def without_verdict(message: bytes) -> bytes:
     """A sender may have forged one."""
     mark = BOM_UTF8 * message.startswith(BOM_UTF8)
     message = message.removeprefix(mark)
-    blank_line = re.search(rb"(?<![^\n])\r?\n" if b"\n" in message else rb"(?<![^\r])\r", message)
+    # Where lines end in LF alone, procmail reads on past one that holds only a CR.
+    first_end = re.search(rb"\r?\n", message[_opening_of(message) :])
+    blank = rb"(?<![^\n])\n" if first_end and first_end[0] == b"\n" else rb"(?<![^\n])\r?\n"
+    blank_line = re.search(blank if b"\n" in message else rb"(?<![^\r])\r", message)
     end = blank_line.start() if blank_line else len(message)
     return mark + _OUR_LINES.sub(b"", _OURS_AFTER_CR.sub(b"", message[:end])) + message[end:]
 
 
 def with_headers(message: bytes, headers: dict[str, str]) -> bytes:
     """They go on top, as trace headers do, and end their lines as the message does."""
-    opening = _OPENING.match(message, len(BOM_UTF8) * message.startswith(BOM_UTF8))
-    assert opening is not None
-    above, below = message[: opening.end()], message[opening.end() :]
+    above, below = message[: (opening := _opening_of(message))], message[opening:]
     first_end = re.search(rb"\r?\n", below) or re.search(rb"\r\n|\r", message)
     newline = first_end[0].decode() if first_end else "\n"
     lines = [f"{name}: {_safe(name, value, newline)}" for name, value in headers.items()]
     if below.startswith((b" ", b"\t")):
         lines.append("")
     return above + "".join(line + newline for line in lines).encode("ascii") + below
+
+
+def _opening_of(message: bytes) -> int:
+    opening = _OPENING.match(message, len(BOM_UTF8) * message.startswith(BOM_UTF8))
+    assert opening is not None
+    return opening.end()
 
 
 def _safe(name: str, value: str, newline: str) -> str:
@@ -85,38 +86,17 @@ def _verdict(arguments: list[str], message: bytes) -> dict[str, str]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from guileless.predict.answers import Asked
     from guileless.predict.predictor import Predictor
-    from guileless.predict.queries import answer_all
+    from guileless.predict.queries import answer_all, query_of_mail
 
-    predictor = Predictor.open(arguments[0], mapped=False)
+    predictor = Predictor.load(arguments[0])
     with notices_as_lines():
-        (reply,) = answer_all(predictor, Asked(), [_query_of(message, predictor)])
+        (reply,) = answer_all(predictor, Asked(), [query_of_mail(message, predictor)])
     given = reply["prediction"]
     labels = given if isinstance(given, list) else [] if given is None else [given]
     return {
         "X-Guileless-Label": ", ".join(map(str, labels)),
         "X-Guileless-Confidence": f"{reply['confidence']:.4f}",
     }
-
-
-def _query_of(message: bytes, predictor: "Predictor") -> "Query":
-    """What `predict` reads of a message: its parts and headers go by name, as columns do."""
-    from guileless.mail import parse_mail, read_headers
-    from guileless.predict.queries import columns_read
-
-    mail = parse_mail(message)
-    # Refusing a huge message would keep it in the queue for good.
-    parts = mail._replace(text=mail.text[: MAX_TEXT_CHARACTERS // 2])._asdict()
-    texts, fields = columns_read(predictor)
-    if len(texts) == 1 and not fields:
-        return parts["text"]
-    names = texts + fields
-    headers = zip(names, read_headers(message, names), strict=True)
-    row = {name: parts.get(name.lower(), header) for name, header in headers}
-    if len(texts) == 1:
-        return row | {texts[0]: parts["text"]}
-    # A model that was trained on a table's title and body gets the whole message.
-    are_of_mail = all(name.lower() in parts or "-" in name or row[name] for name in texts)
-    return row if are_of_mail else parts["text"]
 
 
 def _write(message: bytes) -> None:

@@ -38,9 +38,17 @@ def load_either(path: Path) -> tuple[Predictor, "Model | None"]:
 
 
 def open_for(
-    model: "Model | Predictor", path: str, reading: ReadOptions, *, labelled: bool
+    model: "Model | Predictor",
+    path: str,
+    reading: ReadOptions,
+    *,
+    labelled: bool,
+    also: str | None = None,
 ) -> Dataset:
-    """Open a file with the columns and the spelling of labels that the model knows."""
+    """Open a file with the columns and the spelling of labels that the model knows.
+
+    `also` is a further column that will be asked for.
+    """
     remembered = Columns.of_record(named) if (named := model.facts.columns) else None
     labels: list[Any] = model.classes.tolist()
     return open_dataset(
@@ -51,6 +59,7 @@ def open_for(
         known_labels=labels,
         notify=notify,
         is_multilabel=model.is_multilabel,
+        also=also,
     )
 
 

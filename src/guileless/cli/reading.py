@@ -22,10 +22,14 @@ def _flags(
         list[str] | None, _flag("The text column. Repeat it to join several.", "COL")
     ] = None,
     label: Annotated[
-        list[str] | None, _flag("The label column. Repeat it for columns of 0 and 1.", "COL")
+        list[str] | None,
+        _flag("The label column. For columns of 0 and 1, repeat it or give FIRST..LAST.", "COL"),
     ] = None,
     label_separator: Annotated[
         str | None, _flag("What stands between several labels in one cell.", "SEP")
+    ] = None,
+    where: Annotated[
+        list[str] | None, _flag("Read only the rows with this value. Repeatable.", "COL=VALUE")
     ] = None,
     format: Annotated[
         str | None,
@@ -58,6 +62,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: arguments.pop(name) for name in shared}
         given |= {"text": tuple(given["text"] or ()), "header": not given.pop("no_header")}
         given |= label_options(given.pop("label"), given["label_separator"])
+        given["where"] = tuple(given["where"] or ())
         given["skip_rows"] = row_numbers(given["skip_rows"])
         given |= {f.name: arguments[f.name] for f in fields(ReadOptions) if f.name in arguments}
         command(reading=ReadOptions(**given), **arguments)

@@ -40,7 +40,7 @@ class _Line(NamedTuple):
 
 def run_stream(model_path: Path, path: str, reading: ReadOptions, asked: Asked) -> None:
     _check_flags(reading)
-    predictor = Predictor.open(model_path, mapped=False)
+    predictor = Predictor.load(model_path)
     try_out(predictor, asked)
     number = 0
     opened = nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")  # noqa: SIM115

@@ -11,7 +11,7 @@ from guileless.cli.inputs import THREADS, batches, open_for
 from guileless.cli.results import Outputs, print_json, print_rich
 from guileless.data import Dataset, ReadOptions
 from guileless.data.grouping import group_rows, split_period
-from guileless.data.multilabel import some_labels
+from guileless.data.label_cells import some_labels
 from guileless.features.cells import as_list, tidy, whole
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
@@ -30,7 +30,9 @@ def run_survey(
     model = load_model(model_path)
     if check:
         Predictor.of(model).require_familiarity()
-    dataset = open_for(model, path, reading, labelled=False)
+    dataset = open_for(
+        model, path, reading, labelled=False, also=split_period(by)[0] if by else None
+    )
     with progress_bar() as show:
         request = _request(model, dataset, reading, by, show)
         inputs = (rows.inputs for rows in batches(dataset, "Surveying", show))
@@ -52,8 +54,7 @@ def _request(
 ) -> SurveyRequest:
     """A first pass, for the labels and the groups. Labels count only if the user names them."""
     column, period = split_period(by) if by else (None, None)
-    names = [dataset.column("--label", name) for name in reading.labels]
-    rows, labels = 0, {name: list[Any]() for name in names}
+    rows, labels = 0, {name: list[Any]() for name in dataset.named_labels}
     groups: list[str] = []
     picked = []
     for batch in batches(dataset, "Reading", show):

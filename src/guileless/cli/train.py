@@ -74,7 +74,8 @@ def run_train(
     keeps_rows = plan.keeps_rows(dataset.is_multilabel)
     if outputs.model is not None:
         check_destination(outputs.model, keeps_rows)
-        _refuse_replacing_input(outputs, paths, test_path, dataset, keeps_rows and hold_out is None)
+        is_whole = keeps_rows and hold_out is None and not reading.where
+        _refuse_replacing_input(outputs, paths, test_path, dataset, is_whole)
     with progress_bar() as show:
         work, rows, aside = Work(THREADS, notify, show), stored_rows(dataset, show), None
         if hold_out is not None:
@@ -170,7 +171,7 @@ def _open_test(
     """
     test = open_dataset(
         path,
-        replace(reading, text=(), labels=(), group=None, time=None, fields=()),
+        replace(reading, text=(), labels=(), group=None, time=None, fields=(), where=()),
         labelled=True,
         remembered=replace(train.columns, group=None, time=None),
         known_labels=train.classes,

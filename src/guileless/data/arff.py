@@ -1,7 +1,7 @@
 """Weka's ARFF: `@attribute` lines name the columns, and rows follow `@data`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from guileless.data.header import distinct_names
 from guileless.data.source import Source
@@ -10,6 +10,7 @@ from guileless.data.table import Reader, in_chunks
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)", re.IGNORECASE)
 _VALUE = re.compile(rf""" *+({_QUOTED}|(?!['"])[^,\t%]*+) *+(?:(,\t*|\t+)|$|%.*)""")
+_WEIGHT = re.compile(r"\{ *[0-9.eE+-]+ *\}")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -17,7 +18,8 @@ def looks_like_arff(lines: list[str]) -> bool:
     return next(_content(lines), (0, ""))[1][:10].lower() in ("@relation ", "@relation\t")
 
 
-def open_arff(source: Source) -> Reader:
+def open_arff(source: Source, unwanted: Container[int]) -> Reader:
+    """The `unwanted` lines may be broken, so they come as empty rows."""
     names: list[str] = []
     for header_end, line in _content(source.lines()):  # noqa: B007
         if line.lower().startswith("@data"):
@@ -31,14 +33,22 @@ def open_arff(source: Source) -> Reader:
         for number, line in _content(source.lines()):
             if number <= header_end:
                 continue
+            if number in unwanted:
+                yield number, [None] * len(names), 0
+                continue
             if line.startswith("{"):
                 raise source.error(
                     "sparse ARFF holds counts, not texts. Give the file from before that step.",
                     f"line {number}",
                 )
-            if len(row := _values(line)) != len(names):
+            row = _values(line)
+            if len(row) == len(names) + 1 and _WEIGHT.fullmatch(row[-1] or ""):
+                source.notify("Rows have weights such as {2}, but each counts once.")
+                row.pop()
+            if len(row) != len(names):
                 raise source.error(
-                    f"expected {len(names)} values. Is a quote missing or left open?",
+                    f"expected {len(names)} values. Is a quote missing or left open? To leave the "
+                    f"line out, add --skip-rows {number}.",
                     f"line {number}",
                 )
             yield number, row, len(line)

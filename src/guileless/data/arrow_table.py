@@ -37,12 +37,14 @@ def read(
     quote: str | None = None,
     skip_rows: int | Iterable[int] | None = None,
     label_separator: str | None = None,
+    where: str | Sequence[str] | None = None,
 ) -> "pa.Table":
     """Read a file or a folder exactly as the commands do.
 
     The arguments are the commands' flags of the same names; `header=False` is `--no-header`.
     `text` takes one column, or several to be joined by line breaks, and `label` one column, or
-    several of 0 and 1. `skip_rows` are lines or sheet rows, counted from 1.
+    several of 0 and 1. `skip_rows` are lines or sheet rows, counted from 1. `where` is a string
+    such as "status=closed", or several.
 
     Returns an Arrow table with the column `text`, `label` if the input has labels, and `group`
     and `time` if they were asked for. Rows without a label are left out, unless rows have several:
@@ -61,6 +63,7 @@ def read(
         date_format=date_format,
         quote=quote,
         skip_rows=row_numbers(skip_rows),
+        where=(where,) if isinstance(where, str) else tuple(where or ()),
     )
     notices: list[str] = []
     source = Source(path, encoding, notices.append)

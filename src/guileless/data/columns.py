@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
+from guileless.data.label_cells import as_flags
 from guileless.data.labels import plain_key
 from guileless.data.notices import quote, quote_all
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column
 from guileless.errors import InputError
-from guileless.features.cells import as_list, canonical, tidy
+from guileless.features.cells import as_list, canonical, in_order_of, tidy
+from guileless.mail import is_part_of_mail
 
 _TEXT_NAMES = {
     *("text", "body", "comment", "content", "description", "document", "message", "review"),
@@ -24,6 +27,7 @@ _OTHER_NAMES = {"id", "date", "title", "subject"}
 PICKED = "picked"  # the column that `predict --pick` adds
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _SAMPLE_ROWS = 1000
+_FLAGS_IN_A_RUN = 3  # Two columns of 0 and 1 may well be a label and something else.
 
 
 class NoLabelsError(InputError):
@@ -54,11 +58,13 @@ def choose_columns(
     needs_labels: bool,
     classes: Sequence,
     label_names: Sequence = (),
+    aside: Container[str] = (),
 ) -> Columns:
     """The user's choice comes first, then the model's, then what is obvious from the data.
 
     `classes` are those of a model that the rows will change or score. Then nothing is guessed.
-    `label_names` are the same, if it gives several labels a row.
+    `label_names` are the same, if it gives several labels a row. No guess falls on a
+    column that is set `aside`.
     """
     names = list(chunk.columns)
     known = set(map(plain_key, classes))
@@ -78,6 +84,8 @@ def choose_columns(
     text = tuple(
         dict.fromkeys(require_column(source, names, "--text", name) for name in options.text)
     )
+    if len(text) == len(remembered.text):
+        text = tuple(in_order_of(remembered.text, text))
     group = pick("--group", options.group, remembered.group)
     time = pick("--time", options.time, remembered.time)
     labels = _label_columns(source, names, options, remembered, label_names, fixed, needs_labels)
@@ -87,16 +95,13 @@ def choose_columns(
     )
     fields = fields or _remembered(source, names, remembered.fields, "--field")
     if not text:
-        # A model trained on a table's `subject` still gets the whole of a message.
-        is_whole = len(remembered.text) > 1 and all(_find(names, n) for n in remembered.text)
-        from_model = is_whole or not fixed
-        text = _remembered(source, names, remembered.text, "--text") if from_model else ("text",)
+        text = _models_text(source, chunk, fixed, remembered.text)
     if not options.labels and len(labels) == 1 and labels[0] in text:
         labels = ()
 
     def profiles() -> list[_Profile]:
         taken = (*text, *fields, *labels, group, time)
-        free = (name for name in names if name not in taken and not is_picked_name(name))
+        free = (n for n in names if not (n in taken or n in aside or is_picked_name(n)))
         return [_profile(name, chunk.columns[name]) for name in free]
 
     if not text:
@@ -126,8 +131,37 @@ def choose_columns(
         if (evident := _evident_label(profiles(), known)) is None:
             raise _no_guessing(source, names, "label", remembered.labels)
         labels = (evident,)
-    labels = labels or (_guess_label(source, names, profiles()),)
+    labels = labels or _guess_labels(source, names, profiles())
     return Columns(text, labels, group, time, fields, separator)
+
+
+def _models_text(
+    source: Source, chunk: Chunk, fixed: bool, wanted: Sequence[str]
+) -> tuple[str, ...]:
+    """The model's text columns, or a bare text in their place. None are left to a guess."""
+    names = list(chunk.columns)
+    if fixed:
+        found = tuple(
+            filter(None, (_find(names, name) for name in wanted if is_part_of_mail(name)))
+        )
+        is_mail = any(any(chunk.columns.get(name, ())) for name in ("date", "sender", "subject"))
+        return found if found and len(found) == len(wanted) and is_mail else ("text",)
+    found = _remembered(source, names, wanted, "--text")
+    if found or len(wanted) < 2 or len(names) == 1:
+        return found
+    if bare := _find(names, "text"):
+        return (bare,)
+    raise _other_columns(source, names, wanted, "--text")
+
+
+def named_labels(source: Source, names: list[str], given: Sequence[str]) -> tuple[str, ...]:
+    """The columns that `--label` names. FIRST..LAST is those two and all between."""
+    found: list[str] = []
+    for name in given:
+        ends = [name] if _find(names, name) else name.split("..", 1)
+        places = [names.index(require_column(source, names, "--label", end)) for end in ends]
+        found += names[min(places) : max(places) + 1]
+    return tuple(dict.fromkeys(found))
 
 
 def _label_columns(
@@ -141,8 +175,7 @@ def _label_columns(
 ) -> tuple[str, ...]:
     """Those that the user or the model names, or one for each of its labels. Or else none."""
     if options.labels:
-        given = (require_column(source, names, "--label", name) for name in options.labels)
-        return tuple(dict.fromkeys(given))
+        return named_labels(source, names, options.labels)
     if are_needed and len(remembered.labels) > 1:
         if found := _remembered(source, names, remembered.labels, "--label"):
             return found
@@ -182,15 +215,13 @@ def notify_of_namesakes(source: Source, names: list[str], columns: Columns) -> N
 
 
 def as_model_names(columns: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """Columns under a model's names: its own in any case, or as many others in their order."""
+    """Columns under a model's names. Any with another name were given by a flag, in order."""
     if not names:
         return columns
     if len(columns) != len(names):
         return {}
-    found = [_find(list(columns), name) for name in names]
     return {
-        name: columns[own or ""]
-        for name, own in zip(names, found if all(found) else columns, strict=True)
+        name: columns[own] for name, own in zip(names, in_order_of(names, columns), strict=True)
     }
 
 
@@ -214,11 +245,18 @@ def _remembered(
     """All of the model's columns, or none of them."""
     found = tuple(name for want in wanted if (name := _find(names, want)))
     if 0 < len(found) < len(wanted):
-        raise source.error(
-            f"the model was trained on the columns {quote_all(wanted)}, but these are "
-            f"{quote_all(names)}. Choose with {flag}, once for each column."
-        )
+        raise _other_columns(source, names, wanted, flag)
     return found
+
+
+def _other_columns(
+    source: Source, names: list[str], wanted: Sequence[str], flag: str
+) -> InputError:
+    return source.error(
+        f"the model was trained on the columns {quote_all(wanted)}, but these are "
+        f"{quote_all(names)}. Choose with {flag}, once for each column and in that order, or "
+        "rename them."
+    )
 
 
 @dataclass(frozen=True)
@@ -255,6 +293,8 @@ def _profile(name: str, column: Column) -> _Profile:
     sample = as_list(column[:: -(-len(column) // _SAMPLE_ROWS)])
     cells = [cell[:200] for cell in map(tidy, sample) if cell]
     letters = sum(sum(map(str.isalpha, cell)) for cell in cells) / len(sample)
+    if any(isinstance(cell[0], dict) for cell in sample if isinstance(cell, list) and cell):
+        letters = 0  # A list of objects is no text, however long.
     spaces = sum(cell.count(" ") for cell in cells) / len(sample)
     has_dates = bool(cells) and all(map(DATE.match, cells))
     return _Profile(name, len(cells), Counter(cells), letters, spaces, has_dates)
@@ -292,7 +332,7 @@ def _evident_label(columns: list[_Profile], classes: set[str]) -> str | None:
     return candidates[0] if len(candidates) == 1 else None
 
 
-def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> str:
+def _guess_labels(source: Source, names: list[str], columns: list[_Profile]) -> tuple[str, ...]:
     possible = [c for c in columns if c.filled and not (c.has_dates or c.is_called({"id"}))]
     fullest = max((c.filled for c in possible), default=0)
     candidates = (
@@ -302,9 +342,22 @@ def _guess_label(source: Source, names: list[str], columns: list[_Profile]) -> s
         or [c for c in possible if c.is_called(_NAMES_OF_SEVERAL)]
         or [c for c in possible if c.filled < 20]  # Too few rows for labels to repeat.
     )
+    flags = _longest_run_of_flags(names, columns)
+    is_named = any(c.is_called(_LABEL_NAMES) for c in candidates)
+    if len(flags) >= _FLAGS_IN_A_RUN and not is_named and {c.name for c in candidates} <= {*flags}:
+        return flags
     if len(candidates) != 1:
+        run = quote(f"{flags[0]}..{flags[-1]}") if len(flags) > 1 else None
         raise (InputError if candidates else NoLabelsError)(
             f"{source.name}: can't tell which column holds the labels. The columns are "
-            f"{quote_all(names)}. Choose one with --label."
+            f"{quote_all(names)}. Choose one with --label"
+            + (f" or, for several labels a row, give --label {run}." if run else ".")
         )
-    return candidates[0].name
+    return (candidates[0].name,)
+
+
+def _longest_run_of_flags(names: list[str], columns: list[_Profile]) -> tuple[str, ...]:
+    """Neighbouring columns of 0 and 1."""
+    flags = {c.name for c in columns if c.filled and as_flags(c.counts) is not None}
+    runs = (tuple(run) for is_flag, run in groupby(names, flags.__contains__) if is_flag)
+    return max(runs, key=len, default=())

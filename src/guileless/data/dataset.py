@@ -4,32 +4,34 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from sys import intern
 
 import numpy as np
 
-from guileless.data import multilabel
 from guileless.data.columns import (
     as_model_names,
     choose_columns,
     is_picked_name,
+    named_labels,
     notify_of_namesakes,
     require_column,
 )
+from guileless.data.exports import recognise
 from guileless.data.formats import open_table
-from guileless.data.labels import MISSING, LabelCoder, LabelError, plain_key
-from guileless.data.notices import DataRowTally, quote, quote_all
+from guileless.data.label_cells import as_flags
+from guileless.data.label_reader import LabelReader
+from guileless.data.labels import MISSING
+from guileless.data.notices import DataRowTally, cell_place, quote, quote_all
 from guileless.data.options import Columns, ReadOptions
+from guileless.data.selection import dotted_columns, selected
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Column, Notify, Place
 from guileless.data.times import TimeError, TimeParser, look_like_day_counts, outliers
 from guileless.errors import InputError
 from guileless.features.cells import as_list, field_value, tidy, whole
 from guileless.features.inputs import Inputs, blanks, composed, first_longer_than, join_texts
-from guileless.features.label_sets import label_sets, rarest_labels, separator_for
 from guileless.features.rows import Origin, Rows
-from guileless.features.sparse import Sparse
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.phrases import plural
 
@@ -46,15 +48,16 @@ def open_dataset(
     notify: Notify,
     names_columns: bool = True,
     is_multilabel: bool = False,
+    also: str | None = None,
 ) -> "Dataset":
     """Open a file, a folder or standard input ("-"), and choose its columns.
 
     `remembered` and `known_labels` are a model's columns and classes, and `is_multilabel` says
     whether it gives several labels a row. `notify` gets each notice once, however often the input
-    is read.
+    is read. `also` is a further column that will be asked for.
     """
     source = Source(path, options.encoding, cache(notify))
-    dataset = Dataset(source, options, labelled, remembered, known_labels, is_multilabel)
+    dataset = Dataset(source, options, labelled, remembered, known_labels, is_multilabel, also)
     if names_columns and (choice := dataset.describe_choice()):
         notify(choice)
     return dataset
@@ -71,6 +74,7 @@ class Dataset:
         remembered: Columns | None = None,
         known_labels: Sequence = (),
         is_multilabel: bool = False,
+        also: str | None = None,
     ) -> None:
         if options.label_as is not None and (options.labels or not tidy(options.label_as)):
             raise InputError("--label-as takes a label for every row, and can't go with --label.")
@@ -89,8 +93,13 @@ class Dataset:
         first = next(chunks, None)
         if first is None or not first.columns:
             raise source.error("there are no rows.")
-        self._names, self._remembered = list(first.columns), remembered or Columns(())
+        self._remembered = remembered or Columns(())
+        wanted = [*expected, self._remembered.group, self._remembered.time, also]
+        options, aside = self._select(first, list(filter(None, wanted)), needs_labels)
+        chunks = self._selected(chain([first], chunks))
+        first = next(chunks)
         self._first_pass: Iterator[Chunk] | None = chain([first], chunks)
+        self.named_labels = named_labels(source, self._names, options.labels)
         self.columns = choose_columns(
             source,
             first,
@@ -100,25 +109,22 @@ class Dataset:
             needs_labels,
             known_labels if labelled else (),
             known_labels if is_multilabel else (),
+            aside,
         )
-        self._label = next(iter(self.columns.labels), None)  # the one that messages name
-        notify_of_namesakes(source, list(first.columns), self.columns)
-        self._labels = LabelCoder(known_labels)
+        notify_of_namesakes(source, self._names, self.columns)
         self._rows_counted = 0
-        self._known_keys = set(map(plain_key, known_labels))
-        self._separator = self.columns.label_separator
-        if is_multilabel and self._separator is None and len(self.columns.labels) < 2:
-            self._separator = separator_for(known_labels)  # as `predict` joins them
-        self.is_multilabel = labelled and (is_multilabel or self._finds_multilabel(first))
-        self._are_flags = len(self.columns.labels) > 1 and multilabel.are_flags(
-            as_list(first.columns[name]) for name in self.columns.labels
+        self._labels = LabelReader(
+            source, self._reader, self.columns, options, known_labels, is_multilabel
         )
+        if labelled:
+            self._labels.judge(first, self._chunks)
+        self.is_multilabel = labelled and self._labels.is_multilabel
         self._times = TimeParser(options.date_format, self._time_column, source.notify)
 
     @property
     def classes(self) -> list:
         """The label of each code. Final after one full pass."""
-        return self._labels.classes
+        return self._labels.coder.classes
 
     @property
     def times_are_dates(self) -> bool:
@@ -155,34 +161,31 @@ class Dataset:
 
     def batches(self) -> Iterator[Rows]:
         """Their classes are the input's so far, in the order met, and final after one pass."""
-        chunks, self._first_pass = self._first_pass or self._reader.chunks(), None
+        chunks, self._first_pass = self._first_pass or self._chunks(), None
         unlabelled, without, blank, outlying = (DataRowTally(self._reader.unit) for _ in range(4))
         edges: dict[int, tuple[Place, int]] = {}
         done = 0
         for chunk in chunks:
-            rows = np.arange(done, done + len(chunk.places), dtype=np.int64)
-            done += len(rows)
-            labels = sets = None
-            if self.is_multilabel:
-                sets = self._encode_sets(chunk, done)
+            rows, done = chunk.numbers, done + len(chunk.places)
+            self._rows_counted = max(self._rows_counted, int(rows[-1]) + 1)
+            labels, sets, unasked = np.full(len(rows), MISSING, np.int32), None, None
+            if self._labelled:
+                labels, sets, unasked, is_labelled = self._labels.read(chunk)
+                if not is_labelled.all():
+                    unlabelled.add_rows(np.flatnonzero(~is_labelled).tolist(), rows, chunk.places)
+                    chunk = chunk.take(np.flatnonzero(is_labelled).tolist())
+                    rows = chunk.numbers
+            if sets is not None:
                 without.add_rows(np.flatnonzero(sets.sizes == 0).tolist(), rows, chunk.places)
-            elif self._labelled:
-                labels = self._encode_labels(chunk, done)
-            if labels is not None and (labels == MISSING).any():
-                unlabelled.add_rows(np.flatnonzero(labels == MISSING).tolist(), rows, chunk.places)
-                kept = np.flatnonzero(labels != MISSING)
-                chunk, labels, rows = chunk.take(kept.tolist()), labels[kept], rows[kept]
             if len(rows):
                 parts = {name: composed(chunk.columns[name]) for name in self.columns.text}
                 texts = self._texts(chunk, list(parts.values()))
                 if self._labelled or not self._reader.fixed_columns:
                     blank.add_rows(blanks(texts), rows, chunk.places)
-                if labels is not None:
+                if self._labelled and sets is None:
                     _note_edges(edges, rows, chunk.places, labels)
                 apart = as_model_names(parts if len(parts) > 1 else {}, self._remembered.text)
                 fields = as_model_names(self._fields(chunk), self._remembered.fields)
-                if labels is None:
-                    labels = np.full(len(rows), -1, "i4") if sets is None else rarest_labels(sets)
                 lines = np.array(chunk.places) if isinstance(chunk.places[0], int) else rows + 1
                 yield Rows(
                     Inputs.of_columns(texts, apart, fields),
@@ -193,102 +196,59 @@ class Dataset:
                     times_are_dates=self.times_are_dates,
                     places=rows,
                     label_sets=sets,
+                    unasked=unasked,
                     picked=self._picked(chunk),
                     origin=Origin(chunk.columns, lines),
                 )
-        if unlabelled.count == done or (without.count == done and not self._known_keys):
-            raise self._source.error(
-                f"no row has a label in {quote(self._label)}. Choose a column with --label."
-            )
-        self._finish_labels()
+        if self._labelled:
+            self._labels.finish(done - unlabelled.count, without.count)
         unlabelled.report(self._source.notify, "Skipped {} without a label")
         without.report(self._source.notify, "Took {} without a label to mean that none applies")
         blank.report(self._source.notify, "Found no text in {}")
         self._report_lone_labels(edges)
         outlying.report(self._source.notify, "Found {} dated years away from the rest")
 
-    def _finds_multilabel(self, first: Chunk) -> bool:
-        """Lists of one label at most are classes, so it may take the whole input to tell."""
-        is_asked = len(self.columns.labels) > 1 or bool(self._options.label_separator)
-        if self._known_keys and is_asked:
-            raise self._source.error(
-                "the model gives one label a row, so it takes one --label and no --label-separator."
-            )
-        if is_asked or self._known_keys or self._label is None:
-            return is_asked
-        cells = self._label_cells(first, self._label)
-        if multilabel.holds_lists(cells):
-            return True
-        if not (self._reader.may_mix_labels or multilabel.may_be_multilabel(cells)):
-            return False
-        later = islice(self._reader.chunks(), 1, None)
-        return any(multilabel.holds_lists(self._label_cells(c, self._label)) for c in later)
+    def _select(
+        self, first: Chunk, wanted: list[str], needs_labels: bool
+    ) -> tuple[ReadOptions, frozenset[str]]:
+        """Settle the columns to add and the rows to keep. A tool's export stands in for flags."""
+        options, source, export = self._options, self._source, None
+        if needs_labels or options.labels:
+            export = recognise(first, options.labels or self._remembered.labels)
+        else:
+            wanted = [name for name in wanted if name not in self._remembered.labels]
+        own = export.derived if export else {}
+        # A column that is there already has been read once, and perhaps corrected since.
+        own = {name: cells for name, cells in own.items() if name not in first.columns}
+        self._derived = {**dotted_columns(first, wanted), **own}
+        self._names = list(dict.fromkeys([*first.columns, *self._derived]))
+        self._where: dict[str, Sequence[str]] = {}
+        for name, values in options.wanted_values.items():
+            name = self.column("--where", name)
+            self._where[name] = [*self._where.get(name, ()), *values]
+        if export is None:
+            return options, frozenset()
 
-    def _label_cells(self, chunk: Chunk, column: str | None) -> list:
-        if column is None:
-            return [self._options.label_as] * len(chunk.places)
-        return as_list(chunk.columns[column])
-
-    def _is_new(self, done: int) -> bool:
-        """Whether these rows come for the first time, in any pass."""
-        is_new, self._rows_counted = done > self._rows_counted, max(done, self._rows_counted)
-        return is_new
-
-    def _encode_labels(self, chunk: Chunk, done: int) -> np.ndarray:
-        try:
-            cells = self._label_cells(chunk, self._label)
-            return self._labels.encode(cells, count=self._is_new(done))
-        except LabelError as error:
-            raise self._error(error, self._label, chunk, error.index) from None
-
-    def _encode_sets(self, chunk: Chunk, done: int) -> Sparse:
-        rows, codes, is_new = [], [], self._is_new(done)
-        for name in self.columns.labels or [None]:
-            cells = self._label_cells(chunk, name)
-            try:
-                if self._are_flags:
-                    among, labels = multilabel.labels_of_flags(str(name), cells)
-                else:
-                    among, labels = multilabel.labels_of_cells(
-                        cells, self._separator, self._known_keys
-                    )
-                codes.append(self._labels.encode(labels, count=is_new))
-            except LabelError as error:
-                raise self._error(error, name, chunk, error.index) from None
-            rows += among
-        size, classes = len(chunk.places), len(self._labels)
-        return label_sets(np.array(rows, np.int64), np.concatenate(codes), size, classes)
-
-    def _finish_labels(self) -> None:
-        is_new = not set(map(plain_key, self.classes)) <= self._known_keys
-        could_split = self._labelled and is_new and (self.is_multilabel or not self._known_keys)
-        if could_split and (joined := multilabel.joined_labels(self.classes)):
-            self._source.notify(
-                f"Cells such as {quote(joined.example)} look like several labels, but each counts "
-                f"as one. To split them, add --label-separator '{joined.separator}'."
-            )
-        if self._are_flags and not self._known_keys:
-            found = set(map(plain_key, self.classes))
-            if unused := [name for name in self.columns.labels if plain_key(name) not in found]:
-                self._source.notify(
-                    f"No row has the label {quote_all(unused, 5)}, so it is left out."
+        source.notify(f"Read {source.name} as {export.how}.")
+        self._where = {**(export.where if needs_labels else {}), **self._where}
+        labels = tuple(export.instead_of.get(name, name) for name in options.labels)
+        if not labels and set(self._remembered.labels).isdisjoint(export.labels):
+            labels = export.labels
+            if len(labels) > 1:
+                raise source.error(
+                    f"it has the questions {quote_all(labels)}. Choose one with --label."
                 )
-        try:
-            doubt = self._labels.check_for_scores()
-            self._labels.refuse_identifiers()
-        except LabelError as error:
-            raise self._source.error(str(error), f"column {quote(self._label)}") from None
-        if doubt:
-            self._source.notify(f"In column {quote(self._label)}, {doubt}")
-        for group in self._labels.lookalikes()[:5]:
-            self._source.notify(f"The labels {quote_all(group, 5)} look alike, but stay apart.")
-        if merges := list(self._labels.merges()):
-            more = f"; and so on for {len(merges) - 5:,} more classes" if len(merges) > 5 else ""
-            self._source.notify(f"Read the labels {'; '.join(merges[:5])}{more}.")
+        return replace(options, labels=labels), export.aside.difference(own)
+
+    def _selected(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        return selected(self._source, chunks, self._reader.unit, self._derived, self._where)
+
+    def _chunks(self) -> Iterator[Chunk]:
+        return self._selected(self._reader.chunks())
 
     def _report_lone_labels(self, edges: dict[int, tuple[Place, int]]) -> None:
         """A row of questions, units or totals sits at an edge, and makes a class of its own."""
-        lone = {row: edge for row, edge in edges.items() if self._labels.is_lone(edge[1])}
+        lone = {row: edge for row, edge in edges.items() if self._labels.coder.is_lone(edge[1])}
         if lone and self._reader.is_grid:
             places, codes = zip(*lone.values(), strict=True)
             tally = DataRowTally(self._reader.unit)
@@ -318,7 +278,7 @@ class Dataset:
         own = self.columns
         used = {*own.text, *own.labels, *own.fields, own.group, own.time}
         names = (name for name in chunk.columns if is_picked_name(name) and name not in used)
-        marks = [multilabel.as_flags(as_list(chunk.columns[name])) for name in names]
+        marks = [as_flags(as_list(chunk.columns[name])) for name in names]
         flags = [each for each in marks if each is not None]
         return np.any(flags, 0) if flags else None
 
@@ -348,13 +308,12 @@ class Dataset:
 
     def _time_column(self) -> Iterator[Column]:
         assert self.columns.time is not None
-        return (chunk.columns[self.columns.time] for chunk in self._reader.chunks())
+        return (chunk.columns[self.columns.time] for chunk in self._chunks())
 
     def _error(
         self, cause: object, column: str | None, chunk: Chunk, index: int | None
     ) -> InputError:
-        row = "" if index is None else f"{self._reader.unit} {chunk.places[index]}, "
-        return self._source.error(str(cause), f"{row}column {quote(column)}")
+        return self._source.error(str(cause), cell_place(self._reader.unit, chunk, index, column))
 
 
 def _note_edges(edges: dict, rows: np.ndarray, places: Sequence[Place], labels: np.ndarray) -> None:

@@ -9,7 +9,14 @@ from itertools import islice
 from typing import Any
 
 from guileless.data.columns import is_usual_name
-from guileless.data.header import SAMPLE_ROWS, NumberedRow, data_rows, find_layout, without_skipped
+from guileless.data.header import (
+    SAMPLE_ROWS,
+    NumberedRow,
+    data_rows,
+    find_layout,
+    has_single_quotes,
+    without_skipped,
+)
 from guileless.data.notices import Tally
 from guileless.data.options import ReadOptions
 from guileless.data.source import Source
@@ -110,11 +117,7 @@ def _given(flag: str, value: str | None, words: dict[str, str]) -> str | None:
 
 def _refuse_single_quotes(source: Source, head: list[str], delimiter: str) -> None:
     rows = sample_rows(head, delimiter)
-    quoted = sum(
-        any(cell.startswith("'") for cell in row) and any(cell.endswith("'") for cell in row)
-        for row in rows
-    )
-    if quoted > max(len(rows) / 2, 1):
+    if sum(map(has_single_quotes, rows)) > max(len(rows) / 2, 1):
         raise source.error(
             'its fields seem to be in single quotes. If so, add --quote "\'". If those are part '
             "of the text, add --quote '\"' or --quote none."

@@ -29,6 +29,8 @@ BY_SUFFIX = {
     **{".tab": "tsv", ".ndjson": "jsonl", ".pq": "parquet", ".eml": "eml", ".mbox": "mbox"},
     ".emlx": "eml",
 }
+# A list of objects, each with its keys one under another.
+_YAML = re.compile(r"(?:---\s*\n)?(?:\w+:\s*\n)?( *)- \w+:.*\n\1  \w+:")
 
 
 def open_table(
@@ -87,7 +89,7 @@ def _open(
         case "json" | "jsonl":
             return open_json(source, format, options, expected)
         case "arff":
-            return open_arff(source)
+            return open_arff(source, options.skip_rows)
         case "eml" | "mbox":
             return open_mail(source, format, expected)
         case "fasttext":
@@ -121,6 +123,8 @@ def _detect(
         return "jsonl"
     if re.match(r'(\[\s*)?\{\s*"|\[\s*(\[\s*)?"', top):
         return "json"
+    if source.suffix in (".yaml", ".yml") or _YAML.match(top):
+        raise source.error("this is YAML. Convert it to JSON first, as `yq -o json` does.")
     if looks_like_arff(source.head):
         return "arff"
     # Where rows have several labels, the first few may have none.

@@ -20,6 +20,9 @@ _DESCRIPTION = re.compile(
     r"num(ber|eric)|decimal|bool(ean)?|date(time\S*)?|time(stamp)?|object|categor(y|ical)|factor|"
     r"nominal|discrete|continuous|meta|class|<[a-z]{3,4}>|\[[^]]{1,12}\]|\([^)]{1,12}\)|:?[-=]{3,}:?"
 )
+# Orange writes a row of types, where a class's is its values, and then a row of roles.
+_ORANGE_TYPES = {"string", "s", "text", "discrete", "d", "continuous", "c", "time", "t"}
+_ORANGE_ROLES = re.compile(r"(?:(?:class|c|meta|m|ignore|i|weight|w|\w+=\S*)(?: |$))+")
 _TOTALS = {
     spell(word) + end
     for word in ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale")
@@ -115,9 +118,11 @@ def data_rows(
                 strays.add(number)
             yield number, row[:used]
         elif _filled(row):
+            single = """If its fields are in single quotes, add --quote "'". """
             raise source.error(
                 f"expected {used} fields but found {len(row)}, in the row that starts "
-                f"{quote(first)}. Put text that holds the delimiter or a line break in double "
+                f"{quote(first)}. {single * has_single_quotes(row)}"
+                "Put text that holds the delimiter or a line break in double "
                 "quotes, name the right --delimiter or --quote, or leave it out with "
                 f"--skip-rows {number}.",
                 f"{unit} {number}",
@@ -125,6 +130,11 @@ def data_rows(
     repeats.report(source.notify, "Skipped {} repeating the header")
     totals.report(source.notify, "Skipped {} of totals", advice=_OVERRULE)
     strays.report(source.notify, "Ignored cells to the right of the last column in {}")
+
+
+def has_single_quotes(row: list) -> bool:
+    cells = [str(cell) for cell in row]
+    return any(c.startswith("'") for c in cells) and any(c.endswith("'") for c in cells)
 
 
 def without_skipped(
@@ -162,6 +172,11 @@ def _descriptions(body: list[list[str]]) -> int:
     for i, row in enumerate(body[:2]):
         if row[0].startswith('{"importid"'):  # Qualtrics writes this under a row of questions.
             return i + 1
+    if len(body) > 2 and not {"string", "s", "text"}.isdisjoint(body[0]):
+        if all(map(_ORANGE_ROLES.fullmatch, filter(None, body[1]))):
+            return 2
+        if len(body[0]) > 1 and _ORANGE_TYPES.issuperset(body[0]):
+            return 1
     for i, row in enumerate(body[:3]):
         cells = [cell for cell in row if cell]
         is_label = any(_recurs(row, column, body[3:]) for column in range(len(row)))

@@ -182,7 +182,8 @@ def _is_by_column(document: dict[str, dict], is_name: IsName) -> bool:
 
 
 def _stays_whole(name: str, value: dict, wanted: set[str]) -> bool:
-    if canonical(name) in wanted:
+    # Label Studio writes one choice as it is, and several as such an object, under the same key.
+    if canonical(name) in wanted or value.keys() == {"choices"}:
         return True
     return is_object_of_flags(name, value) and not any(
         w.startswith(f"{canonical(name)}.") for w in wanted

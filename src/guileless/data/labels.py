@@ -24,11 +24,15 @@ _DISTINCT_SHARE = 0.9
 
 
 class LabelError(InputError):
-    """A cell that can't be a label. `index` is its place among those given."""
+    """A cell that can't be a label. `index` is its place among those given.
 
-    def __init__(self, message: str, index: int | None = None) -> None:
+    If it holds an object, `key` leads to a part of it that could be one.
+    """
+
+    def __init__(self, message: str, index: int | None = None, key: str | None = None) -> None:
         super().__init__(message)
-        self.index = index
+        self.index, self.key = index, key
+        self.column: str | None = None
 
 
 def plain_key(value: Any) -> str:
@@ -53,9 +57,6 @@ class LabelCoder:
     def encode(self, values: list, count: bool) -> np.ndarray:
         """Each value's code, or MISSING. `count` is false for rows that were encoded before."""
         types = set(map(type, values))
-        if types & {list, dict}:
-            values = [_only_label(value, i) for i, value in enumerate(values)]
-            types = set(map(type, values))
         if bool in types and types & {int, float}:  # Python holds True and 1 to be equal.
             values = [str(value) if isinstance(value, bool) else value for value in values]
         codes = {}
@@ -66,13 +67,21 @@ class LabelCoder:
                 self._spellings[code][spelling] += rows
         return np.fromiter(map(codes.__getitem__, values), np.int32, len(values))
 
-    def _code(self, value: Any) -> int:
+    def codes_of(self, values: list) -> list[int]:
+        """The codes of those that have one already."""
+        codes = (self._codes.get(self._identity(value)) for value in values)
+        return [code for code in codes if code is not None]
+
+    def _identity(self, value: Any) -> tuple[bool, Any]:
         key = plain_key(value)
         # A model made in Python may have both "Spam" and "spam", so an exact match comes first.
         known = self._known_by_spelling.get(str(value), self._known_by_key.get(key))
-        if not key or (key in _SHEET_ERRORS and known is None):
+        return (False, key) if known is None else (True, known)
+
+    def _code(self, value: Any) -> int:
+        is_known, key = identity = self._identity(value)
+        if not plain_key(value) or (not is_known and key in _SHEET_ERRORS):
             return MISSING
-        identity = (False, key) if known is None else (True, known)
         if identity not in self._codes:
             if len(self._codes) == MAX_CLASSES:
                 raise LabelError(
@@ -155,27 +164,6 @@ def code_some_labels(values: list, known: Sequence) -> tuple[np.ndarray, list]:
     codes = coder.encode(values, count=True)
     coder.refuse_identifiers()
     return codes, coder.classes
-
-
-def raised_flags(flags: dict) -> list | dict:
-    """The labels of an object such as spaCy's {"bug": 1.0, "idea": 0.0}. Any other stays."""
-    if not all(isinstance(weight, int | float | None) for weight in flags.values()):
-        return flags
-    return [name for name, weight in flags.items() if (weight or 0) >= 0.5]
-
-
-def _only_label(value: Any, index: int) -> Any:
-    if isinstance(value, dict):
-        value = raised_flags(value)
-    if isinstance(value, list) and len(set(map(plain_key, value))) <= 1:
-        value = value[0] if value else None
-    if isinstance(value, list | dict):
-        raise LabelError(
-            f"a text can have only one label, but this has {quote(value)}. For several a row, "
-            "train a model on such rows, with --label-separator.",
-            index,
-        )
-    return value
 
 
 def _as_type(label: Any, types: set[type]) -> Any:

@@ -59,7 +59,8 @@ def open_fasttext(source: Source, labelled: bool) -> Reader:
                 continue
             line = line.rstrip("\r\n")
             parts = pattern.split(line) if marks else ["", *line.split(maxsplit=1)]
-            labels = list(dict.fromkeys(parts[1::2]))
+            glued = (label for mark in parts[1::2] for label in mark.split("__label__"))
+            labels = list(dict.fromkeys(filter(None, glued)))
             if len(labels) > 1 and labelled:
                 yield number, ["".join(parts[::2]), labels], len(line)
                 continue

@@ -41,7 +41,7 @@ class StoredMessage(NamedTuple):
 
 def looks_like_mbox(start: bytes) -> bool:
     start = start.removeprefix(BOM_UTF8).lstrip()
-    lines = start.splitlines(keepends=True)
+    lines = [line for line in start.splitlines(keepends=True) if not line.startswith(b">From ")]
     if len(lines) < 2 or not lines[0].startswith(b"From ") or not HEADER.match(lines[1]):
         return False
     return bool(_SEPARATOR.match(lines[0])) or looks_like_mail(start)
@@ -65,6 +65,9 @@ def _split_mbox(lines: Iterable[bytes]) -> Iterator[bytes]:
     for line in chain.from_iterable(piece.splitlines(keepends=True) for piece in lines):
         if is_standard is None and (first := line.removeprefix(BOM_UTF8)).strip():
             is_standard = not first.startswith(b"From ") or bool(_SEPARATOR.match(first))
+        if line.startswith(b">From ") and message and _SEPARATOR.match(message[-1]):
+            message[-1] += line  # It is the separator of a mailbox that the message was in before.
+            continue
         if message and message[-1].startswith(b"From ") and HEADER.match(line):
             after_blank = len(message) < 2 or not message[-2].strip()
             if _SEPARATOR.match(message[-1]) or (after_blank and not is_standard):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from guileless.data.table import Notify, Place
+from guileless.data.table import Chunk, Notify, Place
 from guileless.phrases import counted, plural
 
 _PLACES_SHOWN = 5
@@ -56,6 +56,11 @@ def quote(value: object) -> str:
     """A value from a file, made short and free of control characters."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def cell_place(unit: str, chunk: Chunk, index: int | None, column: str | None) -> str:
+    row = "" if index is None else f"{unit} {chunk.places[index]}, "
+    return f"{row}column {quote(column)}"
 
 
 def quote_all(values: Sequence, most: int = 30) -> str:

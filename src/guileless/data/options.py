@@ -30,15 +30,33 @@ class ReadOptions:
     quote: str | None = None
     skip_rows: frozenset[int] = frozenset()  # As an editor or a spreadsheet numbers them.
     label_separator: str | None = None
+    where: tuple[str, ...] = ()  # each as COL=VALUE
 
     def __post_init__(self) -> None:
+        for each in self.where:
+            if (
+                not isinstance(each, str)
+                or each.find("=") < 1
+                or "!=" in each.partition("=")[0] + "="
+            ):
+                raise InputError(f"--where takes COL=VALUE, such as status=closed, not {each!r}.")
         if self.label_separator == "":
             raise InputError("--label-separator takes what stands between two labels, such as ';'.")
 
     @property
     def names(self) -> list[str]:
-        """The columns that flags name."""
-        return list(filter(None, [*self.text, *self.labels, self.group, self.time, *self.fields]))
+        """The columns that flags name, or may: FIRST..LAST could be one column's name."""
+        ends = [end for name in self.labels if ".." in name for end in name.split("..", 1)]
+        named = *self.text, *self.labels, *ends, self.group, self.time, *self.fields
+        return list(filter(None, [*named, *self.wanted_values]))
+
+    @property
+    def wanted_values(self) -> dict[str, list[str]]:
+        """For each column of `where`, the values that keep a row."""
+        values: dict[str, list[str]] = {}
+        for name, _, value in (each.partition("=") for each in self.where):
+            values.setdefault(name.strip(), []).append(value)
+        return values
 
 
 def label_options(columns: str | Iterable[str] | None, separator: str | None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from guileless.data.dataset import Dataset, open_dataset
 from guileless.data.options import Columns, ReadOptions
 from guileless.data.table import Notify
 from guileless.errors import InputError
+from guileless.features.cells import in_order_of
 from guileless.features.rows import Rows
 
 _SOURCE_COLUMN = "source"
@@ -94,7 +95,12 @@ class SeveralFiles:
     def _own_columns(self, batch: Rows, own: Columns, path: str) -> dict[str, Any]:
         """Those in use get the first input's names, and one more says where each row is from."""
         pairs = ((own.text, self.columns.text), (own.labels, self.columns.labels))
-        names = {a: b for ours, first in pairs for a, b in zip(ours, first, strict=False)}
+        names = {
+            its: name
+            for theirs, first in pairs
+            for its, name in zip(in_order_of(first, theirs), first, strict=True)
+            if its
+        }
         columns = {name: cells for name, cells in batch.cells.items() if name not in names}
         columns |= {names[name]: batch.cells[name] for name in names}
         columns.setdefault(_SOURCE_COLUMN, [path] * len(batch))

@@ -1,5 +1,6 @@
 """A file or standard input that can be read many times, as bytes or as text."""
 
+import codecs
 import io
 import os
 import re
@@ -17,7 +18,7 @@ from typing import IO
 
 from guileless.data import compression
 from guileless.data.table import Notify
-from guileless.encoding import detect_encoding, is_plain_ascii
+from guileless.encoding import codec_named, detect_encoding, is_plain_ascii
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS
 
@@ -40,10 +41,10 @@ class Source:
         self.name = "standard input" if path == "-" else str(path)
         self.suffix = compression.format_suffix(self.path)
         self.notify = notify
-        self.given_encoding = encoding
         self._file: IO[bytes] | None = None
         try:
-            "".encode(encoding or "utf-8")
+            self.given_encoding = encoding and _codec(encoding)
+            "".encode(self.given_encoding or "utf-8")
         except (LookupError, UnicodeError):
             raise InputError(
                 f"Unknown --encoding {encoding!r}. Common ones are utf-8, utf-16 and cp1252."
@@ -153,6 +154,15 @@ class Source:
         return InputError(
             f"{self.name}, {place}: {message}" if place else f"{self.name}: {message}"
         )
+
+
+def _codec(name: str) -> str:
+    """What the user names is taken at its word, if Python knows the name."""
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        return codec_named(name)
+    return name
 
 
 def _is_fit_sample(block: bytes) -> bool:

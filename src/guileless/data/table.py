@@ -18,13 +18,17 @@ class Chunk:
 
     columns: dict[str, Column]
     places: Sequence[Place]  # Where each row is in the input: a line, a row or a file name.
+    numbers: Any = None  # An array of which data row each is, from 0, once they have been counted.
 
     def take(self, kept: list[int]) -> "Chunk":
         def take(column: Column) -> Column:
             is_python = isinstance(column, Sequence) or not kept
             return [column[i] for i in kept] if is_python else column.take(kept)
 
-        return Chunk({name: take(cells) for name, cells in self.columns.items()}, take(self.places))
+        columns = {name: take(cells) for name, cells in self.columns.items()}
+        return Chunk(
+            columns, take(self.places), None if self.numbers is None else self.numbers[kept]
+        )
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,7 @@ class Reader:
     # Mail and plain lines have no header: the reader itself names their `text` and `label`.
     fixed_columns: bool = False
     progress: Callable[[], float] | None = None  # Where bytes read are not the measure.
-    is_grid: bool = (
-        False  # A CSV file or a sheet, where rows that aren't data can be among the rest.
-    )
+    is_grid: bool = False  # In a CSV file or a sheet, rows that aren't data can be among the rest.
     may_mix_labels: bool = False  # Any row may have a list of labels, though the first have none.
 
 

@@ -27,8 +27,10 @@ _HAS_YEAR = re.compile(
     r"(?<![\d:+])\d{4}|"
     r"\d[-/. ]?[A-Za-z]{3,9}[-/., ]*\d\d(?![\d:])|[A-Za-z]{3}[-/ ]\d\d?(, |[-/])\d\d"
 )
-# dateutil reads GMT+1 as POSIX does, an hour behind. Exports mean an hour ahead.
-_BEFORE_OFFSET = re.compile(r"(?<![A-Za-z])(?:GMT|UTC?) ?(?=[+-]\d)")
+# dateutil reads GMT+1 and CST+0800 as POSIX does, hours behind. Exports mean hours ahead.
+_BEFORE_OFFSET = re.compile(
+    r"(?<![A-Za-z])(?:(?:GMT|UTC?) ?(?=[+-]\d)|(?![AP]M)[A-Z]{2,5} ?(?=[+-][01]\d:?[0-5]\d(?!\d)))"
+)
 _ZONE_COMMENT = re.compile(r"(?<=[+-]\d{4}) \([^()]*\)$")
 # Such as H6-001-001 and PROJ-17, but not Mar-24 or Q1-2024, which don't sort by time.
 _SORTABLE_ID = re.compile(

@@ -348,12 +348,13 @@ class Editable:
 
     def _after(self, edited: "Editable", work: Work, leaves_trace: bool = False) -> "Editable":
         """The result of an edit, once it is known to give a model. Says what the edit cost."""
-        if (edited.is_due or edited.last.others) and np.count_nonzero(edited.class_rows) < 2:
+        least, what = (1, "one label") if edited.is_multilabel else (2, "two classes")
+        if (edited.is_due or edited.last.others) and np.count_nonzero(edited.class_rows) < least:
             raise InputError(
-                "That would leave fewer than two classes, which this model needs. It is unchanged."
+                f"That would leave fewer than {what}, which this model needs. It is unchanged."
             )
         if edited.rows is not None and edited.is_due:
-            edited._plan().objective(edited.classes[edited.class_rows > 0])
+            edited._plan().objective(edited.classes[edited.class_rows > 0], edited.is_multilabel)
             # A training that would fail must do so now, while the edit can still be refused.
             return edited.current(work) if self._may_lack_folds(edited.rows) else edited
         usable(edited.last)

@@ -234,8 +234,10 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def _inputs(self, X: Any) -> Inputs:
         """A table is matched to the columns that the model was trained on."""
-        columns = self._editable.record.columns
-        return as_inputs(X, columns["text"], columns.get("fields", ())) if columns else as_inputs(X)
+        if not (columns := self._editable.record.columns):
+            return as_inputs(X)
+        composes = self._editable.last.tokenizer.splitter != "words"
+        return as_inputs(X, columns["text"], columns.get("fields", ()), composes)
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         return labelled(self._inputs(X), y, sample_weight)

@@ -11,7 +11,7 @@ from guileless.audit.against import Contender, PairedScores
 from guileless.audit.evaluation import evaluate_model
 from guileless.audit.overlap import LearnedRows
 from guileless.data.grouping import group_rows, split_period
-from guileless.data.multilabel import some_labels
+from guileless.data.label_cells import some_labels
 from guileless.editing.editable import Editable
 from guileless.editing.files import open_pair
 from guileless.errors import InputError, Notice, warn

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from guileless.arrays import Labels, Mask, without_arrow_scalars
+from guileless.data.label_cells import CellForm
+from guileless.data.labels import LabelError
 from guileless.editing.editable import Editable
 from guileless.errors import InputError
 from guileless.features.frames import as_frame, cells_of, new_table
-from guileless.features.label_sets import label_sets
+from guileless.features.label_sets import label_sets, of_mask
 from guileless.features.labels import encode_labels, sorted_classes
 from guileless.features.sparse import Sparse
 from guileless.features.texts import is_missing
@@ -27,6 +29,7 @@ class GivenSets(NamedTuple):
     classes: Labels
     sets: Sparse
     form: LabelForm | None  # None: a list a row
+    unasked: Sparse | None = None  # as in `Rows`
 
 
 def as_sequence(y: Any) -> Any:
@@ -114,8 +117,8 @@ def _is_matrix(cells: list[Any], model: Editable | None) -> bool:
 
 
 def _of_lists(lists: list[Any]) -> GivenSets:
-    if set(map(type, lists)) != {list}:
-        lists = [_as_list(cell, row) for row, cell in enumerate(lists)]
+    form, cells = CellForm.of(lists, in_file=False), lists
+    lists = [_labels_of(form, cell, row) for row, cell in enumerate(cells)]
     flat = list(chain.from_iterable(lists))
     if any(map(_is_list, _of_each_type(flat))) or any(map(is_missing, set(flat))):
         row = next(
@@ -124,18 +127,25 @@ def _of_lists(lists: list[Any]) -> GivenSets:
         raise InputError(f"The labels at index {row} hold a gap or a list: {lists[row]!r:.60}.")
     classes, codes = encode_labels(flat, len(flat))
     row_of = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    return GivenSets(classes, label_sets(row_of, codes, len(lists), len(classes)), None)
+    sets = label_sets(row_of, codes, len(lists), len(classes))
+    if not form.is_partial:
+        return GivenSets(classes, sets, None)
+    names = classes.tolist()
+    unasked = [[own is not None and c not in own for c in names] for own in map(form.asked, cells)]
+    return GivenSets(classes, sets, None, of_mask(np.array(unasked, bool)))
 
 
-def _as_list(cell: Any, row: int) -> list[Any]:
+def _labels_of(form: CellForm, cell: Any, row: int) -> list[Any]:
     if not _is_list(cell):
         hint = "Give [] for a row with no label" if is_missing(cell) else "Put it in a list"
         raise InputError(f"y has lists of labels, but at index {row} {cell!r:.60}. {hint}.")
-    if not isinstance(cell, Mapping):
-        return cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
-    if not all(value is None or value in (0, 1) for value in cell.values()):
-        raise InputError(f"A dict in y must hold 0 and 1; index {row} has {cell!r:.60}.")
-    return [label for label, value in cell.items() if value]
+    try:
+        labels = form.labels(cell)
+    except LabelError as error:
+        raise InputError(f"y at index {row}: {error} Give a list of labels.") from None
+    if labels is None:
+        raise InputError(f"y at index {row} settles no label: {cell!r:.60}. Drop or label it.")
+    return labels
 
 
 def _of_matrix(y: Any, model: Editable | None) -> GivenSets:

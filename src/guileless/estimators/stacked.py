@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from guileless.arrays import Floats, Labels
-from guileless.data.multilabel import joined_labels
+from guileless.data.joined_labels import joined_labels
 from guileless.editing.editable import Editable
 from guileless.estimators.label_forms import (
     as_sequence,
@@ -100,6 +100,22 @@ class TextClassifier(TextNBCV):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    @property
+    def feature_names_in_(self) -> Labels:
+        """The columns of the table that it was fitted to: its texts, and then its fields."""
+        if not (columns := self._editable.record.columns):
+            raise AttributeError("The model was fitted to bare texts, which have no column names.")
+        return np.array([*columns["text"], *columns.get("fields", ())], object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.feature_names_in_)
+
     def fit(
         self,
         X: Any,
@@ -153,7 +169,7 @@ class TextClassifier(TextNBCV):
         return np.add(logits, np.asarray(self._model.stack.log_factors))[:, self._order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The metric that `scoring` names."""
+        """The metric that `scoring` names. An answer that `precision` withholds is a miss."""
         if self._model.is_multilabel:
             require_f1(self.scoring)
         return super().score(X, y, sample_weight)
@@ -211,5 +227,6 @@ class TextClassifier(TextNBCV):
 
 
 def _with_sets(inputs: Inputs, y: Any, sample_weight: Any, model: Editable | None) -> Rows:
-    classes, sets, _ = given_labels(y, len(inputs), model)
-    return Rows.of_sets(inputs, classes, sets, weights=as_weights(sample_weight, len(inputs)))
+    classes, sets, _, unasked = given_labels(y, len(inputs), model)
+    weights = as_weights(sample_weight, len(inputs))
+    return Rows.of_sets(inputs, classes, sets, weights=weights, unasked=unasked)

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -77,6 +78,14 @@ def tidy(value: Any) -> str:
 def canonical(value: Any) -> str:
     """The form in which names and labels are compared."""
     return " ".join(tidy(value).casefold().split())
+
+
+def in_order_of(names: Sequence[str], given: Iterable[str]) -> list[str]:
+    """As many names, each where `names` has it in any case. The rest fill the gaps in order."""
+    rest = list(given)
+    own = [next((each for each in rest if canonical(each) == canonical(n)), None) for n in names]
+    others = (each for each in rest if each not in own)
+    return [next(others, "") if each is None else each for each in own]
 
 
 def field_value(value: Any) -> str:

@@ -101,12 +101,17 @@ def text_columns(X: Any, fields: Sequence[str] = ()) -> tuple[str, ...]:
     return text
 
 
-def as_inputs(X: Any, text: Sequence[str] | None = None, fields: Sequence[str] = ()) -> Inputs:
-    """`X` is texts, or a pandas, Polars or Arrow table or a dict of columns, matched by name."""
-    if (names := _names(X)) is None:
-        return Inputs(Texts(X))
-    if len(names) == 1 and not fields:
-        return Inputs(Texts(X[names[0]]))  # whatever its name
+def as_inputs(
+    X: Any, text: Sequence[str] | None = None, fields: Sequence[str] = (), composes: bool = False
+) -> Inputs:
+    """`X` is texts, or a pandas, Polars or Arrow table or a dict of columns, matched by name.
+
+    `composes` is for a model that learned composed accents, under a tokenizer that doesn't compose.
+    """
+    names = _names(X)
+    if names is None or (len(names) == 1 and not fields):
+        bare = Inputs(Texts(X if names is None else X[names[0]]))  # whatever the column's name
+        return bare.mapped(compose) if composes else bare
     if not text:
         raise InputError(
             f"Expected one column of texts, got a table with {len(names):,}. Pass the raw text "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels, Mask
+from guileless.arrays import Floats, Ids, Ints, Labels, Mask, Targets
 from guileless.features.inputs import Inputs
 from guileless.features.label_sets import (
     as_mask,
@@ -79,6 +79,14 @@ class Rows:
         if self.unasked is None:
             return np.broadcast_to(True, (len(self), len(self.classes)))
         return ~as_mask(self.unasked)
+
+    def where_asked(self, choice: Targets, classes: Labels, rows: Ints | slice) -> Targets:
+        """A model's answers for these rows, less the labels that a row was never asked about."""
+        if self.unasked is None:
+            return choice
+        code = {label: number for number, label in enumerate(self.classes.tolist())}
+        is_asked = np.pad(self.is_asked[rows], ((0, 0), (0, 1)), constant_values=True)
+        return choice & is_asked[:, [code.get(label, -1) for label in classes.tolist()]]
 
     @property
     def arrivals(self) -> Ids:

@@ -22,6 +22,8 @@ _NUMERIC_SHARE = 0.5  # the rest, such as "n/a", stay values of their own
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?")
 # A table library spells 3 as 3.0 once the column has a gap.
 _WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
+FLAG_SPELLINGS = (("false", "true"), ("0", "1"), ("no", "yes"))
+_IS_YES = {value: is_yes for pair in FLAG_SPELLINGS for is_yes, value in enumerate(pair)}
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,12 @@ class ValueSplitter:
     """Makes one token of a cell, or none of an empty one. `edges` part the numbers into bins."""
 
     edges: tuple[float, ...]
+    flags: tuple[str, ...] = ()  # how a field of yes and no was spelled in training
 
     def __call__(self, cell: str) -> list[str]:
         value = _tidied(cell)
+        if self.flags and value in _IS_YES:
+            return [self.flags[_IS_YES[value]]]
         number = _as_number(value) if self.edges else None
         if number is None:
             return [value] if value else []
@@ -97,7 +102,10 @@ class ValueSpace:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(ValueSplitter(self.edges), lowercase=False)
+        size = 0 if self.edges else len(self.vocabulary)
+        values = set(self.vocabulary.names(np.arange(size))) if 0 < size <= 2 else {""}
+        flags = next((pair for pair in FLAG_SPELLINGS if values.issubset(pair)), ())
+        return Tokenizer(ValueSplitter(self.edges, flags), lowercase=False)
 
     def encode(self, texts: Texts, threads: int) -> Encoded:
         return self.tokenizer.encode(texts, self.vocabulary, threads)

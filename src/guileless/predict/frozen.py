@@ -5,7 +5,6 @@ since a frozen model is promised to open with NumPy and xxhash alone.
 """
 
 import json
-import mmap
 import os
 import struct
 from collections.abc import Callable
@@ -20,7 +19,7 @@ from guileless.arrays import Labels
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import KIND_OF, RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
-from guileless.features.spaces import ValueSplitter
+from guileless.features.spaces import FLAG_SPELLINGS, ValueSplitter
 from guileless.features.tokenizer import Tokenizer
 from guileless.members.terms import DenseTerm
 from guileless.model.facts import Facts
@@ -62,27 +61,23 @@ def frozen_parts(frozen: Frozen) -> list[Any]:
     return [*parts, checksum.digest()]
 
 
-def read_frozen(path: str | os.PathLike[str], *, mapped: bool = True) -> Frozen:
-    """A mapped file may be replaced or deleted while in use, but not written over."""
+def read_frozen(path: str | os.PathLike[str]) -> Frozen:
+    """It is copied into memory. A mapped file would change under its user when written over."""
     try:
         with open(path, "rb") as file:
-            # Windows can't replace a file that is mapped.
-            is_mapped = mapped and os.name == "posix"
-            content = (
-                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_mapped else file.read()
-            )
+            content = np.fromfile(file, np.uint8)  # NumPy asks for huge pages, which fill faster.
     except OSError as error:
         raise InputError(f"Can't read the model {path}: {error.strerror}.") from error
     if len(content) < _START.size + _CHECKSUM_BYTES:
         raise damaged(path, "it was cut short")
-    _, version, size = _START.unpack_from(content)
+    _, version, size = _START.unpack_from(content.data)
     if version > FROZEN_VERSION:
         raise InputError(
             f"{path} has frozen format {version}, and this guileless reads up to "
             f"{FROZEN_VERSION}. Upgrade guileless to open it."
         )
-    body = np.frombuffer(content, np.uint8)[:-_CHECKSUM_BYTES]
-    if xxh3_64(body.data).digest() != content[-_CHECKSUM_BYTES:]:
+    body = content[:-_CHECKSUM_BYTES]
+    if xxh3_64(body.data).digest() != content[-_CHECKSUM_BYTES:].tobytes():
         raise damaged(path, "its checksum doesn't match, so it was cut short or changed")
     try:
         return _rebuild(body[_START.size :][:size].tobytes(), body[_START.size + size :])
@@ -121,7 +116,7 @@ def _describe_tokenizer(tokenizer: Tokenizer) -> dict[str, Any]:
         "lowercase": tokenizer.lowercase,
         "stop_words": tokenizer.stop_words,
         "rules": tokenizer.rules,
-    }
+    } | ({} if isinstance(splitter, str) or not splitter.flags else {"flags": splitter.flags})
 
 
 def _rebuild(text: bytes, arrays: _Bytes) -> Frozen:
@@ -188,12 +183,15 @@ def _channel(channel: Channel) -> Channel:
     return channel._replace(length=length)
 
 
-def _tokenizer(splitter: Any, lowercase: Any, stop_words: Any, rules: Any) -> Tokenizer:
+def _tokenizer(
+    splitter: Any, lowercase: Any, stop_words: Any, rules: Any, flags: Any = ()
+) -> Tokenizer:
     is_named = isinstance(splitter, str)
     is_known = splitter in KIND_OF if is_named else _are(float, splitter)
     are_plain = _are(bool, [lowercase]) and _are(str, stop_words) and _are(int, [rules])
     require(is_known and are_plain and 1 <= rules <= RULES_VERSION, "its tokenizer is unknown")
-    splitter = splitter if is_named else ValueSplitter(tuple(splitter))
+    require(not flags or tuple(flags) in FLAG_SPELLINGS, "a field's spellings are unknown")
+    splitter = splitter if is_named else ValueSplitter(tuple(splitter), tuple(flags))
     return Tokenizer(splitter, lowercase, tuple(stop_words), rules)
 
 

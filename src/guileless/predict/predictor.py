@@ -81,21 +81,18 @@ class Predictor:
         self.formula, self.kernel, self.facts = formula, formula.kernel(), facts or Facts()
         self._columns, routing = formula.columns, self.facts.routing
         self._thresholds = None if routing is None else class_thresholds(routing, classes)
+        splitters = [table.tokenizer.splitter for table in formula.tables]
+        self._composes = bool(self.facts.text_columns) and "words" not in splitters
         # For one text, building columns and arrays would take longer than the work.
-        self._takes_one_text = not (self._columns or self.is_multilabel or formula.dense) and all(
-            isinstance(table.tokenizer.splitter, str) for table in formula.tables
+        self._takes_one_text = all(isinstance(each, str) for each in splitters) and not (
+            self._columns or self.is_multilabel or formula.dense or self._composes
         )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":
-        """Open a model or a frozen one. The file is checked, and runs no code."""
-        return cls.open(path, mapped=True)
-
-    @classmethod
-    def open(cls, path: str | os.PathLike[str], *, mapped: bool) -> "Predictor":
-        """A long-lived process shouldn't map the file, since `cp` over it would kill it."""
+        """Open a model or a frozen one. The file is checked, runs no code, and is read only now."""
         if is_frozen(path):
-            return cls.of_frozen(read_frozen(path, mapped=mapped))
+            return cls.of_frozen(read_frozen(path))
         from guileless.storage import load_model
 
         return cls.of(load_model(path))
@@ -168,7 +165,7 @@ class Predictor:
         return self.formula.head == "sigmoid"
 
     def inputs_of(self, X: Any) -> Inputs:
-        return as_inputs(X, self.facts.text_columns, self.facts.fields)
+        return as_inputs(X, self.facts.text_columns, self.facts.fields, self._composes)
 
     def parts_of(self, inputs: Inputs) -> Iterator[Inputs]:
         """Runs of rows few enough to hold a score of each for every class."""

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from guileless.errors import InputError
-from guileless.features.cells import as_list, canonical, compose
+from guileless.features.cells import as_list, canonical, in_order_of
 from guileless.features.inputs import Inputs
 from guileless.limits import MAX_TEXT_CHARACTERS
 from guileless.predict.answers import Asked
@@ -69,6 +69,7 @@ def query_of(row: Mapping[str, Any], predictor: Predictor, text_keys: Sequence[s
         return cell
 
     keys = text_keys or (["text"] if has("text") and not any(map(has, names)) else names)
+    keys = in_order_of(names, keys) if len(keys) == len(names) else keys
     texts = [value(key, True) for key in keys]
     if (size := sum(len(text or "") + 1 for text in texts) - 1) > MAX_TEXT_CHARACTERS:
         raise too_long(size)
@@ -80,6 +81,23 @@ def query_of(row: Mapping[str, Any], predictor: Predictor, text_keys: Sequence[s
     return dict(zip(names, texts, strict=True)) | {name: value(name, False) for name in fields}
 
 
+def query_of_mail(message: bytes, predictor: Predictor) -> Query:
+    """A message's parts and headers go by name, as columns do."""
+    from guileless.mail import is_part_of_mail, parse_mail, read_headers
+
+    mail = parse_mail(message)
+    # Refusing a huge message would keep it in the queue for good.
+    parts = mail._replace(text=mail.text[: MAX_TEXT_CHARACTERS // 2])._asdict()
+    texts, fields = columns_read(predictor)
+    others = [name for name in texts + fields if name.lower() not in parts]
+    headers = dict(zip(others, read_headers(message, others) if others else (), strict=True))
+    row = {name: parts.get(name.lower(), headers.get(name)) for name in texts + fields}
+    if all(map(is_part_of_mail, texts)):
+        return row
+    # A model that was trained on a table's title and body gets the whole message.
+    return row | {texts[0]: parts["text"]} if len(texts) == 1 else parts["text"]
+
+
 def too_long(size: int) -> InputError:
     return InputError(f"The text has {size:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}.")
 
@@ -88,10 +106,7 @@ def inputs_in_runs(predictor: Predictor, queries: Sequence[Query]) -> Iterator[I
     """Neighbours of one kind go together, which is far quicker than one at a time."""
     for kind, neighbours in groupby(queries, type):
         run: list[Any] = list(neighbours)
-        if kind is str:
-            table: Any = list(map(compose, run))
-        else:
-            table = {name: [row[name] for row in run] for name in run[0]}
+        table = run if kind is str else {name: [row[name] for row in run] for name in run[0]}
         yield from predictor.parts_of(predictor.inputs_of(table))
 
 

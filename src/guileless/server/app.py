@@ -20,6 +20,7 @@ from guileless.server import bodies
 from guileless.server.answering import Answerer
 from guileless.server.bodies import to_json
 from guileless.server.metrics import Meters
+from guileless.server.own_site import OwnSiteOnly
 from guileless.server.page import page_response
 from guileless.server.watching import WatchedModel
 from guileless.work import Notify
@@ -113,11 +114,14 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
         """Answers whenever a model is being served."""
         return bodies.HealthResponse("ok")
 
+    @app.head("/", include_in_schema=False)
     @app.get("/", include_in_schema=False)
     async def show_page() -> Response:
         return page
 
     app.include_router(guarded)
+    if not token:
+        app.add_middleware(OwnSiteOnly)
     return app
 
 

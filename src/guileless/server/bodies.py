@@ -2,18 +2,20 @@
 
 import asyncio
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.json import encode
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from guileless.errors import InputError
+from guileless.limits import MAX_REQUEST_CONTAINERS, MAX_REQUEST_ROWS, MAX_REQUEST_VALUES
 from guileless.predict.queries import parse_json
 
-_SECONDS_TO_SEND = 60
+SECONDS_TO_SEND = 60
 
 Label = str | int | float | bool
 Body = TypeVar("Body")
@@ -70,6 +72,8 @@ class ExplainResponse:
     prior: float
     words: list[dict[str, Any]]
     tokens: list[TokenPush]
+    threshold: float = 0  # only under a decision rule
+    others: list[dict[str, Any]] = field(default_factory=list)  # only with several labels a row
 
 
 @dataclass
@@ -107,19 +111,22 @@ async def read_body(request: Request, limit: int) -> bytes:
         raise _too_large(limit)
     body = bytearray()
     try:
-        async with asyncio.timeout(_SECONDS_TO_SEND):
+        async with asyncio.timeout(SECONDS_TO_SEND):
             async for part in request.stream():
                 body += part
                 if len(body) > limit:
                     raise _too_large(limit)
     except TimeoutError:
-        raise HTTPException(408, f"The body took over {_SECONDS_TO_SEND} seconds.") from None
+        raise HTTPException(
+            408, f"The body took over {SECONDS_TO_SEND} seconds.", {"Connection": "close"}
+        ) from None
     except ClientDisconnect:
         raise HTTPException(400, "The client left before it had sent the body.") from None
     return bytes(body)
 
 
 def parse_body(body: bytes, kind: type[Body]) -> Body:
+    _refuse_too_many_values(body)
     try:
         # Not msgspec's decoder, which refuses the half of an emoji that a cut text may end in.
         return convert(parse_json(body.decode().removeprefix("\ufeff")), kind)
@@ -136,6 +143,21 @@ def to_json(content: Any) -> bytes:
         return encode(content)
     except UnicodeEncodeError:  # Half an emoji again, which only an escape can write.
         return json.dumps(content, separators=(",", ":")).encode()
+
+
+def _refuse_too_many_values(body: bytes) -> None:
+    """Once parsed, `{},` takes fifty times its three bytes. So they are counted first."""
+    if len(body) <= MAX_REQUEST_CONTAINERS:
+        return
+    bare = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    marks = bare[~np.logical_xor.accumulate(bare == ord('"'))].tobytes()  # outside the strings
+    containers = marks.count(b"{") + marks.count(b"[")
+    if containers > MAX_REQUEST_CONTAINERS or marks.count(b",") > MAX_REQUEST_VALUES:
+        raise HTTPException(
+            413,
+            f"The body is over the limit of {MAX_REQUEST_ROWS:,} rows or {MAX_REQUEST_VALUES:,} "
+            "values. Send less at once.",
+        )
 
 
 def _too_large(limit: int) -> HTTPException:

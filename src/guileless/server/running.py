@@ -1,15 +1,18 @@
 """The socket and the server's life."""
 
+import asyncio
 import ipaddress
 import socket
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from guileless.errors import InputError
 from guileless.limits import MAX_HEADER_BYTES
+from guileless.server import bodies
 from guileless.server.app import create_app
 from guileless.server.watching import WatchedModel
 from guileless.work import Notify
@@ -30,7 +33,8 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         app,
         access_log=False,  # An address can hold a text.
         log_level="error",
-        http=_BoundedHeaders,
+        http=_ImpatientProtocol,
+        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         lifespan="off",
         ws="none",
         proxy_headers=False,
@@ -40,25 +44,35 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-class _BoundedHeaders(HttpToolsProtocol):
-    """httptools keeps headers of any size, and reads them before the token is checked."""
+class _ImpatientProtocol(H11Protocol):
+    """Uvicorn waits for a request's headers for ever.
 
-    _header_bytes: int | None = None  # None outside the headers
+    Its faster protocol, on httptools, drops the body of a request that offers HTTP/2.
+    """
 
-    def on_message_begin(self) -> None:
-        self._header_bytes = 0
-        super().on_message_begin()
+    _deadline: asyncio.TimerHandle | None = None
 
-    def on_headers_complete(self) -> None:
-        self._header_bytes = None
-        super().on_headers_complete()
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._expect_headers()
 
-    def data_received(self, data: bytes) -> None:
-        if self._header_bytes is not None:
-            if self._header_bytes > MAX_HEADER_BYTES:
-                return self.send_400_response("The headers are too large.")
-            self._header_bytes += len(data)
-        super().data_received(data)
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._expect_headers()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        super().connection_lost(exc)
+
+    def _expect_headers(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline = self.loop.call_later(bodies.SECONDS_TO_SEND, self._close_if_idle)
+
+    def _close_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -79,7 +79,7 @@ def _load(path: Path) -> Served:
         raise InputError(f"{path} is not a file. The server needs one, to see when it changes.")
     while True:
         stamp = _stamp_of(path)
-        predictor = Predictor.open(path, mapped=False)
+        predictor = Predictor.load(path)
         with path.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
         if stamp == _stamp_of(path):  # Otherwise the checksum may be that of the next file.

@@ -68,9 +68,8 @@ def count(
         counts = finish(add_up(pieces), key % shard_count, shard_count, budget.min_df)
         return int(np.count_nonzero(counts.documents)), counts
 
-    frame = rows.frame.drop("row_hash")
     found = dict(
-        passes.reduce(frame, rows.classes, count_batch, combine, shard_count, budget.limit)
+        passes.reduce(rows.frame, rows.classes, count_batch, combine, shard_count, budget.limit)
     )
     if not found:
         raise changed_rows()

@@ -63,7 +63,7 @@ def _with_enough_no(rows: RowStore, notify: Notify) -> RowStore:
 
     Learned from those rows alone it would be given to everything, so the others count as a no.
     """
-    lacks_no = (rows.asked_rows < len(rows)) & (2 * rows.class_rows >= rows.asked_rows)
+    lacks_no = (rows.asked_rows < len(rows)) & (3 * rows.class_rows >= 2 * rows.asked_rows)
     if lacks_no.any():
         notify(
             f"Few rows say no to {listing(rows.classes[lacks_no].tolist())}, so the rows that were "

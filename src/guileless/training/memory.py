@@ -8,8 +8,10 @@ import numpy as np
 from guileless.arrays import Ints, Labels
 from guileless.audit.comparisons import score_groups_apart
 from guileless.audit.run import Refits
+from guileless.errors import InputError
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
+from guileless.limits import MANY_LABELS, TUNE_SCORES
 from guileless.members.corpus import refuse_undersampling_weights
 from guileless.members.counts import Counts
 from guileless.members.family import FoldedRows, Validated
@@ -36,6 +38,13 @@ class MemoryBackend:
         self.rows, self._threads, self._progress = rows.with_weight(), threads, progress
         self._has_weight = np.ones(len(rows), bool) if rows.weights is None else rows.weights > 0
         self.head = head_for(rows.label_sets is not None)
+        labels = 0 if self.head.is_exclusive else len(rows.classes)
+        if labels > MANY_LABELS and labels * len(rows) > TUNE_SCORES:
+            raise InputError(
+                f"With over {MANY_LABELS:,} labels, rows times labels may be at most "
+                f"{TUNE_SCORES:,}, and there are {len(rows):,} rows with {labels:,} labels. Drop "
+                f"or join the rarest, or tune on a sample with --tune-rows {TUNE_SCORES // labels}."
+            )
 
     @property
     def classes(self) -> Labels:

@@ -86,7 +86,7 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
         work.notify(notice)
 
     head.check(plan, backend.class_rows)
-    objective = plan.objective(backend.classes)
+    objective = plan.objective(backend.classes, not head.is_exclusive)
     if plan.encoder is not None:  # A bad one is refused before the search.
         progress("Loading the encoder", 0, None)
         _ = plan.embedder

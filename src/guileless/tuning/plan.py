@@ -155,10 +155,10 @@ class Plan:
         has_promise = self.precision is not None or self.max_false_positives is not None
         return bool(self.keep_rows) and (self.all_members or has_promise or is_multilabel)
 
-    def objective(self, classes: Labels) -> Objective:
+    def objective(self, classes: Labels, is_multilabel: bool) -> Objective:
         """Also refuses classes that the plan doesn't fit."""
         labels = classes.tolist()
-        if len(labels) < 2:
+        if len(labels) < (1 if is_multilabel else 2):
             found = f"every row has the label {labels[0]!r}" if labels else "there are no rows"
             raise InputError(f"Tuning needs at least two classes, but {found}.")
         settings = [candidate.settings for candidate in self.candidates]

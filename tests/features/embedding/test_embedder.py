@@ -1,6 +1,7 @@
 """The real model, against the plainest use of ONNX Runtime."""
 
 import pickle
+import shutil
 import sys
 
 import numpy as np
@@ -197,3 +198,70 @@ def test_any_object_with_encode_serves():
 def test_an_objects_odd_answer_is_refused(answer):
     with pytest.raises(InputError, match="Answering"):
         embed(Answering(answer), ["a", "bb"])
+
+
+def test_a_copy_in_the_working_directory_is_used_before_the_hub(minilm, tmp_path, monkeypatch):
+    record = open_embedder(EXAMPLE).to_record()
+    shutil.copytree(minilm, tmp_path / "all-MiniLM-L6-v2")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
+    assert OnnxEmbedder(record).embed(Texts(TEXTS), 1).shape == (5, 384)
+
+
+def test_a_tokenizer_may_say_truncation_true(folder_with):
+    folder = folder_with({"tokenizer_config.json": {"truncation": True, "model_max_length": 512}})
+    assert embed(folder, TEXTS).shape == (5, 384)
+
+
+def message(*fields):
+    """Protobuf, from (number, value) pairs."""
+
+    def varint(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    def field(number, value):
+        if isinstance(value, int):
+            return varint(number << 3) + varint(value)
+        value = value.encode() if isinstance(value, str) else value
+        return varint(number << 3 | 2) + varint(len(value)) + value
+
+    return b"".join(field(*each) for each in fields)
+
+
+def pooled_network(location):
+    """ONNX for the mean of the tokens' rows in a table, which lies in another file."""
+
+    def tensor(name, kind, *sizes):
+        shape = message(*((1, message((2 if isinstance(s, str) else 1, s))) for s in sizes))
+        return message((1, name), (2, message((1, message((1, kind), (2, shape))))))
+
+    axes, keep = message((1, "axes"), (8, 1), (20, 7)), message((1, "keepdims"), (3, 0), (20, 2))
+    external = (13, message((1, "location"), (2, location))), (14, 1)
+    graph = message(
+        (1, message((1, "table"), (1, "input_ids"), (2, "rows"), (4, "Gather"))),
+        (1, message((1, "rows"), (2, "embeddings"), (4, "ReduceMean"), (5, axes), (5, keep))),
+        (2, "pooled"),
+        (5, message((1, 30522), (1, 4), (2, 1), (8, "table"), *external)),
+        (11, tensor("input_ids", 7, "texts", "tokens")),
+        (12, tensor("embeddings", 1, "texts", 4)),
+    )
+    return message((1, 8), (7, graph), (8, message((2, 13))))
+
+
+def test_external_data_is_read_through_a_link_and_checked(folder_with, tmp_path):
+    folder, blob = folder_with(), tmp_path / "shared blob"
+    (folder / "onnx/model.onnx").unlink()
+    (folder / "onnx/model.onnx").write_bytes(pooled_network("weights.pb"))
+    (folder / "onnx/weights.pb").symlink_to(blob)
+    np.tile(np.float32([3, 0, 4, 0]), 30522).tofile(blob)
+    embedder = open_embedder(folder)
+    assert embedder.embed(Texts(["a refund"]), 1)[0] == pytest.approx([0.6, 0, 0.8, 0])
+    as_in_format_2 = embedder.to_record() | {"checksum": embedder.files.checksum_in_format_2}
+    assert OnnxEmbedder(as_in_format_2).embed(Texts(["a refund"]), 1).shape == (1, 4)
+
+    np.ones(4 * 30522, np.float32).tofile(blob)
+    with pytest.raises(InputError, match="has changed"):
+        OnnxEmbedder(embedder.to_record()).embed(Texts(TEXTS), 1)
+    (folder / "onnx/model.onnx").write_bytes(pooled_network("../../shared blob"))
+    with pytest.raises(InputError, match="outside its folder"):
+        open_embedder(folder)

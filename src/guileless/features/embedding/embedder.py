@@ -168,13 +168,13 @@ class OnnxEmbedder(Embedder):
 
     @lazy
     def files(self) -> EncoderFiles:
-        """Where they were at training or, failing that, a copy in the working directory."""
+        """A true copy in the working directory needs no network, so it comes first."""
         copy = os.path.join(os.curdir, Path(self.name).name)
+        with suppress(InputError):
+            return self._verified(find_files(copy))
         try:
             return self._verified(find_files(self.name, self.record["revision"]))
         except InputError as error:
-            with suppress(InputError):
-                return self._verified(find_files(copy))
             raise InputError(
                 f"{error} This model needs the encoder that it was trained with, and also looks "
                 f"for it in {copy}."
@@ -185,12 +185,12 @@ class OnnxEmbedder(Embedder):
         return open_network(self.files)
 
     def _verified(self, files: EncoderFiles) -> EncoderFiles:
-        if files.checksum != self.record["checksum"]:
+        if self.record["checksum"] not in (files.checksum, files.checksum_in_format_2):
             raise InputError(
                 f"The encoder {files.name} has changed: its checksum is {files.checksum:.12}, "
                 f"and was {self.record['checksum']:.12}. Restore it, or train again."
             )
-        return files
+        return files._replace(checksum=self.record["checksum"])
 
     def _now(self) -> float:
         return time.process_time()  # all its work is here, and a busy machine shouldn't count

@@ -52,6 +52,8 @@ class EncoderFiles(NamedTuple):
     tokenizer: Path
     procedure: Procedure
     checksum: str  # of all that decides a vector
+    external: tuple[str, ...]  # files in which the weights continue, by their path from `weights`
+    checksum_in_format_2: str  # which those models hold. It covers only the usual such names.
 
 
 def find_files(name: str, revision: str | None = None) -> EncoderFiles:
@@ -78,12 +80,32 @@ def find_files(name: str, revision: str | None = None) -> EncoderFiles:
     if not tokenizer.is_file():
         raise InputError(f"The encoder {name} has no tokenizer.json. {_IN_PYTHON}")
     procedure = _read_procedure(folder)
-    checksum = hashlib.sha256(msgspec.json.encode(procedure))
-    # Large weights continue in files such as model.onnx_data.
-    for path in [tokenizer, weights, *sorted(weights.parent.glob(f"{weights.name}?data*"))]:
-        with path.open("rb") as file:
-            checksum.update(hashlib.file_digest(file, "sha256").digest())
-    return EncoderFiles(name, revision, weights, tokenizer, procedure, checksum.hexdigest())
+    checksum, external = hashlib.sha256(msgspec.json.encode(procedure)), _external_data(weights)
+
+    def with_files(paths: list[Path]) -> str:
+        for path in paths:
+            if not path.is_file():
+                raise InputError(f"The encoder {name} lacks {path}. Get a fresh copy of it.")
+            with path.open("rb") as file:
+                checksum.update(hashlib.file_digest(file, "sha256").digest())
+        return checksum.hexdigest()
+
+    usual = [tokenizer, weights, *sorted(weights.parent.glob(f"{weights.name}?data*"))]
+    of_usual = with_files(usual)
+    of_all = with_files([path for each in external if (path := weights.parent / each) not in usual])
+    return EncoderFiles(name, revision, weights, tokenizer, procedure, of_all, external, of_usual)
+
+
+def _external_data(weights: Path) -> tuple[str, ...]:
+    """ONNX names each such file in a protobuf entry whose key is "location"."""
+    content, names = weights.read_bytes(), set()
+    for found in re.finditer(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x07])", content):
+        size = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found[1]))
+        name = content[found.end() : found.end() + size].decode(errors="replace")
+        if Path(name).anchor or ".." in Path(name).parts:
+            raise InputError(f"{weights} refers to {name!r}, outside its folder. Choose another.")
+        names.add(name)
+    return tuple(sorted(names))
 
 
 def _require_extra() -> None:
@@ -109,7 +131,13 @@ def _fetch(name: str, revision: str | None) -> Path:
     def snapshot(weights: str, local: bool) -> Path:
         wanted = [*_SETTINGS, weights, f"{weights}?data*"]
         options: dict[str, Any] = {"local_files_only": local, "tqdm_class": Silent}
-        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted, **options))
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=wanted, **options))
+        external = _external_data(folder / weights) if (folder / weights).is_file() else ()
+        paths = [Path(weights).parent / each for each in external]
+        if missing := [path.as_posix() for path in paths if not (folder / path).is_file()]:
+            options["local_files_only"] = False
+            snapshot_download(name, revision=folder.name, allow_patterns=missing, **options)
+        return folder
 
     # A saved model's revision never changes, so once it is here the hub isn't asked again.
     for weights in _WEIGHTS if revision else ():
@@ -152,7 +180,7 @@ class _Input(msgspec.Struct):
     do_lower_case: bool | None = None
     model_max_length: float | None = None
     max_position_embeddings: int | None = None
-    truncation: dict[str, Any] | None = None
+    truncation: dict[str, Any] | bool | str | None = None  # tokenizer.json's is an object
     prompts: dict[str, str | None] | None = None
     default_prompt_name: str | None = None
 
@@ -201,6 +229,6 @@ def _max_tokens(folder: Path, is_bare: bool) -> int:
         stated if stated and stated < 1e6 else _USUAL_MAX_TOKENS,
         _read(folder / "config.json", _Input).max_position_embeddings,
     ]
-    if is_bare:
-        limits.append((_read(folder / "tokenizer.json", _Input).truncation or {}).get("max_length"))
+    if is_bare and isinstance(cut := _read(folder / "tokenizer.json", _Input).truncation, dict):
+        limits.append(cut.get("max_length"))
     return int(min(limit for limit in limits if isinstance(limit, int | float) and limit > 2))

@@ -80,6 +80,9 @@ class Network:
         if "sentence_embedding" in outputs:
             return "sentence_embedding"
         by_token = [name for name, axes in outputs.items() if axes == 3 and name != "logits"]
+        pooled = [name for name, axes in outputs.items() if axes == 2 and "embed" in name.lower()]
+        if pooled and not (by_token and self._procedure.pooling):
+            return pooled[0]
         if not by_token:
             raise ValueError(f"it gives {', '.join(outputs)}, and no embedding")
         if not self._procedure.pooling:
@@ -136,4 +139,10 @@ def _open_session(files: EncoderFiles) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Batches run side by side instead.
     options.log_severity_level = 4  # Errors are raised anyway.
-    return onnxruntime.InferenceSession(str(files.weights), options, ["CPUExecutionProvider"])
+    # Given paths, it refuses external data that is a link into the hub's shared blobs.
+    contents = [np.fromfile(files.weights.parent / name, np.uint8) for name in files.external]
+    if contents:
+        sizes = list(map(len, contents))
+        options.add_external_initializers_from_files_in_memory(files.external, contents, sizes)
+    model = files.weights.read_bytes() if contents else str(files.weights)
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -1,18 +1,20 @@
 """Which linear members a data set gets, and their fit to every fold at once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from guileless.arrays import Singles
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
-from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace, bin_edges
+from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
 from guileless.features.vocabulary import Vocabulary
 from guileless.limits import MAX_DENSE_CELLS, MAX_HELD_OUT_SCORES, MAX_LINEAR_CELLS
-from guileless.members.family import FoldedRows, Learner, Validated
+from guileless.members.family import Fold, FoldedRows, Learner, Validated
 from guileless.members.linear.column import ALGORITHMS, ColumnMembers, run_steps
 from guileless.members.linear.descent import Batch
 from guileless.members.linear.family import LinearFamily, shared_keys
-from guileless.members.linear.odds import FieldOdds
+from guileless.members.linear.odds import FieldOdds, best_edges
 from guileless.members.linear.one_vs_rest import OneVsRest
 from guileless.members.linear.storage import linear_from_arrays, linear_to_arrays
 from guileless.members.linear.svm import CharacterSvm, NbSvm, WordSvm
@@ -40,7 +42,7 @@ def _validate(given: FoldedRows, work: Work) -> Validated | None:
     """
     (rows, folds, words, encoded, seed, _), (threads, _, progress) = given, work
     problems = OneVsRest.of(rows)
-    spaces = _spaces(rows, words)
+    spaces = _spaces(rows, words, folds)
     scores = max(len(rows), sum(len(fold.test) for fold in folds)) * problems.classes
     if scores * sum(len(algorithms) for _, algorithms in spaces) > MAX_HELD_OUT_SCORES:
         spaces = spaces[:1]
@@ -78,14 +80,21 @@ def _validate(given: FoldedRows, work: Work) -> Validated | None:
     return Validated(family, held_out) if columns else None
 
 
-def _spaces(rows: Rows, words: WordSpace) -> list[tuple[FeatureSpace, list[str]]]:
+def _spaces(
+    rows: Rows, words: WordSpace, folds: Sequence[Fold]
+) -> list[tuple[FeatureSpace, list[str]]]:
     spaces: list[tuple[FeatureSpace, list[str]]] = [
         (words, [WordSvm.name, CharacterSvm.name, NbSvm.name])
     ]
     for name in rows.inputs.columns:
         spaces.append((WordSpace(name, words.tokenizer, Vocabulary.empty(2)), [WordSvm.name]))
     for name, cells in rows.inputs.fields.items():
-        spaces.append((ValueSpace(name, bin_edges(cells), Vocabulary.empty(1)), [FieldOdds.name]))
+        spaces.append(
+            (
+                ValueSpace(name, best_edges(cells, rows, folds), Vocabulary.empty(1)),
+                [FieldOdds.name],
+            )
+        )
     return spaces
 
 

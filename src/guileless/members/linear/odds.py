@@ -4,10 +4,17 @@ With one feature a row, counting gives what descent would only approach, and one
 common value barely moves it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from guileless.arrays import Singles
+from guileless.arrays import Floats, Singles
+from guileless.features.label_sets import row_of_each
+from guileless.features.rows import Rows
+from guileless.features.spaces import ValueSplitter, bin_edges
 from guileless.features.sparse import Sparse
+from guileless.features.texts import Texts
+from guileless.members.family import Fold
 from guileless.members.linear.algorithm import Algorithm, Coefficients, cells_of
 from guileless.members.linear.descent import Batch, Fitting
 from guileless.members.linear.lexicon import Lexicon, VectorisedRows
@@ -38,6 +45,33 @@ class FieldOdds(Algorithm):
     def term(self, lexicon: Lexicon, coef: Coefficients, problems: OneVsRest) -> Term:
         odds = Sparse.of_dense(_log_odds_ratios(coef.sums, coef.sums))
         return Term(lexicon.space, (1, 1), "binary", cells_of(odds, problems))
+
+
+def best_edges(cells: Texts, rows: Rows, folds: Sequence[Fold]) -> tuple[float, ...]:
+    """Bins for a field of numbers, or none if its values foretell held-out labels clearly better.
+
+    Amounts that are close mean much the same. Codes, such as a product's, don't.
+    """
+    if not (edges := bin_edges(cells)):
+        return ()
+    by_value, by_bin = (
+        _held_out_fit(ValueSplitter(each), cells, rows, folds) for each in ((), edges)
+    )
+    gain = by_value - by_bin
+    return () if gain.sum() > 2 * np.sqrt(gain @ gain) else edges
+
+
+def _held_out_fit(split: ValueSplitter, cells: Texts, rows: Rows, folds: Sequence[Fold]) -> Floats:
+    """For each label of each held-out row, the log of its share among training rows like it."""
+    value = np.unique(["".join(split(cell)) for cell in cells.strings()], return_inverse=True)[1]
+    row, label = row_of_each(rows.targets), rows.targets.index
+    pair = np.unique(value[row] * len(rows.classes) + label, return_inverse=True)[1]
+    prior, fits = _PRIOR_ROWS * rows.class_rows[label] / len(rows), []
+    for train, test in folds:
+        alike = np.bincount(value[train], minlength=len(rows))[value[row]]
+        agreeing = np.bincount(pair[np.isin(row, train)], minlength=len(pair))[pair]
+        fits.append(np.log((agreeing + prior) / (alike + _PRIOR_ROWS))[np.isin(row, test)])
+    return np.concatenate([np.empty(0), *fits])
 
 
 class _Counting:

@@ -84,11 +84,8 @@ class SigmoidHead:
                 "A false-positive limit is a promise about a row's one answer, and these rows "
                 "have several labels. Drop it, or train on that one label alone, as two classes."
             )
-        if class_rows is not None and (len(class_rows) < 2 or not class_rows.any()):
-            raise InputError(
-                "Several labels a row needs at least two labels, and rows that have them. For a "
-                "single label, give every row one of two classes, such as yes and no."
-            )
+        if class_rows is not None and not class_rows.any():
+            raise InputError("No row has a label, so there is nothing to learn.")
 
     def candidates(self, plan: Plan) -> list[Candidate]:
         return naive_bayes.CANDIDATES
