@@ -150,6 +150,23 @@ def five_thousand_classes(folder, scale):
     return ["train", "in.parquet", "-o", "out.model"]
 
 
+@case(status=2)
+def five_thousand_labels(folder, scale):
+    rows = (
+        {"text": f"word{n % 4999} other{n}", "labels": [n % 4999, (n + 7) % 4999]}
+        for n in range(15_003 * scale)
+    )
+    (folder / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return ["train", "in.jsonl"]
+
+
+@case()
+def brackets_in_a_label(folder, scale):
+    cells = ["[" * 20_000 * scale, "['a', " * 3000 * scale, "(a, " * 5000 * scale]
+    (folder / "in.csv").write_text("text,label\n" + "".join(f'rain,"{c}"\n' for c in cells * 5))
+    return ["train", "in.csv", "--label-separator", ","]
+
+
 def run(folder, arguments):
     costs = folder / "costs"
     command = [sys.executable, "-c", COMMAND, costs, *map(str, arguments)]

@@ -60,7 +60,7 @@ float link_strength(const Side& a, const Side& b, float shared) {
     // It may have gained a greeting or a reference, but isn't a copy of all that it is part of.
     const auto [shorter, longer] = std::minmax({a.size() * of_a, b.size() * of_b});
     const bool may_be_copy = shared >= 0.6f * fewer && longer <= 3 * shorter + 24;
-    return may_be_copy && float(count_shared(a, b)) >= 0.8f * shorter ? shared / fewer : 0;
+    return may_be_copy && float(count_shared(a, b)) >= 0.85f * shorter ? shared / fewer : 0;
 }
 
 }  // namespace

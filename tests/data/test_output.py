@@ -29,7 +29,9 @@ def save(path, *batches, **options):
 
 
 def cells(path):
-    return CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    return (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    )
 
 
 @pytest.mark.parametrize(

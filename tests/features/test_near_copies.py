@@ -40,7 +40,7 @@ def slow_partition(texts):
         shorter, longer = sorted([len(of_text[a]), len(of_text[b])])
         if shared >= 8 and 5 * shared >= min(3 * fewer, 50 + fewer):
             return True
-        is_alike = 5 * len(of_text[a] & of_text[b]) >= 4 * shorter and longer <= 3 * shorter + 24
+        is_alike = 20 * len(of_text[a] & of_text[b]) >= 17 * shorter and longer <= 3 * shorter + 24
         return shared >= 2 and 5 * shared >= 3 * fewer and is_alike
 
     family = {text: text for text in texts}

@@ -31,7 +31,7 @@ from guileless.tuning.plan import Plan
 
 
 def split(corpus, **columns):
-    classes, sets, _ = given_labels(corpus.labels, len(corpus.texts))
+    classes, sets, *_ = given_labels(corpus.labels, len(corpus.texts))
     rows = Rows.of_sets(Inputs(Texts(corpus.texts)), classes, sets, **columns)
     backend = MemoryBackend(rows, 1)
     backend.cross_validate(Plan(), print)

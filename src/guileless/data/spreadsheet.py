@@ -88,7 +88,8 @@ def _choose_sheet(source: Source, book: CalamineWorkbook, wanted: str | None) ->
             raise source.error(
                 f"no --sheet {quote(wanted)}. The sheets are {quote_all(book.sheet_names)}."
             )
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start is not None]
+    named = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+    sheets = [sheet for sheet in named if sheet.start is not None]
     if not sheets:
         raise source.error("there are no rows.")
     # A cover or a sheet of notes is one column wide.
