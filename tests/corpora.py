@@ -115,3 +115,25 @@ def tickets(rows, seed):
 def in_one_batch(rows):
     """A `Pass` over these rows."""
     return lambda: iter([rows])
+
+
+HELP_DESK = {
+    "billing": "billing invoice refund charged payment receipt price subscription",
+    "LoginProblem": "login password locked reset username signin account verification",
+    "late_shipping": "shipping parcel courier delivery tracking package arrived warehouse",
+}
+
+
+def help_desk(rows=600, seed=0, *, several=False):
+    """One text in four has a word of its class's name. Only other texts show what the rest mean."""
+    rng = random.Random(seed)
+    common = [f"w{rank}" for rank in range(80)]
+    sizes = [rng.choice([1, 1, 2]) if several else 1 for _ in range(rows)]
+    labels = [sorted(rng.sample(list(HELP_DESK), size)) for size in sizes]
+
+    def text(row):
+        words = [word for label in row for word in rng.sample(HELP_DESK[label].split(), 2)]
+        words += rng.choices(common, k=5)
+        return " ".join(rng.sample(words, len(words)))
+
+    return Corpus(list(map(text, labels)), labels if several else [row[0] for row in labels])

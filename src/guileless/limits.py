@@ -16,6 +16,8 @@ MAX_WORKBOOK_BYTES = 2_000_000_000  # once unpacked
 MAX_SKIPPED_RANGE = 100_000  # the rows in one range of --skip-rows
 MAX_CROSSINGS = 20_000_000  # changes of prediction that Spark's exact search sends to the driver
 
+LEAST_LABELS_TO_MEASURE = 10  # A model of descriptions and fewer labels has no forecast.
+
 # The server refuses a request past these.
 MAX_BODY_BYTES = 16_000_000
 MAX_EXPLAIN_BYTES = 1_000_000
@@ -52,6 +54,10 @@ MAX_STREAM_CELLS = 8_000_000  # of one linear member's sums, in out-of-core trai
 MAX_STREAM_FEATURES = 200_000, 1_000_000  # its words, and its words and bigrams together
 MAX_ENCODER_ROWS = 100_000  # that the encoder's member is fitted to; more would gain it little
 MAX_ENCODER_TARGETS = 16_000_000  # those rows x classes
+POOL_ROWS = 10_000  # of the unlabelled rows, that a model learns from and keeps
+POOL_CHARACTERS = 10_000_000
+POOL_SCORES = 2_000_000  # With many classes, fewer of those rows are used.
+MAX_PROTOTYPE_WORDS = 50_000
 MAX_CACHE_BYTES = 1 << 30  # of the encoder's vectors
 MAX_SHINGLES = 24_000_000  # that near-copies are found by. With more rows, each keeps fewer.
 MAX_REMEMBERED_ROWS = 1_000_000  # whose hashes a model holds

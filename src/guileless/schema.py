@@ -14,6 +14,7 @@ class Data(TypedDict):
     classes: dict[str, int]
     tuned_rows: int  # fewer than `rows` when tuning used a sample
     picked_rows: NotRequired[int]  # that a model chose for labelling, so no fold held them out
+    unlabelled_rows: NotRequired[int]  # that it learned from; only where class names counted too
     labels_per_row: NotRequired[float]  # only where a row may have several labels, or none
 
 
@@ -358,6 +359,10 @@ class ReportData(TypedDict):
     members: NotRequired[list[MemberScore]]  # Naive Bayes first
     encoder: NotRequired[EncoderUse]  # if one was tried; it is the member "encoder"
     forecast: NotRequired[Forecast]
+    # It had too few labels to hold any out, so it has no forecast and its confidences are a guess.
+    unmeasured: NotRequired[bool]
+    # How many more rows, drawn at random, would narrow a wide forecast to 0.05 either way.
+    labels_needed: NotRequired[int]
     # Naive Bayes on the held-out rows, trained on ever more of each fold's own.
     learning_curve: NotRequired[list[LearningPoint]]
     gain_from_doubling: NotRequired[float]  # the score that twice the rows would likely add

@@ -46,7 +46,7 @@ ABOUT_THE_GRID = {"tie", "grid-edge"}
 
 def test_every_finding_is_planted_and_documented():
     page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
-    tested_elsewhere = {"giveaway-field", "precision-out-of-reach"}
+    tested_elsewhere = {"giveaway-field", "precision-out-of-reach", "unmeasured-class"}
     assert set(CODES) - set(dict(PLANTS)) == tested_elsewhere
     assert tuple(re.findall(r"^## `(.+)`$", page, re.MULTILINE)) == CODES
 

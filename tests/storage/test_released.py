@@ -75,6 +75,8 @@ def test_a_stack_still_learns_forgets_and_saves(stack, tmp_path):
     model.save(tmp_path / "m")
     model = load(tmp_path / "m")
     np.testing.assert_allclose(model.predict_proba(X), before, rtol=0, atol=1e-6)
+    if (tmp_path / "m.rows.parquet").exists():  # It will train again, by today's method.
+        before = model.retrain().predict_proba(X)
     assert model.forget(*rows).report_.to_dict()["data"]["rows"] == size - 3
     forgotten = model.predict_proba(rows[0])
     model.partial_fit(*rows).save(tmp_path / "m")

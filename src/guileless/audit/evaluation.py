@@ -191,8 +191,10 @@ class _Evaluator:
             test["false_positives"] = false_positives(test, limit["positive"], limit["limit"])
         findings = [
             predictions.overlap_with_training(test),
-            predictions.unknown_words(test, held["unknown_word_share"] if held else None),
         ]
+        if not (held and report["data"].get("unlabelled_rows")):  # as in `training_findings`
+            usual_share = held["unknown_word_share"] if held else None
+            findings.append(predictions.unknown_words(test, usual_share))
         if self._head.is_exclusive:  # These read a confusion matrix, or shares that add up to 1.
             findings += [
                 predictions.class_mix_shift(report["data"], test),
@@ -212,6 +214,7 @@ class _Evaluator:
             for each in (self._of_untuned, self._of_unseen)
         )
         class_rows = np.array(list(report["data"]["classes"].values()))
+        class_rows += not class_rows.any()  # With no labels, a guess takes the classes to be even.
         wanted = {name: Metric(name) for name in tally.metrics} | {metric.name: metric}
         intervals = {name: tally.interval(each, classes) for name, each in wanted.items()}
         return Test(

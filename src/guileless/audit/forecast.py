@@ -13,7 +13,7 @@ from guileless.audit.outcomes import answers_of
 from guileless.audit.run import TrainingRun
 from guileless.schema import Forecast, LearningPoint
 from guileless.stack.head import SearchNoise
-from guileless.tuning.metrics import Answers
+from guileless.tuning.metrics import Answers, small_sample_gap
 from guileless.tuning.training_set import TrainingSet
 
 # Each doubling of the rows gains a share of what the one before it did. The curve gives that share,
@@ -22,6 +22,8 @@ _GAIN_RATIOS = (0.6, 1.4)
 _MOST_DOUBLINGS = 2
 _BY_CHANCE = 1.25  # A variance that is measured on 30 blocks is good to about a quarter.
 _LEFT_OUT_VARIANCE = np.e - 1  # of the rows outside a resample, in units of that of those inside
+
+GOOD_MARGIN = 0.05
 
 SPEAKS_FOR = {
     "shuffled": "new rows from the same source and period",
@@ -38,6 +40,8 @@ class Estimate(NamedTuple):
     noise: SearchNoise
     growth: float  # from the final model's extra rows
     gain_from_doubling: float  # those rows again
+    small_sample_gap: float
+    margin: float  # half the interval's width, apart from any classes that went untested
 
 
 def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: SearchNoise) -> Estimate:
@@ -61,7 +65,11 @@ def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: Search
         margin = float(np.hypot(margin, growth / 2))
     else:  # It was measured at full size, so there is no need to extrapolate.
         growth = run.shipped.score - metric.clipped(held_out)
-    expected = metric.clipped(held_out) + growth
+    few_rows = 0.0
+    if run.unlabelled_rows is not None and metric.name == "f1_macro" and head.is_exclusive:
+        # Descriptions let a class be tested on a row or two, where this bias is large.
+        few_rows = small_sample_gap(run.shipped.held.scorer(metric).tallies(run.shipped.choice))
+    expected = metric.clipped(metric.clipped(held_out) + growth + few_rows)
     # A class that no fold validated could score anything.
     known, unknown = head.untested_share(stacking, metric, run.class_rows)
     # Picked rows fill in what the held-out rows left open, so they help those least of all.
@@ -78,7 +86,19 @@ def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: Search
         forecast["speaks_for"] += ", from known and new groups alike"
     if compared and compared.has_copies and run.held.scheme != "given":
         forecast["with_repeats"] = metric.clipped(expected + _gain_from_repeats(run, compared.data))
-    return Estimate(forecast, noise, growth, doubled)
+    return Estimate(forecast, noise, growth, doubled, few_rows, margin)
+
+
+def labels_needed(run: TrainingRun, estimate: Estimate) -> int:
+    """How many more random rows would make the forecast good to `GOOD_MARGIN`, roughly.
+
+    It is 0 for groups or times, where the margin hangs on how many of those there are.
+    """
+    if run.held.scheme != "shuffled" or run.objective.metric.name == "neg_log_loss":
+        return 0
+    more = len(run.held.rows) * ((estimate.margin / GOOD_MARGIN) ** 2 - 1)
+    step = 10 ** max(1, len(str(int(max(more, 1)))) - 2)
+    return max(0, round(more / step) * step) if run.rows == run.all_rows else 0
 
 
 def _with_next_period(margin: float, run: TrainingRun) -> float:

@@ -33,6 +33,10 @@ _STEPS = {
     "luck": ("Less the winner's luck", "Removing the luck of picking the best of many candidates"),
     "calibrated": ("Calibrated", "Calibration, with any blend and decision rule,"),
     "stack": ("With the other members", "Stacking the other members on Naive Bayes"),
+    "few-rows": (
+        "Scored on many rows",
+        "Allowing for macro-F1's low bias on classes with a row or two",
+    ),
     "more-rows": ("Trained on every row", "Training on every row, where a fold had only some,"),
     "test-mix": ("At the test set's class mix", "The test set's different class mix"),
     "test": ("Test score (the rest is unexplained)", "What remains unexplained, chance included,"),
@@ -66,7 +70,8 @@ def steps_to_forecast(
 
 
 def _closing_steps(estimate: Estimate, stacking: Stacking) -> list[Step]:
-    held_out, bias = estimate.forecast["score"] - estimate.growth, estimate.noise.selection_bias
+    bias = estimate.noise.selection_bias
+    held_out = estimate.forecast["score"] - estimate.growth - estimate.small_sample_gap
     steps: list[Step] = [("luck", estimate.noise.winner_score - bias)]
     if stacking.stack is not None:
         is_blend = len(stacking.blend) > 1
@@ -74,6 +79,8 @@ def _closing_steps(estimate: Estimate, stacking: Stacking) -> list[Step]:
         steps += [("calibrated", alone), ("stack", held_out)]
     elif abs(held_out - (estimate.noise.winner_score - bias)) > 1e-9:
         steps.append(("calibrated", held_out))
+    if estimate.small_sample_gap:
+        steps.append(("few-rows", held_out + estimate.small_sample_gap))
     if estimate.growth:
         steps.append(("more-rows", held_out))
     return [*steps[:-1], (steps[-1][0], estimate.forecast["score"])]

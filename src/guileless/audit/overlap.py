@@ -30,4 +30,4 @@ class LearnedRows:
 
     @lazy
     def _index(self) -> CopyIndex | None:
-        return None if self.rows is None else self.rows.copy_index(self.threads)
+        return self.rows.copy_index(self.threads) if self.rows else None

@@ -41,6 +41,7 @@ class TrainingRun:
     penalty_counts: Counts | None  # for the best candidate that searched for its ratio
     groups_apart: float | None  # the best score on unseen groups, if the folds mixed them
     encoder: EncoderUse | None = None
+    unlabelled_rows: int | None = None  # that it learned from, if class names counted
 
     @property
     def held(self) -> HeldOut:

@@ -11,7 +11,7 @@ from guileless.audit.candidates import candidate_scores, penalty_curve, plain_se
 from guileless.audit.comparisons import Comparisons, balance_scores
 from guileless.audit.findings import in_order
 from guileless.audit.findings.training import training_findings
-from guileless.audit.forecast import estimate_score
+from guileless.audit.forecast import estimate_score, labels_needed
 from guileless.audit.outcomes import Outcomes, Predicted, false_positives
 from guileless.audit.routing import out_of_reach, routing_figures
 from guileless.audit.run import TrainingRun
@@ -35,7 +35,7 @@ _TELLING_WORDS = 10
 _ROWS_A_CLASS_FOR_A_CURVE = 10
 _ABOUT_THE_FORECAST = (
     *("forecast", "gap", "out_of_fold", "learning_curve", "gain_from_doubling"),
-    *("balance", "time_blocks"),
+    *("balance", "time_blocks", "labels_needed"),
 )
 
 
@@ -43,7 +43,10 @@ def describe_data(model: Model, class_rows: Ints, tuned_rows: int) -> Data:
     classes = rows_by_label(model.classes, class_rows)
     data = Data(rows=int(class_rows.sum()), classes=classes, tuned_rows=tuned_rows)
     if model.is_multilabel:
-        data["rows"], data["labels_per_row"] = model.rows, sum(classes.values()) / model.rows
+        data["rows"], data["labels_per_row"] = (
+            model.rows,
+            sum(classes.values()) / max(1, model.rows),
+        )
     return data
 
 
@@ -95,6 +98,8 @@ def training_report(run: TrainingRun, notices: list[str]) -> ReportData:
     report["data"]["tuned_rows"] = run.rows
     if run.refits and run.held.scheme != "given" and not run.refits.data.measures.all():
         report["data"]["picked_rows"] = int(np.count_nonzero(~run.refits.data.measures))
+    if run.unlabelled_rows is not None:
+        report["data"]["unlabelled_rows"] = run.unlabelled_rows
     report["cv"] = CrossValidation(
         metric=ranking.metric.name,
         score=float(ranking.mean[ranking.winner]),
@@ -126,6 +131,8 @@ def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None
     compared = Comparisons(run, *run.refits, noise.winner_score) if run.refits else None
     estimate = estimate_score(run, compared, noise)
     report["forecast"] = estimate.forecast
+    if needed := labels_needed(run, estimate):
+        report["labels_needed"] = needed
     held = report["out_of_fold"] = _out_of_fold(run, compared)
     if run.head.is_exclusive:
         steps = gap.steps_to_forecast(run, compared, estimate)

@@ -34,6 +34,13 @@ EditedModel = Annotated[
     Path | None,
     Option("-o", "--output", metavar="MODEL", help="Save it here, and leave the old model alone."),
 ]
+Classes = Annotated[
+    str | None,
+    Option(
+        metavar="A,B,...|FILE",
+        help="The classes' names, or a table of names and descriptions. They count as evidence.",
+    ),
+]
 LabelAs = Annotated[str | None, Option(metavar="LABEL", help="Give every row this label.")]
 
 
@@ -57,8 +64,14 @@ def _guileless(
 def train(
     reading: ReadOptions,
     data: Annotated[
-        list[str], Argument(metavar="DATA...", help="Files or folders, or - for standard input.")
-    ],
+        list[str] | None,
+        Argument(metavar="DATA...", help="Files or folders, or - for standard input."),
+    ] = None,
+    classes: Classes = None,
+    unlabelled: Annotated[
+        list[str] | None,
+        Option(metavar="DATA", help="Texts without labels to learn from too. Repeatable."),
+    ] = None,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Rows to score once, after tuning.")
     ] = None,
@@ -135,10 +148,14 @@ def train(
 ) -> None:
     """Tune a model, and say what score to expect on new data."""
     from guileless.cli.grid_flags import grid_arguments, wants_all_members, word_files
+    from guileless.cli.hints import HintFlags
     from guileless.cli.results import Outputs
     from guileless.cli.train import run_train
     from guileless.tuning.plan import Plan
 
+    if not data and classes is None:
+        raise InputError("train takes labelled DATA or, to start without labels, --classes.")
+    needing_all = {"--encoder": encoder, "--classes": classes, "--unlabelled": unlabelled or None}
     plan = Plan(
         **grid_arguments(grid, settings or [], seed),
         cv=folds,
@@ -156,7 +173,7 @@ def train(
             members,
             bool(grid or settings or no_calibrate or no_blend),
             bool(field),
-            encoder is not None,
+            [flag for flag, value in needing_all.items() if value is not None],
         ),
     )
     reading = replace(reading, fields=tuple(field or ()))
@@ -171,8 +188,9 @@ def train(
         bool(grid or settings),
         doubts=doubts,
     )
-    outputs.check([*data, test, *word_files(settings or [])])
-    run_train(data, test, reading, plan, outputs, hold_out)
+    hints = HintFlags.of(classes, unlabelled or [])
+    outputs.check([*(data or []), test, classes, *hints.unlabelled, *word_files(settings or [])])
+    run_train(data or [], test, reading, plan, outputs, hold_out, hints)
 
 
 @app.command()

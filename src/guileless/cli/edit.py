@@ -254,9 +254,9 @@ def _name_new_classes(model: Editable, rows: RowStore, work: Work) -> None:
 def _forecasts(before: Editable, after: Editable) -> str:
     old, new = (each.last.facts.forecast for each in (before, after))
     if new is None:
-        return "Trained again."
+        return f"Trained again. {wording.no_forecast(current_report(after.last))}".strip()
     metric = wording.METRIC_NAMES[current_report(after.last)["metric"]]
-    sizes = [np.count_nonzero(each.class_rows) for each in (before, after)]
+    sizes = [np.count_nonzero(each.is_taught) for each in (before, after)]
     task = f" for {sizes[0]:,} classes" if sizes[0] != sizes[1] else ""
     was = f"was {old['score']:.3f}{task}, and " if old else ""
     return (

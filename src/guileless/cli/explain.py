@@ -14,6 +14,7 @@ from guileless.data.source import bare_source
 from guileless.errors import InputError
 from guileless.features.cells import canonical
 from guileless.mail import looks_like_mail
+from guileless.model.facts import UNMEASURED
 from guileless.model.inspection import penalty_k, ratio_table
 from guileless.phrases import counted
 from guileless.predict.predictor import Predictor
@@ -33,6 +34,8 @@ def run_explain(
         return None
     predictor = Predictor.load(model_path)
     explanation = predictor.explain(_read(predictor) if text == "-" else _as_query(text, predictor))
+    if not predictor.facts.is_measured:
+        notify(UNMEASURED)
     if os.path.isfile(text):
         notify(f"This explains the name. For the file's content, use: explain MODEL - < {text}")
     if as_json:

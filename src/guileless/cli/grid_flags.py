@@ -27,8 +27,9 @@ def grid_arguments(name: str | None, flags: list[str], seed: int) -> dict[str, A
 
 
 def wants_all_members(
-    members: str | None, spells_search: bool, has_fields: bool, has_encoder: bool
+    members: str | None, spells_search: bool, has_fields: bool, needing_all: list[str]
 ) -> bool:
+    """`needing_all` are the other flags given that add a member."""
     members = (members or ("nb" if spells_search else "all")).strip().lower()
     if members not in ("all", "nb"):
         raise InputError(f"--members takes all or nb, got {members!r}.")
@@ -40,10 +41,10 @@ def wants_all_members(
             f"--field needs all the members, but --members nb, {spelling} keep Naive Bayes alone. "
             "To have it read that column as words, name it with --text."
         )
-    if members == "nb" and has_encoder:
+    if members == "nb" and needing_all:
         raise InputError(
-            f"--encoder needs all the members, but --members nb, {spelling} keep Naive Bayes "
-            "alone. Drop one or the other."
+            f"{needing_all[0]} needs all the members, but --members nb, {spelling} keep Naive "
+            "Bayes alone. Drop one or the other."
         )
     return members == "all"
 

@@ -86,8 +86,20 @@ def stored_rows(dataset: Dataset | SeveralFiles, show: Progress) -> RowStore:
             yield rows.inputs
 
     source = _gathered(read())
+    if not without_texts:
+        return no_rows(dataset.columns, dataset.is_multilabel)
     store = replace(RowStore.of(Rows.joined(without_texts)), sources=(source,))
     return store.recoded(*encode_labels(dataset.classes, len(dataset.classes)))
+
+
+def no_rows(columns: Columns, is_multilabel: bool) -> RowStore:
+    """For a model that has these columns, and no labelled row yet."""
+    several = columns.text if len(columns.text) > 1 else ()
+    inputs = Inputs.of_columns((), dict.fromkeys(several, ()), dict.fromkeys(columns.fields, ()))
+    groups = None if columns.group is None else np.empty(0, object)
+    times = None if columns.time is None else np.empty(0)
+    rows = Rows(inputs, np.empty(0, object), np.empty(0, np.int32), groups=groups, times=times)
+    return replace(RowStore.of(rows), is_multilabel=is_multilabel)
 
 
 def _gathered(pieces: Iterator[Inputs]) -> InputSource:

@@ -20,6 +20,7 @@ from guileless.cli.inputs import (
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.columns import PICKED
 from guileless.data.output import check_output, check_room
+from guileless.model.facts import UNMEASURED
 from guileless.phrases import counted
 from guileless.predict.answers import Asked
 from guileless.predict.picking import Picker
@@ -71,6 +72,8 @@ def run_predict(
             if model is not None:
                 seen += int(model.has_learned(inputs.texts, THREADS).sum())
             rows, withheld = rows + len(inputs), withheld + int(routed.withheld.sum())
+    if not facts.is_measured and not picker:
+        notify(UNMEASURED)
     if seen:
         notify(
             f"The model was trained on {seen:,} of these rows, and is too sure of those. "

@@ -57,10 +57,14 @@ class Outputs:
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("Two outputs have the same name. Give each its own.")
 
-    def show(self, data: ReportData, scored: Dataset | SeveralFiles, model: Path | None) -> None:
+    def show(
+        self, data: ReportData, scored: Dataset | SeveralFiles | None, model: Path | None
+    ) -> None:
         """`scored` holds the rows that the page's errors come from; `model` is where it lies."""
         is_quoted = self.report is not None or ("against" in data and not self.as_json)
-        texts = texts_at(scored, quoted_rows(data)) if self.excerpts and is_quoted else None
+        texts = None
+        if scored and self.excerpts and is_quoted:
+            texts = texts_at(scored, quoted_rows(data))
         if self.report is not None:
             save_report(data, self.report, texts)
             notify(f"Wrote the report to {self.report}.")

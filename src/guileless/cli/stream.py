@@ -10,10 +10,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from guileless.cli.console import notify
 from guileless.cli.inputs import unused_names
 from guileless.data import ReadOptions
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
+from guileless.model.facts import UNMEASURED
 from guileless.predict.answers import Asked
 from guileless.predict.predictor import Predictor
 from guileless.predict.queries import (
@@ -42,6 +44,8 @@ def run_stream(model_path: Path, path: str, reading: ReadOptions, asked: Asked) 
     _check_flags(reading)
     predictor = Predictor.load(model_path)
     try_out(predictor, asked)
+    if not predictor.facts.is_measured:
+        notify(UNMEASURED)
     number = 0
     opened = nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")  # noqa: SIM115
     with opened as source:

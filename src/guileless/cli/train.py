@@ -1,6 +1,5 @@
 """guileless train."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -15,12 +14,15 @@ from msgspec import convert
 from guileless.arrays import Floats, Labels
 from guileless.audit.evaluation import evaluate_model
 from guileless.audit.overlap import LearnedRows
+from guileless.audit.run import TrainingRun
 from guileless.audit.training_report import current_report
 from guileless.cli.console import after_saving, notify, progress_bar
-from guileless.cli.inputs import THREADS, batches, read_through, stored_rows
+from guileless.cli.hints import NO_HINTS, HintFlags, is_same_file, suggest_unlabelled
+from guileless.cli.inputs import THREADS, batches, no_rows, read_through, stored_rows
 from guileless.cli.mending import write_doubts
 from guileless.cli.results import Outputs, this_command
 from guileless.data import (
+    Columns,
     Dataset,
     ReadOptions,
     SeveralFiles,
@@ -36,6 +38,7 @@ from guileless.editing.files import check_destination, rows_notice, rows_path, s
 from guileless.errors import InputError
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
+from guileless.limits import LEAST_LABELS_TO_MEASURE
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
 from guileless.phrases import counted
@@ -44,7 +47,9 @@ from guileless.predict.predictor import Predictions
 from guileless.stack.heads import head_for
 from guileless.training.hold_out import check_share, choose_test_rows
 from guileless.training.large_files import backend_for
+from guileless.training.memory import MemoryBackend
 from guileless.training.pipeline import train
+from guileless.training.unmeasured import train_unmeasured
 from guileless.tuning.plan import Plan
 from guileless.work import Progress, Work
 
@@ -61,39 +66,45 @@ def run_train(
     plan: Plan,
     outputs: Outputs,
     hold_out: float | None = None,
+    hints: HintFlags = NO_HINTS,
 ) -> None:
     check_share(hold_out, test_path)
     check_output(outputs.out_of_fold)
     check_output(outputs.doubts)
-    dataset: Dataset | SeveralFiles
-    if len(paths) > 1:
-        dataset = SeveralFiles(paths, reading, notify)
-    else:
-        dataset = open_dataset(paths[0], reading, labelled=True, notify=notify)
-    head_for(dataset.is_multilabel).check(plan)
-    keeps_rows = plan.keeps_rows(dataset.is_multilabel)
+    dataset = _open(paths, hints.reading_of(paths, reading))
+    pools = hints.open_unlabelled(paths, reading, dataset.columns if dataset else None)
+    columns = dataset.columns if dataset else _columns_to_come(reading, pools)
+    is_multilabel = dataset.is_multilabel if dataset else reading.has_several_labels
+    head_for(is_multilabel).check(plan)
+    keeps_rows = plan.keeps_rows(is_multilabel)
     if outputs.model is not None:
         check_destination(outputs.model, keeps_rows)
         is_whole = keeps_rows and hold_out is None and not reading.where
-        _refuse_replacing_input(outputs, paths, test_path, dataset, is_whole)
+        _refuse_replacing_input(outputs, paths, hints, test_path, columns, is_whole)
     with progress_bar() as show:
-        work, rows, aside = Work(THREADS, notify, show), stored_rows(dataset, show), None
+        work, aside = Work(THREADS, notify, show), None
+        rows = stored_rows(dataset, show) if dataset else no_rows(columns, is_multilabel)
         if hold_out is not None:
             rows, aside, how = _set_aside(rows, hold_out, plan)
+        if hints:
+            rows = hints.added_to(rows, pools, aside, show)
+        if dataset and not hints.unlabelled and plan.all_members:
+            suggest_unlabelled(paths, len(rows), dataset.unlabelled_rows)
         plan = _with_labels(plan, rows.classes)
         backend = backend_for(rows, plan, work)
         check_room(outputs.out_of_fold, [len(backend.rows)])
-        test = None if test_path is None else _open_test(test_path, reading, dataset, show)
-        named = asdict(dataset.columns) | {"date_format": dataset.date_format}
-        run = train(backend, plan, convert(named, ColumnRecord), work)
-        report = current_report(run.model)
+        test = None if test_path is None else _open_test(test_path, reading, columns, rows, show)
+        named = asdict(columns) | {"date_format": dataset and dataset.date_format}
+        record = convert(named, ColumnRecord) if columns.text else None
+        model, run = _trained(backend, plan, record, outputs, work)
+        report = current_report(model)
         report["command"] = this_command()
-        if plan.overrides and plan.blends and not run.held.blend:
+        if run and plan.overrides and plan.blends and not run.held.blend:
             notify(_NO_BLEND)
             report["notices"] = [*report["notices"], _NO_BLEND]
         if aside is not None:
             report["set_aside"] = len(aside)
-        model = run.model.noting(report=report)
+        model = model.noting(report=report)
         learned = LearnedRows(model, rows, THREADS)
         if test is not None:
             report = evaluate_model(learned, batches(test, "Testing", show), notify)
@@ -101,9 +112,9 @@ def run_train(
             show("Testing", 0, None)
             report = evaluate_model(learned, aside.batches(), notify)
             notify(f"Set aside {counted(len(aside), 'test row')}, {how}.")
-        if outputs.out_of_fold is not None:
+        if run and outputs.out_of_fold is not None:
             _write_out_of_fold(model, backend.rows, run.held_out_probabilities(), outputs)
-        if outputs.doubts is not None:
+        if run and dataset and outputs.doubts is not None:
             write_doubts(run, dataset, outputs.doubts, outputs.escape_formulas)
     del backend, run, learned
     if outputs.model is None:
@@ -113,6 +124,35 @@ def run_train(
         outputs.show(report, test or dataset, outputs.model)
         sys.stdout.flush()
     _save(Editable.of_training(model, rows, plan), outputs.model, aside is not None)
+
+
+def _open(paths: Sequence[str], reading: ReadOptions) -> Dataset | SeveralFiles | None:
+    if len(paths) > 1:
+        return SeveralFiles(paths, reading, notify)
+    return open_dataset(paths[0], reading, labelled=True, notify=notify) if paths else None
+
+
+def _columns_to_come(reading: ReadOptions, pools: Sequence[Dataset]) -> Columns:
+    """Those that labelled rows will have, when there are none yet."""
+    flagged = Columns(reading.text, (), reading.group, reading.time, reading.fields)
+    columns = pools[0].columns if pools else flagged
+    if not columns.text and (reading.names or reading.has_several_labels):
+        columns = replace(columns, text=("text",))
+    return replace(columns, labels=reading.labels, label_separator=reading.label_separator)
+
+
+def _trained(
+    backend: MemoryBackend, plan: Plan, columns: ColumnRecord | None, outputs: Outputs, work: Work
+) -> tuple[Model, TrainingRun | None]:
+    if backend.can_measure:
+        run = train(backend, plan, columns, work)
+        return run.model, run
+    if outputs.out_of_fold or outputs.doubts:
+        raise InputError(
+            f"--out-of-fold and --doubts need held-out rows, and so {LEAST_LABELS_TO_MEASURE} "
+            f"labelled ones. There are {len(backend.rows)}."
+        )
+    return train_unmeasured(backend, plan, columns, work), None
 
 
 def _save(trained: Editable, path: Path, lacks_test_rows: bool) -> None:
@@ -127,6 +167,8 @@ def _save(trained: Editable, path: Path, lacks_test_rows: bool) -> None:
 
 def _set_aside(rows: RowStore, share: float, plan: Plan) -> tuple[RowStore, RowStore, str]:
     """The training rows, the test rows, and how those were chosen."""
+    if len(rows) == 0:
+        raise InputError("--hold-out sets labelled rows aside, and there are none.")
     is_test, how = choose_test_rows(rows, share, plan.seed, THREADS)
     training = rows.where(~is_test)
     return training.with_classes_among(training.class_rows > 0), rows.where(is_test), how
@@ -135,8 +177,9 @@ def _set_aside(rows: RowStore, share: float, plan: Plan) -> tuple[RowStore, RowS
 def _refuse_replacing_input(
     outputs: Outputs,
     paths: Sequence[str],
+    hints: HintFlags,
     test_path: str | None,
-    dataset: Dataset | SeveralFiles,
+    own: Columns,
     keeps_every_row: bool,
 ) -> None:
     """A model may be trained again from its own rows file, if the new one will hold it all."""
@@ -145,17 +188,23 @@ def _refuse_replacing_input(
     if beside in (outputs.report, outputs.out_of_fold, outputs.doubts):
         raise InputError(f"The model keeps its rows in {beside}. Give that output another name.")
     refuse_overwriting(beside, [test_path])
-    if not beside.exists() or not any(os.path.exists(p) and beside.samefile(p) for p in paths):
+    is_data, is_pool = (
+        any(is_same_file(str(beside), path) for path in given)
+        for given in (paths, hints.unlabelled)
+    )
+    if not (is_data or is_pool):
         return
-    from guileless.storage.rows_file import columns_in
+    from guileless.storage.rows_file import contents_of
 
-    own = dataset.columns
+    names, has_pool, has_descriptions = contents_of(beside)
+    keeps_every_row &= is_data and (is_pool or not has_pool)
     uses = Counter([*own.text, *own.fields, *own.labels, own.group, own.time])
     # A column with two uses is in the file twice, the second time with a suffix.
     kept = {*uses, *(f"{name}_{n}" for name, count in uses.items() for n in range(2, count + 1))}
-    lost = [name for name in columns_in(beside) if name not in kept and not is_picked_name(name)]
-    if lost or not keeps_every_row:
-        what = f"its column {lost[0]!r}" if lost else "rows of it"
+    lost = [name for name in names if name not in kept and not is_picked_name(name)]
+    if lost or not keeps_every_row or (has_descriptions and not hints.descriptions):
+        what = "its classes' descriptions" if keeps_every_row else "rows of it"
+        what = f"its column {lost[0]!r}" if lost else what
         raise InputError(
             f"Saving {outputs.model} would replace {beside}, and lose {what}. "
             "Save the model under another name."
@@ -163,7 +212,7 @@ def _refuse_replacing_input(
 
 
 def _open_test(
-    path: str, reading: ReadOptions, train: Dataset | SeveralFiles, show: Progress
+    path: str, reading: ReadOptions, columns: Columns, train: RowStore, show: Progress
 ) -> Dataset:
     """Read once before tuning, so that a fault in it doesn't cost a whole search.
 
@@ -173,15 +222,13 @@ def _open_test(
         path,
         replace(reading, text=(), labels=(), group=None, time=None, fields=(), where=()),
         labelled=True,
-        remembered=replace(train.columns, group=None, time=None),
-        known_labels=train.classes,
+        remembered=replace(columns, group=None, time=None),
+        known_labels=train.classes.tolist(),
         notify=notify,
         names_columns=False,
         is_multilabel=train.is_multilabel,
     )
-    is_alike = (
-        test.columns.text == train.columns.text and test.columns.labels == train.columns.labels
-    )
+    is_alike = (test.columns.text, test.columns.labels) == (columns.text, columns.labels)
     if not is_alike and (choice := test.describe_choice()):
         notify(choice)
     read_through(test, show)

@@ -113,6 +113,7 @@ class Dataset:
         )
         notify_of_namesakes(source, self._names, self.columns)
         self._rows_counted = 0
+        self.unlabelled_rows = 0  # that the last full pass skipped
         self._labels = LabelReader(
             source, self._reader, self.columns, options, known_labels, is_multilabel
         )
@@ -202,7 +203,9 @@ class Dataset:
                 )
         if self._labelled:
             self._labels.finish(done - unlabelled.count, without.count)
-        unlabelled.report(self._source.notify, "Skipped {} without a label")
+        self.unlabelled_rows = unlabelled.count
+        if not self._options.is_partly_labelled:
+            unlabelled.report(self._source.notify, "Skipped {} without a label")
         without.report(self._source.notify, "Took {} without a label to mean that none applies")
         blank.report(self._source.notify, "Found no text in {}")
         self._report_lone_labels(edges)

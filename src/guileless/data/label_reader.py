@@ -89,7 +89,8 @@ class LabelReader:
             rows, labels, is_labelled = labels_in(cells, self._forms)
             codes = self.coder.encode(labels, count=is_new)
         # Only a column of lists has a way to say that none applies, other than an empty cell.
-        is_labelled |= not form.is_nested or self._reader.may_mix_labels or len(cells) > 1
+        if not self._options.is_partly_labelled:
+            is_labelled |= not form.is_nested or self._reader.may_mix_labels or len(cells) > 1
         kept = np.flatnonzero(is_labelled)
         sets = label_sets(np.array(rows, np.int64), codes, len(is_labelled), len(self.coder))
         sets = sets.take(kept)
@@ -99,7 +100,8 @@ class LabelReader:
     def finish(self, labelled: int, with_none: int) -> None:
         """After a pass over so many labelled rows, of which some have no label that applies."""
         notify, classes = self._source.notify, self.coder.classes
-        if not labelled or (labelled == with_none and not self._known):
+        is_empty = not labelled or (labelled == with_none and not self._known)
+        if is_empty and not (self._options.is_partly_labelled and self._options.named_classes):
             raise self._source.error(
                 f"no row has a label in {quote(self._name)}. Choose a column with --label."
             )
@@ -119,7 +121,7 @@ class LabelReader:
             notify(f"No row has the label {quote_all(unused, 5)}, so it is left out.")
         try:
             doubt = self.coder.check_for_scores()
-            self.coder.refuse_identifiers()
+            self.coder.refuse_identifiers(self._options.named_classes)
         except LabelError as error:
             raise self._source.error(str(error), f"column {quote(self._name)}") from None
         if doubt:

@@ -148,9 +148,10 @@ class LabelCoder:
             raise LabelError(doubt)
         return doubt
 
-    def refuse_identifiers(self) -> None:
+    def refuse_identifiers(self, named: Sequence = ()) -> None:
+        keys = set(map(plain_key, named))
         rows = sum(spellings.total() for spellings in self._spellings)
-        new = sum(not is_known for is_known, _ in self._codes)
+        new = sum(not (is_known or key in keys) for is_known, key in self._codes)
         if rows >= _ROWS_TO_JUDGE and new > _DISTINCT_SHARE * rows:
             raise LabelError(
                 f"{rows:,} rows have {new:,} different labels, so this is probably the wrong "
@@ -164,6 +165,14 @@ def code_some_labels(values: list, known: Sequence) -> tuple[np.ndarray, list]:
     codes = coder.encode(values, count=True)
     coder.refuse_identifiers()
     return codes, coder.classes
+
+
+def spelled_like(names: Sequence, known: Sequence) -> list:
+    """Each name as the known label that it spells, or else in their type. None for an empty one."""
+    coder = LabelCoder(known)
+    codes = coder.encode(list(names), count=True).tolist()
+    classes = coder.classes
+    return [None if code == MISSING else classes[code] for code in codes]
 
 
 def _as_type(label: Any, types: set[type]) -> Any:

@@ -31,6 +31,10 @@ class ReadOptions:
     skip_rows: frozenset[int] = frozenset()  # As an editor or a spreadsheet numbers them.
     label_separator: str | None = None
     where: tuple[str, ...] = ()  # each as COL=VALUE
+    # Its rows without a label are wanted as unlabelled rows. So an empty cell never means "none of
+    # the labels applies", and there may be no label at all.
+    is_partly_labelled: bool = False
+    named_classes: tuple[str, ...] = ()  # by --classes, so many with a row each are no slip
 
     def __post_init__(self) -> None:
         for each in self.where:
@@ -49,6 +53,11 @@ class ReadOptions:
         ends = [end for name in self.labels if ".." in name for end in name.split("..", 1)]
         named = *self.text, *self.labels, *ends, self.group, self.time, *self.fields
         return list(filter(None, [*named, *self.wanted_values]))
+
+    @property
+    def has_several_labels(self) -> bool:
+        """Whether the flags say so. A file's own cells may too."""
+        return len(self.labels) > 1 or bool(self.label_separator)
 
     @property
     def wanted_values(self) -> dict[str, list[str]]:

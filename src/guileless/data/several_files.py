@@ -42,6 +42,10 @@ class SeveralFiles:
     def date_format(self) -> str | None:
         return self._opened[0].date_format
 
+    @property
+    def unlabelled_rows(self) -> int:
+        return sum(each.unlabelled_rows for each in self._opened)
+
     def progress(self) -> float | None:
         return (self._reading + (self._opened[self._reading].progress() or 0)) / len(self._paths)
 

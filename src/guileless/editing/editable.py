@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels
+from guileless.arrays import Floats, Ids, Ints, Labels, Mask
 from guileless.audit.doubts import GivenLabels, given_labels
 from guileless.editing.matching import Comparison, Moves
 from guileless.editing.new_rows import dated_after, in_columns, new_class_notice
@@ -22,12 +22,14 @@ from guileless.errors import InputError
 from guileless.features.label_sets import recoded_sets
 from guileless.features.labels import unite_classes
 from guileless.features.row_store import RowStore, places_among
+from guileless.limits import LEAST_LABELS_TO_MEASURE
 from guileless.model import learning, renaming, staleness
 from guileless.model.learning import usable
 from guileless.model.model import Model, rows_by_label
 from guileless.model.record import ColumnRecord, Record
 from guileless.training.large_files import backend_for
 from guileless.training.pipeline import train
+from guileless.training.unmeasured import train_unmeasured
 from guileless.tuning.plan import Plan
 from guileless.tuning.ties import encode_groups
 from guileless.work import Work, thread_count
@@ -81,6 +83,8 @@ class Editable:
         cls, rows: RowStore, plan: Plan, columns: ColumnRecord | None, work: Work
     ) -> "Editable":
         backend = backend_for(rows, plan, work)
+        if not backend.can_measure:
+            return cls.of_training(train_unmeasured(backend, plan, columns, work), rows, plan)
         run = train(backend, plan, columns, work)
         trained = cls.of_training(run.model, rows, plan)
         if len(backend.rows) < len(rows.with_weight()):  # Only a sample was held out.
@@ -104,6 +108,13 @@ class Editable:
     @property
     def class_rows(self) -> Ints:
         return self.last.class_rows if self.rows is None else self.rows.class_rows
+
+    @property
+    def is_taught(self) -> Mask:
+        """For each class: whether it has a row or a description."""
+        if self.rows is not None:
+            return self.rows.is_taught
+        return self.last.counts.class_rows[: len(self.classes)] > 0
 
     @property
     def record(self) -> Record:
@@ -166,7 +177,7 @@ class Editable:
     def new_class_notice(self, given: RowStore, threads: int) -> str | None:
         """For rows that are about to be learned."""
         wider, rows = self.with_room_for(given)
-        is_new = (rows.class_rows > 0) & (wider.class_rows == 0)
+        is_new = (rows.class_rows > 0) & ~wider.is_taught
         if not is_new.any():
             return None
         return new_class_notice(self.last, rows, rows.classes[is_new].tolist(), threads)
@@ -189,7 +200,9 @@ class Editable:
         if len(gone) == 0:
             return self
         places = wider.compare(gone, work.threads).to_forget()
-        if len(gone) == (wider.last.rows if wider.rows is None else len(wider.rows)):
+        is_described = wider.last.naive_bayes.described is not None
+        is_all = len(gone) == (wider.last.rows if wider.rows is None else len(wider.rows))
+        if is_all and not is_described:
             raise InputError("That would forget every row, and leave no model.")
         forgotten = gone
         if wider.rows is None:
@@ -234,6 +247,8 @@ class Editable:
         classes, new_label = renaming.renamed_classes(self.classes, names)
         joins = len(classes) < len(self.classes)
         rows = None if self.rows is None else self.rows.recoded(classes, new_label)
+        if rows is not None and rows.hints:
+            rows = replace(rows, hints=rows.hints.renamed(names))
         if rows is not None and (joins or self.is_due):
             record = renaming.renamed_record(self.record, self.classes, names)
             last = replace(self.last, record=record.renumbered(new_label, len(classes)))
@@ -296,6 +311,7 @@ class Editable:
         class_rows = rows_by_label(rows.classes, rows.class_rows)
         is_update = (
             not self.is_due
+            and self.last.is_measured
             and self.last.settings.why_not_additive() is None
             and staleness.forecast_applies(record, class_rows)
             and staleness.promise_applies(record, class_rows)
@@ -338,7 +354,7 @@ class Editable:
 
     def _without_emptied(self, class_rows_before: Ints) -> "Editable":
         """A class goes with its last row. With several labels a row it stays, never to be given."""
-        kept = (self.class_rows > 0) | (class_rows_before == 0)
+        kept = self.is_taught | (class_rows_before == 0)
         if kept.all() or self.is_multilabel:
             return self
         if self.rows is not None:
@@ -349,12 +365,12 @@ class Editable:
     def _after(self, edited: "Editable", work: Work, leaves_trace: bool = False) -> "Editable":
         """The result of an edit, once it is known to give a model. Says what the edit cost."""
         least, what = (1, "one label") if edited.is_multilabel else (2, "two classes")
-        if (edited.is_due or edited.last.others) and np.count_nonzero(edited.class_rows) < least:
+        if (edited.is_due or edited.last.others) and np.count_nonzero(edited.is_taught) < least:
             raise InputError(
                 f"That would leave fewer than {what}, which this model needs. It is unchanged."
             )
         if edited.rows is not None and edited.is_due:
-            edited._plan().objective(edited.classes[edited.class_rows > 0], edited.is_multilabel)
+            edited._plan().objective(edited.classes[edited.is_taught], edited.is_multilabel)
             # A training that would fail must do so now, while the edit can still be refused.
             return edited.current(work) if self._may_lack_folds(edited.rows) else edited
         usable(edited.last)
@@ -371,7 +387,10 @@ class Editable:
 
     def _may_lack_folds(self, rows: RowStore) -> bool:
         """Whether an edit that leaves these rows may leave too few texts, groups or times."""
-        if len(rows) < max(self.last.rows / 2, 2 * len(rows.classes)):
+        if rows.hints and self.last.rows < LEAST_LABELS_TO_MEASURE <= len(rows):
+            return True  # It is about to be measured for the first time.
+        is_growing = rows.hints is not None and self.rows is not None and len(rows) > len(self.rows)
+        if not is_growing and len(rows) < max(self.last.rows / 2, 2 * len(rows.classes)):
             return True
         if self.rows is not None and len(rows) >= len(self.rows):
             return False
@@ -384,7 +403,7 @@ class Editable:
 
     def _train_again(self, work: Work) -> "Editable":
         assert self.rows is not None
-        rows = replace(self.rows.with_classes_among(self.rows.class_rows > 0), places=None)
+        rows = replace(self.rows.with_classes_among(self.rows.is_taught), places=None)
         trained = Editable.train(rows, self._plan(), self.record.columns, work)
         trained = trained.announcing(self.classes)
         last = trained.last.noting(label_form=self.record.label_form)
@@ -407,6 +426,8 @@ class Editable:
                 is_new &= [not trained.get(str(label)) for label in new.classes.tolist()]
             else:
                 is_new &= self.class_rows == 0
+            if (described := self.last.naive_bayes.described) is not None:
+                is_new &= described == 0
             if is_new.any():
                 raise self._needs_rows(f"learn the new class {new.classes[is_new].tolist()[0]!r}")
 

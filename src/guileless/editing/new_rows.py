@@ -1,5 +1,6 @@
 """Rows that a user gives to a model, made to fit those that it has."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 
 from guileless.errors import InputError
 from guileless.features.cells import canonical
+from guileless.features.hints import Hints, draw_pool
 from guileless.features.inputs import Inputs
+from guileless.features.labels import encode_labels, unite_classes
 from guileless.features.row_store import RowStore
 from guileless.features.texts import Texts
 from guileless.model.model import Model
@@ -36,16 +39,38 @@ def in_columns(rows: RowStore, record: ColumnRecord | None) -> RowStore:
         return rows
 
     def conformed(inputs: Inputs) -> Inputs:
-        parts = inputs.columns
-        if texts and not parts:
-            parts = dict.fromkeys(texts, Texts(("",) * len(inputs))) | {texts[-1]: inputs.texts}
-        own = Inputs(
-            inputs.texts, {n: parts[n] for n in texts}, {n: inputs.fields[n] for n in fields}
-        )
+        own = replace(_with_columns(inputs, texts), fields={n: inputs.fields[n] for n in fields})
         # The joined text must follow the model's order of the columns.
         return own.mapped(str) if texts and rows.columns not in ((), texts) else own
 
     return replace(rows.mapped(conformed), columns=texts, fields=fields)
+
+
+def with_hints(
+    rows: RowStore,
+    descriptions: Mapping[Any, str],
+    unlabelled: Iterable[Inputs],
+) -> RowStore:
+    """With the described classes too, and a sample of the unlabelled rows."""
+    if len(rows) == 0 and not descriptions:
+        raise InputError("With no labelled rows, name the classes with descriptions or --classes.")
+    named = encode_labels(list(descriptions), len(descriptions))[0]
+    classes, place = named, np.empty(0, np.int32)
+    if len(rows.classes):
+        classes, place, _ = unite_classes(rows.classes, named)
+    # Files may differ in whether they have the text columns apart.
+    pool = draw_pool(
+        (_with_columns(each, rows.columns) for each in unlabelled), rows.fingerprints()
+    )
+    return replace(rows.recoded(classes, place), hints=Hints(descriptions, pool))
+
+
+def _with_columns(inputs: Inputs, names: Sequence[str]) -> Inputs:
+    """With these text columns apart. If it lacks one, its joined text goes in the last."""
+    if set(names) <= set(inputs.columns):
+        return replace(inputs, columns={name: inputs.columns[name] for name in names})
+    parts = dict.fromkeys(names, Texts(("",) * len(inputs))) | {names[-1]: inputs.texts}
+    return replace(inputs, columns=parts)
 
 
 def dated_after(rows: RowStore, kept: RowStore) -> RowStore:
@@ -55,6 +80,8 @@ def dated_after(rows: RowStore, kept: RowStore) -> RowStore:
     """
     if kept.times is None:
         return replace(rows, times=None)
+    if len(kept) == 0 and rows.times is not None:
+        return rows
     times = np.full(len(rows), np.nan) if rows.times is None else rows.times.copy()
     is_undated = np.isnan(times)
     if not is_undated.all() and rows.times_are_dates != kept.times_are_dates:
@@ -64,7 +91,8 @@ def dated_after(rows: RowStore, kept: RowStore) -> RowStore:
             f"{kinds[rows.times_are_dates]}. Give them in one form, or leave the column out. "
             "The model is unchanged."
         )
-    latest = np.nanmax(np.append(kept.times, times))
+    known = np.append(kept.times, times)
+    latest = 0 if np.isnan(known).all() else np.nanmax(known)
     step = max(_LEAST_STEP, 2 * np.spacing(abs(latest)))
     times[is_undated] = latest + step * np.arange(1, is_undated.sum() + 1)
     return replace(rows, times=times)

@@ -14,11 +14,13 @@ from guileless.audit.evaluation import require_two_classes, score_model
 from guileless.editing.editable import Editable
 from guileless.editing.files import rows_notice, rows_path, save_pair
 from guileless.errors import InputError, warn
+from guileless.features.hints import as_descriptions, renamed_descriptions
 from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.labels import as_picked, as_weights, encode_labels
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model import inspection
+from guileless.model.facts import UNMEASURED
 from guileless.model.inspection import telling_words
 from guileless.model.learning import usable
 from guileless.model.model import Model
@@ -60,6 +62,7 @@ def _renamed_params(params: dict[str, Any], names: Mapping[Any, Any]) -> dict[st
         "prior": lambda prior: renamed_prior(prior, names),
         "param_grid": of_grid,
         "estimator": of_estimator,
+        "descriptions": lambda given: renamed_descriptions(as_descriptions(given), names),
     }
     return {n: change(params[n]) for n, change in changes.items() if params.get(n) is not None}
 
@@ -121,7 +124,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Log probabilities, of shape (texts, classes)."""
-        return log_softmax(self._predictor.logits(self._inputs(X), self._threads))
+        return log_softmax(self._logits(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities, of shape (texts, classes)."""
@@ -210,6 +213,12 @@ class Estimator(ClassifierMixin, BaseEstimator):
             raise InputError("merge takes fitted guileless estimators.")
         self._fitted = self._editable.merged([other._editable for other in others], self._work)
         return self
+
+    def _logits(self, X: Any) -> Floats:
+        """For a method that gives confidences."""
+        if not self._model.is_measured:
+            warn(UNMEASURED)
+        return self._predictor.logits(self._inputs(X), self._threads)
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, picked: Any = None) -> None:
         rows, before = RowStore.of(self._rows(X, y, sample_weight)), self._editable

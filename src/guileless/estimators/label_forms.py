@@ -14,11 +14,11 @@ from guileless.editing.editable import Editable
 from guileless.errors import InputError
 from guileless.features.frames import as_frame, cells_of, new_table
 from guileless.features.label_sets import label_sets, of_mask
-from guileless.features.labels import encode_labels, sorted_classes
+from guileless.features.labels import encode_labels, sorted_classes, unite_classes
 from guileless.features.sparse import Sparse
 from guileless.features.texts import is_missing
 from guileless.model.model import Model
-from guileless.model.record import LabelForm
+from guileless.model.record import LabelForm, Record
 
 _TABLES = ("pandas", "polars", "pyarrow")
 
@@ -42,8 +42,13 @@ def is_multilabel(y: Any) -> bool:
     return _is_two_way(y) or any(map(_is_list, _of_each_type(_cells(y))))
 
 
-def form_of(y: Any) -> LabelForm | None:
-    return None if _lists_in(y, None) is not None else _of_matrix(y, None).form
+def form_of(y: Any, classes: Labels) -> LabelForm | None:
+    """Classes that were only described get columns to the right of `y`'s own."""
+    if _lists_in(y, None) is not None:
+        return None
+    given = _of_matrix(y, None)
+    record = Record(label_form=given.form)
+    return record.renumbered(unite_classes(classes, given.classes)[2], len(classes)).label_form
 
 
 def given_labels(y: Any, rows: int, model: Editable | None = None) -> GivenSets:

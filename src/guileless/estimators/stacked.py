@@ -1,6 +1,6 @@
 """Naive Bayes, stacked with small linear members."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from guileless.arrays import Floats, Labels
 from guileless.data.joined_labels import joined_labels
 from guileless.editing.editable import Editable
+from guileless.editing.new_rows import with_hints
 from guileless.estimators.label_forms import (
     as_sequence,
     form_of,
@@ -17,8 +18,10 @@ from guileless.estimators.label_forms import (
     is_multilabel,
 )
 from guileless.estimators.tuned import TextNBCV, changed_settings
-from guileless.features.inputs import Inputs, as_inputs, text_columns
+from guileless.features.hints import as_descriptions
+from guileless.features.inputs import Inputs, as_inputs, text_columns, without_rows
 from guileless.features.labels import as_weights
+from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.model.record import ColumnRecord
 from guileless.stack.sigmoid.head import require_f1
@@ -41,6 +44,8 @@ class TextClassifier(TextNBCV):
 
     Parameters
     ----------
+    descriptions : list of class names, or dict of {name: words about it}, optional
+        The names and the words count as evidence, so a class needs few labelled rows, or none.
     encoder : str, path or object, optional
         A pretrained sentence encoder, as one more member: a name on the Hugging Face hub or a
         folder, with ONNX weights (and the extra ``encoder``), or any object with
@@ -76,6 +81,7 @@ class TextClassifier(TextNBCV):
     def __init__(
         self,
         *,
+        descriptions: Collection[Any] | Mapping[Any, str] | None = None,
         encoder: Any = None,
         fields: Collection[str] | None = None,
         precision: float | None = None,
@@ -88,6 +94,7 @@ class TextClassifier(TextNBCV):
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
+        self.descriptions = descriptions
         self.encoder = encoder
         self.fields = fields
         self.precision = precision
@@ -124,13 +131,21 @@ class TextClassifier(TextNBCV):
         times: Any = None,
         sample_weight: Any = None,
         *,
+        unlabelled: Any = None,
         picked: Any = None,
     ) -> Self:
-        """Train on texts, or a table of them, and their labels. The rest is as in `TextNBCV`."""
+        """Train on texts, or a table of them, and their labels.
+
+        `unlabelled` is more texts, or a table, of the same kind. It helps most when labels are
+        few. With `descriptions`, `X` and `y` may be empty. The rest is as in `TextNBCV`.
+        """
         y = as_sequence(y)
-        self._fit(X, y, groups, times, sample_weight, picked)
+        if unlabelled is not None and isinstance(X, list | tuple) and not X:
+            X = without_rows(unlabelled)
+        self._fit(X, y, groups, times, sample_weight, picked, unlabelled)
         if self._model.is_multilabel:
-            self._fitted = replace(self._fitted, last=self._model.noting(label_form=form_of(y)))
+            form = form_of(y, self._model.classes)
+            self._fitted = replace(self._fitted, last=self._model.noting(label_form=form))
         return self
 
     @property
@@ -158,14 +173,14 @@ class TextClassifier(TextNBCV):
         """Of shape (texts, classes). With several labels a row, each column stands alone."""
         if not self._model.is_multilabel:
             return super().predict_log_proba(X)
-        logits = self._predictor.logits(self._inputs(X), self._threads)
+        logits = self._logits(X)
         return -np.logaddexp(0, -logits[:, self._order])
 
     def decision_function(self, X: Any) -> Floats:
         """As in `TextNBCV`. With several labels a row, each is given where its score is above 0."""
         if not self._model.is_multilabel:
             return super().decision_function(X)
-        logits = self._predictor.logits(self._inputs(X), self._threads)
+        logits = self._logits(X)
         return np.add(logits, np.asarray(self._model.stack.log_factors))[:, self._order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -193,8 +208,17 @@ class TextClassifier(TextNBCV):
             return _with_sets(inputs, y, sample_weight, None)
         return super()._training_rows(inputs, y, sample_weight)
 
-    def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
-        if rows.label_sets is None and (joined := joined_labels(rows.classes.tolist())):
+    def _stored(self, rows: Rows, columns: ColumnRecord | None, unlabelled: Any) -> RowStore:
+        if self.descriptions is None and unlabelled is None:
+            return RowStore.of(rows)
+        text = columns["text"] if columns else None
+        pool = [] if unlabelled is None else [as_inputs(unlabelled, text)]
+        return with_hints(RowStore.of(rows), as_descriptions(self.descriptions), pool)
+
+    def _train(
+        self, rows: RowStore, plan: Plan, columns: ColumnRecord | None, notify: Notify
+    ) -> None:
+        if not rows.is_multilabel and (joined := joined_labels(rows.classes.tolist())):
             notify(
                 f"Labels such as {joined.example!r:.60} look like several, but each counts as "
                 f"one. To split them, give a list a row, as from .split({joined.separator!r})."
@@ -223,7 +247,13 @@ class TextClassifier(TextNBCV):
     def _around(cls, fitted: Editable) -> Self:
         columns = fitted.record.columns
         fields = list(columns.get("fields", ())) if columns else []
-        return cls._with(fitted, fields=fields or None, precision=fitted.record.precision)
+        hints = fitted.rows.hints if fitted.rows is not None else None
+        return cls._with(
+            fitted,
+            descriptions=hints and dict(hints.descriptions),
+            fields=fields or None,
+            precision=fitted.record.precision,
+        )
 
 
 def _with_sets(inputs: Inputs, y: Any, sample_weight: Any, model: Editable | None) -> Rows:

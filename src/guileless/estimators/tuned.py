@@ -145,7 +145,14 @@ class TextNBCV(Estimator):
         return self._fit(X, y, groups, times, sample_weight, picked)
 
     def _fit(
-        self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any, picked: Any
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        times: Any,
+        sample_weight: Any,
+        picked: Any,
+        unlabelled: Any = None,
     ) -> Self:
         inputs, columns = self._training_inputs(X)
         rows = self._training_rows(inputs, y, sample_weight)
@@ -171,7 +178,7 @@ class TextNBCV(Estimator):
             if strength in plan.base and smoothing not in in_use
         ]
         rows = replace(rows, times=moments, times_are_dates=are_dates)
-        self._train(rows, plan, columns, notices.append)
+        self._train(self._stored(rows, columns, unlabelled), plan, columns, notices.append)
         for notice in notices:
             warnings.warn(notice, Notice, 3)
         return self
@@ -179,8 +186,13 @@ class TextNBCV(Estimator):
     def _training_rows(self, inputs: Inputs, y: Any, sample_weight: Any) -> Rows:
         return labelled(inputs, y, sample_weight)
 
-    def _train(self, rows: Rows, plan: Plan, columns: ColumnRecord | None, notify: Notify) -> None:
-        self._fitted = Editable.train(RowStore.of(rows), plan, columns, Work(self._threads, notify))
+    def _stored(self, rows: Rows, columns: ColumnRecord | None, unlabelled: Any) -> RowStore:
+        return RowStore.of(rows)
+
+    def _train(
+        self, rows: RowStore, plan: Plan, columns: ColumnRecord | None, notify: Notify
+    ) -> None:
+        self._fitted = Editable.train(rows, plan, columns, Work(self._threads, notify))
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, picked: Any = None

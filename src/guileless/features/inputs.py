@@ -128,6 +128,11 @@ def as_inputs(
     )
 
 
+def without_rows(X: Any) -> Any:
+    """Empty, but with the columns of `X` if that is a table."""
+    return [] if (names := _names(X)) is None else {name: [] for name in names}
+
+
 def column_of(X: Any, name: str) -> list[Any]:
     """A table's cells, with None where one is missing."""
     if (names := _names(X)) is None:

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids, Ints, Labels, Mask
+from guileless.arrays import Floats, Hashes, Ids, Ints, Labels, Mask
+from guileless.features.hints import Hints, fingerprints_of
 from guileless.features.inputs import Inputs
 from guileless.features.label_sets import as_mask, of_mask, recoded_sets, recoded_unasked
 from guileless.features.near_copies import CopyIndex
@@ -51,9 +52,10 @@ class RowStore:
     places: Ints | None = None
     unasked: Sparse | None = None
     picked: Mask | None = None
+    hints: Hints | None = None
 
     @classmethod
-    def of(cls, rows: Rows) -> "RowStore":
+    def of(cls, rows: Rows, hints: Hints | None = None) -> "RowStore":
         inputs = rows.inputs
         return cls(
             (InputSource(lambda: [inputs], len(rows)),),
@@ -70,6 +72,7 @@ class RowStore:
             rows.places,
             rows.unasked,
             rows.picked,
+            hints,
         )
 
     def __len__(self) -> int:
@@ -78,6 +81,12 @@ class RowStore:
     @property
     def class_rows(self) -> Ints:
         return np.bincount(self.targets.index, minlength=len(self.classes))
+
+    @property
+    def is_taught(self) -> Mask:
+        """For each class: whether it has a row, or was described."""
+        has_rows = self.class_rows > 0
+        return has_rows if self.hints is None else has_rows | self.hints.describes(self.classes)
 
     @property
     def asked_rows(self) -> Ints:
@@ -146,6 +155,12 @@ class RowStore:
             return np.concatenate([np.full(n, default) if c is None else c for c, n in sides])
 
         unasked = Sparse.stacked([self._unasked, later._unasked]).ones
+        hints = self.hints or later.hints
+        if self.hints and later.hints:
+            hints = self.hints.plus(later.hints)
+        if hints and len(hints.pool):
+            hints = hints.without(later.fingerprints())
+            hints = hints.without(self.fingerprints()) if later.hints else hints
         return replace(
             self,
             sources=self.sources + later.sources,
@@ -154,9 +169,11 @@ class RowStore:
             weights=joined("weights", 1.0),
             groups=joined("groups", None),
             times=joined("times", np.nan),
+            times_are_dates=self.times_are_dates if len(self) else later.times_are_dates,
             picked=joined("picked", False),
             places=None,
             unasked=unasked if len(unasked.index) else None,
+            hints=hints,
         )
 
     def mapped(self, change: Callable[[Inputs], Inputs]) -> "RowStore":
@@ -165,13 +182,22 @@ class RowStore:
         def changed(source: InputSource) -> InputSource:
             return InputSource(lambda: map(change, source.read()), source.size)
 
-        return replace(self, sources=tuple(map(changed, self.sources)))
+        hints = self.hints
+        if hints and len(hints.pool):
+            blank = dict.fromkeys(self.fields, Texts(("",) * len(hints.pool)))
+            pool = change(replace(hints.pool, fields=blank))
+            hints = replace(hints, pool=replace(pool, fields={}))
+        return replace(self, sources=tuple(map(changed, self.sources)), hints=hints)
+
+    def fingerprints(self) -> Hashes:
+        return self.per_row("usual fingerprints", fingerprints_of)
 
     def per_row(self, name: Any, compute: Callable[[Inputs], Any]) -> Any:
         """An array with a value for each row. A source computes it once for each `name`."""
         for source in self.sources:
             if name not in source.computed:
-                source.computed[name] = np.concatenate(list(map(compute, source.read())))
+                pieces = source.read() if source.size else [self.no_inputs]
+                source.computed[name] = np.concatenate(list(map(compute, pieces)))
         return np.concatenate([source.computed[name] for source in self.sources])[self.used]
 
     def copy_index(self, threads: int) -> CopyIndex:
@@ -195,8 +221,14 @@ class RowStore:
             yield self._rows(inputs, start, stop, places)
 
     def in_memory(self) -> Rows:
-        inputs = Inputs.joined(list(self.pieces()) or [Inputs(Texts(()))])
+        inputs = Inputs.joined(list(self.pieces()) or [self.no_inputs])
         return self._rows(inputs, 0, len(self), self.places)
+
+    @property
+    def no_inputs(self) -> Inputs:
+        return Inputs.of_columns(
+            (), dict.fromkeys(self.columns, ()), dict.fromkeys(self.fields, ())
+        )
 
     @property
     def _unasked(self) -> Sparse:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from guileless.arrays import Arrays
 from guileless.errors import require
 from guileless.features.label_sets import LARGEST_KEY
+from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary, VocabularyArrays
 from guileless.limits import MAX_NGRAM_LENGTH
 from guileless.members.counts import Counts, starts_of
@@ -16,6 +17,7 @@ from guileless.members.settings import View
 
 _LARGEST_COUNT = 2**53
 _LARGEST_ID = 2**31 - 2
+LARGEST_SUM = 1e15  # far from overflow in 32 bits, whatever it is multiplied by
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
@@ -38,6 +40,11 @@ def vocabulary_to_arrays(vocabulary: Vocabulary) -> Arrays:
         "word_sizes": np.diff(word_ends, prepend=0),
         **{f"ngrams_{length}": pairs.ravel() for length, pairs in enumerate(ngrams, 2)},
     }
+
+
+def table_to_arrays(table: Sparse, name: str) -> Arrays:
+    arrays = {f"{name}_sizes": narrowed(table.sizes), f"{name}_value": table.values}
+    return arrays | ({f"{name}_index": narrowed(table.index)} if table.columns > 1 else {})
 
 
 def counts_to_arrays(counts: Counts, prefix: str) -> Arrays:
@@ -85,6 +92,20 @@ class CheckedArrays:
 
     def real(self, name: str, size: int, low: float = 0) -> NDArray[np.float64]:
         return self.checked(name, size, low, 1e150, "uf").astype(np.float64, copy=False)
+
+    def table(self, name: str, rows: int, columns: int) -> Sparse:
+        sizes = self.whole(f"{name}_sizes", rows, 0, columns)
+        cells = int(sizes.sum(dtype=np.int64))
+        require(cells <= _LARGEST_ID, "there are too many cells")
+        value = self.checked(f"{name}_value", cells, -LARGEST_SUM, LARGEST_SUM, "uf")
+        index = np.zeros(cells, np.int32)
+        if columns > 1:
+            index = self.whole(f"{name}_index", cells, 0, columns - 1)
+        table = Sparse.of_sizes(sizes, index, value, columns)
+        rises = np.append(np.diff(index, prepend=-1) > 0, True)
+        rises[table.start] = True
+        require(rises.all(), f"{name} is out of order")
+        return table
 
     def counts(self, views: list[View], classes: int) -> Counts:
         vocabulary = self.vocabulary()

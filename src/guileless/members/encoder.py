@@ -34,6 +34,7 @@ from guileless.schema import EncoderUse
 from guileless.work import Work, map_on_threads
 
 _STAGE = "Fitting to vectors"
+_PRIOR_SHARE = 12.0  # With few labels it knows far more than a member that counts words.
 _LARGEST = 1e30  # of a stored number
 
 
@@ -140,6 +141,7 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
         EncoderFamily(embedder, exclusive, variance, head, rows.positions[used]),
         {ENCODER: held_out[best]},
         EncoderUse(name=embedder.name, seconds_per_text=seconds),
+        {ENCODER: _PRIOR_SHARE},
     )
 
 

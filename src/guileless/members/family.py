@@ -4,7 +4,7 @@ A `Learner` scores the held-out rows and fits a `Family`, which holds one `Membe
 `members/learners.py` lists the learners.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from guileless.arrays import Arrays, Floats, Ids, Ints
 from guileless.features.encoded import Encoded
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
+from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.arrays import CheckedArrays
@@ -24,7 +25,10 @@ from guileless.work import Work
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
 
-NAIVE_BAYES, ENCODER = "Naive Bayes", "encoder"  # those members' names
+# The names of members that other modules speak of.
+NAIVE_BAYES, ENCODER = "Naive Bayes", "encoder"
+WORD_PROTOTYPES, ENCODER_PROTOTYPES = "word prototypes", "encoder prototypes"
+NEED_THE_ENCODER = (ENCODER, ENCODER_PROTOTYPES)
 Pass = Callable[[], Iterator[Rows]]  # each call reads the same rows of a file
 
 
@@ -40,8 +44,8 @@ class Member(NamedTuple):
 
     terms: Sequence[Term]
     bias: Floats
-    dense: DenseTerm | None = None  # Only one member of a stack may have this.
-    known: KnownWords | None = None  # Naive Bayes' words, which count as the model's known ones
+    dense: DenseTerm | None = None  # All members of a stack that have one share its encoder.
+    known: KnownWords | None = None  # the model's known words, which are usually Naive Bayes'
 
     def formula(self) -> Formula:
         """Of its scores alone."""
@@ -82,12 +86,15 @@ class Family(Protocol):
 class FoldedRows(NamedTuple):
     """What a learner is given."""
 
-    rows: Rows  # `targets` has their labels. `label_sets` is None if each has exactly one.
+    # `targets` has their labels, and `label_sets` is None if each has exactly one. Rows whose
+    # positions are below 0 are the classes' names and descriptions, which every fold trains on.
+    rows: Rows
     folds: Sequence[Fold]
     words: WordSpace  # the joined text's words and bigrams, which Naive Bayes has found already
     encoded: Encoded  # the rows in those
     seed: int
     embedder: "Embedder | None"  # if the user gave an encoder
+    pool: Texts | None = None  # the unlabelled rows, if names are to count; it may be empty
 
 
 class Validated(NamedTuple):
@@ -97,6 +104,8 @@ class Validated(NamedTuple):
     # By member, [row, class]: each fold's test rows end to end, scored by a fit to its others.
     held_out: dict[str, NDArray[np.float32]]
     encoder: EncoderUse | None = None
+    # By member: its say in the stack until held-out rows show otherwise. It is 1 if not listed.
+    prior_shares: Mapping[str, float] = {}
 
 
 class Learner(NamedTuple):

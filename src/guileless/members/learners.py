@@ -10,6 +10,7 @@ from guileless.members.family import Learner
 LEARNERS = {
     "linear": "guileless.members.linear.learner",
     "encoder": "guileless.members.encoder",
+    "prototypes": "guileless.members.prototypes",
 }
 
 

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from guileless.arrays import Floats, Ids
+from guileless.arrays import Floats, Ids, Ints
 from guileless.errors import InputError
 from guileless.features.encoded import NgramRange
 from guileless.features.rows import Rows
@@ -61,6 +61,7 @@ class NaiveBayes:
     against_rest: bool = False  # The counts then have one more class, which is every row.
     # Every row's counts, for the untuned baseline, where `counts` holds an undersample.
     baseline_counts: Counts | None = None
+    described: Ints | None = None  # by class: the rows among the counts that only describe it
 
     @classmethod
     def of(cls, settings: Settings, counts: Counts, seen: SeenRows) -> "NaiveBayes":
@@ -86,8 +87,16 @@ class NaiveBayes:
 
     @property
     def rows(self) -> int:
+        """The labelled ones."""
         class_rows = self.counts.class_rows
-        return int(class_rows[-1] if self.against_rest else class_rows.sum())
+        counted = class_rows[-1] if self.against_rest else class_rows.sum()
+        return max(0, int(counted - (0 if self.described is None else self.described.sum())))
+
+    @property
+    def class_rows(self) -> Ints:
+        """The labelled ones, before any undersampling."""
+        counted = (self.baseline_counts or self.counts).class_rows[: self.classes]
+        return counted if self.described is None else (counted - self.described).clip(0)
 
     @property
     def views(self) -> set[View]:
@@ -113,6 +122,10 @@ class NaiveBayes:
 
     def relabelled(self, new_label: Ids, classes: int) -> Self:
         """Classes that meet add up their counts."""
+        if self.described is not None:
+            described = self.described @ (new_label[:, None] == np.arange(classes))
+            moved = replace(self, described=None).relabelled(new_label, classes)
+            return replace(moved, described=described)
         if self.against_rest:
             counts = self.counts.relabelled(np.append(new_label, np.int32(classes)), classes + 1)
             return replace(self, counts=counts, seen=self.seen.recoded(new_label, classes))

@@ -11,6 +11,11 @@ if TYPE_CHECKING:  # A frozen model opens without msgspec, which the record need
     from guileless.model.record import ColumnRecord
     from guileless.schema import Forecast
 
+UNMEASURED = (
+    "The model has had too few labels to test itself, so its confidences are unmeasured: they rank "
+    "the rows, but aren't the chance of being right."
+)
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -22,6 +27,7 @@ class Facts:
     changed_since_tuning: bool = False
     routing: Routing | None = None  # the thresholds of a promised precision
     promise_applies: bool = True
+    is_measured: bool = True  # False: it had too few labels, so its confidences are a guess
     familiarity: Familiarity | None = None
     pruned: bool = False  # to a size, when it was frozen
     # The routing and the familiarity of the stack that answers for bare texts, if it has its own.

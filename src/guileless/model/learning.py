@@ -105,7 +105,11 @@ def merge(model: Model, other: Model) -> Model:
     theirs = other.counts.for_views(views).relabelled(new_label, len(model.classes))
     counts = model.counts.for_views(views).plus(theirs)
     seen = model.seen.plus(other.seen.relabelled(new_label, len(model.classes)))
-    merged = replace(model.naive_bayes, counts=counts, seen=seen)
+    described = model.naive_bayes.described
+    if other.naive_bayes.described is not None:
+        of_other = other.naive_bayes.relabelled(new_label, len(model.classes)).described
+        described = np.add(np.asarray(of_other), 0 if described is None else described)
+    merged = replace(model.naive_bayes, counts=counts, seen=seen, described=described)
     return _changed(replace(model, naive_bayes=merged), other.rows)
 
 

@@ -70,8 +70,12 @@ class Model:
 
     @property
     def class_rows(self) -> Ints:
-        """Before any undersampling."""
-        return (self.naive_bayes.baseline_counts or self.counts).class_rows[: len(self.classes)]
+        return self.naive_bayes.class_rows
+
+    @property
+    def is_measured(self) -> bool:
+        """False if it was trained on too few labels to hold any out."""
+        return not (self.record.report and self.record.report.get("unmeasured"))
 
     @property
     def forecast_applies(self) -> bool:
@@ -132,6 +136,7 @@ class Model:
             forecast=report.get("forecast") if report and self.forecast_applies else None,
             changed_since_tuning=self.record.changed_rows > 0,
             promise_applies=self.promise_applies,
+            is_measured=self.is_measured,
             for_texts=_facts_of(of_texts) if of_texts else None,
         )
 
@@ -162,6 +167,8 @@ class Model:
         alone = Model.of_counts(
             self.settings, self.classes, counts, replace(self.seen, held_out=None)
         )
+        described = replace(alone.naive_bayes, described=self.naive_bayes.described)
+        alone = replace(alone, naive_bayes=described)
         return alone.noting(columns=self.record.columns)
 
     def untuned(self) -> "Model | None":

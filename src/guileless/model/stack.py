@@ -19,7 +19,7 @@ from guileless.members.family import NAIVE_BAYES, Family
 from guileless.members.naive_bayes import NaiveBayes
 from guileless.members.settings import Settings
 from guileless.members.smoothing import class_bias
-from guileless.members.terms import Formula, HeadName, Term
+from guileless.members.terms import DenseTerm, Formula, HeadName, Term
 from guileless.model.scores import best_class
 
 
@@ -65,10 +65,12 @@ class Stack:
             for name in filter(self.weights.__contains__, family.names):
                 member, weight = family.member(name), self.weights[name]
                 terms += [replace(term, weight=term.weight * weight) for term in member.terms]
-                bias, known = bias + weight * member.bias, known or member.known
+                bias, known = bias + weight * member.bias, member.known or known
                 if member.dense:
-                    assert dense is None, "A formula has room for one member that reads vectors."
-                    dense = member.dense._replace(weights=weight * member.dense.weights)
+                    embedder, centre, weights = member.dense
+                    dense = dense or DenseTerm(embedder, centre, 0 * weights)
+                    dense = dense._replace(weights=dense.weights + weight * weights)
+                    bias = bias + weight * (dense.centre - centre) @ weights
         assert known is not None
         return Formula(terms, bias, known, self.log_factors, self.head, dense=dense)
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from guileless.members.family import ENCODER
+from guileless.audit.forecast import GOOD_MARGIN
+from guileless.limits import LEAST_LABELS_TO_MEASURE
+from guileless.members.family import NEED_THE_ENCODER
 from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
 from guileless.model.staleness import LAPSED_PROMISE
 from guileless.phrases import counted
@@ -132,11 +134,34 @@ def training_rows(data: ReportData) -> str:
         line = f"{size['rows']:,} rows with {labels}"
     if size["tuned_rows"] < size["rows"] and not data["changed_since_tuning"]:
         line += f", tuned on {size['tuned_rows']:,}"
+    if unlabelled := size.get("unlabelled_rows"):
+        line += f", and {counted(unlabelled, 'unlabelled row')}"
     if "picked_rows" in size:
         line += f"; the {size['picked_rows']:,} that were picked teach, but don't measure"
     if "set_aside" in data:
         line += f"; trained without the {data['set_aside']:,} set aside"
     return f"{line}."
+
+
+def no_forecast(data: ReportData) -> str:
+    """Empty unless there were too few labels to measure by."""
+    if not data.get("unmeasured"):
+        return ""
+    more = max(1, LEAST_LABELS_TO_MEASURE - data["data"]["rows"])
+    return (
+        "There are too few labels to hold any out, so the model's score and its confidences are "
+        f"unmeasured. Label {more} more rows, drawn at random, for a first forecast. About 100 "
+        "give a useful one."
+    )
+
+
+def wide_forecast(data: ReportData) -> str:
+    if "labels_needed" not in data:
+        return ""
+    return (
+        f"Label about {data['labels_needed']:,} more rows, drawn at random, to narrow the interval "
+        f"to {GOOD_MARGIN} either way."
+    )
 
 
 def more_labels(data: ReportData) -> str:
@@ -216,7 +241,8 @@ def members_added(data: ReportData) -> str:
 def encoder_earned(data: ReportData) -> str:
     if not (encoder := data.get("encoder")):
         return ""
-    its = next((each for each in data.get("members", []) if each["name"] == ENCODER), None)
+    readers = [each for each in data.get("members", []) if each["name"] in NEED_THE_ENCODER]
+    its = max(readers, key=lambda each: each["kept"], default=None)
     milliseconds = 1000 * encoder["seconds_per_text"]
     cost = (
         f"{milliseconds:,.0f} ms a text" if milliseconds >= 10 else f"{milliseconds:.1f} ms a text"
@@ -234,6 +260,8 @@ def encoder_earned(data: ReportData) -> str:
 def shipped_model(data: ReportData) -> str:
     """What is saved, which is seldom the winning candidate alone."""
     steps = kept_steps(data)
+    if data.get("unmeasured"):
+        return "A prototype of each class, from its name and any rows, labelled or not."
     if "stack" in steps:
         names = [each["name"] for each in data.get("members", []) if each["kept"]]
         model = f"A stack of {', '.join(names) or 'several models'}"
@@ -265,7 +293,7 @@ def why_two_scores(data: ReportData) -> str:
 
 def changes(data: ReportData) -> list[str]:
     """What has become of the figures, if the model has learned or forgotten since training."""
-    if not data["changed_since_tuning"]:
+    if not data["changed_since_tuning"] or data.get("unmeasured"):
         return []
     note = (
         "The model has changed a little since it was trained. Its forecast and confidences date "

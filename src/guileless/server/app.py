@@ -98,6 +98,7 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
             predictor.facts.metric,
             dict(predictor.facts.forecast or {}) or None,
             predictor.facts.changed_since_tuning,
+            predictor.facts.is_measured,
             checksum,
         )
         return Response(to_json(vars(description)), media_type=_JSON)

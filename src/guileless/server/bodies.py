@@ -86,6 +86,7 @@ class ModelResponse:
     metric: str | None
     forecast: dict[str, Any] | None
     changed_since_tuning: bool
+    confidences_measured: bool
     checksum: str
 
 

@@ -31,7 +31,8 @@ from guileless.work import Notify
 class SparkBackend:
     """A `Backend` that trains Naive Bayes alone, with one label a row."""
 
-    head, refits = SoftmaxHead(), None
+    head = SoftmaxHead()
+    refits = descriptions = pool = None
 
     def __init__(self, rows: Frame, budget: Budget) -> None:
         self._rows, self._budget = rows, budget

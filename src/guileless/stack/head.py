@@ -20,7 +20,7 @@ from guileless.arrays import Floats, Ids, Ints, Mask, Targets
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
 from guileless.members.counts import Counts
-from guileless.members.family import ENCODER, NAIVE_BAYES, Fold
+from guileless.members.family import NAIVE_BAYES, NEED_THE_ENCODER, Fold
 from guileless.members.naive_bayes import Blend
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
@@ -29,6 +29,7 @@ from guileless.model.stack import Stack
 from guileless.schema import Addition, MemberScore
 from guileless.stack.held_out import HeldOut
 from guileless.stack.tally import Tally
+from guileless.tuning.bootstrap import standard_error_of_mean
 from guileless.tuning.folds import Validation
 from guileless.tuning.grids import Candidate
 from guileless.tuning.metrics import Answers, Metric
@@ -37,6 +38,7 @@ from guileless.tuning.search import Search
 from guileless.tuning.training_set import TrainingSet
 
 Step = Literal["winner", "calibration", "blend", "stack", "decision rule"]
+_NATS_BY_CHANCE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +170,15 @@ def least_standard_errors(others: Iterable[str]) -> Floats:
 
     The encoder slows prediction a thousandfold, so chance must not keep it.
     """
-    return np.array([1.0, *(2 if name == ENCODER else 1 for name in others)])
+    return np.array([1.0, *(2 if name in NEED_THE_ENCODER else 1 for name in others)])
+
+
+def is_clearly_worse(gains: Floats, units: Ints) -> bool:
+    """From each row's gain in log loss. A stack nearly always helps, so it takes many rows."""
+    if len(gains) == 0:
+        return False
+    noise = standard_error_of_mean(gains, units)
+    return bool(gains.mean() < -2 * noise - _NATS_BY_CHANCE / len(gains))
 
 
 def weights_by_name(own: float, others: Iterable[str], weights: list[float]) -> dict[str, float]:
@@ -181,6 +191,9 @@ def stack_without(member: int, shares: Floats, others: Iterable[str]) -> Mask:
     """The members of the stack that one is compared with, to say what it earned.
 
     Without the encoder, or a member that stands alone, those that it pushed out would be back.
+    The members that need the encoder go together, since only that would save its cost.
     """
-    leads = shares[member] == 1 or [None, *others][member] == ENCODER
-    return ((shares > 0) | leads) & (np.arange(len(shares)) != member)
+    needs_encoder = np.isin([NAIVE_BAYES, *others], NEED_THE_ENCODER)
+    if needs_encoder[member]:
+        return ~needs_encoder
+    return ((shares > 0) | (shares[member] == 1)) & (np.arange(len(shares)) != member)

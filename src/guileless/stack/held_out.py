@@ -1,6 +1,6 @@
 """`HeldOut`: the rows that the folds held out, and what each member scored them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,11 @@ from guileless.members.settings import Settings
 from guileless.tuning.folds import Scheme, Validation, cross_fitting, resampling_units
 from guileless.tuning.metrics import Metric, Scorer
 from guileless.tuning.training_set import TrainingSet
+
+# The members' weights start from a Gaussian prior, which a few hundred held-out rows outweigh.
+_PRIOR_SPREAD = 2.0  # of a stack's logits over the classes
+# Of each weight. It eases off as rows come, so that a member that knows nothing can be dropped.
+_PRIOR_PRECISION = {100: 10.0, 250: 4.0}  # by the held-out rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +45,9 @@ class HeldOut:
     blend: list[Settings] = field(default_factory=list)
     # [candidate, row, class]
     blend_evidence: Singles = field(default_factory=lambda: np.empty((0, 0, 0), np.float32))
+    is_typical: Mask | None = None  # with descriptions: see `_typical_rows`
     members: Mapping[str, Singles] = field(default_factory=dict)  # the others': [row, class]
+    prior_shares: Mapping[str, float] = field(default_factory=dict)  # as in `Validated`
 
     @classmethod
     def unscored(
@@ -66,6 +73,7 @@ class HeldOut:
             winner=winner,
             winner_evidence=np.empty((len(rows), len(data.classes)), dtype),
             winner_bias=np.empty((len(folds), len(data.classes))),
+            is_typical=None if data.taught is data.rows else _typical_rows(data, folds),
         )
 
     def to_rescore(self, among: Ints, class_weight: Floats) -> "HeldOut":
@@ -88,6 +96,7 @@ class HeldOut:
             winner=self.winner,
             winner_evidence=np.empty((len(among), self.classes), self.winner_evidence.dtype),
             winner_bias=np.empty((fold.max() + 1, self.classes)),
+            prior_shares=self.prior_shares,
         )
 
     def without_scores(self) -> "HeldOut":
@@ -98,6 +107,17 @@ class HeldOut:
     @property
     def classes(self) -> int:
         return self.class_weight.shape[1]
+
+    def prior_weights(self, others: Iterable[str]) -> Floats:
+        """Where Naive Bayes' weight and these members' start, for scores of unit spread."""
+        shares = np.array([1, *(self.prior_shares.get(name, 1) for name in others)])
+        return _PRIOR_SPREAD * shares / shares.sum()
+
+    @property
+    def prior_precision(self) -> float:
+        return float(
+            np.interp(len(self.rows), list(_PRIOR_PRECISION), [*_PRIOR_PRECISION.values()])
+        )
 
     def scorer(self, metric: Metric) -> Scorer:
         return Scorer(metric, self.truth, self.classes, self.weights, self.is_asked)
@@ -116,7 +136,8 @@ class HeldOut:
         """A row with a label that its fold never saw is always wrong, and so informs nothing."""
         rows, labels = label_pairs(self.truth)
         unknown = rows[~self.is_known[self.fold[rows], labels]]
-        return np.bincount(unknown, minlength=len(self.rows)) == 0
+        is_usable = np.bincount(unknown, minlength=len(self.rows)) == 0
+        return is_usable if self.is_typical is None else is_usable & self.is_typical
 
     @cached_property
     def is_tested(self) -> Mask:
@@ -132,3 +153,22 @@ class HeldOut:
         if self.scheme == "time" and len(self.cross_fitting) > 1:
             fair[self.cross_fitting[0].test] = False
         return fair
+
+
+def among(prior_weights: Floats, used: Mask) -> Floats:
+    """The members that are left share the prior weight of those that were dropped."""
+    own = prior_weights * used
+    return own * prior_weights.sum() / (own.sum() or 1)
+
+
+def _typical_rows(data: TrainingSet, folds: list[Fold]) -> Mask:
+    """The held-out rows, less some of those whose fold knew only their class's description.
+
+    They stand for new rows of classes that have no labels, so only as many stay as there are such
+    classes. With one label for each class, all would otherwise say that labels only mislead.
+    """
+    is_alone = np.concatenate(
+        [~np.isin(data.labels[test], data.labels[train]) for train, test in folds]
+    )
+    share = np.sum(data.rows.class_rows == 0) / (is_alone.sum() or 1)
+    return ~is_alone | (np.diff(np.floor(np.cumsum(is_alone) * share), prepend=0) > 0)

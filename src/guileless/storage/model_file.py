@@ -13,8 +13,9 @@ from guileless.arrays import Arrays
 from guileless.errors import InputError, damaged, require
 from guileless.features.characters import RULES_VERSION
 from guileless.features.labels import classes_from_json, classes_to_json
+from guileless.limits import MAX_CLASSES
 from guileless.members.against_rest import is_possible_against_rest
-from guileless.members.arrays import CheckedArrays, counts_to_arrays, seen_to_arrays
+from guileless.members.arrays import CheckedArrays, counts_to_arrays, narrowed, seen_to_arrays
 from guileless.members.family import NAIVE_BAYES
 from guileless.members.naive_bayes import NaiveBayes
 from guileless.model.familiarity import check_familiarity
@@ -50,6 +51,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     arrays = counts_to_arrays(model.counts, "") | seen_to_arrays(model.seen)
     if (baseline := model.naive_bayes.baseline_counts) is not None:
         arrays |= counts_to_arrays(baseline, _BASELINE)
+    if (described_rows := model.naive_bayes.described) is not None:
+        arrays["described_rows"] = narrowed(described_rows)
     for name, stack in zip(_STACKS, model.stacks, strict=False):
         described[name], own = stack_to_arrays(stack, f"{name}_")
         arrays |= own
@@ -113,6 +116,10 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
     if _BASELINE + "class_rows" in arrays:
         baseline = arrays.within(_BASELINE).counts([settings.untuned().view], len(classes))
 
+    described = None
+    if "described_rows" in arrays:
+        described = arrays.whole("described_rows", len(classes), 0, MAX_CLASSES, np.int64)
+
     def stack(name: Literal["stack", "text_stack"]) -> Stack:
         return stack_from_arrays(stored[name], arrays.within(f"{name}_"), settings, len(classes))
 
@@ -124,6 +131,7 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
         arrays.seen(len(classes), is_multilabel),
         is_multilabel,
         baseline,
+        described,
     )
     model = Model(
         classes,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
+from typing import TYPE_CHECKING, Any, BinaryIO, NotRequired, TypedDict
 
 import msgspec
 import numpy as np
@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from guileless.arrays import Floats, Ints, Labels
 from guileless.errors import require
 from guileless.features.cells import storable
+from guileless.features.hints import Hints, draw_pool
 from guileless.features.inputs import Inputs, join_texts
 from guileless.features.label_sets import as_mask, label_sets
 from guileless.features.row_store import InputSource, RowStore
@@ -48,6 +49,9 @@ class Layout(TypedDict):
     weight: str | None
     picked: str | None
     vector: str | None
+    # If the classes' names count as evidence: pairs of a described class's number and its words.
+    descriptions: NotRequired[list[tuple[int, str]]]
+    unlabelled: NotRequired[int]  # how many rows at the end are the pool, and have no label
 
 
 def write_rows(
@@ -56,16 +60,23 @@ def write_rows(
     """`named` has the user's names for the columns. `vectors` are an encoder's, of any texts."""
     layout = _layout(rows, named, vectors is not None)
 
+    def table(inputs: Inputs, start: int, stop: int) -> dict[str, pa.Array]:
+        columns = _input_columns(inputs, layout["text"], layout["fields"] if inputs.fields else [])
+        columns |= _label_columns(rows.targets.part(start, stop), rows, layout)
+        columns |= _other_columns(rows, slice(start, stop), layout)
+        if vectors is not None and layout["vector"]:
+            columns[layout["vector"]] = _vector_column(inputs.texts, vectors)
+        return columns
+
     def tables() -> Iterator[dict[str, pa.Array]]:
+        yield (empty := table(rows.no_inputs, 0, 0))
         stop = 0
         for inputs in rows.pieces():
             start, stop = stop, stop + len(inputs)
-            columns = _input_columns(inputs, layout["text"], layout["fields"])
-            columns |= _label_columns(rows.targets.part(start, stop), rows, layout)
-            columns |= _other_columns(rows, slice(start, stop), layout)
-            if vectors is not None and layout["vector"]:
-                columns[layout["vector"]] = _vector_column(inputs.texts, vectors)
-            yield columns
+            yield table(inputs, start, stop)
+        if rows.hints and (size := len(rows.hints.pool)):
+            own = {n: cells for n, cells in table(rows.hints.pool, 0, 0).items() if len(cells)}
+            yield {name: pa.nulls(size, cells.type) for name, cells in empty.items()} | own
 
     _write(file, tables(), {_METADATA_KEY: json.dumps(layout)})
 
@@ -81,8 +92,11 @@ def read_rows(
     layout = msgspec.json.decode((parquet.metadata.metadata or {})[_METADATA_KEY], type=Layout)
     require(layout["rows_format"] == ROWS_VERSION, "its format is unknown")
 
+    size = parquet.metadata.num_rows - layout.get("unlabelled", 0)
+    require(0 <= size <= parquet.metadata.num_rows, "it has too few rows")
+
     def column(name: str) -> pa.Array:
-        return _whole(parquet.read([name], use_threads=False)[0])
+        return _whole(parquet.read([name], use_threads=False)[0])[:size]
 
     def keep_vectors(table: pa.Table, inputs: Inputs) -> None:
         if vectors is not None and layout["vector"]:
@@ -94,11 +108,17 @@ def read_rows(
             found = {text: vector for text, vector in pairs if len(vector)}
             vectors.add(list(found), found.values())
 
-    size, times = parquet.metadata.num_rows, column(layout["time"]) if layout["time"] else None
+    times = column(layout["time"]) if layout["time"] else None
     unasked, picked = layout["unasked"], layout["picked"]
     extra = [layout["vector"]] if vectors is not None and layout["vector"] else []
+    reading = layout["text"], layout["fields"], extra, keep_vectors
+    hints = None
+    if "descriptions" in layout:
+        descriptions = {classes.tolist()[c]: words for c, words in layout["descriptions"]}
+        pool = _source(file, range(size, parquet.metadata.num_rows), *reading).read()
+        hints = Hints(descriptions, draw_pool(pool, np.empty(0, np.uint64)))
     return RowStore(
-        (_source(file, size, layout["text"], layout["fields"], extra, keep_vectors),),
+        (_source(file, range(size), *reading),),
         np.arange(size),
         tuple(layout["text"]) if len(layout["text"]) > 1 else (),
         tuple(layout["fields"]),
@@ -111,14 +131,19 @@ def read_rows(
         times is not None and pa.types.is_timestamp(times.type),
         unasked=_targets([column(unasked)], classes, False) if unasked else None,
         picked=np.array(column(picked).to_pylist(), bool) if picked else None,
+        hints=hints,
     )
 
 
-def columns_in(path: Path) -> list[str]:
-    """The names of a rows file's columns, but for the vectors, which can be computed again."""
+def contents_of(path: Path) -> tuple[list[str], bool, bool]:
+    """A rows file's columns, and whether it has unlabelled rows, and described classes.
+
+    The vectors aren't listed, since they can be computed again.
+    """
     schema = pq.read_schema(path)
     layout = json.loads((schema.metadata or {}).get(_METADATA_KEY, "{}"))
-    return [name for name in schema.names if name != layout.get("vector")]
+    names = [name for name in schema.names if name != layout.get("vector")]
+    return names, bool(layout.get("unlabelled")), bool(layout.get("descriptions"))
 
 
 def spilled(pieces: Iterator[Inputs]) -> InputSource:
@@ -134,7 +159,9 @@ def spilled(pieces: Iterator[Inputs]) -> InputSource:
     with ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.TemporaryFile())
         _write(file, tables(), {})
-        source = _source(pa.PythonFile(file, "r"), sum(sizes), text, fields, [], lambda *_: None)
+        source = _source(
+            pa.PythonFile(file, "r"), range(sum(sizes)), text, fields, [], lambda *_: None
+        )
         weakref.finalize(source.read, on_failure.pop_all().close)
     return source
 
@@ -152,7 +179,10 @@ def _layout(rows: RowStore, named: ColumnRecord | None, has_vectors: bool) -> La
     labels = list(map(str, rows.classes.tolist()))
     label_columns = own.get("labels") or ["label"]
     has_flags = len(label_columns) > 1 and {*labels} <= {*label_columns}
-    return Layout(
+    if has_flags and rows.hints and len(rows.hints.pool):
+        # Empty flags would read as "no label applies", where an empty list can't.
+        has_flags, label_columns = False, ["label"]
+    layout = Layout(
         rows_format=ROWS_VERSION,
         text=text,
         fields=list(rows.fields),
@@ -165,6 +195,11 @@ def _layout(rows: RowStore, named: ColumnRecord | None, has_vectors: bool) -> La
         picked=name(None, "picked", rows.picked is not None),
         vector=name(None, "vector", has_vectors),
     )
+    if rows.hints is not None:
+        words, classes = rows.hints.descriptions, enumerate(rows.classes.tolist())
+        layout["descriptions"] = [(c, storable(words[x])) for c, x in classes if x in words]
+        layout["unlabelled"] = len(rows.hints.pool)
+    return layout
 
 
 def _unused(wanted: str, taken: Iterable[str]) -> str:
@@ -224,7 +259,7 @@ def _other_columns(rows: RowStore, part: slice, layout: Layout) -> dict[str, pa.
         columns[layout["unasked"]] = arrays.lists(unasked.start, cells)
     if layout["group"] and rows.groups is not None:
         names = ["" if is_missing(group) else str(group).strip() for group in rows.groups[part]]
-        columns[layout["group"]] = arrays.strings(names, np.array(list(map(bool, names))))
+        columns[layout["group"]] = arrays.strings(names, np.array(list(map(bool, names)), bool))
     if layout["time"] and rows.times is not None:
         times = rows.times[part]
         if rows.times_are_dates:
@@ -267,7 +302,7 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Small pieces are joined and large ones cut, so that a reader holds a batch at a time."""
     held: list[pa.Table] = []
     size = rows = 0
-    for table in tables:
+    for table in filter(len, tables):
         row_bytes = max(1, table.nbytes // len(table))
         stride = min(_ROWS_OF_GROUP, max(1, _BYTES_OF_GROUP // row_bytes))
         for start in range(0, len(table), stride):
@@ -282,7 +317,7 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 def _source(
     file: pa.NativeFile,
-    size: int,
+    rows: range,
     text: list[str],
     fields: list[str],
     extra: list[str],
@@ -292,8 +327,13 @@ def _source(
 
     def read() -> Iterator[Inputs]:
         parquet = pq.ParquetFile(file, pre_buffer=False)
+        stop = 0
         for group in range(parquet.num_row_groups):
+            start, stop = stop, stop + parquet.metadata.row_group(group).num_rows
+            if max(start, rows.start) >= min(stop, rows.stop):
+                continue
             table = parquet.read_row_group(group, [*text, *fields, *extra], use_threads=False)
+            table = table[max(0, rows.start - start) : rows.stop - start]
             parts = {name: Texts(table[name]) for name in text}
             values = {name: Texts(table[name]) for name in fields}
             if len(text) == 1:
@@ -303,8 +343,8 @@ def _source(
             watch(table, inputs)
             yield inputs
 
-    return InputSource(read, size)
+    return InputSource(read, len(rows))
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -93,7 +93,7 @@ def take_survey(
     for notice in notices:
         notify(notice)
     rows = model.class_rows.sum() if is_exclusive else model.rows
-    trained = zip(map(str, classes), (model.class_rows / rows).tolist(), strict=False)
+    trained = zip(map(str, classes), (model.class_rows / max(1, rows)).tolist(), strict=False)
     survey = SurveyData(
         **whole,
         training_shares=dict(trained),
@@ -234,7 +234,13 @@ def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], read: _
             f"With fewer than {LEAST_LABELLED} labelled rows each, the shares of {listing(few)} "
             "rest on the model alone."
         )
-    if whole["unfamiliar"] is None:
+    if not model.is_measured and not whole["from_labels"]:
+        caveats.append(
+            "The model has had too few labels to learn the classes' shares, and takes them to be "
+            f"about even. Don't rely on these: label at least {LEAST_LABELLED} rows at random, and "
+            "give them with --label."
+        )
+    elif whole["unfamiliar"] is None and model.is_measured:
         caveats.append(
             "This model kept no held-out scores: it has fixed settings, or is from guileless "
             "0.1.0. So it can't spot unfamiliar texts, and its intervals need labelled rows. "

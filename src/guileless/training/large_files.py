@@ -43,18 +43,20 @@ def backend_for(rows: RowStore, plan: Plan, work: Work) -> MemoryBackend:
     """It tunes on all the rows or, if the plan says that they are too many, on a sample."""
     threads, notify, progress = work
     rows = _with_enough_no(rows, notify)
-    if plan.tune_rows is None:
-        return MemoryBackend(rows.in_memory(), threads, progress)
+    if plan.tune_rows is None or len(rows) == 0:
+        return MemoryBackend(rows.in_memory(), threads, progress, rows.hints)
     progress("Sampling", 0, None)
     size = None if plan.tune_rows == "auto" else plan.tune_rows
     sample, is_cut = draw_sample(rows.batches(), size, len(plan.candidates), plan.seed)
     if len(sample) == len(rows) and not is_cut:
-        return MemoryBackend(sample, threads, progress)
+        return MemoryBackend(sample, threads, progress, rows.hints)
     cut = f", each cut to {LONGEST_IN_SAMPLE:,} characters" if is_cut else ""
     notify(
         f"Tuning on a sample of {len(sample):,} of the {len(rows):,} rows{cut}, "
         "then counting them all. --tune-rows sets its size."
     )
+    if rows.hints and len(rows.hints.pool):
+        notify("The unlabelled rows aren't used, since only a sample of the labelled ones is.")
     return StreamBackend(sample, rows, threads, progress, notify)
 
 
@@ -128,12 +130,20 @@ class StreamBackend(MemoryBackend):
     def __init__(
         self, sample: Rows, every_row: RowStore, threads: int, progress: Progress, notify: Notify
     ) -> None:
-        super().__init__(sample, threads, progress)
+        super().__init__(sample, threads, progress, every_row.hints)
+        # The pool's labels would rest on the sample, and so on rows that are held out at full size.
+        self.pool = None
         self._every_row, self._notify = every_row, notify
 
     @property
     def class_rows(self) -> Ints:
         return self._every_row.class_rows
+
+    def _taught(self, stage: str, rows: RowStore | None = None) -> Iterator[Rows]:
+        """As `_read`, and then any descriptions."""
+        yield from self._read(stage, rows)
+        if hints := self._every_row.hints:
+            yield hints.as_rows(self.rows, self.class_rows)
 
     def _read(self, stage: str, rows: RowStore | None = None) -> Iterator[Rows]:
         """These rows, or else every one."""
@@ -146,7 +156,7 @@ class StreamBackend(MemoryBackend):
     def complete(self, model: Model, held: HeldOut) -> tuple[Model, Holdout | None]:
         if reason := model.settings.why_not_additive():
             self._notify(f"Holding every row in memory, since {reason}.")
-        counting = partial(self._read, "Counting every row")
+        counting = partial(self._taught, "Counting every row")
         (naive_bayes,) = model.naive_bayes.refitted([counting], self._threads)
         model = replace(model, naive_bayes=naive_bayes)
 
@@ -156,7 +166,7 @@ class StreamBackend(MemoryBackend):
         among = np.flatnonzero(fold >= len(folds) - (last or len(folds)))
         least_rows = _LEAST_GROWTH * max(len(each.train) for each in folds)
         is_enough = len(among) >= min(_ENOUGH_TO_REFIT_ON, len(fold))
-        every_row = partial(self._read, "Fitting every row")
+        every_row = partial(self._taught, "Fitting every row")
         if not is_enough or model.rows < least_rows or model.settings.why_not_additive():
             return self._refitted(model, [every_row])[0], None
         rows = data.rows.take(held.rows[among])
@@ -165,7 +175,10 @@ class StreamBackend(MemoryBackend):
             return self._refitted(model, [every_row])[0], None
         aside, rest = self._every_row.where(is_aside), self._every_row.where(~is_aside)
         without = naive_bayes.forgotten(aside.batches, None, self._threads)
-        parts = [partial(self._read, "Fitting every row", each) for each in (rest, aside)]
+        parts = [
+            partial(self._taught, "Fitting every row", rest),
+            partial(self._read, "Fitting every row", aside),
+        ]
         if last is None:  # a random sample serves as the last block, so that one fit gives both
             lacking, whole = self._refitted(model, parts)
         else:

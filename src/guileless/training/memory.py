@@ -9,12 +9,13 @@ from guileless.arrays import Ints, Labels
 from guileless.audit.comparisons import score_groups_apart
 from guileless.audit.run import Refits
 from guileless.errors import InputError
+from guileless.features.hints import Hints
 from guileless.features.rows import Rows
 from guileless.features.spaces import WordSpace
-from guileless.limits import MANY_LABELS, TUNE_SCORES
+from guileless.limits import LEAST_LABELS_TO_MEASURE, MANY_LABELS, TUNE_SCORES
 from guileless.members.corpus import refuse_undersampling_weights
 from guileless.members.counts import Counts
-from guileless.members.family import FoldedRows, Validated
+from guileless.members.family import Fold, FoldedRows, Validated
 from guileless.members.learners import LEARNERS, learner_of
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
@@ -34,8 +35,14 @@ class MemoryBackend:
 
     refits: Refits
 
-    def __init__(self, rows: Rows, threads: int, progress: Progress = no_progress) -> None:
+    def __init__(
+        self, rows: Rows, threads: int, progress: Progress = no_progress, hints: Hints | None = None
+    ) -> None:
         self.rows, self._threads, self._progress = rows.with_weight(), threads, progress
+        self.descriptions = (
+            None if hints is None else hints.as_rows(self.rows, self.rows.class_rows)
+        )
+        self.pool = None if hints is None else hints.pool.texts
         self._has_weight = np.ones(len(rows), bool) if rows.weights is None else rows.weights > 0
         self.head = head_for(rows.label_sets is not None)
         labels = 0 if self.head.is_exclusive else len(rows.classes)
@@ -54,13 +61,20 @@ class MemoryBackend:
     def class_rows(self) -> Ints:
         return self.rows.class_rows
 
+    @property
+    def can_measure(self) -> bool:
+        """Descriptions make a model of any number of labels, but a forecast takes some."""
+        return self.descriptions is None or len(self.rows) >= LEAST_LABELS_TO_MEASURE
+
     def cross_validate(self, plan: Plan, notify: Notify) -> tuple[Search, HeldOut]:
         rows, tried = self.rows, [each.settings for each in self.head.candidates(plan)]
         for settings in tried:
             refuse_undersampling_weights(settings, rows.weights)
         # A bare search on the user's own folds is the one job that has no use for near-copies.
         is_bare = not (isinstance(plan.cv, Integral) or plan.audit or plan.calibrate)
-        data = TrainingSet(rows, tried, self._threads, self._progress, not is_bare)
+        data = TrainingSet(
+            rows, tried, self._threads, self._progress, not is_bare, self.descriptions
+        )
         if isinstance(plan.cv, Integral):
             _notify_of_gaps(data, notify)
             validation = plan_validation(
@@ -76,7 +90,10 @@ class MemoryBackend:
         corpus = data.corpus(settings := plan.candidates[0].settings)
         words = WordSpace(None, settings.tokens, corpus.vocabulary)
         embedder = None if plan.encoder is None else plan.embedder
-        given = FoldedRows(data.rows, folds, words, corpus.encoded, plan.seed, embedder)
+        folds = [Fold(data.to_train_on(train), test) for train, test in folds]
+        given = FoldedRows(
+            data.taught, folds, words, corpus.encoded, plan.seed, embedder, self.pool
+        )
         work = Work(data.threads, notify, self._progress)
         return list(filter(None, (learner_of(kind).validate(given, work) for kind in LEARNERS)))
 

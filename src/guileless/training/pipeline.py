@@ -11,6 +11,7 @@ from guileless.audit.routing import out_of_reach
 from guileless.audit.run import Refits, TrainingRun, mean_by_row
 from guileless.audit.training_report import training_report
 from guileless.features.rows import Rows
+from guileless.features.texts import Texts
 from guileless.limits import MAX_KEPT_SCORES
 from guileless.members.counts import Counts
 from guileless.members.family import Family, Validated
@@ -54,6 +55,14 @@ class Backend(Protocol):
     def class_rows(self) -> Ints: ...
 
     @property
+    def descriptions(self) -> Rows | None:
+        """A row for each class, with its name and any words about it, if those are to count."""
+
+    @property
+    def pool(self) -> Texts | None:
+        """The unlabelled rows to learn from, as in `FoldedRows`."""
+
+    @property
     def refits(self) -> Refits | None:
         """After `cross_validate`: the tuning rows, if the audit can have them in memory."""
 
@@ -85,7 +94,7 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
         notices.append(notice)
         work.notify(notice)
 
-    head.check(plan, backend.class_rows)
+    head.check(plan, backend.class_rows if backend.descriptions is None else None)
     objective = plan.objective(backend.classes, not head.is_exclusive)
     if plan.encoder is not None:  # A bad one is refused before the search.
         progress("Loading the encoder", 0, None)
@@ -98,7 +107,11 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
     others = backend.validate_others(plan, notify) if plan.all_members else []
     families = tuple(each.family for each in others)
     encoder = next((each.encoder for each in others if each.encoder), None)
-    held = replace(held, members={n: s for each in others for n, s in each.held_out.items()})
+    held = replace(
+        held,
+        members={name: scores for each in others for name, scores in each.held_out.items()},
+        prior_shares={name: share for each in others for name, share in each.prior_shares.items()},
+    )
     assert len(held.members) == sum(len(each.names) for each in families), "Members share a name."
     progress("Calibrating", 0, None)
     stacking, for_texts = head.fit(held, _text_names(families), objective, threads)
@@ -140,6 +153,7 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
         None if penalised is None else backend.count(penalised, [penalised.view])[0],
         backend.score_groups_apart(ranking, plan, notify) if mixes_groups else None,
         encoder,
+        None if backend.descriptions is None else len(backend.pool or ()),
     )
     report = training_report(run, notices)
     if "routing" in report and (unmet := out_of_reach(report["routing"])):
@@ -161,12 +175,14 @@ def _counted(backend: Backend, plan: Plan, stacking: Stacking) -> NaiveBayes:
     holds_baseline = plan.audit and winner.undersample_seed is None
     views = [winner.view, *(each.settings.view for each in stacking.blend)]
     counts, seen = backend.count(winner, views + [untuned.view] * holds_baseline)
-    if backend.refits and len(seen) == len(backend.refits.data.rows):
+    if backend.refits and len(seen) == len(backend.refits.data.taught):
         seen = _with_held_out(seen, backend.head, stacking)
     baseline = None
     if plan.audit and not holds_baseline:
         baseline = backend.count(untuned, [untuned.view])[0]
-    return NaiveBayes(winner, stacking.blend, counts, seen, not backend.head.is_exclusive, baseline)
+    against_rest = not backend.head.is_exclusive
+    described = None if backend.descriptions is None else backend.descriptions.class_rows
+    return NaiveBayes(winner, stacking.blend, counts, seen, against_rest, baseline, described)
 
 
 def _with_held_out(seen: SeenRows, head: Head, stacking: Stacking) -> SeenRows:

@@ -55,6 +55,20 @@ class Tallies(NamedTuple):
         return (self.predicted + self.actual) > 0
 
 
+def small_sample_gap(tallies: Tallies) -> float:
+    """How far macro-F1 on so few rows falls short of the same model's on many.
+
+    Of a class's k hits and errors together, the share q of hits is unbiased. But F1 is
+    2q / (1 + q), which is concave, so noise in q lowers its mean: with k = 1 it is 0 or 1, and
+    averages q. The gap is taken at a q that is drawn towards the mean over the classes.
+    """
+    trials = (tallies.predicted + tallies.actual - tallies.hits)[tallies.occurring]
+    hits = tallies.hits[tallies.occurring]
+    q = (hits + 2 * np.mean(hits / trials)) / (trials + 2)
+    # It is exact for k = 1, and has the right limit for a large k.
+    return float(np.mean(2 * q * (1 - q) / (1 + q) / (2 + (1 + q) ** 2 * (trials.clip(1) - 1))))
+
+
 def safe_divide(part: Any, whole: Any) -> Floats:
     """part / whole, and 0 where the whole is 0."""
     return np.true_divide(part, whole + (whole == 0), dtype=float)

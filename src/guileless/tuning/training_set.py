@@ -4,7 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from threading import Event
 
+import numpy as np
+
 from guileless.arrays import Hashes, Ints, in_runs
+from guileless.features.hints import with_descriptions
 from guileless.features.near_copies import CopyIndex, Shingles
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
@@ -23,7 +26,10 @@ _ENTRIES_WORTH_THREADS = 50_000
 
 
 class TrainingSet:
-    """The rows with their corpora, from which any fold can be counted and scored."""
+    """The rows with their corpora, from which any fold can be counted and scored.
+
+    `descriptions` are a row for each class. They are in every count, and are never held out.
+    """
 
     def __init__(
         self,
@@ -32,7 +38,9 @@ class TrainingSet:
         threads: int,
         progress: Progress = no_progress,
         finds_near_copies: bool = True,
+        descriptions: Rows | None = None,
     ) -> None:
+        self.taught = rows if descriptions is None else with_descriptions(rows, descriptions)
         self.rows, self.labels, self.classes = rows, rows.labels, rows.classes
         self.groups = None if rows.groups is None else encode_groups(rows.groups)
         self.measures = rows_that_measure(rows.picked, len(rows))
@@ -44,12 +52,12 @@ class TrainingSet:
             views = [settings[i].view for i in members]
             longest = max(view.ngram_range[1] for view in views)
             corpus = Corpus(
-                rows.texts,
-                rows.labels,
+                self.taught.texts,
+                self.taught.labels,
                 len(rows.classes),
                 tokenizer,
                 longest,
-                weights=rows.weights,
+                weights=self.taught.weights,
                 threads=threads,
             )
             corpus.count_all(views)
@@ -59,7 +67,7 @@ class TrainingSet:
 
     @cached_property
     def fingerprints(self) -> Hashes:
-        return next(iter(self._corpora.values())).fingerprints
+        return next(iter(self._corpora.values())).fingerprints[: len(self.rows)]
 
     @cached_property
     def ties(self) -> Ties:
@@ -75,14 +83,19 @@ class TrainingSet:
     def against_rest(self) -> LabelledMatrix:
         """For rows with several labels, whose candidates all share one tokenizer."""
         (corpus,) = self._corpora.values()
-        return LabelledMatrix(self.rows, corpus.vocabulary, corpus.encoded)
+        return LabelledMatrix(self.taught, corpus.vocabulary, corpus.encoded)
 
     def count(self, rows: Ints, settings: Sequence[Settings]) -> Counts:
         """For settings that share their tokenizer and their undersample."""
         seed = settings[0].undersample_seed
         if seed is not None:
             rows = rows[undersample(self.labels[rows], self.fingerprints[rows], seed)]
-        return self.corpus(settings[0]).count(rows, [each.view for each in settings])
+        views = [each.view for each in settings]
+        return self.corpus(settings[0]).count(self.to_train_on(rows), views)
+
+    def to_train_on(self, rows: Ints) -> Ints:
+        """These rows' numbers in `taught`, and then the descriptions'."""
+        return np.append(rows, np.arange(len(self.rows), len(self.taught)))
 
     def sweep_folds(
         self,

@@ -22,6 +22,7 @@ CODES = (
     "class-mix-shift",
     "unknown-words",
     "sink-class",
+    "unmeasured-class",
     "rare-class",
     "doubtful-labels",
     "conflicting-labels",

@@ -36,7 +36,8 @@ _MOST_ERRORS = 0.1  # for each row of the class, or of the rest if they are fewe
 
 
 def imbalance(labels: list[Any], class_rows: Ints) -> Finding | None:
-    largest, smallest = int(class_rows.argmax()), int(class_rows.argmin())
+    largest = int(class_rows.argmax())
+    smallest = int(np.where(class_rows > 0, class_rows, np.inf).argmin())
     ratio = float(class_rows[largest] / max(1, class_rows[smallest]))
     if ratio < _IMBALANCED:
         return None
@@ -49,8 +50,20 @@ def imbalance(labels: list[Any], class_rows: Ints) -> Finding | None:
     )
 
 
+def unmeasured_class(labels: list[Any], class_rows: Ints) -> Finding | None:
+    if not (found := [labels[c] for c in np.flatnonzero(class_rows == 0)]):
+        return None
+    return Finding(
+        code="unmeasured-class",
+        message=f"No row has the label {listing(found)}. The model can predict such a class from "
+        "its name and description, but how well is unmeasured.",
+        advice="Label a few rows of each. If the rows spell it another way, use their spelling.",
+        evidence={"labels": found},
+    )
+
+
 def rare_class(labels: list[Any], class_rows: Ints) -> Finding | None:
-    rare = [labels[c] for c in np.argsort(class_rows, kind="stable") if class_rows[c] < _RARE]
+    rare = [labels[c] for c in np.argsort(class_rows, kind="stable") if 0 < class_rows[c] < _RARE]
     if not rare:
         return None
     return Finding(

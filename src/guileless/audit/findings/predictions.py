@@ -84,6 +84,8 @@ def class_mix_shift(data: Data, test: Test) -> Finding | None:
     labels = [each["label"] for each in test["per_class"]]
     trained = np.array([data["classes"].get(str(label), 0) for label in labels], float)
     tested = np.array([each["rows"] for each in test["per_class"]], float)
+    if not trained.any():
+        return None
     before, after = trained / trained.sum(), tested / tested.sum()
     distance = float(np.abs(after - before).sum() / 2)
     # Pearson's chi-square for two samples, against a bound that chance rarely passes.

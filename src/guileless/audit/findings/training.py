@@ -16,13 +16,16 @@ def training_findings(
     lone = of_data.one_group_class(compared.data, labels) if compared else None
     named = lone["evidence"]["labels"] if lone else []
     untested = of_data.untested_class(run.held, labels, run.class_rows, named)
+    is_described = run.model.naive_bayes.described is not None
     findings = [
         lone,
         untested,
+        of_data.unmeasured_class(labels, run.class_rows) if is_described else None,
         of_data.rare_class(labels, run.class_rows),
         of_data.giveaway_word(run.model.counts, labels),
         predictions.no_skill(estimate.forecast, held, has_untested=bool(lone or untested)),
-        predictions.unknown_words(held, None),
+        # The known words are those of labelled rows. A model with a pool reads many more.
+        None if run.unlabelled_rows else predictions.unknown_words(held, None),
     ]
     if run.head.is_exclusive:  # These assume that the classes compete for each row.
         findings += [

@@ -40,7 +40,7 @@ def _validate(given: FoldedRows, work: Work) -> Validated | None:
     A member for each column, weighed by the stack, scored better than one member on all of them
     side by side.
     """
-    (rows, folds, words, encoded, seed, _), (threads, _, progress) = given, work
+    (rows, folds, words, encoded, seed, *_), (threads, _, progress) = given, work
     problems = OneVsRest.of(rows)
     spaces = _spaces(rows, words, folds)
     scores = max(len(rows), sum(len(fold.test) for fold in folds)) * problems.classes

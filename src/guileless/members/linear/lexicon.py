@@ -121,7 +121,7 @@ class Lexicon:
         max_features: MaxFeatures | None,
     ) -> tuple["Lexicon", Ints, VectorisedRows]:
         """With these rows' features, as yet uncounted. Also gives former ids, -1 for the new."""
-        ours, rows = self.space.vocabulary, _as_matrix(encoded, len(theirs))
+        ours, rows = self.space.vocabulary, log_counts(encoded, len(theirs))
         theirs = theirs.up_to(ours.longest)
         united, our_ids, their_ids = (
             theirs,
@@ -181,7 +181,7 @@ class Lexicon:
 
         A feature that an update admitted never counted the rows before it, so counts are clipped.
         """
-        matrix = _as_matrix(encoded, len(self))
+        matrix = log_counts(encoded, len(self))
         less = self.counted(matrix.where(matrix.index >= 0).transposed(), indicators, -1, threads)
         document_frequency, yes = np.maximum(less.document_frequency, 0), less.yes_frequency
         if yes is not None:
@@ -200,7 +200,8 @@ class Lexicon:
         )
 
 
-def _as_matrix(encoded: Encoded, features: int) -> Sparse:
+def log_counts(encoded: Encoded, features: int) -> Sparse:
+    """[row, feature]: 1 + log(count). A feature that the vocabulary lacks has the column -1."""
     values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count).astype(np.float32)
     start = np.ascontiguousarray(encoded.start[:: encoded.longest])
     return Sparse(start, encoded.feature, values[encoded.occurrences], features)

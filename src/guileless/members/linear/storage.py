@@ -15,9 +15,14 @@ from guileless.arrays import Arrays
 from guileless.errors import require
 from guileless.features.characters import RULES_VERSION
 from guileless.features.spaces import FeatureSpace, ValueSpace, WordSpace
-from guileless.features.sparse import Sparse
 from guileless.features.tokenizer import Tokenizer
-from guileless.members.arrays import CheckedArrays, narrowed, vocabulary_to_arrays
+from guileless.members.arrays import (
+    LARGEST_SUM,
+    CheckedArrays,
+    narrowed,
+    table_to_arrays,
+    vocabulary_to_arrays,
+)
 from guileless.members.linear.algorithm import Coefficients, GramSums
 from guileless.members.linear.column import ALGORITHMS, ColumnMembers
 from guileless.members.linear.family import LinearFamily
@@ -26,7 +31,6 @@ from guileless.members.linear.odds import FieldOdds
 from guileless.members.linear.one_vs_rest import ClassCosts, OneVsRest
 
 _LARGEST_COUNT = 2**31 - 2
-_LARGEST_SUM = 1e15  # far from overflow in 32 bits, whatever it is multiplied by
 
 
 class StoredTokenizer(TypedDict):
@@ -79,7 +83,7 @@ def linear_from_arrays(description: Any, arrays: CheckedArrays, classes: int) ->
     problems, unit = _problems(stored["target_classes"], classes), stored["unit_weight"]
     tokenizer = Tokenizer(**stored["tokenizer"])
     yes, no = (arrays.real(f"{side}_cost", problems.targets) for side in ("yes", "no"))
-    require((np.append(yes, no) * unit <= _LARGEST_SUM).all(), "a cost is out of range")
+    require((np.append(yes, no) * unit <= LARGEST_SUM).all(), "a cost is out of range")
     columns = tuple(
         _column_members(arrays.within(f"{number}_"), tokenizer, problems, each)
         for number, each in enumerate(stored["panels"])
@@ -114,10 +118,7 @@ def _column_to_arrays(members: ColumnMembers) -> Arrays:
             whole |= {f"{number}_inherited_{name}": values for name, values in grams.items()}
             tables[f"{number}_inherited_sums"] = coef.inherited.sums
     for name, table in tables.items():
-        whole[f"{name}_sizes"] = table.sizes
-        if table.columns > 1:
-            whole[f"{name}_index"] = table.index
-        (whole if name == "yes_holders" else arrays)[f"{name}_value"] = table.values
+        (whole if name == "yes_holders" else arrays).update(table_to_arrays(table, name))
     return arrays | {name: narrowed(values) for name, values in whole.items()}
 
 
@@ -134,7 +135,7 @@ def _column_members(
     document_frequency = arrays.whole("holders", features, 1, rows)
     yes = None
     if any(ALGORITHMS[name].counts_labels for name in algorithms):
-        yes = _table(arrays, "yes_holders", features, problems.targets)
+        yes = arrays.table("yes_holders", features, problems.targets)
         is_possible = (yes.values > 0) & (
             yes.values <= np.repeat(document_frequency, yes.sizes).astype("f")
         )
@@ -144,7 +145,7 @@ def _column_members(
     for number, name in enumerate(algorithms):
         height, width = ALGORITHMS[name].shape(lexicon, problems)
         coefficients[name] = Coefficients(
-            _table(arrays, f"{number}_sums", height, width),
+            arrays.table(f"{number}_sums", height, width),
             _sums(arrays, f"{number}_bias", problems.targets).astype(float),
             _inherited(arrays.within(f"{number}_inherited_"), width),
         )
@@ -156,7 +157,7 @@ def _inherited(arrays: CheckedArrays, columns: int) -> GramSums | None:
         return None
     grams = arrays.vocabulary()
     require(grams.longest == 1, "its n-grams are too long")
-    return GramSums(grams, _table(arrays, "sums", len(grams), columns))
+    return GramSums(grams, arrays.table("sums", len(grams), columns))
 
 
 def _problems(target_classes: list[int], classes: int) -> OneVsRest:
@@ -178,20 +179,5 @@ def _space(
     return ValueSpace(str(column), edges, vocabulary)
 
 
-def _table(arrays: CheckedArrays, name: str, rows: int, columns: int) -> Sparse:
-    sizes = arrays.whole(f"{name}_sizes", rows, 0, columns)
-    cells = int(sizes.sum(dtype=np.int64))
-    require(cells <= _LARGEST_COUNT, "there are too many cells")
-    value = _sums(arrays, f"{name}_value", cells)
-    index = np.zeros(cells, np.int32)
-    if columns > 1:
-        index = arrays.whole(f"{name}_index", cells, 0, columns - 1)
-    table = Sparse.of_sizes(sizes, index, value, columns)
-    rises = np.append(np.diff(index, prepend=-1) > 0, True)
-    rises[table.start] = True
-    require(rises.all(), f"{name} is out of order")
-    return table
-
-
 def _sums(arrays: CheckedArrays, name: str, size: int) -> Any:
-    return arrays.checked(name, size, -_LARGEST_SUM, _LARGEST_SUM, "uf")
+    return arrays.checked(name, size, -LARGEST_SUM, LARGEST_SUM, "uf")

@@ -25,6 +25,8 @@ MEMBERS = {
     "character SVM": "weighs pieces of words",
     "NBSVM": "corrects the weights of Naive Bayes",
     "encoder": "knows from pretraining which texts mean the same",
+    "word prototypes": "compares the words with each class's name and rows, labelled or not",
+    "encoder prototypes": "compares the meaning with each class's name and rows, labelled or not",
 }
 ADDITIONS = {
     "winner": "the best candidate alone",

@@ -67,7 +67,8 @@ def scores_in_full(data: ReportData) -> Iterator[RenderableType]:
     if curve := data.get("learning_curve"):
         points = ", ".join(f"{point['score']:.3f} from {point['rows']:,}" for point in curve)
         rows.append(("Learning", f"Naive Bayes scores {points} rows. {wording.more_labels(data)}"))
-    rows += [(text("Note", "yellow"), note) for note in wording.changes(data)]
+    notes = [wording.no_forecast(data), wording.wide_forecast(data), *wording.changes(data)]
+    rows += [(text("Note", "yellow"), note) for note in notes if note]
     yield grid(rows, "lw")
 
 

@@ -44,7 +44,9 @@ def _scores(data: ReportData) -> Iterator[Entry]:
         if data["metric"] != "accuracy":
             line = f"{test['accuracy']:.1%} of them {wording.got_right(test)}."
             yield Entry("Test", line, Need.MUCH if "f1_micro" in test else Need.LITTLE)
-    if not forecast and not test and not data["changed_since_tuning"]:
+    if line := wording.no_forecast(data):
+        yield Entry("Forecast", f"None. {line}", style="yellow")
+    elif not forecast and not test and not data["changed_since_tuning"]:
         yield Entry("Forecast", "None: this model was trained without one.")
     yield from (Entry("Note", note, style="yellow") for note in wording.changes(data))
     yield from (Entry("Filter", line) for line in wording.filter_rates(data))
@@ -78,6 +80,8 @@ def _encoder(data: ReportData) -> Iterator[Entry]:
 
 def _data(data: ReportData) -> Iterator[Entry]:
     yield Entry("Data", f"{wording.training_rows(data)} {wording.more_labels(data)}", Need.MUCH)
+    if line := wording.wide_forecast(data):
+        yield Entry("Data", line, Need.MUCH)
 
 
 def _when_sure(data: ReportData) -> Iterator[Entry]:

@@ -107,7 +107,8 @@ class SigmoidHead:
     def count(
         self, data: TrainingSet, settings: Settings, views: Sequence[View]
     ) -> tuple[Counts, SeenRows]:
-        seen = SeenRows(data.fingerprints, data.rows.label_keys, data.rows.weights)
+        rows = data.taught
+        seen = SeenRows(data.corpus(settings).fingerprints, rows.label_keys, rows.weights)
         return data.against_rest.count(views), seen.latest()
 
     def scored_by(self, model: Model, rows: Rows, held: HeldOut, threads: int) -> HeldOut:

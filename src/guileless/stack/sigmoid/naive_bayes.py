@@ -40,7 +40,8 @@ def held_out_under(
     matrix = data.against_rest
 
     def of_fold(fold: Fold) -> tuple[list[Singles], Floats, Floats]:
-        counts, tables = matrix.count([each.view for each in tried], fold.train), []
+        train = data.to_train_on(fold.train)
+        counts, tables = matrix.count([each.view for each in tried], train), []
         for settings in tried:
             evidence, known_words = matrix.evidence(counts, settings, fold.test)
             evidence *= length_discount(known_words, LENGTH_POWER)[:, None]
@@ -72,7 +73,7 @@ def untuned_answers(data: TrainingSet, folds: Sequence[Fold], held: HeldOut) -> 
     """Plain Naive Bayes gives a label where it is likelier than not."""
     settings, given = held.winner.untuned(), []
     for fold, is_known in zip(folds, held.is_known, strict=True):
-        counts = data.against_rest.count([settings.view], fold.train)
+        counts = data.against_rest.count([settings.view], data.to_train_on(fold.train))
         evidence, _ = data.against_rest.evidence(counts, settings, fold.test)
         given.append((evidence + prior_log_odds(counts) > 0) & is_known)
     return np.concatenate(given)

@@ -4,7 +4,7 @@ The labels share the weights, so a rare one borrows them from the rest. Its offs
 what the other labels' offsets say of one with its share of the rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ import numpy as np
 from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.sampling import scramble
 from guileless.model.scores import sigmoid
-from guileless.stack.held_out import HeldOut
+from guileless.stack.head import least_standard_errors
+from guileless.stack.held_out import HeldOut, among
 
 # Gaussian priors, on weights in units of their table's spread and on offsets in nats.
 _WEIGHT_PRECISION = 1.0
@@ -35,17 +36,20 @@ class SigmoidFit(NamedTuple):
 class Sigmoids:
     """The members' held-out scores, ready to be fitted with any of the rows or members."""
 
-    def __init__(self, held: HeldOut, tables: Sequence[Singles], bars: Floats | float = 1) -> None:
-        """`tables` are the members' scores, each [row, label].
-
-        A member stays if its weight is as many standard errors above 0 as `bars` says.
+    def __init__(
+        self, held: HeldOut, tables: Sequence[Singles], others: Collection[str] = ()
+    ) -> None:
+        """`tables` are the members' scores, each [row, label]: one alone, or Naive Bayes' and then
+        those of the `others`.
         """
-        self._held, self._tables, self._bars = held, tables, bars
+        self._held, self._tables, self._bars = held, tables, least_standard_errors(others)
         prior = held.winner_bias[0]
         self._line = np.array([np.ones(len(prior)), prior - prior.mean()])
         self._centres = np.array([table.mean(0, dtype=float) for table in tables])
         spreads = np.sqrt([table.var(0, dtype=float).mean() for table in tables])
         self._units = np.divide(1, spreads, out=np.zeros(len(tables)), where=spreads > 1e-6)
+        self._means = held.prior_weights(others) * (self._units > 0) * bool(others)
+        self._precision = held.prior_precision if others else _WEIGHT_PRECISION
         pairs, self._importance = self._sample()
         self._row, self._label = np.divmod(pairs, len(prior))
         if held.weights is not None:
@@ -112,23 +116,23 @@ class Sigmoids:
         free = np.concatenate([used, np.ones(2 + labels, bool)])
         design = self._design * free[:shared, None]
         precision = np.repeat(
-            [_WEIGHT_PRECISION, _LINE_PRECISION, _OFFSET_PRECISION], [members, 2, labels]
+            [self._precision, _LINE_PRECISION, _OFFSET_PRECISION], [members, 2, labels]
         )
+        mean = np.pad(among(self._means, used), (0, 2 + labels))
 
         def evaluate(theta: Floats) -> tuple[float, Floats]:
             logits = np.einsum("m,mp->p", theta[:shared], design) + theta[shared:][label]
             p = sigmoid(logits)
             log_p = np.log(np.maximum(np.where(self._is_yes, p, 1 - p), 1e-300))
-            return float(precision @ theta**2 / 2 - (importance * log_p).sum()), p
+            return float(precision @ (theta - mean) ** 2 / 2 - (importance * log_p).sum()), p
 
         theta = (self._start if start is None else start.theta) * free
         loss, p = evaluate(theta)
         for _ in range(_MAX_STEPS):
             residual, bend = importance * (p - self._is_yes), importance * p * (1 - p)
             by_shared = np.einsum("mp,p->m", design, residual)
-            gradient = (
-                np.append(by_shared, np.bincount(label, residual, labels)) + precision * theta
-            )
+            gradient = np.append(by_shared, np.bincount(label, residual, labels))
+            gradient += precision * (theta - mean)
             # No offset bends with another, so they can be eliminated, however many there are.
             bent = design * bend
             own = np.bincount(label, bend, labels) + _OFFSET_PRECISION

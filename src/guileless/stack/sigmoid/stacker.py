@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guileless.arrays import Mask, Singles
+from guileless.arrays import Floats, Mask, Singles
 from guileless.members.family import NAIVE_BAYES
 from guileless.members.naive_bayes import WeightedCandidate
 from guileless.members.settings import Settings
@@ -14,7 +14,7 @@ from guileless.schema import Addition, MemberScore
 from guileless.stack.head import (
     Stacking,
     Step,
-    least_standard_errors,
+    is_clearly_worse,
     stack_without,
     weights_by_name,
 )
@@ -53,15 +53,16 @@ class SigmoidStacker:
         return self._given(sigmoids, sigmoids.earning())
 
     def stack(self, others: Mapping[str, Singles]) -> Stacking:
-        """Naive Bayes with these members, if they lower its log loss."""
+        """Naive Bayes with these members, unless they clearly raise its log loss."""
         tables = {NAIVE_BAYES: self._naive_bayes, **others}
         alone = shipped = self._fitted([], Sigmoids(self._held, [self._naive_bayes]))
         trials, members = [self._trial("calibration", alone, True)], []
         if others:
-            sigmoids = Sigmoids(self._held, list(tables.values()), least_standard_errors(others))
+            sigmoids = Sigmoids(self._held, list(tables.values()), others)
             stacked = self._fitted(list(others), sigmoids)
             trials.append(self._trial("stack", stacked, bool(stacked.stack.others)))
-            trials[-1]["kept"] &= trials[-1]["log_loss"] < trials[0]["log_loss"]
+            gain = self._losses(alone) - self._losses(stacked)
+            trials[-1]["kept"] &= not is_clearly_worse(gain, self._held.units[self._held.is_fair])
             shipped = stacked if trials[-1]["kept"] else alone
             shares = stacked.fit.shares if shipped is stacked else np.eye(len(tables))[0]
 
@@ -103,12 +104,13 @@ class SigmoidStacker:
         return fit_thresholds(self._held, sigmoids.logits(fit), self._metric).given
 
     def _trial(self, step: Step, fitted: _Fitted, kept: bool) -> Addition:
-        """The log loss is a row's, summed over the labels."""
+        log_loss = float(self._losses(fitted).mean())
+        return Addition(step=step, score=fitted.score, log_loss=log_loss, kept=kept)
+
+    def _losses(self, fitted: _Fitted) -> Floats:
+        """Each fair row's log loss, summed over the labels, times its weight."""
         held, logits = self._held, fitted.logits
         losses = np.logaddexp(0, np.where(held.truth, -logits, logits))
-        of_rows = held.where_asked(losses.clip(max=-LEAST_LOG_PROBABILITY)).sum(1, float)[
-            held.is_fair
-        ]
-        weights = None if held.weights is None else held.weights[held.is_fair]
-        log_loss = float(np.average(of_rows, weights=weights))
-        return Addition(step=step, score=fitted.score, log_loss=log_loss, kept=kept)
+        of_rows = held.where_asked(losses.clip(max=-LEAST_LOG_PROBABILITY)).sum(1, float)
+        weights = (np.ones(len(of_rows)) if held.weights is None else held.weights)[held.is_fair]
+        return of_rows[held.is_fair] * weights / weights.mean()

@@ -17,6 +17,10 @@ _TRIED = np.arange(-160, 61) * _STEP
 # Each logit is blurred by this much, so that the F1 curve has a hill where it had a few spikes.
 _BLUR = 0.4
 _ROWS_TO_TRUST = 100  # a label with so many goes halfway to its own best
+# F1 is best where a label is given from a probability of half that F1 (Lipton et al., 2014). This
+# suits an F1 of 0.5, and counts for as much as so many labels do.
+USUAL_THRESHOLD = float(np.log(0.25 / 0.75))
+_LABELS_TO_TRUST = 30
 _PASSES = (
     1 + np.tanh((np.append(_TRIED, _TRIED[-1] + _STEP)[:, None] - _STEP / 2 - _TRIED) / _BLUR)
 ) / 2
@@ -57,5 +61,6 @@ def _best(histograms: Floats, metric: Metric) -> Floats:
     wrong, hits = (histograms @ _PASSES).transpose(0, 2, 1)  # [threshold, label]
     tallies = Tallies(hits, hits + wrong, rows)
     common = _TRIED[metric.of(tallies, Tallies(rows, rows, rows)).argmax()]
+    common += (USUAL_THRESHOLD - common) * _LABELS_TO_TRUST / (rows.sum() + _LABELS_TO_TRUST)
     own = _TRIED[tallies.f1.argmax(0)]
     return common + (own - common) * rows / (rows + _ROWS_TO_TRUST)

@@ -65,7 +65,8 @@ class SoftmaxHead:
         if rows >= 20 and classes > 0.9 * rows:
             raise InputError(
                 f"There are {classes:,} different labels in {rows:,} rows. "
-                "Are the texts and the labels swapped?"
+                "Are the texts and the labels swapped? If not, name the classes with descriptions "
+                "or --classes."
             )
 
     def candidates(self, plan: Plan) -> list[Candidate]:
@@ -126,10 +127,12 @@ class SoftmaxHead:
         self, stacking: Stacking, metric: Metric, class_rows: Ints
     ) -> tuple[float, float]:
         tallies = stacking.held.scorer(metric).tallies(stacking.choice)
-        untested = tallies.actual == 0
+        untested = is_absent = tallies.actual == 0
+        if (is_typical := stacking.held.is_typical) is not None:
+            untested = np.bincount(stacking.held.truth[is_typical], minlength=len(untested)) == 0
         if metric.name in ("f1_macro", "balanced_accuracy"):
             # One that was predicted is in the macro-F1 already, as a 0.
-            averaged = tallies.occurring if metric.name == "f1_macro" else ~untested
+            averaged = ~untested | (tallies.occurring & is_absent & (metric.name == "f1_macro"))
             return float(averaged.mean()), float(untested.mean())
         if metric.name == "neg_log_loss":
             return 1, 0

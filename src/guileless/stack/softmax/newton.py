@@ -12,11 +12,9 @@ import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Mask, Singles
+from guileless.stack.held_out import among
 
-# Gaussian priors, on weights in units of their table's spread and on offsets in nats. They matter
-# only when rows are few or perfectly separated.
-_WEIGHT_PRECISION = 4.0
-_OFFSET_PRECISION = 2.0
+_OFFSET_PRECISION = 2.0  # of their Gaussian prior, in nats
 _MAX_STEPS = 40
 _NEAR = 2e-3
 _SCORES_TO_START_ON = 100_000  # rows x classes
@@ -28,6 +26,9 @@ class Evidence(NamedTuple):
     scores: Singles  # [row, class]
     scale: Floats  # of each row, `unit` included
     unit: float  # 1 / the spread, or 0 if there is none
+    # Its weight's Gaussian prior, which matters only when rows are few or perfectly separated.
+    mean: float = 0
+    precision: float = 4
 
     @classmethod
     def of(cls, scores: Singles, discount: Floats | float = 1) -> "Evidence":
@@ -92,9 +93,11 @@ class Softmax:
                 tables, rows[:: len(rows) * classes // _SCORES_TO_START_ON], None, used
             )
         sizes = [count, classes * self.with_offsets]
-        precision = np.repeat([_WEIGHT_PRECISION, _OFFSET_PRECISION], sizes)
+        precision = np.repeat([0, _OFFSET_PRECISION], sizes)
+        precision[:count] = [each.precision for each in tables]
         free = np.ones(len(precision), bool)
         free[:count] = True if used is None else used
+        mean = np.pad(among(np.array([each.mean for each in tables]), free[:count]), (0, sizes[1]))
         # A class that none of these rows has would only be pushed down, on no evidence.
         is_validated = np.bincount(self.truth[rows], minlength=classes) > 0
         base = np.where(is_validated, self.base, -np.inf)
@@ -118,8 +121,8 @@ class Softmax:
             sums = shared.total(rows, state, sums_of) if shared else sums_of(rows)
             gradient, curvature = np.split(sums[1:], [len(theta)])
             curvature = curvature.reshape(len(theta), -1) + np.diag(precision)
-            loss = sums[0] + precision @ theta**2 / 2
-            return loss, (gradient + precision * theta)[free], curvature[free][:, free]
+            loss = sums[0] + precision @ (theta - mean) ** 2 / 2
+            return loss, (gradient + precision * (theta - mean))[free], curvature[free][:, free]
 
         theta = np.repeat([1 / count, 0], sizes)
         if start is not None:

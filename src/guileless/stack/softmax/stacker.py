@@ -116,6 +116,10 @@ class Stacker:
                 naive_bayes.log_p, prior, out=np.zeros(prior.shape), where=prior > -np.inf
             )
         tables = list(map(Evidence.of, [evidence.astype(np.float32), *others.values()]))
+        tables = [
+            table._replace(mean=mean * (table.unit > 0), precision=held.prior_precision)
+            for table, mean in zip(tables, held.prior_weights(others), strict=True)
+        ]
         bars = least_standard_errors(others)
         fit = self._fit_earning(tables, bars, self._rows, None)
         own, *weights = (fit.weights * [table.unit for table in tables]).tolist()

@@ -12,7 +12,7 @@ from guileless.members.naive_bayes import WeightedCandidate
 from guileless.model.scores import log_softmax
 from guileless.model.stack import Stack
 from guileless.schema import Addition, MemberScore
-from guileless.stack.head import Stacking, Step
+from guileless.stack.head import Stacking, Step, is_clearly_worse
 from guileless.stack.held_out import HeldOut
 from guileless.stack.softmax.decision import Rule, choose, fit_rule
 from guileless.stack.softmax.stacker import Contribution, Stacked, Stacker
@@ -20,7 +20,7 @@ from guileless.tuning.bootstrap import standard_error_of_mean
 from guileless.tuning.plan import Objective
 
 # A blend has weights enough to fit noise, so its gain must stand clear of that.
-_STANDARD_ERRORS_TO_CLEAR = {"calibration": 0, "blend": 2, "stack": 0}
+_STANDARD_ERRORS_TO_CLEAR = {"calibration": 0, "blend": 2}
 
 
 def fit_in_stages(
@@ -35,7 +35,8 @@ def fit_in_stages(
         alone = trials.better("calibration", alone, stacker.calibrate())
         if held.blend:
             alone = trials.better("blend", alone, stacker.blend())
-    else:
+    elif not (objective.calibrate and held.prior_shares):
+        # With no rows to weigh them by, only members that know something beforehand are worth it.
         others = {}
     rule = trials.rule(alone)
     whole = _stacked(trials.copy(), stacker, alone, rule, others)
@@ -62,7 +63,7 @@ def _stacked(
     contributions: list[Contribution] = []
     if others:
         stacked, contributions = stacker.stack(alone, others)
-        shipped = trials.better("stack", alone, stacked, is_possible=bool(stacked.stack.others))
+        shipped = trials.better("stack", alone, stacked)
     if shipped is not alone:
         rule = trials.rule(shipped)
     answers = trials.scorer.answers(shipped.log_p, rule.choice)
@@ -125,12 +126,14 @@ class _Trials:
         self.note("winner", log_p, choice, True)
         return Stacked((WeightedCandidate(held.winner),), Stack(held.winner), log_p)
 
-    def better(
-        self, step: Step, best: Stacked, tried: Stacked, is_possible: bool = True
-    ) -> Stacked:
+    def better(self, step: Step, best: Stacked, tried: Stacked) -> Stacked:
         gain = self._losses(best.log_p) - self._losses(tried.log_p)
-        noise = standard_error_of_mean(gain, self.held.units[self._informative])
-        kept = is_possible and bool(gain.mean() > _STANDARD_ERRORS_TO_CLEAR[step] * noise)
+        units = self.held.units[self._informative]
+        if step == "stack":
+            kept = bool(tried.stack.others) and not is_clearly_worse(gain, units)
+        else:
+            noise = standard_error_of_mean(gain, units)
+            kept = bool(gain.mean() > _STANDARD_ERRORS_TO_CLEAR[step] * noise)
         self.note(step, tried.log_p, choose(tried.log_p, None), kept)
         return tried if kept else best
 
