@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import time
+import warnings
 from functools import cache
 
 import numpy as np
@@ -19,6 +20,8 @@ from guileless.errors import InputError
 from guileless.features.embedding.embedder import open_embedder
 from guileless.features.hints import name_as_words
 from guileless.features.texts import Texts
+
+warnings.filterwarnings("ignore", "The number of unique classes")  # scikit-learn's, at few labels
 
 NAMED = ("banking77", "hwu64", "ag_news", "tweet_emotion")
 SIX = (*NAMED, "trec", "nyt_headlines")  # The last two have codes for names.

@@ -16,6 +16,15 @@ MAX_WORKBOOK_BYTES = 2_000_000_000  # once unpacked
 MAX_SKIPPED_RANGE = 100_000  # the rows in one range of --skip-rows
 MAX_CROSSINGS = 20_000_000  # changes of prediction that Spark's exact search sends to the driver
 
+# The labelling page holds its file in memory.
+MAX_ROWS_TO_LABEL = 1_000_000
+MAX_CHARACTERS_TO_LABEL = 500_000_000
+MAX_CLASSES_TO_LABEL = 500
+MAX_CLASS_NAME = 200
+MAX_CLASS_DESCRIPTION = 10_000
+MAX_LABELLING_BYTES = 1_000_000  # of a request
+MAX_SHOWN_CHARACTERS = 200_000  # of a text. The rest is still learned.
+
 LEAST_LABELS_TO_MEASURE = 10  # A model of descriptions and fewer labels has no forecast.
 
 # The server refuses a request past these.

@@ -1,4 +1,4 @@
-"""Tell models and rows files from other files, so that no other output replaces them."""
+"""Tell models, rows files and label logs from other files, so that no other output replaces them."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import re
 from guileless.errors import InputError
 
 ROWS_SUFFIX = ".rows.parquet"
+LOG_SUFFIX, REPORT_SUFFIX = ".labels.sqlite", ".report.html"  # of those that `label` writes
 MODEL_STAMP = re.compile(rb'"guileless":"format (\d{1,9}), sha256 ([0-9a-f]{64})"')
 STAMP_WITHIN = 1 << 16
 FROZEN_SIGNATURE = b"guileless frozen"
@@ -38,6 +39,8 @@ def refuse_replacing_model(path: str | os.PathLike[str]) -> None:
 
 def refuse_replacing_rows(path: str | os.PathLike[str]) -> None:
     for name in (os.fspath(path), os.path.realpath(path)):
+        if name.endswith(LOG_SUFFIX) and os.path.exists(name):
+            raise InputError(f"Won't write over {path}, which is a label log. Choose another name.")
         if name.endswith(ROWS_SUFFIX) and is_model(model := name.removesuffix(ROWS_SUFFIX)):
             raise InputError(
                 f"Won't write {path}: the model {model} keeps its rows under that name. "

@@ -425,6 +425,37 @@ def serve(
 
 
 @app.command()
+@reads_data
+def label(
+    reading: ReadOptions,
+    data: Annotated[str, Argument(metavar="DATA", help="The texts to label. It is never changed.")],
+    output: Annotated[
+        Path,
+        Option("-o", "--output", metavar="MODEL", help="The model to make. Labels go beside it."),
+    ],
+    classes: Classes = None,
+    several: Annotated[bool, Option("--several", help="Allow several labels a row.")] = False,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME|FOLDER", help="Add a pretrained sentence encoder.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(metavar="N", min=0, max=65535, help="By default, any free one.")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the link.")] = False,
+    export: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the table with a label or a prediction on every row."),
+    ] = None,
+    no_escape: NoEscape = False,
+) -> None:
+    """Label texts in your browser, while a model learns and is measured."""
+    from guileless.cli.label import LabelFlags, run_label
+
+    flags = LabelFlags(classes, several, encoder, port, no_browser, export, not no_escape)
+    run_label(data, output, reading, flags)
+
+
+@app.command()
 def demo(
     output: SaveModel = None,
     report: ReportFile = None,

@@ -1,8 +1,8 @@
 """Data files as the rows that a model takes, and some of those rows again as the file has them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -147,19 +147,6 @@ def own_rows_at(dataset: Dataset | SeveralFiles, rows: Ints) -> tuple[OwnRows, I
     order = np.searchsorted(np.sort(rows), rows)
     own = {name: _taken(_joined([part[name] for part in columns]), order) for name in columns[0]}
     return OwnRows(own, Inputs.joined(inputs).take(order)), np.concatenate(numbers)[order]
-
-
-def unused_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:
-    """Spreadsheets and this package match names whatever their case."""
-    used = {name.strip().casefold() for name in taken}
-    names = []
-    for name in wanted:
-        options = (name if n == 1 else f"{name}_{n}" for n in count(1))
-        names.append(next(option for option in options if option.casefold() not in used))
-        used.add(names[-1].casefold())
-    if renamed := [new for new, name in zip(names, wanted, strict=True) if new != name]:
-        notify(f"The input has columns of the same name, so the new ones are {', '.join(renamed)}.")
-    return names
 
 
 def _taken(cells: Any, rows: Ints) -> Any:

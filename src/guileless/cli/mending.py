@@ -7,8 +7,9 @@ import numpy as np
 from guileless.audit.doubts import checkable_rows, find_doubts, given_labels
 from guileless.audit.run import TrainingRun
 from guileless.cli.console import notify
-from guileless.cli.inputs import THREADS, own_rows_at, unused_names
+from guileless.cli.inputs import THREADS, own_rows_at
 from guileless.data import Dataset, SeveralFiles, open_writer
+from guileless.data.output import unused_names
 from guileless.data.text_writers import unescaped
 from guileless.features.inputs import Inputs
 from guileless.model.model import Model
@@ -31,7 +32,8 @@ def write_doubts(
         "doubt": doubts.doubt,
     }
     with open_writer(path, escape_formulas=escape, notify=notify) as writer:
-        writer.write(own | dict(zip(unused_names(added, own), added.values(), strict=True)))
+        names = unused_names(added, own, notify)
+        writer.write(own | dict(zip(names, added.values(), strict=True)))
     unjudged = run.all_rows - len(given.rows)
     notify(
         f"Wrote {counted(len(doubts.rows))} to {path}, worst first; those further down are more "

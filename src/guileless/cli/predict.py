@@ -15,11 +15,10 @@ from guileless.cli.inputs import (
     load_either,
     open_for,
     own_rows_at,
-    unused_names,
 )
 from guileless.data import Dataset, ReadOptions, open_writer, refuse_overwriting
 from guileless.data.columns import PICKED
-from guileless.data.output import check_output, check_room
+from guileless.data.output import check_output, check_room, unused_names
 from guileless.model.facts import UNMEASURED
 from guileless.phrases import counted
 from guileless.predict.answers import Asked
@@ -67,7 +66,7 @@ def run_predict(
             added = asked.columns(predictor.classes, routed)
             if picker:
                 added[PICKED] = np.ones(len(inputs), bool)
-            names = names or unused_names(added, own)
+            names = names or unused_names(added, own, notify)
             writer.write(own | dict(zip(names, added.values(), strict=True)))
             if model is not None:
                 seen += int(model.has_learned(inputs.texts, THREADS).sum())

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from guileless.cli.console import notify
-from guileless.cli.inputs import unused_names
 from guileless.data import ReadOptions
+from guileless.data.output import unused_names
 from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
 from guileless.model.facts import UNMEASURED
@@ -30,7 +30,8 @@ from guileless.predict.queries import (
 
 _BLOCK = 1 << 16
 _encode = json.JSONEncoder(allow_nan=False).encode
-_names_beside = lru_cache(maxsize=16)(unused_names)  # so that its notice isn't repeated
+# It is cached so that its notice isn't repeated.
+_names_beside = lru_cache(maxsize=16)(partial(unused_names, notify=notify))
 
 
 class _Line(NamedTuple):

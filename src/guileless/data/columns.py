@@ -38,6 +38,10 @@ def is_usual_name(name: str) -> bool:
     return canonical(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
 
 
+def is_label_name(name: str) -> bool:
+    return _is_called(name, _LABEL_NAMES)
+
+
 def is_picked_name(name: str) -> bool:
     """A name that was taken got a suffix, as in `picked_2`."""
     return re.fullmatch(rf"{PICKED}(_[0-9]+)?", canonical(name)) is not None

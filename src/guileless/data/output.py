@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Protocol
 
@@ -96,6 +96,19 @@ def refuse_overwriting(output: AnyPath | None, inputs: Iterable[AnyPath | None])
             raise InputError(
                 f"Won't write {output} inside the input folder {given}. Choose another place."
             )
+
+
+def unused_names(wanted: Collection[str], taken: Collection[str], notify: Notify) -> list[str]:
+    """Spreadsheets and this package match names whatever their case."""
+    used = {name.strip().casefold() for name in taken}
+    names = []
+    for name in wanted:
+        options = (name if n == 1 else f"{name}_{n}" for n in count(1))
+        names.append(next(option for option in options if option.casefold() not in used))
+        used.add(names[-1].casefold())
+    if renamed := [new for new, name in zip(names, wanted, strict=True) if new != name]:
+        notify(f"The input has columns of the same name, so the new ones are {', '.join(renamed)}.")
+    return names
 
 
 def output_format(path: Path, json_lines: bool) -> str:

@@ -39,7 +39,7 @@ def in_columns(rows: RowStore, record: ColumnRecord | None) -> RowStore:
         return rows
 
     def conformed(inputs: Inputs) -> Inputs:
-        own = replace(_with_columns(inputs, texts), fields={n: inputs.fields[n] for n in fields})
+        own = replace(with_columns(inputs, texts), fields={n: inputs.fields[n] for n in fields})
         # The joined text must follow the model's order of the columns.
         return own.mapped(str) if texts and rows.columns not in ((), texts) else own
 
@@ -59,13 +59,11 @@ def with_hints(
     if len(rows.classes):
         classes, place, _ = unite_classes(rows.classes, named)
     # Files may differ in whether they have the text columns apart.
-    pool = draw_pool(
-        (_with_columns(each, rows.columns) for each in unlabelled), rows.fingerprints()
-    )
+    pool = draw_pool((with_columns(each, rows.columns) for each in unlabelled), rows.fingerprints())
     return replace(rows.recoded(classes, place), hints=Hints(descriptions, pool))
 
 
-def _with_columns(inputs: Inputs, names: Sequence[str]) -> Inputs:
+def with_columns(inputs: Inputs, names: Sequence[str]) -> Inputs:
     """With these text columns apart. If it lacks one, its joined text goes in the last."""
     if set(names) <= set(inputs.columns):
         return replace(inputs, columns={name: inputs.columns[name] for name in names})

@@ -8,7 +8,7 @@ from math import sqrt
 
 from guileless.model.record import Record
 
-_SHARE_OF_ROWS = 0.1
+SHARE_OF_ROWS = 0.1
 _SHARE_OF_A_CLASS = 0.5
 _FEW_ROWS = 2  # by which a class of any size may grow or shrink
 _STANDARD_ERRORS = 0.25
@@ -31,7 +31,7 @@ def forecast_applies(record: Record, class_rows: Mapping[str, int]) -> bool:
         is_resized = abs(now - before) > max(_FEW_ROWS, _SHARE_OF_A_CLASS * before)
         if is_resized or (before == 0) != (now == 0):
             return False
-    return record.changed_rows == 1 or record.changed_rows < _SHARE_OF_ROWS * trained["rows"]
+    return record.changed_rows == 1 or record.changed_rows < SHARE_OF_ROWS * trained["rows"]
 
 
 def promise_applies(record: Record, class_rows: Mapping[str, int]) -> bool:

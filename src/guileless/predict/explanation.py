@@ -15,7 +15,7 @@ from guileless.model.scores import best_class, log_softmax, sigmoid
 from guileless.phrases import printable
 from guileless.predict.tables import PackedFormula
 
-_ENCODER_WORD = "(the encoder)"
+ENCODER_WORD = "(the encoder)"
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Explanation:
         """(push, what, note), for people. All but the last add up to the last, the margin."""
         # An unknown pair of known words is no news, so only unknown words are listed.
         words = [word for word in self.words if word.known or word.push or " " not in word.word]
-        words.sort(key=lambda word: word.word != _ENCODER_WORD)  # it always gets a line
+        words.sort(key=lambda word: word.word != ENCODER_WORD)  # it always gets a line
         lines = [
             (
                 word.push,
@@ -126,7 +126,7 @@ def explain(
     apart = dict(row.columns)
     if row.fields and not apart:
         apart = {text_column: row.texts}
-    pushes = [] if addend is None else [WordPush(_ENCODER_WORD, 1, lead(addend[0]), True, False)]
+    pushes = [] if addend is None else [WordPush(ENCODER_WORD, 1, lead(addend[0]), True, False)]
     shown: dict[str | None, list[str]] = {}
     for t, table in enumerate(formula.tables):
         split = table.tokenizer.split

@@ -1,24 +1,22 @@
 """The routes."""
 
-import hmac
 import time
 import traceback
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import APIRouter, FastAPI, Request, Response
 from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
 
-from guileless import __version__
 from guileless.errors import InputError
 from guileless.limits import MAX_BODY_BYTES, MAX_EXPLAIN_BYTES
 from guileless.predict.queries import columns_read
 from guileless.server import bodies
 from guileless.server.answering import Answerer
 from guileless.server.bodies import to_json
+from guileless.server.frame import bare_app, token_check
 from guileless.server.metrics import Meters
 from guileless.server.own_site import OwnSiteOnly
 from guileless.server.page import page_response
@@ -29,23 +27,14 @@ _JSON = "application/json"
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "A refusal", "model": bodies.ErrorResponse}
 }
-# FastAPI exports traces and request bodies wherever the environment points it.
-_NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 
 def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
     """With a token, only what tells nothing of the model is open: /, /health and OpenAPI."""
-    app = FastAPI(
-        title="guileless",
-        version=__version__,
-        docs_url=None,  # FastAPI's two pages of docs would load from a CDN.
-        redoc_url=None,
-        redirect_slashes=False,
-        telemetry=_NO_TELEMETRY,
-    )
-    guarded = APIRouter(dependencies=[_token_check(token)] if token else [], responses=_REFUSALS)
+    app = bare_app()
+    guarded = APIRouter(dependencies=[token_check(token)] if token else [], responses=_REFUSALS)
     meters = Meters(model)
-    answerer, page = Answerer(model, meters), page_response()
+    answerer, page = Answerer(model, meters), page_response("guileless.server.page")
 
     async def answered(
         request: Request, answer: Callable[[bytes], Awaitable[bytes]], limit: int
@@ -122,7 +111,9 @@ def create_app(model: WatchedModel, token: str, notify: Notify) -> FastAPI:
 
     app.include_router(guarded)
     if not token:
-        app.add_middleware(OwnSiteOnly)
+        app.add_middleware(
+            OwnSiteOnly, advice="To allow others, start the server with GUILELESS_TOKEN."
+        )
     return app
 
 
@@ -130,15 +121,3 @@ def _takes(body: type) -> dict[str, Any]:
     """For OpenAPI. FastAPI's own parsing has no limit on size, and would hold up the event loop."""
     schema = msgspec.json.schema(body)["$defs"][body.__name__]
     return {"requestBody": {"required": True, "content": {_JSON: {"schema": schema}}}}
-
-
-def _token_check(token: str) -> Any:
-    expected, bearer = token.encode(errors="surrogateescape"), HTTPBearer(auto_error=False)
-
-    async def check(given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
-        sent = given.credentials.strip(" ").encode("latin-1") if given else b""
-        if not hmac.compare_digest(sent, expected):
-            message = "Send the server's token in a header: Authorization: Bearer TOKEN"
-            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-
-    return Depends(check)

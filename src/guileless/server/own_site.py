@@ -18,6 +18,7 @@ class OwnSiteOnly:
     """Middleware that refuses such requests with 403."""
 
     app: ASGIApp
+    advice: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, (address, _) = Headers(scope=scope), scope["server"]
@@ -28,8 +29,7 @@ class OwnSiteOnly:
             cause = "Requests from another site's pages are refused."
         else:
             return await self.app(scope, receive, send)
-        error = f"{cause} To allow others, start the server with GUILELESS_TOKEN."
-        await JSONResponse({"error": error}, 403)(scope, receive, send)
+        await JSONResponse({"error": f"{cause} {self.advice}"}, 403)(scope, receive, send)
 
 
 def _names_this_machine(host: str) -> bool:

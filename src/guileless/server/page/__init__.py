@@ -1,4 +1,4 @@
-"""The page on which a person tries the model. It is one file, and may load nothing else."""
+"""The page on which a person tries the model. A page is served as one file, and loads no other."""
 
 import hashlib
 from base64 import b64encode
@@ -7,10 +7,12 @@ from importlib.resources import files
 from starlette.responses import HTMLResponse
 
 
-def page_response() -> HTMLResponse:
+def page_response(package: str) -> HTMLResponse:
+    """The package's HTML file, with its styles and scripts inlined in the order of their names."""
+    parts = sorted(files(package).iterdir(), key=lambda part: part.name)
     html, style, script = (
-        files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
+        "\n".join(part.read_text("utf-8") for part in parts if part.name.endswith(kind))
+        for kind in (".html", ".css", ".js")
     )
     html = html.replace("<style>", f"<style>{style}").replace("<script>", f"<script>{script}")
     policy = (
