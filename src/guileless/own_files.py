@@ -1,4 +1,4 @@
-"""Tell models, rows files and label logs from other files, so that no other output replaces them."""
+"""Tell models, rows files and label logs from other files, so that no output replaces them."""
 
 import os
 import re

@@ -104,8 +104,8 @@ def start_session(
     check_room(flags.export, [len(sheet.item_of_row)])
     if first and list(sheet.columns["text"]) != first["text"] and reading.text:
         raise InputError(
-            f"The labels in {log.path} are for the text in {quote_all(first['text'])}. Give that as "
-            "--text, or start afresh with another -o."
+            f"The labels in {log.path} are for the text in {quote_all(first['text'])}. Give that "
+            "as --text, or start afresh with another -o."
         )
 
     logged = {each.id: each.text or "" for each in log.events if each.kind == "label" and each.id}
@@ -218,7 +218,7 @@ def _read_all(dataset: Dataset) -> list[Rows]:
 
 
 def _label_column(columns: Mapping[str, list[Any]], known: Sequence[str]) -> tuple[str, ...]:
-    """The one that is called `label`, or that holds the classes. Any other may be about anything."""
+    """The one that is called `label`, or that holds the classes. Others may hold anything."""
     keys = set(map(plain_key, known))
 
     def holds_classes(cells: list[Any]) -> bool:

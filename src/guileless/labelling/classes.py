@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 from guileless.data.labels import plain_key
 from guileless.errors import InputError
@@ -24,7 +25,7 @@ def from_start(ledger: Ledger, named: Mapping[str, str], has_labels: bool) -> li
     events, fresh = [], ledger.next_number
     for name, given in named.items():
         number, was_given = ledger.origins.get(plain_key(name), (ledger.number_of(name), None))
-        detail = {"origin": name, "given": given}
+        detail: dict[str, Any] = {"origin": name, "given": given}
         if number is None:
             _require_room(len(ledger.classes) + fresh - ledger.next_number)
             detail |= {"class": fresh, "name": _name(name), "is_late": has_labels}

@@ -1,4 +1,4 @@
-"""What the check rows say: the model's score, each class's count, and what more labels would buy."""
+"""What the check rows say: the score, each class's count, and what more labels would buy."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -184,10 +184,12 @@ def _counts(
         scores[labelled.measures] = held
         # A text's copies gave it as many chances to be drawn, so once drawn it stands for one row.
         known = is_fair[:, None] & truth
+        is_drawn = np.arange(is_fair.sum() + len(truth) + len(p)) < is_fair.sum()
         rows = Sampled(
             np.concatenate([scores[is_fair], np.where(known, truth, scores), p]),
             np.pad(truth[is_fair], ((0, len(truth) + len(p)), (0, 0))),
-            *[np.arange(is_fair.sum() + len(truth) + len(p)) < is_fair.sum()] * 2,
+            is_drawn,
+            is_drawn,
             np.concatenate([np.ones(is_fair.sum()), of_labelled - is_fair, weights]),
             not labelled.is_multilabel,
         )

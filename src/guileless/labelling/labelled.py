@@ -71,7 +71,7 @@ class Labelled:
 
     @lazy
     def is_asked(self) -> Mask:
-        """[labelled item, class]. With several a row, an early label can't say no to a late class."""
+        """[labelled item, class]. With several a row, early labels can't deny a late class."""
         actions = np.array([entry.action for entry in self.entries.values()], int)
         since = np.array([self.known[number].since for number in self.numbers], int)
         return self.truth | (actions[:, None] >= since) | (not self.is_multilabel)

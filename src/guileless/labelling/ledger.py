@@ -1,4 +1,4 @@
-"""`Ledger`: the classes and the labels as they stand, from replaying the log over the file's own."""
+"""`Ledger`: the classes and labels as they stand, from replaying the log over the file's own."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_lowercase
@@ -44,7 +44,7 @@ class Ledger:
         self.skipped: dict[int, int] = {}  # with the action that did it
         self.checked: set[int] = set()  # drawn at random, and shown with no suggestion
         self.picked: dict[int, str] = {}  # chosen by the model, with how
-        # By the name that the file or a flag has for a class: its number, and its description there.
+        # By a class's name in the file or a flag: its number, and its description there.
         self.origins: dict[str, tuple[int, str]] = {}
         self.undone = {event.detail["action"] for event in events if event.kind == "undo"}
         self._moved: dict[int, int | None] = {}  # joined to another class, or removed
@@ -116,15 +116,16 @@ class Ledger:
         found: set[int] = set()
         for number in given:
             now: int | None = number
-            while now in self._moved:
+            while now is not None and now in self._moved:
                 now = self._moved[now]
-            found |= {now} & self.classes.keys()
+            if now in self.classes:
+                found.add(now)
         return tuple(sorted(found)) if found or self.is_multilabel else None
 
     def _of_file(self) -> Iterator[tuple[int, Entry]]:
         """Where copies of a text have different labels in the file, the last one's teaches."""
         for row, names in self._sheet.row_labels.items():
             item = int(self._sheet.item_of_row[row])
-            if item >= 0 and item not in self._is_cleared:
-                if (classes := self.of_file(names)) is not None:
-                    yield item, Entry(classes, "file", 0)
+            classes = self.of_file(names)
+            if item >= 0 and item not in self._is_cleared and classes is not None:
+                yield item, Entry(classes, "file", 0)

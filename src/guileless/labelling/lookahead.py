@@ -25,7 +25,7 @@ _POOL_ROWS = 4000
 _READY = 24  # texts of each kind, to last until the next model is there
 _SUGGESTIONS, _WORDS = 3, 5
 _EXPLAINED = 20_000  # characters
-import os
+import os  # noqa
 
 MODE = os.environ.get("MODE", "")
 
