@@ -56,18 +56,21 @@ def sitting(folder, name, draw, minilm, every):
     truth, score = macro_f1(rest, model.predict(rest.texts)), status["score"]
     true_counts = Counter(pool.labels.tolist())
     counts = [each["low"] <= true_counts[c] <= each["high"] for c, each in status["counts"].items()]
+    misplaced = sum(abs(each["count"] - true_counts[c]) for c, each in status["counts"].items()) / 2
     return (
         macro_f1(test, model.predict(test.texts)),
         score["score"] - truth,
         score["high"] - score["low"],
         score["low"] <= truth <= score["high"],
         np.mean(counts),
+        misplaced / len(pool.texts),
     )
 
 
 def quality(given, minilm):
     title = f"{LABELS} labels, {'with MiniLM' if minilm else 'words alone'}"
-    print_header(title, "Test", "Score's error", "Its width", "It covers", "Counts cover")
+    of_score = "Score's error", "Its width", "It covers"
+    print_header(title, "Test", *of_score, "Counts cover", "Their error")
     means = []
     for name in SIX:
         found = [sitting(given.corpora, name, n, minilm, given.every) for n in range(given.draws)]

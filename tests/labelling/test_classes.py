@@ -54,7 +54,10 @@ def test_words_about_a_class_teach_the_model(inbox, start):
     page = start(["1", "2"])
     assert page.send("/api/finish", {}).status == 422
     for name, words in zip("123", HELP_DESK.values(), strict=True):
-        page("classes", {"do": "add" if name == "3" else "change", "name": name, "description": words})
+        page(
+            "classes",
+            {"do": "add" if name == "3" else "change", "name": name, "description": words},
+        )
     predicted = load(page("finish", {})["model"]).predict(TEST.texts).astype(str).tolist()
     assert predicted == [str(list(HELP_DESK).index(label) + 1) for label in TEST.labels]
 

@@ -56,7 +56,10 @@ def test_each_start_has_a_fresh_token_and_listens_on_loopback(write):
 
 def test_a_port_in_use_is_refused_before_anything_is_written(write, command, tmp_path):
     write(text=["a text"])
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(AssertionError, match="use"):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(AssertionError, match="use"),
+    ):
         command(f"label inbox.csv --classes a,b -o m --port {taken.getsockname()[1]}")
     assert [path.name for path in tmp_path.iterdir()] == ["inbox.csv"]
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from guileless import TextClassifier, load, read
-from guileless.labelling.figures import expected_gain
+from guileless.labelling.figures import share_mended
 
 TEST = help_desk(1000, seed=1)
 
@@ -83,7 +83,8 @@ def test_only_check_rows_measure(write, start):
     )
     status = page.measured()
     assert status["checks"] == 50
-    assert status["score"]["low"] <= 1 / 3 <= status["score"]["high"] < 0.6
+    assert status["score"]["low"] <= 1 / 3 <= status["score"]["high"]
+    assert status["score"]["score"] < 0.5
 
 
 def test_labels_from_a_search_neither_measure_nor_sway_the_counts(write, start):
@@ -101,6 +102,28 @@ def test_labels_from_a_search_neither_measure_nor_sway_the_counts(write, start):
     assert status["counts"]["food"]["high"] < 450
     assert status["curve"][-1] == {"rows": 350, "score": status["score"]["score"]}
     assert 0 <= status["gain"] < 0.05
+
+
+def test_labels_stop_paying_only_once_enough_check_rows_say_so(write, start):
+    texts, labels = help_desk(2000)
+    write(text=texts)
+    truth, page = dict(zip(texts, labels, strict=True)), start()
+    for more, has_stopped in ((60, False), (240, True)):
+        page.label(more, lambda text: truth[text["text"]], wait_every=60)
+        status = page.measured()
+        assert (status["gain"] < 0.01, status["has_stopped_paying"]) == (True, has_stopped)
+
+
+def test_the_check_rows_correct_the_count_of_a_model_that_is_far_out(write, start):
+    """The words say nothing, and a search has filled the labels with the rare class."""
+    texts, labels = topics(1500, shares={"usual": 9, "rare": 1}, signal=0)
+    texts = [f"{text} n{row}" for row, text in enumerate(texts)]
+    write(text=texts)
+    truth, page = dict(zip(texts, labels, strict=True)), start(["usual", "rare"])
+    rare = [page.id_of(text) for text in texts if truth[text] == "rare"]
+    page("labels", {"id": rare[:120], "label": "rare", "how": "search"})
+    page.label(180, lambda text: truth[text["text"]], wait_every=60)
+    assert page.measured()["counts"]["rare"]["count"] == pytest.approx(len(rare), abs=75)
 
 
 def test_a_copy_is_never_shown_and_a_file_labelled_whole_is_counted_exactly(write, start):
@@ -221,4 +244,6 @@ def test_with_many_check_rows_the_gain_follows_the_curve(power, first_error):
         return 1 - first_error * (rows / 12) ** -power
 
     curve = [{"rows": rows, "score": score(rows)} for rows in (12, 24, 48, 96, 200)]
-    assert expected_gain(curve, 10**7) == pytest.approx(score(300) - score(200), abs=1e-3)
+    assert share_mended(curve, 10**7) * (1 - score(200)) == pytest.approx(
+        score(300) - score(200), abs=1e-3
+    )

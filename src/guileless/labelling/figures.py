@@ -23,7 +23,7 @@ from guileless.tuning.plan import Plan
 from guileless.work import Work
 
 MORE_LABELS = 100
-_WORTH_LABELLING = 0.005  # the least gain from so many more
+_WORTH_LABELLING = 0.01  # the least gain from so many more
 _FIRST_MILESTONE = 12
 _CURVE_ROWS = 2000  # at the start of the draw, that earlier models have answers for
 # The error fell as labels ** -0.18 on six corpora, give or take 0.06 from one to another.
@@ -48,11 +48,13 @@ class Figures(NamedTuple):
     accuracy: Interval | None = None
     curve: tuple[LearningPoint, ...] = ()
     gain: float | None = None  # from `MORE_LABELS` more
+    most_gain: float | None = None  # the same, if the score is at its interval's low end
     neediest: int | None = None  # the class that a label would help most
 
     @property
     def has_stopped_paying(self) -> bool:
-        return self.gain is not None and self.gain < _WORTH_LABELLING
+        """A lucky score on a few check rows must not send the user home."""
+        return self.most_gain is not None and self.most_gain < _WORTH_LABELLING
 
 
 class Measurer:
@@ -93,11 +95,13 @@ class Measurer:
         right = float((choice == truth).reshape(len(checks), -1).all(1).mean())
         low, high = (float(wilson_bound(right, len(checks), z)) for z in (-Z_90, Z_90))
         curve = self._earlier(labelled, scorer, choice, score["score"], plan, work) + curve
+        mended = share_mended(curve, len(checks))
         return figures._replace(
             score=score,
             accuracy=Interval(score=right, low=low, high=high),
             curve=tuple(curve),
-            gain=expected_gain(curve, len(checks)),
+            gain=mended * (1 - score["score"]),
+            most_gain=mended * (1 - score["low"]),
         )
 
     def _earlier(
@@ -132,15 +136,18 @@ class Measurer:
         return points
 
 
-def expected_gain(curve: list[LearningPoint], checks: int) -> float:
-    """The error falls as a power of the labels. The curve's own power is weighed with the usual."""
-    rows, scores = (np.array([point[key] for point in curve], float) for key in ("rows", "score"))  # type: ignore[literal-required]
+def share_mended(curve: list[LearningPoint], checks: int) -> float:
+    """The share of the error that `MORE_LABELS` more would take away.
+
+    The error falls as a power of the labels. The curve's own power is weighed with the usual one.
+    """
+    rows, scores = np.array([(point["rows"], point["score"]) for point in curve], float).T
     errors = 1 - scores + 1 / checks
     x, y = np.log(rows) - np.log(rows).mean(), np.log(errors)
     # A point's log error has a variance of about 1 / the check rows that it gets wrong.
     weight, usual = checks * errors.mean(), _EXPONENT_SPREAD**-2
     exponent = (usual * _USUAL_EXPONENT - weight * (x @ y)) / (usual + weight * (x @ x))
-    return float((1 - scores[-1]) * (1 - (1 + MORE_LABELS / rows[-1]) ** -max(0, exponent)))
+    return float(1 - (1 + MORE_LABELS / rows[-1]) ** -max(0, exponent))
 
 
 def _key(labelled: Labelled, wanted: Mask, plan: Plan) -> bytes:
@@ -195,8 +202,14 @@ def _counts(
         )
         share, bounds, _ = estimate_shares(rows.take(rows.weights > 0), None)
         assert bounds is not None
-        for figure, found in zip((guess, low, high), (share, *bounds), strict=True):
-            figure[classes] = (total * found).clip(least, most)[classes]
+        # The correction is noisy, so it counts only as far as it exceeds chance (James and Stein).
+        correction = (total * share - guess)[classes]
+        errors = (truth - scores)[is_fair][:, classes]
+        noise = left**2 * errors.var(0).sum() / len(errors)
+        guess[classes] += correction * max(0, 1 - noise / max(correction @ correction, 1e-9))
+        guess = guess.clip(least, most)
+        low[classes] = (total * bounds[0]).clip(least, guess)[classes]
+        high[classes] = (total * bounds[1]).clip(guess, most)[classes]
     return {
         number: Count(count=round(guess[c]), low=floor(low[c] + 1e-6), high=ceil(high[c] - 1e-6))
         for c, number in enumerate(labelled.numbers)

@@ -25,9 +25,6 @@ _POOL_ROWS = 4000
 _READY = 24  # texts of each kind, to last until the next model is there
 _SUGGESTIONS, _WORDS = 3, 5
 _EXPLAINED = 20_000  # characters
-import os  # noqa
-
-MODE = os.environ.get("MODE", "")
 
 
 class Suggestion(NamedTuple):
@@ -65,7 +62,7 @@ def look_ahead(labelled: Labelled, plan: Plan, work: Work) -> Lookahead:
     candidates = sheet.sample[~np.isin(sheet.sample, sheet.draw[: len(sheet.draw) // 3 + 1])]
     candidates = labelled.without_labels(candidates)[:_POOL_ROWS]
     candidates = candidates[~np.isin(candidates, list(labelled.skipped))]
-    apart = labelled.measures & ("all" not in MODE)
+    apart = labelled.measures
     rows = labelled.store(labelled.rows(~apart), sheet.sample[-_POOL_ROWS:])
     try:
         model = train_unmeasured(
@@ -83,17 +80,13 @@ def look_ahead(labelled: Labelled, plan: Plan, work: Work) -> Lookahead:
     chosen: list[tuple[int, How, int | None]] = [
         (int(p[:, c].argmax()), "first", labelled.numbers[c])
         for c in lacking.tolist()
-        if rows.hints and rows.hints.text_of(labelled.classes[c]) and "nofirst" not in MODE
+        if rows.hints and rows.hints.text_of(labelled.classes[c])
     ]
-    if "random" in MODE:
-        chosen += [(place, "close", None) for place in range(min(_READY, len(inputs)))]
-    elif len(labelled.classes) > 1:
+    if len(labelled.classes) > 1:
         picker = Picker(chooser, model, min(_READY, len(inputs)), 1)
         picker.add(inputs)
         chosen += [(int(place), "close", None) for place in picker.chosen(work.notify)]
 
-    if "nosug" in MODE:
-        return Lookahead(len(labelled), [Pick(int(candidates[p]), h, w, []) for p, h, w in chosen])
     if apart.any():
         model = learning.learn(model, RowStore.of(labelled.rows(apart)), 1)
     suggester = Predictor.of(model)
@@ -114,16 +107,23 @@ def _suggest(
     middling = likeliest[len(likeliest) // 2 :]
 
     def words(c: int) -> list[str]:
-        rival = (
-            None
-            if predictor.is_multilabel
-            else next(r for r in [*middling, likeliest[0]] if r != c)
-        )
-        pushes = predictor.explain_row(row, (c, rival)).words
-        telling = [each for each in pushes if each.push > 0 and each.word != ENCODER_WORD]
-        strong = (each.word for each in telling if each.push > telling[0].push / 5)
-        return [word for word in strong if any(map(str.isalnum, word))][:_WORDS]
+        rivals = (rival for rival in [*middling, likeliest[0]] if rival != c)
+        pushes = predictor.explain_row(row, (c, None if predictor.is_multilabel else next(rivals)))
+        telling = [each for each in pushes.words if each.push > 0 and each.word != ENCODER_WORD]
+        return _distinct([each.word for each in telling if each.push > telling[0].push / 5])
 
     return [
         Suggestion(labelled.numbers[c], float(p[c]), words(c)) for c in likeliest[:_SUGGESTIONS]
     ]
+
+
+def _distinct(phrases: list[str]) -> list[str]:
+    """The first few that have no punctuation, and no word of an earlier one."""
+    kept: list[str] = []
+    for phrase in phrases:
+        words, earlier = phrase.split(), set(" ".join(kept).split())
+        if all(any(map(str.isalnum, word)) and word not in earlier for word in words):
+            kept.append(phrase)
+        if len(kept) == _WORDS:
+            break
+    return kept

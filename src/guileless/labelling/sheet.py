@@ -103,6 +103,10 @@ class Sheet:
         return list(dict.fromkeys(self.row_labels.values()))
 
     @lazy
+    def usual_length(self) -> float:
+        return float(np.median(self.inputs.texts.lengths()))
+
+    @lazy
     def draw(self) -> Ints:
         """The file's items in the order of a random draw of its rows, which skips repeats.
 

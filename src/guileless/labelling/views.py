@@ -33,6 +33,7 @@ def status(session: Session) -> dict[str, Any]:
         "model": str(session.destination.model),
         "rows": rows,
         "texts": len(sheet.draw),
+        "has_long_texts": sheet.usual_length > _SNIPPET,
         "skipped": skipped,
         "several": ledger.is_multilabel,
         "classes": [
@@ -45,6 +46,7 @@ def status(session: Session) -> dict[str, Any]:
         "curve": figures.curve,
         "more_labels": MORE_LABELS,
         "gain": figures.gain,
+        "most_gain": figures.most_gain,
         "has_stopped_paying": figures.has_stopped_paying,
         "neediest": neediest and neediest.name,
         "embedded": background.embedded,

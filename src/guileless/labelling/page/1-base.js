@@ -14,7 +14,8 @@ function el(tag, properties = {}, ...children) {
   return node;
 }
 
-const named = (name) => el("bdi", {}, name);
+// A long name may wrap after an underscore.
+const named = (name) => el("bdi", {}, ...name.split(/(?<=_)/).flatMap((part) => [part, el("wbr")]));
 
 // The text as nodes, with these words marked. With `whole`, not inside longer words.
 function marked(text, words, whole) {

@@ -12,6 +12,7 @@ async function refresh() {
   document.title = `${state.file} · guileless`;
   $("file").textContent = state.file;
   $("model").textContent = state.model;
+  $("card").classList.toggle("tall", state.has_long_texts);
   drawKeys();
   drawWork();
   drawScore();
@@ -46,11 +47,12 @@ function drawScore() {
 
   const advice = [];
   if (state.has_stopped_paying) {
-    advice.push(`More labels have stopped paying: ${state.more_labels} more would add under 0.005. They would still narrow the intervals. `);
+    advice.push(`More labels have stopped paying: ${state.more_labels} more would add under 0.01. They would still narrow the intervals. `);
   } else if (state.gain !== null) {
-    advice.push(`${state.more_labels} more labels would add about ${state.gain.toFixed(2)}. `);
+    const [usual, most] = [state.gain.toFixed(2), state.most_gain.toFixed(2)];
+    advice.push(`${state.more_labels} more labels would add about ${usual}${usual === most ? "" : `, or up to ${most}`}. `);
   }
-  if (state.neediest !== null) advice.push(el("b", {}, named(state.neediest)), " needs labels most: try searching for it.");
+  if (state.neediest !== null && state.score && !state.has_stopped_paying) advice.push(el("b", {}, named(state.neediest)), " needs labels most: try searching for it.");
   $("advice").replaceChildren(...advice);
 }
 
