@@ -7,7 +7,7 @@ import pytest
 from corpora import HELP_DESK, help_desk
 from labeller import TOKEN, Client
 
-from guileless.cli.label import LabelFlags, start_session
+from guileless.cli.label_start import LabelFlags, start_session
 from guileless.data import ReadOptions
 from guileless.labelling.app import create_app
 from guileless.labelling.log import opened_log

@@ -145,3 +145,30 @@ def test_it_says_when_the_link_is_wrong_or_the_server_has_gone(inbox, start, vis
     start.stop()
     tab.press("1")
     assert ("isn't answering" in tab["error"], tab["text"]) == (True, shown)
+
+
+def test_hits_keep_their_other_labels(write, start, visit):
+    write(text=["refund one", "refund two"])
+    server = start(several=True)
+    server.give("refund one", "LoginProblem")
+    tab = visit(server)
+    tab.press("Shift+S")
+    tab.type("refund")
+    tab.press("Enter", "ArrowDown", "Space", "Enter", "1", "Enter")
+    assert server.labels() == {"refund one": ["billing", "LoginProblem"], "refund two": ["billing"]}
+
+
+def test_undo_takes_back_a_rename_and_a_removed_class_can_be_restored(write, start, visit):
+    write(text=["an invoice", "a parcel"])
+    server = start()
+    tab = visit(server)
+    tab.press("1", "Shift+C", "Tab", "Tab", "Tab")
+    tab.type("money")
+    tab.press("Enter", "Escape", "Backspace")
+    assert list(server.labels().values()) == [["billing"]]
+    server("classes", {"do": "remove", "name": "billing"})
+    tab = visit(server)
+    tab.press("Shift+C")
+    tab.page.get_by_label("Restore billing").focus()
+    tab.press("Enter")
+    assert list(server.labels().values()) == [["billing"]]

@@ -449,7 +449,8 @@ def label(
     no_escape: NoEscape = False,
 ) -> None:
     """Label texts in your browser, while a model learns and is measured."""
-    from guileless.cli.label import LabelFlags, run_label
+    from guileless.cli.label import run_label
+    from guileless.cli.label_start import LabelFlags
 
     flags = LabelFlags(classes, several, encoder, port, no_browser, export, not no_escape)
     run_label(data, output, reading, flags)

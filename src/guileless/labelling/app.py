@@ -34,6 +34,7 @@ class LabelRequest(Struct, forbid_unknown_fields=True):
     label: Name | list[Name] | None
     how: Literal["search", "review", "edit"] = "edit"
     was: list[list[Name] | None] | None = None  # the labels that each text was shown with
+    add: bool = False  # With several labels a row, each text keeps those that it has.
 
 
 class SkipRequest(Struct, forbid_unknown_fields=True):
@@ -106,7 +107,7 @@ def create_app(session: Session, token: str) -> FastAPI:
             if body.was is not None and len(body.was) != len(items):
                 raise InputError("`was` takes the labels of each text, in the order of `id`.")
             names = [body.label] if isinstance(body.label, Name) else body.label
-            return {"action": session.label(items, names, body.how, body.was)}
+            return {"action": session.label(items, names, body.how, body.was, body.add)}
 
         return await changing(request, LabelRequest, change)
 

@@ -1,13 +1,13 @@
 """Changes to the classes, checked and turned into events."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from guileless.data.labels import plain_key
 from guileless.errors import InputError
 from guileless.features.cells import storable, tidy
-from guileless.labelling.ledger import Ledger
+from guileless.labelling.ledger import Ledger, free_number
 from guileless.labelling.log import Event
 from guileless.limits import MAX_CLASS_DESCRIPTION, MAX_CLASS_NAME, MAX_CLASSES_TO_LABEL
 
@@ -16,21 +16,28 @@ class Conflict(InputError):
     """A change that was sound when the user saw the page, but isn't now."""
 
 
-def from_start(ledger: Ledger, named: Mapping[str, str], has_labels: bool) -> list[Event]:
-    """For the classes that the file and `--classes` name, each with its description there.
+def from_start(
+    ledger: Ledger, named: Mapping[str, str], in_file: Sequence[str], has_labels: bool
+) -> list[Event]:
+    """For the classes that `--classes` names, each with its description, and those in the file.
 
     One that has been renamed, joined or removed on the page stays so, since the same command names
     it again. A description changes only if the flag's has.
     """
-    events, fresh = [], ledger.next_number
-    for name, given in named.items():
+    wanted = {plain_key(name): (name, given) for name, given in named.items()}
+    for name in in_file:
+        wanted.setdefault(plain_key(name), (name, ""))
+    events, taken, size = [], ledger.used_numbers, len(ledger.classes)
+    # Names that are digits go first, to get their own keys.
+    for name, given in sorted(wanted.values(), key=lambda each: not each[0].isdecimal()):
         number, was_given = ledger.origins.get(plain_key(name), (ledger.number_of(name), None))
-        detail: dict[str, Any] = {"origin": name, "given": given}
+        detail: dict[str, Any] = {"origin": name, "given": given, "in_file": name not in named}
         if number is None:
-            _require_room(len(ledger.classes) + fresh - ledger.next_number)
+            _require_room(size)
+            taken.add(fresh := free_number(name, taken))
             detail |= {"class": fresh, "name": _name(name), "is_late": has_labels}
             events.append(Event("class", detail | {"description": given}))
-            fresh += 1
+            size += 1
         elif number in ledger.classes and (was_given is None or given not in ("", was_given)):
             own = ledger.classes[number]
             detail |= {"class": number, "name": own.name, "description": given or own.description}
@@ -41,7 +48,7 @@ def from_start(ledger: Ledger, named: Mapping[str, str], has_labels: bool) -> li
 def added(ledger: Ledger, name: str, description: str) -> Event:
     _require_room(len(ledger.classes))
     _require_free(ledger, name, None)
-    detail = {"class": ledger.next_number, "name": _name(name), "is_late": True}
+    detail = {"class": free_number(name, ledger.used_numbers), "name": _name(name), "is_late": True}
     return Event("class", detail | {"description": _description(description)})
 
 
@@ -68,12 +75,8 @@ def removed(ledger: Ledger, name: str) -> Event:
     return Event("remove", {"class": number})
 
 
-def least_classes(is_multilabel: bool) -> int:
-    return 1 if is_multilabel else 2
-
-
 def require_distinct(ledger: Ledger) -> None:
-    """Undoing a removal may bring back a class whose name another has taken since."""
+    """Undoing may bring back a name that another class has taken since."""
     names = Counter(plain_key(each.name) for each in ledger.classes.values())
     if twice := [name for name, count in names.items() if count > 1]:
         raise Conflict(f"Two classes would be called {twice[0]!r}. Rename the present one first.")
@@ -111,5 +114,5 @@ def _require_room(classes: int) -> None:
 
 
 def _require_enough_left(ledger: Ledger) -> None:
-    if len(ledger.classes) <= least_classes(ledger.is_multilabel):
+    if len(ledger.classes) <= (1 if ledger.is_multilabel else 2):
         raise InputError("That would leave too few classes to tell apart. Add another first.")

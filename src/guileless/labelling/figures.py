@@ -204,12 +204,19 @@ def _counts(
         assert bounds is not None
         # The correction is noisy, so it counts only as far as it exceeds chance (James and Stein).
         correction = (total * share - guess)[classes]
-        errors = (truth - scores)[is_fair][:, classes]
+        errors: Floats = (truth - scores)[is_fair][:, classes]
         noise = left**2 * errors.var(0).sum() / len(errors)
         guess[classes] += correction * max(0, 1 - noise / max(correction @ correction, 1e-9))
         guess = guess.clip(least, most)
         low[classes] = (total * bounds[0]).clip(least, guess)[classes]
         high[classes] = (total * bounds[1]).clip(guess, most)[classes]
+    for row in labelled.sheet.disputed_rows:
+        if entry := labelled.entries.get(int(labelled.sheet.item_of_row[row])):
+            own, usual = (
+                np.isin(labelled.numbers, each).astype(int)
+                for each in (labelled.label_of(row) or (), entry.classes)
+            )
+            guess, low, high = (figure + own - usual for figure in (guess, low, high))
     return {
         number: Count(count=round(guess[c]), low=floor(low[c] + 1e-6), high=ceil(high[c] - 1e-6))
         for c, number in enumerate(labelled.numbers)

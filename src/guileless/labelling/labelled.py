@@ -86,6 +86,15 @@ class Labelled:
         passed = takewhile(self.is_done, map(int, self.sheet.draw))
         return np.isin(self.items, [*self.checked, *passed])
 
+    def label_of(self, row: int) -> tuple[int, ...] | None:
+        """A row of the file has its item's label, but the file may give copies different ones."""
+        item = int(self.sheet.item_of_row[row])
+        entry = self.entries.get(item)
+        is_files_own = item < 0 or (entry is not None and entry.how == "file")
+        if is_files_own and row in self.sheet.row_labels:
+            return self.of_file[self.sheet.row_labels[row]]
+        return None if entry is None else entry.classes
+
     def is_done(self, item: int) -> bool:
         return item in self.entries or item in self.skipped
 

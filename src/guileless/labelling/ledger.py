@@ -1,7 +1,8 @@
 """`Ledger`: the classes and labels as they stand, from replaying the log over the file's own."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from string import ascii_lowercase
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, count
+from string import ascii_lowercase, digits
 from typing import NamedTuple
 
 from guileless.data.labels import plain_key
@@ -34,6 +35,12 @@ def key_of(number: int) -> str | None:
     return _PREFIXES[turn] + _KEYS[place] if turn < len(_PREFIXES) else None
 
 
+def free_number(name: str, taken: Container[int]) -> int:
+    """The lowest, but a class that is called 3 must not sit on the key 1."""
+    own = [_KEYS.index(name)] if name in set(digits) else []
+    return next(number for number in chain(own, count()) if number not in taken)
+
+
 class Ledger:
     """Items are the sheet's, by their number."""
 
@@ -47,6 +54,7 @@ class Ledger:
         # By a class's name in the file or a flag: its number, and its description there.
         self.origins: dict[str, tuple[int, str]] = {}
         self.undone = {event.detail["action"] for event in events if event.kind == "undo"}
+        self.gone: dict[int, tuple[str, str]] = {}  # by action: a class's name, and what befell it
         self._moved: dict[int, int | None] = {}  # joined to another class, or removed
         self._is_cleared: set[int] = set()
         for event in events:
@@ -55,8 +63,8 @@ class Ledger:
         self.labels = dict(self._of_file()) | self.labels
 
     @property
-    def next_number(self) -> int:
-        return len(self.classes) + len(self._moved)
+    def used_numbers(self) -> set[int]:
+        return {*self.classes, *self._moved}
 
     def number_of(self, name: object) -> int | None:
         key = plain_key(name)
@@ -83,6 +91,7 @@ class Ledger:
             if "origin" in detail:
                 self.origins[plain_key(detail["origin"])] = number, detail["given"]
         elif kind in ("join", "remove"):
+            self.gone[action] = self.classes[detail["class"]].name, kind
             self._move(detail["class"], detail.get("into"))
         elif id is not None and (item := self._sheet.item_of(id)) is not None:
             if how == "check":
@@ -123,9 +132,7 @@ class Ledger:
         return tuple(sorted(found)) if found or self.is_multilabel else None
 
     def _of_file(self) -> Iterator[tuple[int, Entry]]:
-        """Where copies of a text have different labels in the file, the last one's teaches."""
-        for row, names in self._sheet.row_labels.items():
-            item = int(self._sheet.item_of_row[row])
+        for item, names in self._sheet.item_labels.items():
             classes = self.of_file(names)
-            if item >= 0 and item not in self._is_cleared and classes is not None:
+            if item not in self._is_cleared and classes is not None:
                 yield item, Entry(classes, "file", 0)

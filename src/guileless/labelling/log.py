@@ -55,10 +55,25 @@ class Log:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._connection: sqlite3.Connection | None = None
+        self._is_dropped = False
         self.events = self._read() if path.exists() and path.stat().st_size else []
+
+    @property
+    def start(self) -> dict[str, Any]:
+        """How the file was read last time. It is empty for a new log."""
+        return next((each.detail for each in reversed(self.events) if each.kind == "start"), {})
+
+    def drop_if_unused(self) -> None:
+        """If nothing was ever done on its page, the next `append` starts a new file."""
+        if all(each.kind == "start" or "origin" in each.detail for each in self.events):
+            self.events, self._is_dropped = [], True
 
     def append(self, events: Sequence[Event]) -> list[Event]:
         """As one action. It returns once they are on disk, and else has written none."""
+        if self._is_dropped:
+            self.close()
+            self.path.unlink(missing_ok=True)
+            self._connection, self._is_dropped = None, False
         action = self.events[-1].action + 1 if self.events else 1
         time = datetime.now(UTC).isoformat(timespec="milliseconds")
         numbered = [event._replace(action=action) for event in events]

@@ -15,6 +15,7 @@ from guileless.editing.files import check_destination, rows_path, save_pair
 from guileless.errors import InputError
 from guileless.labelling.labelled import Labelled
 from guileless.labelling.log import Event
+from guileless.labelling.sheet import EXPORTED
 from guileless.model.model import Model
 from guileless.own_files import REPORT_SUFFIX
 from guileless.predict.answers import target_cells
@@ -22,9 +23,6 @@ from guileless.predict.predictor import Predictor
 from guileless.report.report import quoted_rows, save_report
 from guileless.storage import load_model
 from guileless.work import Work
-
-# `train` would take a column named `label` for the truth, predictions and all.
-EXPORTED = ("assigned", "assigned_by", "confidence")
 
 
 def digest_of(model: Model) -> str:
@@ -72,14 +70,6 @@ def write_table(
     place = {number: place for place, number in enumerate(labelled.numbers)}
     names = unused_names(EXPORTED, list(sheet.batches[0]), work.notify)
 
-    def label_of(row: int) -> tuple[int, ...] | None:
-        item = int(sheet.item_of_row[row])
-        entry = labelled.entries.get(item)
-        is_files_own = item < 0 or (entry is not None and entry.how == "file")
-        if is_files_own and row in sheet.row_labels:  # Copies of a text may differ there.
-            return labelled.of_file.get(sheet.row_labels[row])
-        return None if entry is None else entry.classes
-
     with open_writer(path, escape_formulas=escape_formulas, notify=work.notify) as writer:
         for cells in sheet.batches:
             work.progress("Predicting", stop, len(sheet.item_of_row))
@@ -87,7 +77,7 @@ def write_table(
             parts = predictor.parts_of(sheet.row_inputs.part(start, stop))
             found = [predictor.route(part, work.threads).predicted[:2] for part in parts]
             choice, confidence = map(np.concatenate, zip(*found, strict=True))
-            labels = list(map(label_of, range(start, stop)))
+            labels = list(map(labelled.label_of, range(start, stop)))
             for row, classes in enumerate(labels):
                 if classes is not None:
                     own = [place[number] for number in classes]

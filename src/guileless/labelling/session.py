@@ -28,7 +28,7 @@ from guileless.work import Notify, Progress, Work, thread_count
 _CHECK_EVERY = 3  # One text in so many is a check row.
 _TRIES_FOR_A_FIRST_ROW = 2  # for each class. Some classes may not be in the file at all.
 _SECONDS_HELD = 600  # for a tab that shows a text and then falls silent
-_UNDOABLE = ("label", "skip", "join", "remove")
+_UNDOABLE = ("label", "skip", "class", "join", "remove")
 
 
 class Destination(NamedTuple):
@@ -94,11 +94,12 @@ class Session:
         names: Sequence[Any] | None,
         how: How = "edit",
         expected: Sequence[Sequence[Any] | None] | None = None,
+        adds: bool = False,
     ) -> int:
         """Give each item these classes, or with None take its label away. Gives the action.
 
         `expected` are the labels that the user saw them with. If another tab has changed one since,
-        nothing is changed.
+        nothing is changed. With `adds`, and several labels a row, each keeps those that it has.
         """
         with self.writing:
             classes = self._numbers(names)
@@ -106,9 +107,15 @@ class Session:
                 now = entry.classes if (entry := self.ledger.labels.get(item)) else None
                 if now != classes and now != self._numbers(seen, Conflict):
                     raise Conflict("Another tab has changed this label since. Nothing was changed.")
-            spelled = None if classes is None else self.ledger.names(classes)
-            detail = {"classes": classes, "names": spelled}
-            return self.record([self._about("label", detail, item, how) for item in items])
+
+            def event(item: int) -> Event:
+                own, entry = classes, self.ledger.labels.get(item)
+                if adds and self.ledger.is_multilabel and own is not None and entry is not None:
+                    own = tuple(sorted({*own, *entry.classes}))
+                detail = {"classes": own, "names": None if own is None else self.ledger.names(own)}
+                return self._about("label", detail, item, how)
+
+            return self.record(list(map(event, items)))
 
     def skip(self, item: int) -> int:
         with self.writing:
@@ -120,8 +127,9 @@ class Session:
         """Only that action, whatever came after it. Gives the items that it was about."""
         with self.writing:
             own = [event for event in self.log.events if event.action == action]
-            if not own or own[0].kind not in _UNDOABLE:
-                raise InputError(f"There is no label, skip, join or removal numbered {action}.")
+            # A class that was added stays, since later labels may name it. It can be removed.
+            if not own or own[0].kind not in _UNDOABLE or "is_late" in own[0].detail:
+                raise InputError(f"There is no label or change numbered {action} to undo.")
             if action not in self.ledger.undone:
                 undo = Event("undo", {"action": action})
                 ledger = Ledger(self.sheet, [*self.log.events, undo], self.ledger.is_multilabel)

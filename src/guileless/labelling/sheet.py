@@ -1,5 +1,6 @@
 """`Sheet`: the file to label, in memory, with its copies of a text taken as one item."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -22,6 +23,13 @@ from guileless.model.record import ColumnRecord
 _TOKENIZER = Tokenizer(rules=2)
 _LONGEST_CELL = 2000
 _MOST_CELLS = 30
+# The columns that an export adds. `train` would take one named `label` for the truth.
+EXPORTED = ("assigned", "assigned_by", "confidence")
+
+
+def is_prediction_name(name: str) -> bool:
+    """Whether it is a column that an export or `predict` adds."""
+    return name.startswith((*EXPORTED, "prediction", "suggestion_"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +93,10 @@ class Sheet:
         return self.inputs.texts.at(item)
 
     def other_cells(self, item: int) -> list[tuple[str, str]]:
-        """The filled cells beside its text and its label, in its first row."""
+        """The filled cells beside its text and its label, in its first row.
+
+        An earlier model's answers are left out, since they would sway a check row.
+        """
         if (row := int(self.first_row[item])) < 0:
             return []
         batch = int(np.searchsorted(self._batch_starts, row, "right")) - 1
@@ -93,7 +104,7 @@ class Sheet:
         cells = (
             (name, as_text(whole(as_list(column[at : at + 1])[0]))[:_LONGEST_CELL])
             for name, column in self.batches[batch].items()
-            if name not in used
+            if name not in used and not is_prediction_name(name)
         )
         return [(name, cell) for name, cell in cells if cell.strip()][:_MOST_CELLS]
 
@@ -101,6 +112,18 @@ class Sheet:
     def label_spellings(self) -> list[tuple[str, ...]]:
         """The different labels, or sets of them, among `row_labels`."""
         return list(dict.fromkeys(self.row_labels.values()))
+
+    @lazy
+    def item_labels(self) -> dict[int, tuple[str, ...]]:
+        """The commonest label of each item's rows, where the file has any."""
+        votes = Counter((int(self.item_of_row[row]), each) for row, each in self.row_labels.items())
+        return {item: names for (item, names), _ in reversed(votes.most_common()) if item >= 0}
+
+    @lazy
+    def disputed_rows(self) -> list[int]:
+        """Those whose own label isn't their item's."""
+        usual, items = self.item_labels, self.item_of_row.tolist()
+        return [row for row, own in self.row_labels.items() if usual.get(items[row], own) != own]
 
     @lazy
     def usual_length(self) -> float:

@@ -21,6 +21,7 @@ def status(session: Session) -> dict[str, Any]:
     with session.lock:
         ledger = session.ledger
         classes, entries, skipped = dict(ledger.classes), dict(ledger.labels), len(ledger.skipped)
+        gone = dict(ledger.gone)
     labels = Counter(number for entry in entries.values() for number in entry.classes)
     unknown = Count(count=0, low=0, high=rows)
     neediest = classes.get(-1 if figures.neediest is None else figures.neediest)
@@ -40,6 +41,7 @@ def status(session: Session) -> dict[str, Any]:
             {"name": name, "description": words, "key": key_of(number), "labels": labels[number]}
             for number, (name, words, _) in sorted(classes.items())
         ],
+        "gone": [{"action": n, "name": name, "how": how} for n, (name, how) in gone.items()],
         "checks": figures.checks,
         "checks_needed": max(0, LEAST_TO_MEASURE - figures.checks),
         "accuracy": figures.accuracy,

@@ -89,8 +89,9 @@ const go = (name) => act(async () => {
 // This tab's own actions, latest last. Undo never touches another tab's.
 const actions = [];
 
-function did(answer, ...message) {
-  actions.push(answer.action);
+// `shown` is the text as it was on the page, to show again when the action is undone.
+function did({ action }, message, shown) {
+  actions.push({ action, message, shown });
   $("undo").disabled = false;
-  $("done").replaceChildren(...message);
+  $("done").textContent = message;
 }

@@ -40,7 +40,8 @@ function drawScore() {
       quiet(`${right ?? ""}Measured on ${counted(state.checks, "check row")} alone.`),
     );
   } else {
-    const wait = state.checks_needed ? `It takes ${counted(state.checks_needed, "more check row")}.` : "";
+    const needed = state.checks_needed ? `It takes ${counted(state.checks_needed, "more check row")}.` : "";
+    const wait = state.texts - state.labelled < state.checks_needed ? "This file has too few texts for that." : needed;
     $("score").replaceChildren(quiet(`Not measured yet. One text in three is a check row, drawn at random. ${wait}`));
   }
   $("curve").replaceChildren(...(state.curve.length > 1 ? [curve(state.curve, score)] : []));

@@ -27,7 +27,7 @@ function present(texts, how, from) {
   const suggestions = text?.suggestions ?? [];
 
   let why = WHY[text?.how] ?? "";
-  if (texts.length > 1) why = `${counted(texts.length, "text")} from your search. All get the same label.`;
+  if (texts.length > 1) why = `${counted(texts.length, "text")} from your search. ${state.several ? "Tick every class that applies to them all. Each keeps any others that it has." : "All get the same label."}`;
   else if (text?.labels) why = `Labelled ${spelled(text.labels)}. Choose again to change that.`;
   if (texts.length === 1 && text.copies > 1) why += ` ${number(text.copies)} rows have this text.`;
   if (text?.is_cut) why += " Only its start is shown.";
@@ -117,7 +117,7 @@ function choose(name) {
 const save = (label) => act(async () => {
   const { texts, how } = current;
   if (!texts.length) return;
-  const body = { id: texts.map((text) => text.id), label, how, was: texts.map((text) => text.labels) };
+  const body = { id: texts.map((text) => text.id), label, how, was: texts.map((text) => text.labels), add: texts.length > 1 };
   let answer;
   try {
     answer = await api("labels", body);
@@ -127,7 +127,7 @@ const save = (label) => act(async () => {
     throw error;
   }
   const what = texts.length > 1 ? `Saved ${counted(texts.length, "text")} as ` : "Saved as ";
-  did(answer, ...(label ? [what, el("b", {}, named(spelled(label))), "."] : ["Took the label away."]));
+  did(answer, label ? `${what}${spelled(label)}.` : "Took the label away.", texts.length === 1 && texts[0]);
   await moveOn();
 });
 
@@ -140,18 +140,20 @@ async function moveOn() {
 
 const skip = () => act(async () => {
   if ($("skip").hidden) return;
-  did(await api("skip", { id: current.texts[0].id }), "Skipped.");
+  did(await api("skip", { id: current.texts[0].id }), "Skipped.", current.texts[0]);
   await moveOn();
 });
 
 const undo = () => act(async () => {
   if (!actions.length) return;
-  const { ids } = await api("undo", { action: actions.at(-1) });
+  const { action, message, shown } = actions.at(-1);
+  await api("undo", { action });
   actions.pop();
   await refresh();
-  $("done").textContent = "Undone.";
-  if (ids.length === 1 && view === "label") await openText(ids[0], "edit", null);
-  else await views[view](true);
+  $("done").textContent = `Undone: ${message}`;
+  if (!shown || view !== "label") return views[view](true);
+  const now = await api(`texts/${shown.id}`);
+  present([{ ...now, how: shown.how, suggestions: shown.suggestions ?? [] }], "edit", null);
 });
 
 let prefix = "";

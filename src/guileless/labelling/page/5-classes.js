@@ -2,8 +2,8 @@
 
 async function changeClass(body, message) {
   const answer = await api("classes", body);
-  if (body.do === "join" || body.do === "remove") did(answer, `${message} Backspace undoes that.`);
-  else $("done").textContent = message;
+  if (body.do === "add") $("done").textContent = message;
+  else did(answer, message);
   await refresh();
   drawClasses();
 }
@@ -35,9 +35,19 @@ function classRow({ name, description, key, labels }, place) {
   return el("li", {}, form);
 }
 
+function goneRow({ action, name, how }) {
+  const onclick = () => act(async () => {
+    await api("undo", { action });
+    $("done").textContent = `Restored ${name}, with its labels.`;
+    await views.classes(true);
+  });
+  const fate = el("span", { className: "quiet grow" }, named(name), how === "join" ? " was joined to another." : " was removed.");
+  return el("li", { className: "row bar" }, fate, el("button", { onclick, ariaLabel: `Restore ${name}` }, "Restore"));
+}
+
 function drawClasses() {
   $("class-list").tabIndex = -1;
-  $("class-list").replaceChildren(...state.classes.map(classRow));
+  $("class-list").replaceChildren(...state.classes.map(classRow), ...state.gone.map(goneRow));
 }
 
 views.classes = async (isBack) => {

@@ -10,6 +10,7 @@ $("write").onclick = () => act(async () => {
   await refresh();
   $("written").replaceChildren(
     line(el("b", {}, "The model is written. "), "Its report is ", code(files.report), "."),
+    line(state.score ? "" : "It has too few check rows for a score, so take it as a first draft."),
     line(code(files.rows), " holds your text, so that corrections can train it again."),
     line(...(files.table ? ["Your table is ", code(files.table), "."] : [])),
     line("Next: ", code(`guileless predict ${files.model} NEW_DATA`)),
