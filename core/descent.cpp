@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <type_traits>
 
 #ifdef __GNUC__
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -32,20 +33,21 @@ struct Eight {
 
 template <size_t N>
 struct Lanes {
-    Eight part[N / 8];
+    static constexpr size_t parts = (N + 7) / 8;
+    std::conditional_t<N == 1, float, Eight> part[parts];
 
     ALWAYS_INLINE float& operator[](size_t lane) { return reinterpret_cast<float*>(part)[lane]; }
     ALWAYS_INLINE float operator[](size_t lane) const {
         return reinterpret_cast<const float*>(part)[lane];
     }
     ALWAYS_INLINE void add(const Lanes& other) {
-        for (size_t i = 0; i < N / 8; ++i) part[i] += other.part[i];
+        for (size_t i = 0; i < parts; ++i) part[i] += other.part[i];
     }
     ALWAYS_INLINE void add(const Lanes& other, float times) {
-        for (size_t i = 0; i < N / 8; ++i) part[i] += other.part[i] * times;
+        for (size_t i = 0; i < parts; ++i) part[i] += other.part[i] * times;
     }
     ALWAYS_INLINE void add(const Lanes& other, const Lanes& gain, float times) {
-        for (size_t i = 0; i < N / 8; ++i) part[i] += other.part[i] * gain.part[i] * times;
+        for (size_t i = 0; i < parts; ++i) part[i] += other.part[i] * gain.part[i] * times;
     }
 };
 
@@ -83,18 +85,23 @@ public:
     }
 
     ALWAYS_INLINE Solution solve() {
+        if (problems_.sums) start_from_sums();
         for (size_t step = 0; step < problems_.steps; ++step) {
             if (step + 1 < problems_.steps) expect(problems_.order[step + 1]);
             const float left = float(problems_.steps - step) / float(problems_.calming_steps + 1);
             visit(problems_.order[step], std::min(left, 1.0f));
         }
-        if (design_.parts) fold_parts();
-        prune();
+        if (problems_.sums) {
+            add_to_sums();
+        } else {
+            if (design_.parts) fold_parts();
+            prune();
+        }
         const size_t rows = rows_.size();
         Solution out{Array<float>(N * rows), Array<float>(N * rows)};
         for (size_t row = 0; row < rows; ++row) {
             Vector score = rows_[row].base;
-            if (rows_[row].trains != (1 << N) - 1) {
+            if (!problems_.sums && rows_[row].trains != (1 << N) - 1) {
                 score.add(dot(entries_of(matrix_, row), weights_.data()), design_.scale[row]);
                 score.add(bias_);
             }
@@ -258,6 +265,28 @@ private:
                                           gain[row.index[e]] * (row.value ? row.value[e] : 1));
     }
 
+    ALWAYS_INLINE void start_from_sums() {
+        const Vector* const sums = reinterpret_cast<const Vector*>(problems_.sums);
+        for (size_t column = 0; column < matrix_.columns; ++column) {
+            const int32_t own = int32_t(column);
+            spread(design_.parts ? entries_of(*design_.parts, column) : Span{&own, nullptr, 1},
+                   sums[column]);
+        }
+    }
+
+    ALWAYS_INLINE void add_to_sums() {
+        Vector* const sums = reinterpret_cast<Vector*>(problems_.sums);
+        for (size_t row = 0; row < rows_.size(); ++row) {
+            Vector scaled{};
+            scaled.add(rows_[row].dual, design_.scale[row]);
+            int matters = 0;
+            for (size_t lane = 0; lane < N; ++lane) matters |= scaled[lane] != 0;
+            const Span entries = entries_of(matrix_, row);
+            for (size_t e = 0; matters && e < entries.size; ++e)
+                sums[entries.index[e]].add(scaled, entries.value ? entries.value[e] : 1);
+        }
+    }
+
     // From weights for the parts to weights for the matrix's own columns.
     ALWAYS_INLINE void fold_parts() {
         Array<Vector> folded(matrix_.columns);
@@ -352,6 +381,7 @@ Array<float> ratios(const SparseView& by_column, const float* cost, const float*
 }  // namespace
 
 Solution descend(const Design& design, const Problems& problems, bool may_use_avx2) {
+    if (problems.lanes == 1) return solve<1>(design, problems, may_use_avx2);
     return problems.lanes == few_lanes ? solve<few_lanes>(design, problems, may_use_avx2)
                                        : solve<many_lanes>(design, problems, may_use_avx2);
 }

@@ -27,7 +27,7 @@ struct Design {
 
 // Arrays are [lane][row].
 struct Problems {
-    size_t lanes;       // few_lanes or many_lanes
+    size_t lanes;       // 1, few_lanes or many_lanes
     const float* cost;  // C for a positive row, -C for a negative one, 0 for one held out
     const float* own;   // what features that no other row has add to `squares`
     const float* base;  // a score that the row has already; may be null
@@ -40,6 +40,9 @@ struct Problems {
     // Over this many at the end, steps shrink to nothing. Otherwise the last few rows would
     // have the last word on the bias and the common features.
     size_t calming_steps;
+    // [column of the matrix][lane]: value x scale x dual, summed over earlier rows; may be null.
+    // Descent goes on from the weights that those give, adds these rows, and scores none.
+    float* sums;
 };
 
 // A row's score is its base + the sum over rows j of dual[j] x (its product with j + bias_gain).

@@ -12,6 +12,7 @@ namespace {
 
 using OptionalFloats = std::optional<Input<float>>;
 using Table = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using Sums = nb::ndarray<float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using Gains = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
 // Keeps the arrays alive.
@@ -85,7 +86,7 @@ void bind_descent(nb::module_& m) {
         [](const HeldSparse& matrix, const HeldSparse* parts, Input<float> scale, Gains gain,
            OptionalFloats squares, size_t first_prunable, Table cost, Table own,
            std::optional<Table> base, float bias_gain, float slack, Input<int32_t> order,
-           size_t calming_steps, bool may_use_avx2) {
+           size_t calming_steps, std::optional<Sums> sums, bool may_use_avx2) {
             const Design design{matrix.view,      view_or_null(parts),
                                 scale.data(),     gain.data(),
                                 gain.ndim() == 2, squares ? squares->data() : nullptr,
@@ -93,7 +94,7 @@ void bind_descent(nb::module_& m) {
             const Problems problems{
                 cost.shape(0), cost.data(), own.data(),   base ? base->data() : nullptr,
                 bias_gain,     slack,       order.data(), order.size(),
-                calming_steps};
+                calming_steps, sums ? sums->data() : nullptr};
             Solution out =
                 without_gil(1, [&](auto) { return descend(design, problems, may_use_avx2); });
             const size_t lanes = cost.shape(0), rows = cost.shape(1);
@@ -102,7 +103,7 @@ void bind_descent(nb::module_& m) {
         },
         "matrix"_a, "parts"_a.none(), "scale"_a, "gain"_a, "squares"_a.none(), "first_prunable"_a,
         "cost"_a, "own"_a, "base"_a.none(), "bias_gain"_a, "slack"_a, "order"_a, "calming_steps"_a,
-        "may_use_avx2"_a = true);
+        "sums"_a.noconvert().none() = nb::none(), "may_use_avx2"_a = true);
     m.def("squared_ratios",
           [](const HeldSparse& by_column, Table cost, Input<float> log_of, Input<float> offset) {
               Array<float> out = without_gil(1, [&](auto) {

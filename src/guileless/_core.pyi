@@ -117,6 +117,7 @@ def descend(
     slack: float,
     order: _Ids,
     calming_steps: int,
+    sums: _Singles | None = ...,
     may_use_avx2: bool = ...,
 ) -> tuple[_Singles, _Singles]: ...
 def squared_ratios(

@@ -48,6 +48,11 @@ TUNE_SCORES = 16_000_000
 MAX_TUNE_SCORES = 128_000_000  # to which the sample grows, so that each class has some rows
 TUNE_PREDICTIONS = 100_000_000  # rows x candidates
 
+# The linear members learn such a file in random blocks of about this size.
+BLOCK_CHARACTERS = 16_000_000
+BLOCK_ROWS = 100_000
+BLOCK_FIT_BYTES = 300_000_000  # of dense sums. With more, the classes take turns.
+
 # Past these, a part of the model is left out. They count numbers of 4 or 8 bytes.
 MAX_BLEND_SCORES = 150_000_000  # of all the blend's candidates
 MAX_HELD_OUT_SCORES = 100_000_000  # of all the linear members

@@ -56,16 +56,24 @@ def progress_bar(wanted: bool = True) -> Iterator[Progress]:
         yield no_progress
         return
     from rich.console import Console
-    from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
     from rich.progress import Progress as Bar
 
-    columns = TextColumn("{task.description:<20}"), BarColumn(), TimeElapsedColumn()
+    clocks = TimeElapsedColumn(), TextColumn("left in this step:"), TimeRemainingColumn()
+    columns = TextColumn("{task.description:<20}"), BarColumn(), *clocks
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     with Bar(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Reading", total=None)
 
         def show(stage: str, done: float, total: float | None) -> None:
-            # Rich stops the clock of a task that completes, and stages follow one another.
-            bar.update(task, description=stage, completed=0.999 * done, total=total)
+            nonlocal task
+            (current,) = bar.tasks
+            # The time left is judged from a task's pace, so each stage needs a new one.
+            if stage != current.description or done < current.completed:
+                bar.remove_task(task)
+                task = bar.add_task(stage, total=total)
+                bar.tasks[0].start_time = current.start_time
+            # Rich stops the clock of a task that completes.
+            bar.update(task, completed=0.999 * done, total=total)
 
         yield show

@@ -5,7 +5,6 @@ A row's text is its text columns joined by line breaks, with accents composed.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -76,9 +75,7 @@ class Inputs:
     def joined(parts: Sequence["Inputs"]) -> "Inputs":
         if len(parts) == 1:
             return parts[0]
-        return parts[0]._changed(
-            lambda name: Texts(tuple(chain(*(part.column(name).strings() for part in parts))))
-        )
+        return parts[0]._changed(lambda name: Texts.joined([part.column(name) for part in parts]))
 
     def _changed(self, column: Callable[[str | None], Texts]) -> "Inputs":
         return Inputs(

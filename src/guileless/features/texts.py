@@ -1,7 +1,8 @@
 """Accept text in any common container, without copying it where that can be avoided."""
 
 import sys
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,19 @@ class Texts:
         if self.core.longest > MAX_TEXT_CHARACTERS:
             self._refuse_long_text()
 
+    @classmethod
+    def joined(cls, parts: Sequence["Texts"]) -> "Texts":
+        if any(part.arrow is None for part in parts):
+            return cls(tuple(chain.from_iterable(part.strings() for part in parts)))
+        import pyarrow as pa
+
+        return cls(pa.concat_arrays([part.arrow for part in parts]))
+
     def __len__(self) -> int:
         return len(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Texts, (self._values,)
 
     def strings(self) -> tuple[str, ...]:
         if isinstance(self._values, tuple):
@@ -39,7 +51,12 @@ class Texts:
         return None if isinstance(self._values, tuple) else self._values
 
     def lengths(self) -> Ints:
-        return np.fromiter(map(len, self.strings()), np.int64, len(self))
+        """In characters."""
+        if isinstance(self._values, tuple) or self._values.null_count:
+            return np.fromiter(map(len, self.strings()), np.int64, len(self))
+        import pyarrow.compute as pc
+
+        return np.frombuffer(pc.utf8_length(self._values).buffers()[1], np.int64, len(self))
 
     def at(self, row: int) -> str:
         text = self._values[row]

@@ -74,6 +74,16 @@ class Vocabulary:
         ]
         return united, np.concatenate(ours), theirs
 
+    def take_in(self, arrays: VocabularyArrays) -> list[Ids]:
+        """Only for one that is still being built, since it grows its tables but not `bounds`.
+
+        Gives the new features' ids within each length.
+        """
+        ids = [self.words.add(arrays.utf8, arrays.word_ends)]
+        for table, pairs in zip(self.ngrams, arrays.ngrams, strict=True):
+            ids.append(table.add(np.column_stack([ids[-1][pairs[:, 0]], ids[0][pairs[:, 1]]])))
+        return ids
+
     def select(self, keep: Mask, *, sort: bool = False) -> tuple["Vocabulary", Ints]:
         """The features to keep, which must include their parts, and their former ids.
 
@@ -140,9 +150,7 @@ class Vocabulary:
     def _extended(self, arrays: VocabularyArrays) -> tuple["Vocabulary", Ids]:
         words = _core.Words(self.words)
         ngrams = [_core.Pairs(table) for table in self.ngrams]
-        ids = [words.add(arrays.utf8, arrays.word_ends)]
-        for table, pairs in zip(ngrams, arrays.ngrams, strict=True):
-            ids.append(table.add(np.column_stack([ids[-1][pairs[:, 0]], ids[0][pairs[:, 1]]])))
+        ids = Vocabulary(words, ngrams).take_in(arrays)
         extended = Vocabulary(words, ngrams)
         starts = extended.bounds[:-1]
         return extended, np.concatenate([i + start for i, start in zip(ids, starts, strict=True)])

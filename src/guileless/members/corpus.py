@@ -1,13 +1,15 @@
 """Labelled texts, tokenised once, from which any rows can be counted under any weighting."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Hashes, Ids, Ints
 from guileless.errors import InputError
+from guileless.features.inputs import Inputs
 from guileless.features.label_sets import set_keys
 from guileless.features.rows import Rows
 from guileless.features.sampling import undersample
@@ -16,10 +18,12 @@ from guileless.features.tokenizer import CountedCells, Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.against_rest import LabelledMatrix
-from guileless.members.counts import Counts, add_up
+from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.members.table import KnownFeatures
+from guileless.members.totals import add_up
+from guileless.work import map_ahead, share_threads
 
 
 class Corpus:
@@ -115,23 +119,36 @@ class Corpus:
 
 
 def count_batches(
-    settings: Settings,
-    views: set[View],
+    count: Callable[[Rows, int], tuple[Counts, SeenRows]],
     batches: Iterable[Rows],
     threads: int,
-    class_codes: Ids | None = None,
+    earlier: Counts | None = None,
 ) -> tuple[Counts, SeenRows]:
-    """Count batch by batch, holding one at a time."""
+    """`count` takes a batch and its threads. The total includes any `earlier` counts."""
     seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
+    batches = iter(batches)
+    first = list(islice(batches, 2))
+    workers, each = share_threads(threads) if len(first) > 1 else (0, threads)
+    batches = chain(iter(first), batches)
+    del first
 
     def parts() -> Iterator[Counts]:
         nonlocal seen
-        for rows in batches:
-            counts, counted = count_rows(settings, views, rows, threads, class_codes)
+        yield from [earlier] if earlier else []
+        for counts, counted in map_ahead(lambda rows: count(rows, each), batches, workers):
             seen = seen.plus(counted)
             yield counts
 
     return add_up(parts()), seen
+
+
+def count_column(
+    tokenizer: Tokenizer, views: Iterable[View], column: str | None, rows: Rows, threads: int
+) -> tuple[Counts, SeenRows]:
+    """As `count_rows`, of any column. None is the joined text."""
+    settings = Settings(tokenizer.splitter, tokenizer.lowercase, tokenizer.stop_words)
+    alone = replace(rows, inputs=Inputs(rows.inputs.column(column)))
+    return count_rows(replace(settings, rules=tokenizer.rules), views, alone, threads)
 
 
 def count_rows(

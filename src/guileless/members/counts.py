@@ -1,13 +1,12 @@
 """The table of sums that a model is, and its arithmetic."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from guileless import _core
 from guileless.arrays import Floats, Ids, Ints, Longs, Mask
-from guileless.errors import InputError
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.settings import View
 
@@ -189,17 +188,3 @@ class Counts:
 
 def starts_of(sizes: Ints) -> Ids:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
-
-
-def add_up(parts: Iterator[Counts]) -> Counts:
-    """Add tables of like size first: adding each to a growing total would take quadratic time."""
-    stack: list[Counts] = []
-    for part in parts:
-        stack.append(part)
-        while len(stack) > 1 and 2 * len(stack[-1].documents) > len(stack[-2].documents):
-            stack.append(stack.pop(-2).plus(stack.pop()))
-    if not stack:
-        raise InputError("There are no rows.")
-    while len(stack) > 1:
-        stack.append(stack.pop(-2).plus(stack.pop()))
-    return stack[0]

@@ -29,6 +29,7 @@ from guileless.members.logistic import (
     least_loss,
     update_logistic,
 )
+from guileless.members.parts import Part
 from guileless.members.terms import DenseTerm
 from guileless.schema import EncoderUse
 from guileless.work import Work, map_on_threads
@@ -84,8 +85,9 @@ class EncoderFamily:
     def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
         return self  # Every row has every dimension.
 
-    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
-        return (self._fitted_to(parts[: n + 1], threads) for n in range(len(parts)))
+    def refitted(self, parts: Sequence[Part], threads: int) -> Iterator[Self]:
+        passes = [part.batches for part in parts]
+        return (self._fitted_to(passes[: n + 1], threads) for n in range(len(parts)))
 
     def _fitted_to(self, parts: Sequence[Pass], threads: int) -> Self:
         """One pass chooses the rows, the sample's first, so that the next embeds only those."""

@@ -24,6 +24,7 @@ from guileless.work import Work
 
 if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
+    from guileless.members.parts import Part
 
 # The names of members that other modules speak of.
 NAIVE_BAYES, ENCODER = "Naive Bayes", "encoder"
@@ -79,7 +80,7 @@ class Family(Protocol):
     def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
         """Without the features that only these rows had. `remaining` are the other rows'."""
 
-    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
+    def refitted(self, parts: Sequence["Part"], threads: int) -> Iterator[Self]:
         """Fitted anew to a file that it has seen a sample of: after each part, to all so far."""
 
 

@@ -10,6 +10,7 @@ this is the one member that learns and forgets exactly.
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -22,9 +23,10 @@ from guileless.features.spaces import WordSpace
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.members.against_rest import against_rest_term
-from guileless.members.corpus import count_batches
+from guileless.members.corpus import count_batches, count_rows
 from guileless.members.counts import Counts
 from guileless.members.family import NAIVE_BAYES, Member, Pass
+from guileless.members.parts import Part
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.members.smoothing import log_probabilities
@@ -152,21 +154,22 @@ class NaiveBayes:
             )
         return replace(self, counts=counts.tidied())
 
-    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
+    def refitted(self, parts: Sequence[Part], threads: int) -> Iterator[Self]:
         """Settings whose counts don't add up need all the rows in memory at once."""
-        for stop in range(1, len(parts) + 1):
-            batches: Iterator[Rows] = (rows for part in parts[:stop] for rows in part())
-            baseline = None
+        for stop, part in enumerate(parts, 1):
+            baseline, untuned = None, self.settings.untuned()
             if self.settings.why_not_additive():
-                every_row = Rows.joined(list(batches))
-                batches, untuned = iter([every_row]), self.settings.untuned()
+                rows = Rows.joined([batch for each in parts[:stop] for batch in each.batches()])
+                counts, seen = self._count(iter([rows]), threads)
                 if self.baseline_counts is not None:
-                    baseline = count_batches(untuned, {untuned.view}, [every_row], threads)[0]
-            counts, seen = self._count(batches, threads)
+                    baseline = count_rows(untuned, {untuned.view}, rows, threads)[0]
+            else:
+                counts, seen = part.counted(self.settings.tokens, self.views)
             yield replace(self, counts=counts, seen=seen, baseline_counts=baseline)
 
     def _count(self, batches: Iterator[Rows], threads: int) -> tuple[Counts, SeenRows]:
-        return count_batches(self.settings, self.views, batches, threads, self.seen.class_codes)
+        count = partial(count_rows, self.settings, self.views, class_codes=self.seen.class_codes)
+        return count_batches(count, batches, threads)
 
 
 def naive_bayes_terms(

@@ -61,6 +61,10 @@ class SeenRows:
         return rows.labels if sets is None else set_keys(sets, self.class_codes)
 
     def plus(self, later: "SeenRows") -> "SeenRows":
+        return self.then(later).latest()
+
+    def then(self, later: "SeenRows") -> "SeenRows":
+        """All of both, however many they are."""
         if len(self) == 0:
             return replace(later, class_codes=self.class_codes)
         weights = tokens = held_out = None
@@ -78,7 +82,7 @@ class SeenRows:
             tokens,
             self.class_codes,
             held_out,
-        ).latest()
+        )
 
     def has_text(self, fingerprints: Hashes) -> Mask:
         """An empty text, whose fingerprint is 0, is nobody's copy."""

@@ -7,10 +7,10 @@ if not (_find_spec("pyspark") and _find_spec("pandas")):
         "guileless.spark needs pyspark and pandas. Install the extra, guileless[spark]."
     )
 
-from guileless.spark.estimator import TextNBClassifier
+from guileless.spark.estimator import TextClassifier, TextNBClassifier
 from guileless.spark.model import TextNBModel
 
-__all__ = ["TextNBClassifier", "TextNBModel"]
+__all__ = ["TextClassifier", "TextNBClassifier", "TextNBModel"]
 
 # A saved pipeline names its stages' classes, and must outlive any change to the files here.
-TextNBClassifier.__module__ = TextNBModel.__module__ = __name__
+TextClassifier.__module__ = TextNBClassifier.__module__ = TextNBModel.__module__ = __name__

@@ -1,10 +1,12 @@
 """The user's columns, checked and brought to one form."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, functions, types
 
 from guileless.errors import InputError
+from guileless.model.record import ColumnRecord
 
 _NUMBERS = (types.IntegralType, types.FloatType, types.DoubleType)
 _TIMES = (types.NumericType, types.DateType, types.TimestampType, types.TimestampNTZType)
@@ -19,6 +21,10 @@ class ColumnNames(NamedTuple):
     time: str | None
     fold: str | None
 
+    def record(self, text: tuple[str, ...], fields: tuple[str, ...] = ()) -> ColumnRecord:
+        record = ColumnRecord(text=text, labels=(self.label,), group=self.group, time=self.time)
+        return record | {"fields": fields} if fields else record
+
 
 def require_classic_session(frame: DataFrame) -> None:
     if type(frame).__module__.startswith("pyspark.sql.connect"):
@@ -28,23 +34,24 @@ def require_classic_session(frame: DataFrame) -> None:
         )
 
 
-def text_column(frame: DataFrame, name: str) -> Column:
-    return _column(frame, "textCol", name, (types.StringType,), "raw strings")[0]
+def text_column(frame: DataFrame, name: str, param: str = "textCol") -> Column:
+    return _column(frame, param, name, (types.StringType,), "raw strings")[0]
 
 
-def input_column(frame: DataFrame, name: str) -> Column:
-    """One of the columns that a model was trained on."""
-    return _column(frame, "The model's column", name, (types.AtomicType,), "plain values")[0]
+def input_column(frame: DataFrame, name: str, param: str = "The model's column") -> Column:
+    """One of the columns that a model is trained on."""
+    return _column(frame, param, name, (types.AtomicType,), "plain values")[0]
 
 
-def training_columns(frame: DataFrame, names: ColumnNames) -> DataFrame:
-    """Under the names of `ColumnNames`' fields. Null is the only mark of a missing value."""
-    labels = (types.StringType, types.BooleanType, *_NUMBERS)
-    label, kind = _column(frame, "labelCol", names.label, labels, "strings, numbers or booleans")
-    columns = {
-        "text": text_column(frame, names.text),
-        "label": _nan_as_null(label) if isinstance(kind, types.FractionalType) else label,
-    }
+def training_columns(
+    frame: DataFrame, names: ColumnNames, inputs: Mapping[str, Column] | None = None
+) -> DataFrame:
+    """Under the names of `ColumnNames`' fields. Null is the only mark of a missing value.
+
+    A stack gives its `inputs` in place of the one text, and may have an array of labels a row.
+    """
+    columns = dict(inputs or {"text": text_column(frame, names.text)})
+    columns["label"] = _label_column(frame, names.label, takes_arrays=bool(inputs))
     if names.group is not None:
         group, kind = _column(frame, "groupCol", names.group, (types.AtomicType,), "plain values")
         group = _nan_as_null(group) if isinstance(kind, types.FractionalType) else group
@@ -57,6 +64,21 @@ def training_columns(frame: DataFrame, names: ColumnNames) -> DataFrame:
         fold, _ = _column(frame, "foldCol", names.fold, (types.IntegralType,), "integers")
         columns["fold"] = fold.cast("long")
     return frame.select(*(column.alias(name) for name, column in columns.items()))
+
+
+def _label_column(frame: DataFrame, name: str, takes_arrays: bool) -> Column:
+    kinds = (types.StringType, types.BooleanType, *_NUMBERS, *[types.ArrayType] * takes_arrays)
+    label, kind = _column(frame, "labelCol", name, kinds, "strings, numbers or booleans")
+    if not isinstance(kind, types.ArrayType):
+        return _nan_as_null(label) if isinstance(kind, types.FractionalType) else label
+    is_text = kind.elementType == types.StringType()
+    if not (is_text or isinstance(kind.elementType, types.IntegralType)):
+        raise InputError(
+            f"An array of labels must hold plain strings or integers, but {name!r} is "
+            f"{kind.simpleString()}."
+        )
+    label = functions.transform(label, functions.make_valid_utf8) if is_text else label
+    return functions.array_sort(functions.array_distinct(functions.array_compact(label)))
 
 
 def _column(

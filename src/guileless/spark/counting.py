@@ -15,9 +15,10 @@ from guileless.features.sampling import scramble
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.corpus import count_whole
-from guileless.members.counts import Counts, add_up
+from guileless.members.counts import Counts
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
+from guileless.members.totals import add_up
 from guileless.spark import passes
 from guileless.spark.folds import Folds
 from guileless.spark.frame import Frame, Slab, changed_rows, require_same_rows
@@ -32,6 +33,11 @@ class Budget(NamedTuple):
 
     min_df: int  # rarer features stay on the cluster
     max_cells: int
+
+    def combined(self, pieces: Iterator[Counts], shard: int, shards: int) -> tuple[int, Counts]:
+        """One shard of the table, pruned, and its size."""
+        counts = finish(add_up(pieces), shard, shards, self.min_df)
+        return int(np.count_nonzero(counts.documents)), counts
 
     @property
     def limit(self) -> passes.Limit:
@@ -65,12 +71,10 @@ def count(
         if key == _SEEN:
             fingerprints, labels = map(np.concatenate, zip(*pieces, strict=True))
             return 0, SeenRows(fingerprints, labels).take(np.lexsort((labels, fingerprints)))
-        counts = finish(add_up(pieces), key % shard_count, shard_count, budget.min_df)
-        return int(np.count_nonzero(counts.documents)), counts
+        return budget.combined(pieces, key % shard_count, shard_count)
 
-    found = dict(
-        passes.reduce(rows.frame, rows.classes, count_batch, combine, shard_count, budget.limit)
-    )
+    work = passes.each_slab(count_batch)
+    found = dict(passes.reduce(rows.frame, rows.classes, work, combine, shard_count, budget.limit))
     if not found:
         raise changed_rows()
     tables = {}

@@ -1,6 +1,9 @@
-"""Naive Bayes that chooses its own settings, as a pipeline stage."""
+"""The estimators, as pipeline stages: Naive Bayes alone, and the stack."""
 
 import warnings
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pyspark import keyword_only
@@ -20,20 +23,23 @@ from guileless.spark.counting import Budget, count
 from guileless.spark.folds import no_folds
 from guileless.spark.frame import inspect_frame
 from guileless.spark.model import TextNBModel, require_built_in_tokenizer
-from guileless.spark.params import PredictionParams, declare, optional_name
+from guileless.spark.params import (
+    PredictionParams,
+    declare,
+    optional_name,
+    optional_names,
+    optional_number,
+)
 from guileless.spark.persistence import EstimatorReader, EstimatorWriter
+from guileless.spark.stacking import train_stack
 from guileless.training.pipeline import train
 from guileless.tuning.metrics import Metric
 from guileless.tuning.plan import Plan
-from guileless.work import Work
+from guileless.work import Notify, Work
 
 
-class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
-    """`TextNBCV` for a DataFrame. No text reaches the driver, and no result depends on partitions.
-
-    `explainParams()` describes the params. `fit` gives a `TextNBModel`, whose `to_local()` has
-    the report, the scores and the ordinary model file.
-    """
+class _Classifier(Estimator, PredictionParams, MLReadable, MLWritable):
+    """What the two estimators share: their params, and all of `fit` but the training."""
 
     labelCol = declare("labelCol", "strings, numbers or booleans", TypeConverters.toString)
     groupCol = declare("groupCol", "groups to keep on one side of each split", optional_name)
@@ -46,6 +52,74 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
     seed = declare("seed", "for the folds, the sample and the bootstrap", TypeConverters.toInt)
     minDF = declare("minDF", "prune features found in fewer rows", TypeConverters.toInt)
     maxCells = declare("maxCells", "the largest count table to gather", TypeConverters.toInt)
+
+    def write(self) -> EstimatorWriter:
+        self._plan()  # a bad grid gets its own message
+        return EstimatorWriter(self)
+
+    @classmethod
+    def read(cls) -> EstimatorReader:
+        return EstimatorReader(cls)
+
+    def _fit(self, dataset: DataFrame) -> TextNBModel:
+        require_classic_session(dataset)
+        if dataset.isStreaming:
+            raise InputError("fit reads its rows several times, so it can't take a stream.")
+        get, plan = self.getOrDefault, self._plan()
+        names = ColumnNames(*(get(f"{role}Col") for role in ColumnNames._fields))
+        if names.fold is not None and names.time is not None:
+            raise InputError("foldCol and timeCol would each decide the folds. Set only one.")
+        notices: list[str] = []
+        budget = Budget(get("minDF"), get("maxCells"))
+        model = self._train(dataset, names, plan, budget, notices.append)
+        if isinstance(dataset.schema[names.label].dataType, IntegralType):
+            notices.insert(
+                0,
+                "Predictions will be integers, as the labels are. MLlib's evaluators take only "
+                "doubles: to use one, cast the label column to double before fitting.",
+            )
+        for notice in notices:
+            warnings.warn(notice, Notice, 3)
+        stage = self._copyValues(TextNBModel._around(model))
+        assert model.record.columns is not None
+        text, *others = *model.record.columns["text"], *model.record.columns.get("fields", ())
+        if others:  # It finds them by name.
+            stage.clear(stage.textCol)
+        elif text != names.text:
+            stage.setParams(textCol=text)
+        return stage
+
+    @abstractmethod
+    def _train(
+        self, dataset: DataFrame, names: ColumnNames, plan: Plan, budget: Budget, notify: Notify
+    ) -> Model: ...
+
+    def _plan(self) -> Plan:
+        get = self.getOrDefault
+        for name in ("minDF", "maxCells"):
+            if get(name) < 1:
+                raise InputError(f"{name} must be 1 or more, got {get(name)}.")
+        seed = check_parameter("random_state", get("seed"))
+        base = {"random_state": seed, "min_df": get("minDF")}
+        plan = Plan(
+            grid=get("paramGrid"),
+            base={name: value for name, value in base.items() if value != DEFAULTS[name]},
+            cv=get("numFolds") or Plan.cv,
+            metric=get("scoring"),
+            calibrate=get("calibrate"),
+            seed=seed,
+        )
+        for candidate in plan.candidates:
+            _require_countable(candidate.settings, get("minDF"))
+        return plan
+
+
+class TextNBClassifier(_Classifier):
+    """`TextNBCV` for a DataFrame. No text reaches the driver, and no result depends on partitions.
+
+    `explainParams()` describes the params. `fit` gives a `TextNBModel`, whose `to_local()` has
+    the report, the scores and the ordinary model file.
+    """
 
     @keyword_only
     def __init__(
@@ -70,60 +144,74 @@ class TextNBClassifier(Estimator, PredictionParams, MLReadable, MLWritable):
         self._setDefault(**TextNBClassifier.__init__.__wrapped__.__kwdefaults__)
         self._set(**self._input_kwargs)
 
-    def write(self) -> EstimatorWriter:
-        self._plan()  # a bad grid gets its own message
-        return EstimatorWriter(self)
+    def _plan(self) -> Plan:
+        plan = super()._plan()
+        if Metric(plan.metric).needs_probabilities:
+            raise InputError(f"Spark adds up predictions, so it can't score by {plan.metric}.")
+        return plan
 
-    @classmethod
-    def read(cls) -> EstimatorReader:
-        return EstimatorReader(cls)
-
-    def _fit(self, dataset: DataFrame) -> TextNBModel:
-        require_classic_session(dataset)
-        if dataset.isStreaming:
-            raise InputError("fit reads its rows several times, so it can't take a stream.")
-        get, plan = self.getOrDefault, self._plan()
-        names = ColumnNames(*(get(f"{role}Col") for role in ColumnNames._fields))
-        if names.fold is not None and names.time is not None:
-            raise InputError("foldCol and timeCol would each decide the folds. Set only one.")
-        frame, budget = training_columns(dataset, names), Budget(get("minDF"), get("maxCells"))
-        notices: list[str] = []
-        if isinstance(frame.schema["label"].dataType, IntegralType):
-            notices.append(
-                "Predictions will be integers, as the labels are. MLlib's evaluators take only "
-                "doubles: to use one, cast the label column to double before fitting."
-            )
-        if get("numFolds") == 0:
+    def _train(
+        self, dataset: DataFrame, names: ColumnNames, plan: Plan, budget: Budget, notify: Notify
+    ) -> Model:
+        frame = training_columns(dataset, names)
+        if self.getOrDefault("numFolds") == 0:
             model = _fit_fixed(frame, _only_candidate(plan, names), budget)
         else:
             rows = inspect_frame(frame, len(plan.candidates), plan.seed)
-            model = train(SparkBackend(rows, budget), plan, None, Work(1, notices.append)).model
-        for notice in notices:
-            warnings.warn(notice, Notice, 3)
-        columns = {"labels": (names.label,), "group": names.group, "time": names.time}
-        model = model.noting(columns={"text": (names.text,), **columns})
-        return self._copyValues(TextNBModel._around(model))
+            model = train(SparkBackend(rows, budget), plan, None, Work(1, notify)).model
+        return model.noting(columns=names.record((names.text,)))
+
+
+class TextClassifier(_Classifier):
+    """The stack, for a DataFrame. It is tuned on a sample, whose text reaches the driver.
+
+    It has `TextNBClassifier`'s params, and three more. `labelCol` may hold an array of labels.
+    """
+
+    textCols = declare("textCols", "several columns of text, in place of textCol", optional_names)
+    fieldCols = declare("fieldCols", "columns of values, such as a sender", optional_names)
+    tuneRows = declare("tuneRows", "the sample's size; by default, a large file's", optional_number)
+
+    @keyword_only
+    def __init__(
+        self,
+        *,
+        textCol: str = "text",
+        labelCol: str = "label",
+        groupCol: str | None = None,
+        timeCol: str | None = None,
+        foldCol: str | None = None,
+        paramGrid: Any = "default",
+        scoring: str = "f1_macro",
+        numFolds: int = 5,
+        calibrate: bool = True,
+        seed: int = 0,
+        minDF: int = 1,
+        maxCells: int = 50_000_000,
+        textCols: Sequence[str] | None = None,
+        fieldCols: Sequence[str] | None = None,
+        tuneRows: int | None = None,
+        predictionCol: str = "prediction",
+        confidenceCol: str = "confidence",
+    ) -> None:
+        super().__init__()
+        self._setDefault(**TextClassifier.__init__.__wrapped__.__kwdefaults__)
+        self._set(**self._input_kwargs)
 
     def _plan(self) -> Plan:
+        size = self.getOrDefault("tuneRows")
+        if size is not None and size < 1:
+            raise InputError(f"tuneRows must be 1 or more, got {size}.")
+        if self.getOrDefault("numFolds") == 0:
+            raise InputError("A stack is weighed on held-out rows, so numFolds can't be 0.")
+        return replace(super()._plan(), all_members=True, keep_rows=False, tune_rows=size or "auto")
+
+    def _train(
+        self, dataset: DataFrame, names: ColumnNames, plan: Plan, budget: Budget, notify: Notify
+    ) -> Model:
         get = self.getOrDefault
-        for name in ("minDF", "maxCells"):
-            if get(name) < 1:
-                raise InputError(f"{name} must be 1 or more, got {get(name)}.")
-        seed = check_parameter("random_state", get("seed"))
-        base = {"random_state": seed, "min_df": get("minDF")}
-        plan = Plan(
-            grid=get("paramGrid"),
-            base={name: value for name, value in base.items() if value != DEFAULTS[name]},
-            cv=get("numFolds") or Plan.cv,
-            metric=get("scoring"),
-            calibrate=get("calibrate"),
-            seed=seed,
-        )
-        if Metric(plan.metric).needs_probabilities:
-            raise InputError(f"Spark adds up predictions, so it can't score by {plan.metric}.")
-        for candidate in plan.candidates:
-            _require_countable(candidate.settings, get("minDF"))
-        return plan
+        text, fields = tuple(get("textCols") or [names.text]), tuple(get("fieldCols") or ())
+        return train_stack(dataset, names, text, fields, plan, budget, notify)
 
 
 def _fit_fixed(frame: DataFrame, settings: Settings, budget: Budget) -> Model:

@@ -1,6 +1,6 @@
 """The training rows: in slabs, as an executor sees them, and in outline, as the driver does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -43,7 +43,9 @@ class Slab:
 
     @cached_property
     def labels(self) -> Ids:
+        """Of each row or, where a row has a list of them, of all the lists end to end."""
         column = self.table["label"]
+        column = pc.list_flatten(column) if pa.types.is_list(column.type) else column
         codes = pc.index_in(column, pa.array(self.classes.tolist(), column.type))
         if codes.null_count:
             raise changed_rows()
@@ -88,16 +90,21 @@ class Frame:
 
     @property
     def reducers(self) -> int:
-        return min(_MOST_REDUCERS, ceil(self.class_rows.sum() / ROWS_PER_REDUCER))
+        return reducers_for(int(self.class_rows.sum()))
 
     @property
     def sample(self) -> DataFrame:
         return self.frame.where("sampled")
 
 
-def inspect_frame(frame: DataFrame, candidates: int, seed: int) -> Frame:
-    """`frame` holds the training columns. The JVM does this alone, without reading the texts."""
-    optional = [name for name in ("group", "time") if name in frame.columns]
+def reducers_for(rows: int) -> int:
+    return min(_MOST_REDUCERS, ceil(rows / ROWS_PER_REDUCER))
+
+
+def count_classes(
+    frame: DataFrame, optional: Sequence[str] = ()
+) -> tuple[Labels, Longs, list[str]]:
+    """The classes, their rows, and a notice for each of the `optional` columns that has gaps."""
     tallies = [functions.count("*"), *map(functions.count, optional)]
     found = frame.groupBy("label").agg(*tallies).limit(MAX_CLASSES + 2).collect()
     rows_of = {label: rows for label, rows, *_ in found}
@@ -118,15 +125,24 @@ def inspect_frame(frame: DataFrame, candidates: int, seed: int) -> Frame:
         if missing := total - sum(row[place] for row in found):
             fate = "each is a group of its own" if name == "group" else "they are in no fold"
             notices.append(f"{missing:,} of {total:,} rows have no {name}; {fate}.")
+    return classes, np.array([rows_of[label] for label in classes.tolist()], np.int64), notices
 
-    wanted = sample_size(len(classes), candidates)
-    frame = frame.withColumn("row_hash", functions.xxhash64(functions.lit(seed), *frame.columns))
-    sampled = functions.lit(True) if total <= wanted else _in_sample(frame, wanted / total)
-    class_rows = np.array([rows_of[label] for label in classes.tolist()], np.int64)
+
+def with_row_hash(frame: DataFrame, seed: int) -> DataFrame:
+    return frame.withColumn("row_hash", functions.xxhash64(functions.lit(seed), *frame.columns))
+
+
+def inspect_frame(frame: DataFrame, candidates: int, seed: int) -> Frame:
+    """`frame` holds the training columns. The JVM does this alone, without reading the texts."""
+    optional = [name for name in ("group", "time") if name in frame.columns]
+    classes, class_rows, notices = count_classes(frame, optional)
+    total, wanted = int(class_rows.sum()), sample_size(len(classes), candidates)
+    frame = with_row_hash(frame, seed)
+    sampled = functions.lit(True) if total <= wanted else in_sample(frame, wanted / total)
     return Frame(frame.withColumn("sampled", sampled), classes, class_rows, total > wanted, notices)
 
 
-def _in_sample(frame: DataFrame, share: float) -> Column:
+def in_sample(frame: DataFrame, share: float) -> Column:
     """Chosen by content, so that neither partitions nor retries have a say."""
     row_hash = functions.col("row_hash")
     is_drawn = row_hash < int(share * 2**64) - 2**63

@@ -11,9 +11,10 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
-from guileless.arrays import Labels
+from guileless.arrays import Labels, Mask, Targets
 from guileless.audit.evaluation import require_two_classes
 from guileless.errors import InputError, Notice
+from guileless.features.label_sets import of_mask
 from guileless.members.settings import Settings
 from guileless.model.model import Model
 from guileless.predict.predictor import Predictor
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
     """Adds a prediction and its confidence to each row. A null text counts as an empty one.
 
-    It comes from `TextNBClassifier.fit`, `from_local` or `load`. Its params are `textCol`,
+    It comes from either estimator's `fit`, `from_local` or `load`. Its params are `textCol`,
     `predictionCol` and `confidenceCol`.
     """
 
@@ -51,7 +52,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         return cls._around(model._model).setParams(**params)
 
     def to_local(self) -> "TextNB | TextNBCV":
-        """The same model as a fitted `TextNBCV`, or a `TextNB` if it wasn't tuned."""
+        """The same model as a fitted `TextClassifier`, `TextNBCV` or `TextNB`."""
         from guileless.editing.editable import Editable
         from guileless.estimators.functions import estimator_around
 
@@ -66,11 +67,6 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
     @classmethod
     def _around(cls, model: Model) -> Self:
-        if model.is_multilabel:
-            raise InputError(
-                "The Spark stage writes one prediction a row, and this model gives several labels. "
-                "Call guileless.Predictor in a pandas UDF instead."
-            )
         stage = cls()
         stage._model = model
         return stage
@@ -87,7 +83,8 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
                 raise InputError(f"There is a column {name!r} already. Set {field}Col to another.")
             taken.add(name.lower())
         shared, labels = self._shared(dataset), _as_arrow(self._model.classes)
-        schema = types.StructType().add("prediction", from_arrow_type(labels.type))
+        kind = pa.list_(labels.type) if self._model.is_multilabel else labels.type
+        schema = types.StructType().add("prediction", from_arrow_type(kind))
 
         # A function of the model's columns alone: the others, of whatever type, stay in the JVM.
         @functions.pandas_udf(schema.add("confidence", "double"))
@@ -96,7 +93,7 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
             with warnings.catch_warnings(action="ignore", category=Notice):  # the driver gave it
                 given = rows if rows.shape[1] > 1 else rows.iloc[:, 0]
                 found, withheld, _ = predictor.route(predictor.inputs_of(given), 1)
-            chosen = labels.take(pa.array(found.choice, mask=withheld))
+            chosen = _cells(labels, found.choice, withheld)
             return pd.DataFrame(
                 {
                     "prediction": chosen.to_pandas(integer_object_nulls=True),
@@ -137,6 +134,14 @@ def require_built_in_tokenizer(settings: Settings) -> None:
             "Spark takes only the built-in tokenizers, since a saved model holds no code. Join "
             "your own tokens with spaces in an earlier stage, and use tokenizer='whitespace'."
         )
+
+
+def _cells(labels: pa.Array, choice: Targets, withheld: Mask | None) -> pa.Array:
+    """Each row's label or, with several a row, its list of them."""
+    if choice.ndim == 1:
+        return labels.take(pa.array(choice, mask=withheld))
+    sets, mask = of_mask(choice > 0), None if withheld is None else pa.array(withheld)
+    return pa.ListArray.from_arrays(sets.start.astype("i4"), labels.take(sets.index), mask=mask)
 
 
 def _as_arrow(classes: Labels) -> pa.Array:

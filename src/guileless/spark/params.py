@@ -13,6 +13,14 @@ def optional_name(value: Any) -> str | None:
     return None if value is None else TypeConverters.toString(value)
 
 
+def optional_names(value: Any) -> list[str] | None:
+    return None if value is None else TypeConverters.toListString(value)
+
+
+def optional_number(value: Any) -> int | None:
+    return None if value is None else TypeConverters.toInt(value)
+
+
 class PredictionParams(Params):
     """The columns that a stage reads and writes."""
 

@@ -20,6 +20,7 @@ from guileless.spark.frame import Slab, slabs
 
 _SCHEMA = "key long, size long, value binary"
 Parcels = Iterator[pa.RecordBatch]
+Work = Callable[[Iterator[Slab]], Iterable[tuple[int, Any]]]  # a partition to (key, value) pairs
 
 
 class OverLimit(InputError):
@@ -33,21 +34,25 @@ class Limit(NamedTuple):
     refusal: str  # with a place for the size found
 
 
+def each_slab(work: Callable[[Slab], Iterable[tuple[int, Any]]]) -> Work:
+    return lambda batches: (pair for batch in batches for pair in work(batch))
+
+
 def collect(frame: DataFrame, classes: Labels, work: Callable[[Slab], Any]) -> list[Any]:
     """Each batch's result, in no fixed order. For passes over the sample."""
-    mapped = _mapped(frame, classes, lambda batch: [(0, work(batch))])
+    mapped = _mapped(frame, classes, each_slab(lambda batch: [(0, work(batch))]))
     return [pickle.loads(row.value) for row in mapped.collect()]
 
 
 def reduce(
     frame: DataFrame,
     classes: Labels,
-    work: Callable[[Slab], Iterable[tuple[int, Any]]],
+    work: Work,
     combine: Callable[[int, Iterator[Any]], tuple[int, Any]],
     reducers: int,
     limit: Limit,
 ) -> Iterator[tuple[int, Any]]:
-    """`work` gives (key, value) pairs; `combine` turns a key's values into (size, result)."""
+    """`combine` turns a key's values into (size, result)."""
 
     def combine_all(parcels: Parcels) -> Parcels:
         pairs = (
@@ -87,13 +92,10 @@ def shared(frame: DataFrame, value: Any) -> Iterator[Any]:
         broadcast.destroy()
 
 
-def _mapped(
-    frame: DataFrame, classes: Labels, work: Callable[[Slab], Iterable[tuple[int, Any]]]
-) -> DataFrame:
+def _mapped(frame: DataFrame, classes: Labels, work: Work) -> DataFrame:
     def work_on_all(batches: Iterable[pa.RecordBatch]) -> Parcels:
-        for batch in slabs(batches, classes):
-            for key, value in work(batch):
-                yield _parcel(key, 0, value)
+        for key, value in work(slabs(batches, classes)):
+            yield _parcel(key, 0, value)
 
     return frame.mapInArrow(work_on_all, _SCHEMA)
 

@@ -72,7 +72,8 @@ def score_folds(rows: Frame, models: Any, candidates: Sequence[Candidate]) -> li
 
     folds, table = len(models.value.folds), next(iter(models.value.tables.values()))
     reducers = min(rows.reducers, folds)
-    found = dict(passes.reduce(rows.frame, rows.classes, score_batch, combine, reducers, limit))
+    work = passes.each_slab(score_batch)
+    found = dict(passes.reduce(rows.frame, rows.classes, work, combine, reducers, limit))
     results = [found[fold] for fold in sorted(found)]
     require_same_rows(np.array([each.actual for each in results]), table.rows.T[:folds])
     return results

@@ -4,6 +4,7 @@ import json
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain, count
 from pathlib import Path
@@ -293,9 +294,16 @@ def _write(
     first = next(tables)
     # LZ4 packs text as tightly as Snappy in two thirds of the time, and every edit writes it all.
     options = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
-    with pq.ParquetWriter(file, first.schema.with_metadata(metadata), **options) as writer:
+    schema = first.schema.with_metadata(metadata)
+    # One group is compressed while the next is read. Even on a failure, the writer closes last.
+    with pq.ParquetWriter(file, schema, **options) as writer, ThreadPoolExecutor(1) as pool:
+        writing = None
         for group in _row_groups(chain([first], tables)):
-            writer.write_table(group)
+            if writing:
+                writing.result()
+            writing = pool.submit(writer.write_table, group)
+        if writing:
+            writing.result()
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -13,10 +13,11 @@ from guileless.features.sampling import scramble
 from guileless.features.spaces import FeatureSpace, WordSpace
 from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary
+from guileless.members.counts import Counts
 from guileless.members.linear.algorithm import Algorithm, Coefficients
 from guileless.members.linear.descent import BIAS_GAIN, Batch, Fitting
 from guileless.members.linear.lexicon import Lexicon, MaxFeatures
-from guileless.members.linear.odds import FieldOdds
+from guileless.members.linear.odds import FieldOdds, field_sums
 from guileless.members.linear.one_vs_rest import Indicators, OneVsRest
 from guileless.members.linear.svm import CharacterSvm, NbSvm, WordSvm
 from guileless.work import map_on_threads
@@ -90,18 +91,14 @@ class ColumnMembers:
         vocabulary: Vocabulary,
         encoded: Encoded,
         batch: Batch,
-        max_features: MaxFeatures | None,
         threads: int,
     ) -> PendingFit:
         """Sets up descent on the new rows alone, and leaves the earlier rows' duals as they are.
 
-        `vocabulary` and `encoded` are the new rows' own. `max_features` caps the vocabulary in
-        out-of-core training.
+        `vocabulary` and `encoded` are the new rows' own.
         """
         is_first, weights = self.lexicon.rows == 0, batch.indicators.weights
-        lexicon, former, vectorised = self.lexicon.widened(
-            vocabulary, encoded, weights, max_features
-        )
+        lexicon, former, vectorised = self.lexicon.widened(vocabulary, encoded, weights)
         by_feature = vectorised.by_feature
         lexicon = lexicon.counted(by_feature, batch.indicators, 1, threads)
         coefficients = self._moved(former, lexicon)
@@ -144,6 +141,21 @@ class ColumnMembers:
             for name, coef in self.coefficients.items()
         }
         return ColumnMembers(lexicon, coefficients).selected(keep)
+
+    def recounted(
+        self, counts: Counts, problems: OneVsRest, unit: float, max_features: MaxFeatures
+    ) -> "ColumnMembers":
+        """With the lexicon of these counts. The SVMs keep their sums, and a field takes its own."""
+        lexicon, counted = self.lexicon.of_counts(counts, problems, max_features)
+        if FieldOdds.name in self.coefficients:
+            sums = field_sums(counts, problems, unit).take(counted)
+            return ColumnMembers(
+                lexicon, {FieldOdds.name: Coefficients(sums, np.zeros(problems.targets))}
+            )
+        united, ours, theirs = lexicon.space.vocabulary.union(self.space.vocabulary)
+        former = np.full(len(united), -1)
+        former[theirs] = np.arange(len(theirs))
+        return ColumnMembers(lexicon, self._moved(former[ours], lexicon))
 
     def sorted(self) -> "ColumnMembers":
         """In order of first occurrence, its features would spell out the training text."""

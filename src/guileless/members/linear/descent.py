@@ -1,8 +1,8 @@
 """Deals out one member's problems, a target on a fold each, to the lanes of core/descent.h."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,14 @@ BIAS_GAIN = 0.1
 # A row that wasn't asked costs as good as nothing. At 0 it would also leave NBSVM's ratios, whose
 # counts take it as background, as Naive Bayes' do.
 _UNASKED_COST = 1e-12
+Result = TypeVar("Result")
+
+
+def lanes_for(problems: int, has_folds: bool = False) -> int:
+    """The width of a step. NBSVM's ratios for folds are counted eight lanes at a time."""
+    if problems == 1 and not has_folds:
+        return 1
+    return _core.FEW_LANES if problems <= _core.FEW_LANES else _core.MANY_LANES
 
 
 class Design(NamedTuple):
@@ -51,6 +59,15 @@ class Batch:
     seed: int = 0
     c_scale: float = 1  # multiplies each member's C
     is_update: bool = False  # The model is trained already, and these rows may be no fair sample.
+    kept: dict[Hashable, Any] | None = None  # shared by batches whose lexicon is the same
+
+    def once(self, name: Hashable, compute: Callable[[], Result]) -> Result:
+        """For what hangs on the lexicon alone."""
+        if self.kept is None:
+            return compute()
+        if name not in self.kept:
+            self.kept[name] = compute()
+        return self.kept[name]
 
     @lazy
     def yes_rows(self) -> Sparse:
@@ -79,8 +96,7 @@ class Batch:
 
     def costs(self, targets: Ints, folds: Ints) -> Singles:
         """[lane, row], negative for the rows that say no. The fold after the last is every row."""
-        lanes = _core.FEW_LANES if len(targets) <= _core.FEW_LANES else _core.MANY_LANES
-        cost = np.zeros((lanes, len(self.keys)), np.float32)
+        cost = np.zeros((lanes_for(len(targets), bool(self.folds)), len(self.keys)), np.float32)
         for fold in np.unique(folds).tolist():
             is_whole = fold == len(self.folds)
             weights = self.indicators.weights if is_whole else self.weights_in(fold)
@@ -135,27 +151,9 @@ class Descent:
         self._order = batch.order(min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS))
 
     def run(self, step: int) -> None:
-        design, batch = self._design, self._batch
-        lanes = self._lanes[step * _core.MANY_LANES :][: _core.MANY_LANES]
-        targets, folds = np.divmod(lanes, len(batch.folds) + 1)
-        cost = batch.costs(targets, folds) * self._cost
-        padded = np.resize(targets, len(cost))
-        gain, own = design.gains(cost, padded)
-        duals, scores = _core.descend(
-            design.matrix.core,
-            None if design.parts is None else design.parts.core,
-            design.scale,
-            gain,
-            design.squares,
-            design.first_prunable,
-            cost,
-            own,
-            None if self._base is None else np.ascontiguousarray(self._base[:, padded].T),
-            BIAS_GAIN if self._base is None else 0,
-            _SLACK,
-            self._order,
-            len(design.matrix),
-        )
+        batch, (targets, folds) = self._batch, self._problems(step)
+        base = None if self._base is None else self._base[:, self._padded(targets)].T
+        duals, scores = self._descend(step, base, BIAS_GAIN if base is None else 0, None)
         is_whole = folds == len(batch.folds)
         of_whole = duals[np.flatnonzero(is_whole)]
         of_whole[as_mask(batch.unasked_rows.take(targets[is_whole]))] = 0
@@ -165,7 +163,43 @@ class Descent:
             rows = slice(batch.edges[fold], batch.edges[fold + 1])
             self.held_out[rows, label] = scores[lane, batch.folds[fold].test]
 
+    def carry_on(self, step: int, sums: Singles, bias: Floats) -> None:
+        """In place of `run`: from earlier rows' [feature, lane] sums and biases, adding to both."""
+        base = np.broadcast_to(bias[:, None], (len(bias), len(self.scale)))
+        bias += BIAS_GAIN * self._descend(step, base, BIAS_GAIN, sums)[0].sum(1, float)
+
     def duals(self) -> Sparse:
         none = [Sparse.empty(self._batch.problems.targets, len(self.scale))]
         halves = none + self._duals if self._batch.is_update else self._duals + none
         return Sparse.stacked(halves).transposed()
+
+    def _problems(self, step: int) -> tuple[Ints, Ints]:
+        """The target and the fold of each lane in use."""
+        lanes = self._lanes[step * _core.MANY_LANES :][: _core.MANY_LANES]
+        return np.divmod(lanes, len(self._batch.folds) + 1)
+
+    def _padded(self, targets: Ints) -> Ints:
+        return np.resize(targets, lanes_for(len(targets), bool(self._batch.folds)))
+
+    def _descend(
+        self, step: int, base: np.ndarray | None, bias_gain: float, sums: Singles | None
+    ) -> tuple[Singles, Singles]:
+        design, (targets, folds) = self._design, self._problems(step)
+        cost = self._batch.costs(targets, folds) * self._cost
+        gain, own = design.gains(cost, self._padded(targets))
+        return _core.descend(
+            design.matrix.core,
+            None if design.parts is None else design.parts.core,
+            design.scale,
+            gain,
+            design.squares,
+            design.first_prunable,
+            cost,
+            own,
+            None if base is None else np.ascontiguousarray(base, np.float32),
+            bias_gain,
+            _SLACK,
+            self._order,
+            len(design.matrix),
+            sums,
+        )

@@ -2,23 +2,24 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from guileless.arrays import Hashes, Ids
 from guileless.features.rows import Rows
-from guileless.features.shuffling import ShuffledRows
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.vocabulary import Vocabulary
 from guileless.lazy import lazy
 from guileless.limits import MAX_STREAM_CELLS, MAX_STREAM_FEATURES
 from guileless.members.family import Member, Pass
+from guileless.members.linear.blocks import BlockDescent, Fitted, svms_of
 from guileless.members.linear.column import ALGORITHMS, ColumnMembers, run_steps
 from guileless.members.linear.descent import Batch
 from guileless.members.linear.lexicon import MaxFeatures
 from guileless.members.linear.one_vs_rest import ClassCosts, Indicators, OneVsRest
+from guileless.members.parts import Part
+from guileless.members.settings import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class LinearFamily:
     def learned(self, read: Pass, threads: int) -> Self:
         family = self
         for rows in filter(len, (batch.with_weight() for batch in read())):
-            family = family._fit(rows, _update_c_scale(len(rows)), None, threads)
+            family = family._updated(rows, threads)
         return family
 
     def forgotten(self, read: Pass, remaining: Vocabulary, threads: int) -> Self:
@@ -85,46 +86,37 @@ class LinearFamily:
             )
         return replace(self, columns=columns)
 
-    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
-        """Learns a part in random blocks the size of the sample, each with a lower C than the last.
-
-        In the file's own order, one that is sorted by label would leave only its last class.
-        """
-        caps = [_max_features(members, self.problems.targets) for members in self.columns]
-        block_rows, c_scale = self.columns[0].lexicon.rows, map(_stream_c_scale, count())
-        empty = [
-            ColumnMembers.empty(members.space, members.coefficients, self.problems)
-            for members in self.columns
-        ]
-        family = replace(self, columns=tuple(empty))
+    def refitted(self, parts: Sequence[Part], threads: int) -> Iterator[Self]:
+        """The vocabulary, the idf and the ratios come from the counts, and then descent runs."""
+        problems, costs, blocks_done = self.problems, self.class_costs, 0
+        columns = [ColumnMembers.empty(c.space, c.coefficients, problems) for c in self.columns]
         for part in parts:
-            with ShuffledRows(rows.with_weight() for rows in part()) as shuffled:
-                for block in shuffled.blocks(block_rows):
-                    family = family._fit(block, next(c_scale), caps, threads)
-            yield family
+            for place, sample in enumerate(self.columns):
+                space, cap = sample.space, _max_features(sample, problems.targets)
+                view = View("binary", (1, space.vocabulary.longest), 1)
+                counts, _ = part.counted(space.tokenizer, [view], space.column)
+                columns[place] = columns[place].recounted(counts, problems, costs.unit, cap)
+            fit = BlockDescent([each.lexicon for each in columns], problems, costs)
+            svms, blocks_done = part.fitted(fit, Fitted(svms_of(columns), blocks_done))
+            for (place, name), coef in svms.items():
+                own = columns[place]
+                columns[place] = replace(own, coefficients={**own.coefficients, name: coef})
+            yield replace(self, columns=tuple(columns))
 
-    def _fit(
-        self, rows: Rows, c_scale: float, caps: Sequence[MaxFeatures] | None, threads: int
-    ) -> Self:
-        """`caps` limit each column's vocabulary in out-of-core training. None means an update."""
-        indicators, is_update = self.problems.indicators(rows), caps is None
+    def _updated(self, rows: Rows, threads: int) -> Self:
+        indicators, c_scale = self.problems.indicators(rows), _update_c_scale(len(rows))
         shared = shared_keys(rows, indicators, self.tokenizer, threads)
 
-        def fit(members: ColumnMembers, max_features: MaxFeatures | None) -> ColumnMembers:
+        def fit(members: ColumnMembers) -> ColumnMembers:
             keys = members.keys_of(rows, shared, threads)
             batch = Batch(
-                self.problems,
-                indicators,
-                self.class_costs,
-                keys,
-                c_scale=c_scale,
-                is_update=is_update,
+                self.problems, indicators, self.class_costs, keys, c_scale=c_scale, is_update=True
             )
-            pending = members.fit(*members.tokenised(rows, threads), batch, max_features, threads)
+            pending = members.fit(*members.tokenised(rows, threads), batch, threads)
             list(run_steps(pending.fittings.values(), threads))
             return pending.finish()
 
-        return replace(self, columns=tuple(map(fit, self.columns, caps or repeat(None))))
+        return replace(self, columns=tuple(map(fit, self.columns)))
 
     @lazy
     def _places(self) -> dict[str, tuple[ColumnMembers, str]]:
@@ -146,11 +138,6 @@ def shared_keys(rows: Rows, indicators: Indicators, tokenizer: Tokenizer, thread
 def _update_c_scale(rows: int) -> float:
     """A few rows are corrections, and have to stick. Many are just more data."""
     return 3 + 100 / rows**2
-
-
-def _stream_c_scale(block: int) -> float:
-    """On held-out training rows, a steady pace scored as well, and a faster fall 0.01 worse."""
-    return (1 + block) ** -0.5
 
 
 def _max_features(sample: ColumnMembers, targets: int) -> MaxFeatures:

@@ -68,7 +68,7 @@ def _validate(given: FoldedRows, work: Work) -> Validated | None:
         batch = Batch(
             problems, indicators, class_costs, members.keys_of(rows, shared, threads), folds, seed
         )
-        pending = members.fit(vocabulary, tokens, batch, None, threads)
+        pending = members.fit(vocabulary, tokens, batch, threads)
         steps = sum(each.steps for each in pending.fittings.values())
         for step, _ in enumerate(run_steps(pending.fittings.values(), threads), 1):
             progress(_STAGE, done + step / steps, len(spaces))

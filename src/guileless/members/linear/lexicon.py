@@ -10,11 +10,13 @@ from guileless.arrays import Floats, Ids, Ints, Mask, Singles
 from guileless.features.encoded import Encoded
 from guileless.features.spaces import FeatureSpace
 from guileless.features.sparse import Sparse
+from guileless.features.texts import Texts
 from guileless.features.vocabulary import Vocabulary
 from guileless.features.weighting import WEIGHTINGS
 from guileless.lazy import lazy
 from guileless.limits import MAX_LONE_BIGRAMS
-from guileless.members.linear.one_vs_rest import Indicators
+from guileless.members.counts import Counts
+from guileless.members.linear.one_vs_rest import Indicators, OneVsRest
 
 # From this share of the rows, updates to a feature are damped. On held-out training rows of five
 # corpora, a third or three times as much moved macro-F1 by under 0.01.
@@ -28,14 +30,25 @@ class MaxFeatures(NamedTuple):
     features: int
 
 
-class VectorisedRows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class VectorisedRows:
     """Rows in a lexicon's features."""
 
     matrix: Sparse  # [row, feature]: 1 + log(count)
-    by_feature: Sparse  # the same, transposed
     sizes: Singles  # how many features each row has, in the lexicon or not
     squares: Singles  # and the sum of their squared values
     first_prunable: int  # features from here on were admitted only if two rows had them
+
+    @classmethod
+    def of(cls, encoded: Encoded, matrix: Sparse, longest: int, prunable: int) -> "VectorisedRows":
+        values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count)
+        begin, end = encoded.spans((1, longest))
+        squares = encoded.entries((1, longest)).feature_sums(values**2, None, 1)
+        return cls(matrix, (end - begin).astype(np.float32), squares.astype(np.float32), prunable)
+
+    @lazy
+    def by_feature(self) -> Sparse:
+        return self.matrix.transposed()
 
 
 class Grams(NamedTuple):
@@ -114,11 +127,7 @@ class Lexicon:
         return self._moved(self.space.vocabulary.up_to(1), np.arange(self.words))
 
     def widened(
-        self,
-        theirs: Vocabulary,
-        encoded: Encoded,
-        weights: Floats,
-        max_features: MaxFeatures | None,
+        self, theirs: Vocabulary, encoded: Encoded, weights: Floats
     ) -> tuple["Lexicon", Ints, VectorisedRows]:
         """With these rows' features, as yet uncounted. Also gives former ids, -1 for the new."""
         ours, rows = self.space.vocabulary, log_counts(encoded, len(theirs))
@@ -137,23 +146,36 @@ class Lexicon:
 
         del counted
 
-        keep, is_pruned = _admitted(document_frequency, former >= 0, united.bounds[1], max_features)
+        keep, is_pruned = _admitted(document_frequency, former >= 0, united.bounds[1], None)
         vocabulary = united if keep.all() else united.select(keep)[0]
         new_ids = np.full(rows.columns, -1, np.int32)
         new_ids[: len(theirs)] = np.where(keep, np.cumsum(keep) - 1, -1)[their_ids]
         former = former[keep]
 
-        entries = encoded.entries((1, ours.longest))
-        values = WEIGHTINGS["log-tfidf"].by_count(encoded.max_count)
         rows = rows.renumbered(new_ids, len(vocabulary))
-        vectorised = VectorisedRows(
-            rows,
-            rows.transposed(),
-            np.subtract(*encoded.spans((1, ours.longest))[::-1]).astype(np.float32),
-            entries.feature_sums(values**2, None, 1).astype(np.float32),
-            vocabulary.bounds[1] if is_pruned else len(vocabulary),
-        )
+        first_prunable = vocabulary.bounds[1] if is_pruned else len(vocabulary)
+        vectorised = VectorisedRows.of(encoded, rows, ours.longest, first_prunable)
         return self._moved(vocabulary, former), former, vectorised
+
+    def vectorised(self, texts: Texts, threads: int) -> VectorisedRows:
+        """Rows that it has counted already."""
+        encoded, ids = self.space.encode(texts, threads), np.arange(len(self), dtype=np.int32)
+        matrix = log_counts(encoded, len(self)).renumbered(ids, len(self))
+        return VectorisedRows.of(encoded, matrix, encoded.longest, len(self))
+
+    def of_counts(
+        self, counts: Counts, problems: OneVsRest, max_features: MaxFeatures
+    ) -> tuple["Lexicon", Ints]:
+        """One like this, of the rows that were counted. Also gives its features' ids there."""
+        vocabulary = counts.vocabulary.up_to(self.space.vocabulary.longest)
+        yes, of_all = by_target(counts, counts.documents, len(vocabulary), problems)
+        frequency, nothing = of_all.astype(np.int32), np.zeros(len(vocabulary), bool)
+        keep, _ = _admitted(frequency, nothing, vocabulary.bounds[1], max_features)
+        vocabulary, former = vocabulary.select(keep)
+        rows = int(counts.class_rows[-1] if problems.overlap else counts.class_rows.sum())
+        kept = None if self.yes_frequency is None else yes.take(former)
+        space = replace(self.space, vocabulary=vocabulary)
+        return Lexicon(space, rows, frequency[former], kept), former
 
     def counted(
         self, by_feature: Sparse, indicators: Indicators, sign: int, threads: int
@@ -198,6 +220,19 @@ class Lexicon:
             np.append(self.document_frequency, np.int32(0))[former],
             None if self.yes_frequency is None else self.yes_frequency.take(former),
         )
+
+
+def by_target(
+    counts: Counts, per_cell: Floats, features: int, problems: OneVsRest
+) -> tuple[Sparse, Floats]:
+    """The first features' cells as a [feature, target] table, and their sums over all rows."""
+    start = counts.cell_start[: features + 1].astype(np.int64)
+    label, per_cell = counts.cell_label[: start[-1]], per_cell[: start[-1]]
+    table = Sparse(start, label, per_cell.astype(np.float32), counts.classes)
+    # Where labels overlap, the counts have a last class that is every row.
+    of_all = per_cell * (label == problems.classes) if problems.overlap else per_cell
+    yes = table.renumbered(problems.target_of(counts.classes), problems.targets)
+    return yes, counts.per_feature(of_all, features)
 
 
 def log_counts(encoded: Encoded, features: int) -> Sparse:

@@ -14,10 +14,11 @@ from guileless.features.rows import Rows
 from guileless.features.spaces import ValueSplitter, bin_edges
 from guileless.features.sparse import Sparse
 from guileless.features.texts import Texts
+from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.members.linear.algorithm import Algorithm, Coefficients, cells_of
 from guileless.members.linear.descent import Batch, Fitting
-from guileless.members.linear.lexicon import Lexicon, VectorisedRows
+from guileless.members.linear.lexicon import Lexicon, VectorisedRows, by_target
 from guileless.members.linear.one_vs_rest import OneVsRest
 from guileless.members.terms import Term
 
@@ -45,6 +46,12 @@ class FieldOdds(Algorithm):
     def term(self, lexicon: Lexicon, coef: Coefficients, problems: OneVsRest) -> Term:
         odds = Sparse.of_dense(_log_odds_ratios(coef.sums, coef.sums))
         return Term(lexicon.space, (1, 1), "binary", cells_of(odds, problems))
+
+
+def field_sums(counts: Counts, problems: OneVsRest, unit: float) -> Sparse:
+    """As `FieldOdds` keeps them, from the field's counts. `unit` is the rows' mean weight."""
+    yes, of_all = by_target(counts, counts.presence / unit, len(counts.vocabulary), problems)
+    return Sparse.stacked([yes.transposed(), Sparse.of_dense(of_all[None])]).transposed()
 
 
 def best_edges(cells: Texts, rows: Rows, folds: Sequence[Fold]) -> tuple[float, ...]:

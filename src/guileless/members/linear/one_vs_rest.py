@@ -47,12 +47,17 @@ class OneVsRest(NamedTuple):
             Sparse.of_sizes(is_there, self.target_classes[is_there], None, self.classes), 1
         )
 
+    def target_of(self, classes: int) -> Ids:
+        """For each of so many classes, its target or -1."""
+        found = np.full(classes + 1, -1, np.int32)
+        found[self.target_classes] = np.arange(self.targets)
+        return found[:-1]
+
     def indicators(self, rows: Rows) -> "Indicators":
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        target_of = np.full(self.classes + 1, -1, np.int32)
-        target_of[self.target_classes] = np.arange(self.targets)
+        target_of = self.target_of(self.classes)
         unasked = Sparse.empty(len(rows), self.classes) if rows.unasked is None else rows.unasked
-        sides = (each.renumbered(target_of[:-1], self.targets) for each in (rows.targets, unasked))
+        sides = (each.renumbered(target_of, self.targets) for each in (rows.targets, unasked))
         return Indicators(next(sides), next(sides), weights)
 
 

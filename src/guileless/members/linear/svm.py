@@ -19,7 +19,7 @@ from guileless.arrays import Floats, Ints, Mask, Singles
 from guileless.features.sparse import Sparse
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.linear.algorithm import Algorithm, Coefficients, GramSums, cells_of
-from guileless.members.linear.descent import Batch, Descent, Design, Fitting
+from guileless.members.linear.descent import Batch, Descent, Design
 from guileless.members.linear.lexicon import Lexicon, VectorisedRows
 from guileless.members.linear.one_vs_rest import OneVsRest
 from guileless.members.terms import Length, Spelling, Term
@@ -49,7 +49,7 @@ class Svm(Algorithm):
         batch: Batch,
         earlier: Coefficients | None,
         threads: int,
-    ) -> Fitting:
+    ) -> Descent:
         design, base = self.design(lexicon, vectorised, batch, threads), None
         if earlier is not None:
             base = design.matrix.times(self.weights(lexicon, earlier, threads), threads).dense()
@@ -66,13 +66,14 @@ class WordSvm(Svm):
     def design(
         self, lexicon: Lexicon, vectorised: VectorisedRows, batch: Batch, threads: int
     ) -> Design:
-        gain, matrix = lexicon.idf(lexicon.document_frequency) ** 2, vectorised.matrix
+        gain = batch.once("idf", lambda: lexicon.idf(lexicon.document_frequency) ** 2)
+        matrix = vectorised.matrix
         squares = matrix.squared_lengths(gain, threads)
         known = matrix.squared_lengths(np.ones_like(gain), threads)
         own = np.maximum(vectorised.squares - known, 0) * lexicon.idf(0) ** 2
         scale = _unit_scale(squares + own)
         if batch.is_update:
-            gain *= lexicon.damping(lexicon.document_frequency)
+            gain = gain * lexicon.damping(lexicon.document_frequency)
             squares = matrix.squared_lengths(gain, threads)
         return Design(
             matrix,
@@ -109,14 +110,8 @@ class CharacterSvm(Svm):
     ) -> Design:
         ids = np.arange(len(lexicon), dtype=np.int32)
         matrix = vectorised.matrix.renumbered(np.where(ids < lexicon.words, ids, -1), lexicon.words)
-        _, of_words, document_frequency, idf = lexicon.grams
-        lengths = matrix.squared_lengths(of_words.squared_lengths(idf**2, threads), threads)
-        # N-grams that the same words have move as one, and most belong to a single word.
-        kind = of_words.core.column_kinds()
-        of_grams = idf**2 * lexicon.damping(document_frequency) if batch.is_update else idf**2
-        gain = np.bincount(kind, of_grams).astype(np.float32)
-        is_first = np.diff(np.maximum.accumulate(kind), prepend=-1) > 0
-        parts = of_words.renumbered(np.where(is_first, kind, -1), len(gain))
+        of_words, parts, gain = batch.once("grams", lambda: _merged_grams(lexicon, batch, threads))
+        lengths = matrix.squared_lengths(of_words, threads)
         return Design(
             matrix,
             parts,
@@ -196,19 +191,23 @@ class NbSvm(Svm):
             return gain, own(cost, offset)
 
         def of_lexicon(cost: Singles, targets: Ints) -> tuple[Singles, Singles]:
+            gain = batch.once(targets.tobytes(), lambda: squared_ratios(targets))
+            return gain, own(cost, offsets[targets])
+
+        def squared_ratios(targets: Ints) -> Singles:
             yes = by_target.take(targets).transposed().dense()
-            offset = offsets[targets]
-            gain = self._gain(yes, lexicon.document_frequency[:, None], offset)
+            gain = self._gain(yes, lexicon.document_frequency[:, None], offsets[targets])
             if batch.is_update:
                 gain *= lexicon.damping(lexicon.document_frequency)[:, None]
-            return gain, own(cost, offset)
+            return gain
 
         def own(cost: Singles, offset: Singles) -> Singles:
             ratio = np.sign(cost) * (log_of[1] - log_of[0]) - offset[:, None]
             return ratio**2 * (vectorised.sizes - known)
 
         if not batch.folds:
-            by_target, offsets = self._yes_frequency(lexicon).transposed(), self._offsets(lexicon)
+            by_target = batch.once("yes", self._yes_frequency(lexicon).transposed)
+            offsets = batch.once("offsets", lambda: self._offsets(lexicon))
         gains = of_folds if batch.folds else of_lexicon
         return Design(
             matrix, None, _unit_scale(vectorised.sizes), None, vectorised.first_prunable, gains
@@ -256,6 +255,20 @@ class NbSvm(Svm):
     def _yes_frequency(self, lexicon: Lexicon) -> Sparse:
         assert lexicon.yes_frequency is not None
         return lexicon.yes_frequency
+
+
+def _merged_grams(lexicon: Lexicon, batch: Batch, threads: int) -> tuple[Singles, Sparse, Singles]:
+    """Each word's squared length, its [word, kind of n-gram] parts, and each kind's gain.
+
+    N-grams that the same words have move as one, and most belong to a single word.
+    """
+    _, of_words, document_frequency, idf = lexicon.grams
+    kind = of_words.core.column_kinds()
+    of_grams = idf**2 * lexicon.damping(document_frequency) if batch.is_update else idf**2
+    gain = np.bincount(kind, of_grams).astype(np.float32)
+    is_first = np.diff(np.maximum.accumulate(kind), prepend=-1) > 0
+    parts = of_words.renumbered(np.where(is_first, kind, -1), len(gain))
+    return of_words.squared_lengths(idf**2, threads), parts, gain
 
 
 def _aligned(own: GramSums, grams: Vocabulary) -> Sparse:

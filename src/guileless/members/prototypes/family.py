@@ -13,6 +13,7 @@ from guileless.features.rows import Rows
 from guileless.features.vocabulary import Vocabulary
 from guileless.members.family import Member, Pass
 from guileless.members.linear.lexicon import Lexicon
+from guileless.members.parts import Part
 from guileless.members.prototypes.em import Prototypes
 from guileless.members.prototypes.views import VectorMeans, View, WordView, as_scipy
 from guileless.members.terms import KnownWords
@@ -76,13 +77,13 @@ class PrototypeFamily:
             return less
         return less.with_features(lexicon.document_frequency > 0)
 
-    def refitted(self, parts: Sequence[Pass], threads: int) -> Iterator[Self]:
+    def refitted(self, parts: Sequence[Part], threads: int) -> Iterator[Self]:
         """To these rows alone. A file so large has no need of the pool."""
         family = self._with_views(
             lambda view: replace(view, sums=0 * view.sums, mass=0 * view.mass)
         )
         for part in parts:
-            yield (family := family.learned(part, threads))
+            yield (family := family.learned(part.batches, threads))
 
     def with_features(self, keep: Mask) -> Self:
         """In alphabetical order, since any other would retrace the texts."""
