@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from common import arguments, load, print_header, print_machine, print_row
+from peers import spaced
+from sklearn.metrics import f1_score
 
 # Reports its own peak, since a child's `ru_maxrss` starts from its parent's.
 _MEASURED = """
@@ -65,27 +67,83 @@ def train_and_predict(name, data):
     return np.array([train_seconds, predict_seconds])
 
 
+def write_mixed(rows, count, folder):
+    """Each row joins halves of two texts with one label, so rows differ but the model fits.
+
+    Writes them as rows.csv, and cleaned for the peers as rows.txt.
+    """
+    random, (_, codes) = np.random.default_rng(0), np.unique(rows.labels, return_inverse=True)
+    of_class = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+    middles = [max(0, text.find(" ", len(text) // 2)) for text in rows.texts]
+    halves = [(text[:at], text[at:]) for text, at in zip(rows.texts, middles, strict=True)]
+    cleaned, labels = [tuple(map(spaced, pair)) for pair in halves], rows.labels.tolist()
+    firsts = random.integers(len(codes), size=count)
+    seconds = np.empty_like(firsts)
+    for code, own in enumerate(of_class):
+        is_own = codes[firsts] == code
+        seconds[is_own] = random.choice(own, np.count_nonzero(is_own))
+
+    def pairs():
+        return zip(firsts.tolist(), seconds.tolist(), strict=True)
+
+    write_csv(folder / "rows.csv", ((halves[a][0] + halves[b][1], labels[a]) for a, b in pairs()))
+    with (folder / "rows.txt").open("w", encoding="utf-8") as file:
+        file.writelines(f"{codes[a] + 1} | {cleaned[a][0]} {cleaned[b][1]}\n" for a, b in pairs())
+    return (folder / "rows.csv").stat().st_size / 1e6
+
+
+def vowpal_wabbit(folder, test):
+    import vowpalwabbit
+
+    classes, start = np.unique(test.labels), time.perf_counter()
+    flags = f"--oaa {len(classes)} --ngram 2 -b 24 --quiet".split()
+    workspace = vowpalwabbit.Workspace(arg_list=["--data", str(folder / "rows.txt"), *flags])
+    seconds = time.perf_counter() - start
+    codes = [workspace.predict(f"| {spaced(text)}") - 1 for text in test.texts]
+    workspace.finish()
+    return seconds, f1_score(test.labels, classes[codes], average="macro")
+
+
+def fast_text(folder, test):
+    """Its default five passes, with bigrams."""
+    import fasttext
+
+    path = folder / "fasttext.txt"
+    with (folder / "rows.txt").open("rb") as lines, path.open("wb") as file:
+        file.writelines(b"__label__" + line.replace(b"| ", b"", 1) for line in lines)
+    start = time.perf_counter()
+    model = fasttext.train_supervised(str(path), wordNgrams=2, thread=os.cpu_count(), verbose=0)
+    seconds, found = time.perf_counter() - start, model.predict(list(map(spaced, test.texts)))[0]
+    codes = [int(label.removeprefix("__label__")) - 1 for (label,) in found]
+    return seconds, f1_score(test.labels, np.unique(test.labels)[codes], average="macro")
+
+
+def beside_peers(corpora, folder, name, count, peers=()):
+    """Gives the megabytes, our seconds and Vowpal Wabbit's."""
+    size, model = write_mixed(load(corpora, name, "train"), count, folder), folder / "rows.model"
+    for path in folder.glob("rows.model*"):
+        path.unlink()
+    test, title = load(corpora, name, "test"), f"{name}: {size:,.0f} MB, {count:,} rows"
+    print_header(title, "Seconds", "x Vowpal Wabbit's", "Peak MB", "Test macro-F1")
+    theirs, score = vowpal_wabbit(folder, test)
+    print_row("Vowpal Wabbit", theirs, 1.0, "", score)
+    ours, peak, _ = run("train", folder / "rows.csv", "-o", model, cap=CAP)
+    report = json.loads(run("evaluate", model, corpora / name / "test.parquet", "--json")[2])
+    print_row("guileless", ours, ours / theirs, f"{peak:,.0f}", report["test"]["score"])
+    for peer in peers:
+        seconds, score = peer(folder, test)
+        print_row(peer.__name__, seconds, seconds / theirs, "", score)
+    return np.array([size, ours, theirs])
+
+
 def large_file(corpora, folder):
-    """Each row joins halves of two reviews with one label, so rows differ but the model fits."""
-    rows, random = load(corpora, "imdb", "train"), np.random.default_rng(0)
-    by_label = {label: np.flatnonzero(rows.labels == label) for label in np.unique(rows.labels)}
-    middles = [text.find(" ", len(text) // 2) for text in rows.texts]
+    small = beside_peers(corpora, folder, "imdb", 155_000, [fast_text])
+    size, ours, theirs = beside_peers(corpora, folder, "imdb", 1_550_000) - small
+    print(f"\nEach added MB takes {1000 * ours / size:.0f} ms: {ours / theirs:.2f} x the peer's.")
 
-    def mixed(count):
-        for label in random.choice(list(by_label), count):
-            first, second = by_label[label][random.integers(len(by_label[label]), size=2)]
-            yield rows.texts[first][: middles[first]] + rows.texts[second][middles[second] :], label
 
-    print_header("Under a 2 GB cap", "CSV", "Tuned on", "Train", "Predict")
-    times = []
-    for count in (155_000, 1_550_000):
-        write_csv(folder / "reviews.csv", mixed(count))
-        times.append(train_and_predict("reviews", folder / "reviews.csv"))
-        report = run("evaluate", folder / "reviews.model", corpora / "imdb/test.parquet", "--json")
-        scores = [json.loads(report[2])[part]["score"] for part in ("forecast", "test")]
-        print_row("its forecast, and imdb's test rows", "", "", *scores)
-    train, predict = times[1] / times[0]
-    print(f"\nTen times the rows: {train:.1f} x as long to train, {predict:.1f} x to predict.")
+def short_rows(corpora, folder):
+    beside_peers(corpora, folder, "rt_s", 10_000_000)
 
 
 def many_classes(corpora, folder):
@@ -107,22 +165,25 @@ def many_classes(corpora, folder):
 
 
 def sampled(corpora, folder):
-    """Test macro-F1 when the settings come from a sample and the counts from every row."""
-    print_header("Corpus", "Tuned on all rows", "On a third", "On a tenth")
-    for name in ("imdb", "20news", "banking77", "thucnews_zh", "bundestag"):
+    """Test macro-F1 when the settings come from a sample and the members from every row."""
+    print_header("Corpus", "Tuned on all rows", "On a tenth")
+    scores = []
+    for name in ("imdb", "20news", "banking77", "bundestag", "rt_s"):
         train, test = (corpora / name / f"{part}.parquet" for part in ("train", "test"))
         rows = len(load(corpora, name, "train").texts)
         reports = (
             run("train", train, "--test", test, "--json", "--tune-rows", rows // share)[2]
-            for share in (1, 3, 10)
+            for share in (1, 10)
         )
-        print_row(name, *(json.loads(report)["test"]["f1_macro"] for report in reports))
+        scores.append([json.loads(report)["test"]["f1_macro"] for report in reports])
+        print_row(name, *scores[-1])
+    print_row("mean", *np.mean(scores, 0).tolist())
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large_file, many_classes, sampled)}
+    parts = {part.__name__: part for part in (large_file, short_rows, many_classes, sampled)}
     given = arguments(__doc__, parts)
-    print_machine()
+    print_machine("vowpalwabbit", "fasttext")
     with tempfile.TemporaryDirectory() as scratch:
         for part in given.only:
             parts[part](given.corpora, Path(scratch))

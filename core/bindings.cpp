@@ -77,6 +77,10 @@ void bind_vocabulary(nb::module_& m) {
                  return to_numpy(without_gil(
                      1, [&](auto) { return words.add_all(all, ends.data(), ends.size()); }));
              })
+        .def("find",
+             [](const Words& words, const Words& others) {
+                 return to_numpy(without_gil(1, [&](auto) { return words.find_all(others); }));
+             })
         .def("export", [](const Words& words) {
             return nb::make_tuple(
                 to_numpy(Array<uint8_t>(words.bytes().begin(), words.bytes().end())),
@@ -94,8 +98,16 @@ void bind_vocabulary(nb::module_& m) {
                  without_gil(1, [&](auto) { pairs.add_all(first, ids.size(), ids.data()); });
                  return to_numpy(std::move(ids));
              })
+        .def("find",
+             [](const Pairs& pairs, PairsInput keys) {
+                 Array<int32_t> ids(keys.shape(0));
+                 const auto* first = reinterpret_cast<const Pair*>(keys.data());
+                 without_gil(1, [&](auto) { pairs.find_all(first, ids.size(), ids.data()); });
+                 return to_numpy(std::move(ids));
+             })
         .def("export", [](const Pairs& pairs) {
-            return to_numpy<int32_t>(pairs.by_id(), {pairs.size(), 2});
+            return to_numpy<int32_t>(without_gil(1, [&](auto) { return pairs.by_id(); }),
+                                     {pairs.size(), 2});
         });
 }
 
@@ -103,7 +115,12 @@ void bind_encoding(nb::module_& m) {
     nb::class_<Texts>(m, "Texts")
         .def(nb::init<nb::tuple>())
         .def(nb::init<Input<uint8_t>, Input<int64_t>, Input<int64_t>>())
-        .def_ro("longest", &Texts::longest);
+        .def_ro("longest", &Texts::longest)
+        .def("lengths", [](const Texts& texts) {
+            Array<int64_t> lengths;
+            for (const Text& text : texts.views) lengths.push_back(int64_t(text.characters()));
+            return to_numpy(std::move(lengths));
+        });
 
     nb::class_<Tokenizer>(m, "Tokenizer")
         .def("__init__",
@@ -291,6 +308,7 @@ void bind_softmax(nb::module_& m);
 
 NB_MODULE(_core, m) {
     nb::set_leak_warnings(false);  // cached tokenizers outlive the module on purpose
+    m.def("reuse_freed_memory", reuse_freed_memory);
     bind_vocabulary(m);
     bind_encoding(m);
     bind_tables(m);

@@ -4,12 +4,6 @@
 #include <cstring>
 #include <type_traits>
 
-#ifdef __GNUC__
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#else
-#define ALWAYS_INLINE inline
-#endif
-
 namespace guileless {
 namespace {
 
@@ -142,36 +136,9 @@ private:
         prefetch(entries.value);
     }
 
-    // A row of matrix x parts, with a part listed once for each time it occurs.
     ALWAYS_INLINE Span expanded(const Span& row) {
-        const SparseView& parts = *design_.parts;
-        size_t size = 0;
-        for (size_t e = 0; e < row.size; ++e) {
-            const Span word = entries_of(parts, row.index[e]);
-            prefetch(word.index);
-            size += word.size;
-        }
-        constexpr size_t stride = 16;
-        if (index_.size() < size + stride) {
-            index_.resize(size + stride);
-            value_.resize(size + stride);
-        }
-        const int32_t* const parts_end = parts.index + parts.entries();
-        for (size_t e = 0, at = 0; e < row.size; ++e) {
-            const Span word = entries_of(parts, row.index[e]);
-            const float value = row.value ? row.value[e] : 1;
-            // Whole strides overshoot, and the next word covers it: an exact end is mispredicted.
-            for (size_t done = 0; done < word.size; done += stride) {
-                const int32_t* const from = word.index + done;
-                if (size_t(parts_end - from) >= stride)
-                    std::memcpy(&index_[at + done], from, stride * sizeof(int32_t));
-                else
-                    std::copy(from, parts_end, &index_[at + done]);
-                std::fill_n(&value_[at + done], stride, value);
-            }
-            at += word.size;
-        }
-        return {index_.data(), value_.data(), size};
+        const size_t size = spelled_.of(*design_.parts, row.index, row.value, row.size);
+        return {spelled_.index.data(), spelled_.value.data(), size};
     }
 
     // Two sums, so that an addition needn't wait for the one before.
@@ -322,8 +289,7 @@ private:
     Array<Vector> weights_;  // with the gain multiplied in
     const Vector* lane_gain_;
     Vector bias_{};
-    std::vector<int32_t> index_;
-    std::vector<float> value_;
+    Spelled spelled_;
 };
 
 #if defined(__GNUC__) && defined(__x86_64__)

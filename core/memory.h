@@ -10,8 +10,21 @@
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 namespace guileless {
+
+// By default glibc maps each large array afresh, and every thread has a heap of its own. Batch
+// after batch, the system then spends a sixth of the time on clearing pages.
+inline void reuse_freed_memory() {
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, 1 << 29);
+#endif
+}
 
 // Leaves new elements unset, and asks for huge pages: hash tables and count tables are read at
 // random, so with small pages much of the time goes to page faults and address translation.

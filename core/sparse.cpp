@@ -1,5 +1,6 @@
 #include "sparse.h"
 
+#include <optional>
 #include <numeric>
 
 #include "vocabulary.h"
@@ -33,23 +34,36 @@ Sparse transposed(const SparseView& matrix) {
 }
 
 Sparse renumbered(const SparseView& matrix, const int32_t* new_column, size_t columns) {
-    auto column_of = [&](size_t e) {
-        return matrix.index[e] < 0 ? -1 : new_column[matrix.index[e]];
-    };
-    size_t room = 1, kept = 0;
-    for (size_t e = 0; e < matrix.entries(); ++e) room += column_of(e) >= 0;
+    const size_t room = matrix.entries() + 1;
+    size_t kept = 0;
     Sparse out{columns, Array<int64_t>(matrix.rows + 1, 0), Array<int32_t>(room),
                Array<float>(matrix.value ? room : 0)};
-    for (size_t row = 0; row < matrix.rows; ++row) {
-        for (int64_t e = matrix.start[row]; e < matrix.start[row + 1]; ++e) {
-            if (matrix.value) out.value[kept] = matrix.value[e];
-            out.index[kept] = column_of(e);
-            kept += out.index[kept] >= 0;
+    int32_t* const index = out.index.data();
+    float* const value = out.value.data();
+    Array<int32_t> found;
+    for (size_t row = 0; row < matrix.rows && matrix.columns; ++row) {
+        const int32_t* const old = matrix.index + matrix.start[row];
+        const auto size = size_t(matrix.start[row + 1] - matrix.start[row]);
+        if (found.size() < size) found.resize(size);
+        // Which entries go is a coin toss, so masks stand in for branches. Looking all of them up
+        // first lets their cache misses overlap.
+        for (size_t e = 0; e < size; ++e) {
+            const int32_t all_if_gone = -int32_t(old[e] < 0);
+            found[e] = new_column[old[e] & ~all_if_gone] | all_if_gone;
+        }
+        for (size_t e = 0; e < size; ++e) {
+            if (matrix.value) value[kept] = matrix.value[matrix.start[row] + e];
+            index[kept] = found[e];
+            kept += found[e] >= 0;
         }
         out.start[row + 1] = int64_t(kept);
     }
     out.index.resize(kept);
     out.value.resize(matrix.value ? kept : 0);
+    if (4 * kept < 3 * room) {
+        out.index.shrink_to_fit();
+        out.value.shrink_to_fit();
+    }
     return out;
 }
 
@@ -90,40 +104,53 @@ Sparse product(const SparseView& left, const SparseView& right, const Workers& w
     return out;
 }
 
+namespace {
+
+// Rows of matrix x parts. A row is spelled out first, so that the sums' loop has no other branch.
+class Spelling {
+public:
+    Spelling(const SparseView& parts, const float* gain) : parts_(parts), running_(parts.columns) {
+        for (size_t c = 0; c < parts.columns; ++c) running_[c] = {0, gain[c]};
+    }
+
+    double squared_length(const SparseView& matrix, size_t row) {
+        const int64_t first = matrix.start[row];
+        const size_t size =
+            spelled_.of(parts_, matrix.index + first, matrix.value ? matrix.value + first : nullptr,
+                        size_t(matrix.start[row + 1] - first));
+        const int32_t* const index = spelled_.index.data();
+        const float* const value = spelled_.value.data();
+        Running* const running = running_.data();
+        for (size_t e = 0; e < size; ++e) running[index[e]].sum += value[e];
+        double total = 0;  // A part's values add up to its sum, so this has the sum's square.
+        for (size_t e = 0; e < size; ++e)
+            total += value[e] * running[index[e]].sum * running[index[e]].gain;
+        for (size_t e = 0; e < size; ++e) running[index[e]].sum = 0;
+        return total;
+    }
+
+private:
+    struct Running {
+        float sum, gain;
+    };
+    const SparseView& parts_;
+    Array<Running> running_;
+    Spelled spelled_;
+};
+
+}  // namespace
+
 Array<float> squared_lengths(const SparseView& matrix, const SparseView* parts, const float* gain,
                              const Workers& workers) {
     const std::vector<size_t> edges = row_blocks(matrix, 0);
     Array<float> out(matrix.rows);
-    struct Running {
-        float sum, gain;
-        int32_t row;  // that the sum belongs to, so that nothing needs clearing
-    };
-    std::vector<Array<Running>> scratch(workers.needed_for(edges.size() - 1));
+    std::vector<std::optional<Spelling>> scratch(workers.needed_for(edges.size() - 1));
     workers.run(edges.size() - 1, [&](size_t b, size_t worker) {
-        Array<Running>& running = scratch[worker];
-        if (parts && running.empty()) {
-            running.resize(parts->columns);
-            for (size_t c = 0; c < parts->columns; ++c) running[c] = {0, gain[c], -1};
-        }
+        if (parts && !scratch[worker]) scratch[worker].emplace(*parts, gain);
         for (size_t row = edges[b]; row < edges[b + 1]; ++row) {
-            double total = 0;
-            for (int64_t e = matrix.start[row]; e < matrix.start[row + 1]; ++e) {
-                const float value = matrix.at(e);
-                const int32_t column = matrix.index[e];
-                if (!parts) {
-                    total += value * value * gain[column];
-                    continue;
-                }
-                float growth = 0;  // (s + v) ** 2 - s ** 2 = v x (2 s + v)
-                for (int64_t p = parts->start[column]; p < parts->start[column + 1]; ++p) {
-                    Running& part = running[parts->index[p]];
-                    const float before = part.sum * float(part.row == int32_t(row));
-                    growth += part.gain * (2 * before + value);
-                    part.sum = before + value;
-                    part.row = int32_t(row);
-                }
-                total += value * growth;
-            }
+            double total = parts ? scratch[worker]->squared_length(matrix, row) : 0;
+            for (int64_t e = matrix.start[row]; !parts && e < matrix.start[row + 1]; ++e)
+                total += matrix.at(e) * matrix.at(e) * gain[matrix.index[e]];
             out[row] = float(total);
         }
     });

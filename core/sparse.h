@@ -2,9 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "memory.h"
 #include "parallel.h"
+
+#ifdef __GNUC__
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
 
 namespace guileless {
 
@@ -24,6 +31,43 @@ struct Sparse {
     Array<int64_t> start;
     Array<int32_t> index;
     Array<float> value;  // empty where the source has none
+};
+
+// A row of matrix x parts, with a part listed once for each time it occurs.
+struct Spelled {
+    std::vector<int32_t> index;
+    std::vector<float> value;
+
+    // From the row's entries in the matrix, whose `values` may be null. Gives the size.
+    ALWAYS_INLINE size_t of(const SparseView& parts, const int32_t* columns, const float* values,
+                            size_t entries) {
+        size_t size = 0;
+        for (size_t e = 0; e < entries; ++e) {
+            prefetch(parts.index + parts.start[columns[e]]);
+            size += size_t(parts.start[columns[e] + 1] - parts.start[columns[e]]);
+        }
+        constexpr size_t stride = 16;
+        if (index.size() < size + stride) {
+            index.resize(size + stride);
+            value.resize(size + stride);
+        }
+        const int32_t* const parts_end = parts.index + parts.entries();
+        for (size_t e = 0, at = 0; e < entries; ++e) {
+            const int32_t* const word = parts.index + parts.start[columns[e]];
+            const auto length = size_t(parts.start[columns[e] + 1] - parts.start[columns[e]]);
+            const float own = values ? values[e] : 1;
+            // Whole strides overshoot, and the next word covers it: an exact end is mispredicted.
+            for (size_t done = 0; done < length; done += stride) {
+                if (size_t(parts_end - (word + done)) >= stride)
+                    std::memcpy(&index[at + done], word + done, stride * sizeof(int32_t));
+                else
+                    std::copy(word + done, parts_end, &index[at + done]);
+                std::fill_n(&value[at + done], stride, own);
+            }
+            at += length;
+        }
+        return size;
+    }
 };
 
 Sparse transposed(const SparseView& matrix);

@@ -19,6 +19,14 @@ struct Text {
     const void* data;
     size_t size;  // in code units
     Form form;
+
+    size_t characters() const {
+        if (form != utf8) return size;
+        const auto* bytes = static_cast<const uint8_t*>(data);
+        uint32_t continuing = 0;
+        for (size_t at = 0; at < size; ++at) continuing += (bytes[at] & 0xC0) == 0x80;
+        return size - continuing;
+    }
 };
 
 enum class Kind : uint8_t {

@@ -132,6 +132,13 @@ public:
         return slots_[at].id != unknown ? slots_[at].id : append(word, at);
     }
 
+    Array<int32_t> find_all(const Words& others) const {
+        Array<int32_t> ids(others.size());
+        for (size_t i = 0; i < ids.size(); ++i)
+            ids[i] = find(Word(others.spelling(i).data(), others.spelling(i).size()));
+        return ids;
+    }
+
     // Adds words given as their bytes end to end.
     Array<int32_t> add_all(std::string_view bytes, const int64_t* ends, size_t n) {
         Array<char> padded(bytes.size() + Word::slack, 0);

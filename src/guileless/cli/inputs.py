@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from guileless import _core
 from guileless.arrays import Ints
 from guileless.cli.console import notify
 from guileless.data import Columns, Dataset, ReadOptions, SeveralFiles, open_dataset
@@ -111,7 +112,9 @@ def _gathered(pieces: Iterator[Inputs]) -> InputSource:
         if rows > ROWS_IN_MEMORY or characters > CHARACTERS_IN_MEMORY:
             from guileless.storage.rows_file import spilled
 
-            return spilled(chain(held, pieces))
+            _core.reuse_freed_memory()  # It is for the whole process, so only a command may ask.
+            earlier, held = iter(held), []
+            return spilled(chain(earlier, pieces))
     return InputSource(lambda: held, rows)
 
 

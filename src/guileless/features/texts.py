@@ -16,6 +16,9 @@ from guileless.limits import MAX_TEXT_CHARACTERS
 class Texts:
     """A column of texts that the core can read. A missing value is an empty text."""
 
+    # If it is a dict, tokenizers leave their work in it, and don't do the same again.
+    tokenised: dict[Any, Any] | None = None
+
     def __init__(self, values: Any) -> None:
         self._values: Any = values if type(values) is tuple else _as_column(values)
         if isinstance(self._values, tuple):
@@ -52,11 +55,7 @@ class Texts:
 
     def lengths(self) -> Ints:
         """In characters."""
-        if isinstance(self._values, tuple) or self._values.null_count:
-            return np.fromiter(map(len, self.strings()), np.int64, len(self))
-        import pyarrow.compute as pc
-
-        return np.frombuffer(pc.utf8_length(self._values).buffers()[1], np.int64, len(self))
+        return self.core.lengths()
 
     def at(self, row: int) -> str:
         text = self._values[row]

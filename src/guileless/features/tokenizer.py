@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from guileless import _core
 from guileless.arrays import Floats, Hashes, Ids
 from guileless.errors import InputError
@@ -62,6 +64,12 @@ class Tokenizer:
         """Tokenise training texts into a new vocabulary. Also gives their `token_hashes`."""
         growing = Vocabulary.empty(longest)
         encoded, hashes = self._encode(texts, growing, True, threads)
+        if texts.tokenised is not None:
+            counts = encoded.occurrences.astype(np.min_scalar_type(encoded.max_count))
+            texts.tokenised[self, longest] = (
+                growing.to_arrays(),
+                encoded._replace(occurrences=counts),
+            )
         return Vocabulary(growing.words, growing.ngrams), encoded, hashes
 
     def count(
@@ -90,7 +98,11 @@ class Tokenizer:
         return self.scanning().scanner.fingerprints(self.prepare(texts), threads)
 
     def encode(self, texts: Texts, vocabulary: Vocabulary, threads: int) -> Encoded:
-        return self._encode(texts, vocabulary, False, threads)[0]
+        if not (texts.tokenised and (found := texts.tokenised.get((self, vocabulary.longest)))):
+            return self._encode(texts, vocabulary, False, threads)[0]
+        own, encoded = found
+        features = vocabulary.find(own).take(encoded.feature)
+        return encoded._replace(feature=features, occurrences=encoded.occurrences.astype(np.int32))
 
     def split(self, text: str) -> list[str]:
         """The tokens that count, in order."""

@@ -74,6 +74,16 @@ class Vocabulary:
         ]
         return united, np.concatenate(ours), theirs
 
+    def find(self, arrays: VocabularyArrays) -> Ids:
+        """The id here of each of those features, or -1. They have the same lengths as these."""
+        words = _core.Words()
+        words.add(arrays.utf8, arrays.word_ends)
+        ids = [self.words.find(words)]
+        for table, pairs in zip(self.ngrams, arrays.ngrams, strict=True):
+            ids.append(table.find(np.column_stack([ids[-1][pairs[:, 0]], ids[0][pairs[:, 1]]])))
+        starts = zip(ids, self.bounds, strict=False)
+        return np.concatenate([np.where(own < 0, own, own + start) for own, start in starts])
+
     def take_in(self, arrays: VocabularyArrays) -> list[Ids]:
         """Only for one that is still being built, since it grows its tables but not `bounds`.
 

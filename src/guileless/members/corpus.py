@@ -122,10 +122,10 @@ def count_batches(
     count: Callable[[Rows, int], tuple[Counts, SeenRows]],
     batches: Iterable[Rows],
     threads: int,
+    watch: Callable[[Rows, SeenRows], None],
     earlier: Counts | None = None,
-) -> tuple[Counts, SeenRows]:
-    """`count` takes a batch and its threads. The total includes any `earlier` counts."""
-    seen = SeenRows(np.empty(0, np.uint64), np.empty(0, np.int32))
+) -> Counts:
+    """`count` takes a batch and its threads, and `watch` gets each in turn once it is counted."""
     batches = iter(batches)
     first = list(islice(batches, 2))
     workers, each = share_threads(threads) if len(first) > 1 else (0, threads)
@@ -133,13 +133,13 @@ def count_batches(
     del first
 
     def parts() -> Iterator[Counts]:
-        nonlocal seen
         yield from [earlier] if earlier else []
-        for counts, counted in map_ahead(lambda rows: count(rows, each), batches, workers):
-            seen = seen.plus(counted)
+        for rows, (counts, seen) in map_ahead(lambda b: (b, count(b, each)), batches, workers):
+            watch(rows, seen)
+            del rows
             yield counts
 
-    return add_up(parts()), seen
+    return add_up(parts())
 
 
 def count_column(

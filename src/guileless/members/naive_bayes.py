@@ -169,7 +169,14 @@ class NaiveBayes:
 
     def _count(self, batches: Iterator[Rows], threads: int) -> tuple[Counts, SeenRows]:
         count = partial(count_rows, self.settings, self.views, class_codes=self.seen.class_codes)
-        return count_batches(count, batches, threads)
+        seen = SeenRows.none()
+
+        def remember(_: Rows, later: SeenRows) -> None:
+            nonlocal seen
+            seen = seen.plus(later)
+
+        counts = count_batches(count, batches, threads, remember)
+        return counts, seen
 
 
 def naive_bayes_terms(

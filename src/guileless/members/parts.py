@@ -51,7 +51,7 @@ class Part(ABC):
             if self.before is not None:
                 counts, seen = self.before.counted(tokenizer, views, column)
                 earlier = counts.for_views(views), seen
-            found = self._count(partial(count_column, tokenizer, views, column), earlier)
+            found = self._count(partial(count_column, tokenizer, views, column), column, earlier)
             self._counted[tokenizer, column] = found
         return found
 
@@ -72,7 +72,7 @@ class Part(ABC):
         """After all of its own rows, in an order that their own has no say in."""
 
     @abstractmethod
-    def _count(self, count: CountBatch, earlier: Counted | None) -> Counted: ...
+    def _count(self, count: CountBatch, column: str | None, earlier: Counted | None) -> Counted: ...
 
     @abstractmethod
     def _split(self, is_aside: Callable[[Rows], Mask]) -> tuple[Self, Self]: ...

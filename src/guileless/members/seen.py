@@ -28,6 +28,10 @@ class SeenRows:
     # own are too sure of a row that it has learned.
     held_out: Halves | None = None
 
+    @classmethod
+    def none(cls) -> "SeenRows":
+        return cls(np.empty(0, np.uint64), np.empty(0, np.int32))
+
     def latest(self) -> "SeenRows":
         return self.take(np.arange(max(0, len(self) - MAX_REMEMBERED_ROWS), len(self)))
 

@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, functions, types
 
 from guileless.arrays import Mask
 from guileless.features.rows import Rows
-from guileless.features.shuffling import blocks_for, shuffled
+from guileless.features.shuffling import ShuffledRows, blocks_for
 from guileless.members.counts import Counts
 from guileless.members.parts import BlockFit, CountBatch, Counted, Part, State
 from guileless.members.totals import add_up
@@ -70,8 +70,8 @@ class FramePart(Part):
             def descend(batches: Iterator[Slab]) -> Iterator[tuple[int, Any]]:
                 task = TaskContext.get()
                 assert task is not None
-                with shuffled(map(layout.rows_of, batches), ceil(blocks / shards)) as read:
-                    found = shared_fit.value.continued(start.value, read, shards, 1)
+                own = ShuffledRows(map(layout.rows_of, batches), ceil(blocks / shards))
+                found = shared_fit.value.continued(start.value, own.blocks, shards, 1)
                 yield task.partitionId() % reducers, (task.partitionId(), found)
 
             def combine(key: int, states: Iterator[Any]) -> tuple[int, Any]:
@@ -86,7 +86,7 @@ class FramePart(Part):
                     state = averaged(shared_fit, start)
         return state
 
-    def _count(self, count: CountBatch, earlier: Counted | None) -> Counted:
+    def _count(self, count: CountBatch, column: str | None, earlier: Counted | None) -> Counted:
         sample, budget = self._cluster.sample, self._cluster.budget
         frame, rows, layout = self._frame, len(self), sample.layout
         if self.before is not None and budget.min_df > 1:  # Pruned tables don't add up.

@@ -79,7 +79,8 @@ def write_rows(
             own = {n: cells for n, cells in table(rows.hints.pool, 0, 0).items() if len(cells)}
             yield {name: pa.nulls(size, cells.type) for name, cells in empty.items()} | own
 
-    _write(file, tables(), {_METADATA_KEY: json.dumps(layout)})
+    # LZ4 packs text as tightly as Snappy in two thirds of the time, and every edit writes it all.
+    _write(file, tables(), {_METADATA_KEY: json.dumps(layout)}, "lz4")
 
 
 def read_rows(
@@ -159,7 +160,7 @@ def spilled(pieces: Iterator[Inputs]) -> InputSource:
 
     with ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.TemporaryFile())
-        _write(file, tables(), {})
+        _write(file, tables(), {}, "none")  # Training reads it several times.
         source = _source(
             pa.PythonFile(file, "r"), range(sum(sizes)), text, fields, [], lambda *_: None
         )
@@ -288,12 +289,11 @@ def _vector_column(texts: Texts, vectors: "LearnedVectors") -> pa.Array:
 
 
 def _write(
-    file: BinaryIO, pieces: Iterable[dict[str, pa.Array]], metadata: dict[bytes, str]
+    file: BinaryIO, pieces: Iterable[dict[str, pa.Array]], metadata: dict[bytes, str], codec: str
 ) -> None:
     tables = (pa.Table.from_arrays(list(each.values()), list(each)) for each in pieces)
     first = next(tables)
-    # LZ4 packs text as tightly as Snappy in two thirds of the time, and every edit writes it all.
-    options = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
+    options = {"compression": codec, "use_dictionary": False, "write_statistics": False}
     schema = first.schema.with_metadata(metadata)
     # One group is compressed while the next is read. Even on a failure, the writer closes last.
     with pq.ParquetWriter(file, schema, **options) as writer, ThreadPoolExecutor(1) as pool:

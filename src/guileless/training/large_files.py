@@ -55,7 +55,9 @@ def backend_for(rows: RowStore, plan: Plan, work: Work) -> MemoryBackend:
     if rows.hints and len(rows.hints.pool):
         notify("The unlabelled rows aren't used, since only a sample of the labelled ones is.")
     described = None if rows.hints is None else rows.hints.as_rows(sample, rows.class_rows)
-    every_row = StoredPart(rows, characters / len(rows), described, work)
+    every_row = StoredPart(
+        rows.with_weight(), characters / len(rows), described, plan.all_members, work
+    )
     return SampleBackend(sample, every_row, rows.class_rows, work, rows.hints)
 
 

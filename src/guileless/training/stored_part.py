@@ -1,14 +1,16 @@
-"""The `Part` of one machine: a `RowStore`, read again for each pass."""
+"""The `Part` of one machine: a `RowStore`, whose text is tokenised once for all the members."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count as numbers
 from typing import Self
 
 import numpy as np
 
-from guileless.arrays import Mask
+from guileless.arrays import Hashes, Mask
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
-from guileless.features.shuffling import blocks_for, shuffled
+from guileless.features.shuffling import ShuffledRows, blocks_for
 from guileless.limits import MAX_REMEMBERED_ROWS
 from guileless.members.corpus import count_batches
 from guileless.members.parts import BlockFit, CountBatch, Counted, Part, State
@@ -16,58 +18,87 @@ from guileless.members.seen import SeenRows
 from guileless.work import Work, map_ahead, share_threads, shown
 
 
+@dataclass(eq=False)
 class StoredPart(Part):
-    """`row_length` is a text's mean length, and `descriptions` are rows that come last."""
+    """Its rows all have some weight."""
 
-    def __init__(
-        self, rows: RowStore, row_length: float, descriptions: Rows | None, work: Work
-    ) -> None:
+    rows: RowStore
+    row_length: float  # the mean, in characters
+    descriptions: Rows | None  # rows that come last
+    will_descend: bool  # If so it is counted in the random blocks, which then keep their tokens.
+    work: Work
+
+    def __post_init__(self) -> None:
         super().__init__()
-        self._rows, self._row_length = rows.with_weight(), row_length
-        self._descriptions, self._work = descriptions, work
+        self._shuffled: ShuffledRows | None = None
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
-    def batches(self) -> Iterator[Rows]:
-        return self._taught("Reading every row")
+    def batches(self, stage: str = "Reading every row") -> Iterator[Rows]:
+        yield from self._shown(stage, self.rows.batches())
+        if self.descriptions is not None:
+            yield self.descriptions
 
     def fitted(self, fit: BlockFit[State], state: State) -> State:
-        blocks = blocks_for(len(self), len(self) * self._row_length)
-        with shuffled(self._taught("Shuffling"), blocks) as read:
-            return fit.continued(
-                state, lambda: self._shown("Fitting every row", read()), 1, self._work.threads
+        state = fit.continued(
+            state, lambda: self._blocks("Fitting every row"), 1, self.work.threads
+        )
+        self._shuffled = None  # That frees its file.
+        return state
+
+    def _count(self, count: CountBatch, column: str | None, earlier: Counted | None) -> Counted:
+        latest, number = _LatestRows(), numbers()
+        if self.before is not None and earlier is not None:
+            latest.add(
+                self.before._places[len(self.before._places) - len(earlier[1]) :], earlier[1]
             )
 
-    def _count(self, count: CountBatch, earlier: Counted | None) -> Counted:
-        batches, threads = self._taught("Counting every row"), self._work.threads
-        counts, seen = count_batches(count, batches, threads, earlier and earlier[0])
-        return counts, seen if earlier is None else self._in_order(earlier[1], seen)
+        def watch(rows: Rows, seen: SeenRows) -> None:
+            latest.add(rows.positions.astype(np.uint64), seen)
+            if self._shuffled is not None:
+                self._shuffled.keep_tokens(next(number), rows, column)
+
+        batches = (self._blocks if self.will_descend else self.batches)("Counting every row")
+        counts = count_batches(count, batches, self.work.threads, watch, earlier and earlier[0])
+        return counts, latest.in_order()
 
     def _split(self, is_aside: Callable[[Rows], Mask]) -> tuple[Self, Self]:
-        batches = self._shown("Finding near-copies", self._rows.batches())
-        workers, _ = share_threads(self._work.threads)
+        batches = self._shown("Finding near-copies", self.rows.batches())
+        workers, _ = share_threads(self.work.threads)
         aside = np.concatenate(list(map_ahead(is_aside, batches, workers)))
-        return (
-            type(self)(self._rows.where(~aside), self._row_length, self._descriptions, self._work),
-            type(self)(self._rows.where(aside), self._row_length, None, self._work),
-        )
+        rest = replace(self, rows=self.rows.where(~aside))
+        return rest, replace(self, rows=self.rows.where(aside), descriptions=None)
 
-    def _in_order(self, earlier: SeenRows, own: SeenRows) -> SeenRows:
-        """The latest rows of both parts, as the file has them."""
-        assert self.before is not None
-        described = len(self.before._descriptions or ())
-        last = np.full(described, np.iinfo(np.int64).max)
-        before = np.append(self.before._rows.positions[-MAX_REMEMBERED_ROWS:], last)
-        places = np.append(
-            before[len(before) - len(earlier) :], self._rows.positions[len(self) - len(own) :]
-        )
-        return earlier.then(own).take(np.argsort(places, kind="stable")).latest()
+    @property
+    def _places(self) -> Hashes:
+        """Of its latest rows, in order. The descriptions' are negative, so unsigned they are last."""
+        described = [] if self.descriptions is None else [self.descriptions.positions]
+        places = np.concatenate([self.rows.positions[-MAX_REMEMBERED_ROWS:], *described])
+        return np.sort(places.astype(np.uint64))
 
-    def _taught(self, stage: str) -> Iterator[Rows]:
-        yield from self._shown(stage, self._rows.batches())
-        if self._descriptions is not None:
-            yield self._descriptions
+    def _blocks(self, stage: str) -> Iterator[Rows]:
+        if self._shuffled is None:
+            blocks = blocks_for(len(self), len(self) * self.row_length)
+            self._shuffled = ShuffledRows(self.batches("Shuffling"), blocks)
+        return self._shown(stage, self._shuffled.blocks())
 
     def _shown(self, stage: str, batches: Iterator[Rows]) -> Iterator[Rows]:
-        return shown(batches, stage, len(self), self._work.progress)
+        return shown(batches, stage, len(self), self.work.progress)
+
+
+class _LatestRows:
+    """The rows that a model remembers, from rows that come in any order."""
+
+    def __init__(self) -> None:
+        self._places, self._seen = np.empty(0, np.uint64), SeenRows.none()
+
+    def add(self, places: Hashes, seen: SeenRows) -> None:
+        self._places, self._seen = np.append(self._places, places), self._seen.then(seen)
+        if len(self._places) > 2 * MAX_REMEMBERED_ROWS:
+            self.in_order()
+
+    def in_order(self) -> SeenRows:
+        kept = np.argsort(self._places)[-MAX_REMEMBERED_ROWS:]
+        self._places, self._seen = self._places[kept], self._seen.take(kept)
+        return self._seen

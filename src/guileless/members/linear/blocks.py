@@ -27,6 +27,7 @@ from guileless.members.linear.svm import Svm
 from guileless.work import map_ahead, map_on_threads
 
 Place = tuple[int, str]  # a column's number, and an algorithm's name
+_EARLY_BLOCKS = 3  # Later ones change little, and get a single pass.
 _SVMS = {name: algorithm for name, algorithm in ALGORITHMS.items() if isinstance(algorithm, Svm)}
 
 
@@ -123,6 +124,8 @@ class BlockDescent:
             indicators, keys = self.problems.indicators(rows), rows.positions.astype(np.uint64)
             c_scale, descents = _c_scale(number, shards), {}
             batch = Batch(self.problems, indicators, self.class_costs, keys, c_scale=c_scale)
+            if number >= _EARLY_BLOCKS:
+                batch = replace(batch, most_epochs=1)
             for column, shared in kept.items():
                 lexicon, own = self.lexicons[column], replace(batch, kept=shared)
                 vectorised = lexicon.vectorised(rows.inputs.column(lexicon.space.column), threads)
