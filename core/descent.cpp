@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <type_traits>
 
 namespace guileless {
 namespace {
@@ -25,10 +24,20 @@ struct Eight {
 };
 #endif
 
+// As a template's argument, `Eight` would lose its loose alignment.
 template <size_t N>
-struct Lanes {
+struct Storage {
+    Eight part[N / 8];
+};
+template <>
+struct Storage<1> {
+    float part[1];
+};
+
+template <size_t N>
+struct Lanes : Storage<N> {
     static constexpr size_t parts = (N + 7) / 8;
-    std::conditional_t<N == 1, float, Eight> part[parts];
+    using Storage<N>::part;
 
     ALWAYS_INLINE float& operator[](size_t lane) { return reinterpret_cast<float*>(part)[lane]; }
     ALWAYS_INLINE float operator[](size_t lane) const {

@@ -72,7 +72,7 @@ class StoredPart(Part):
 
     @property
     def _places(self) -> Hashes:
-        """Of its latest rows, in order. The descriptions' are negative, so unsigned they are last."""
+        """Of its latest rows, in order. Unsigned, the descriptions' negative ones are last."""
         described = [] if self.descriptions is None else [self.descriptions.positions]
         places = np.concatenate([self.rows.positions[-MAX_REMEMBERED_ROWS:], *described])
         return np.sort(places.astype(np.uint64))
