@@ -89,6 +89,7 @@ public:
 
     ALWAYS_INLINE Solution solve() {
         if (problems_.sums) start_from_sums();
+        if (problems_.sums && design_.parts && problems_.steps == rows_.size()) rest_easy_rows();
         for (size_t step = 0; step < problems_.steps; ++step) {
             if (step + 1 < problems_.steps) expect(problems_.order[step + 1]);
             const float left = float(problems_.steps - step) / float(problems_.calming_steps + 1);
@@ -97,7 +98,7 @@ public:
         if (problems_.sums) {
             add_to_sums();
         } else {
-            if (design_.parts) fold_parts();
+            if (design_.parts) weights_ = folded_parts();
             prune();
         }
         const size_t rows = rows_.size();
@@ -250,6 +251,20 @@ private:
         }
     }
 
+    // In a single pass the weights move little, and a row is far cheaper to score by its words.
+    ALWAYS_INLINE void rest_easy_rows() {
+        const Array<Vector> folded = folded_parts();
+        for (size_t row = 0; row < rows_.size(); ++row) {
+            Row& state = rows_[row];
+            Vector score = state.base;
+            score.add(dot(entries_of(matrix_, row), folded.data()), design_.scale[row]);
+            state.is_resting = true;
+            for (size_t lane = 0; lane < N; ++lane)
+                state.is_resting &= state.cost[lane] * score[lane] >=
+                                    std::fabs(state.cost[lane]) * (1 - problems_.slack);
+        }
+    }
+
     ALWAYS_INLINE void add_to_sums() {
         Vector* const sums = reinterpret_cast<Vector*>(problems_.sums);
         for (size_t row = 0; row < rows_.size(); ++row) {
@@ -264,11 +279,11 @@ private:
     }
 
     // From weights for the parts to weights for the matrix's own columns.
-    ALWAYS_INLINE void fold_parts() {
+    ALWAYS_INLINE Array<Vector> folded_parts() const {
         Array<Vector> folded(matrix_.columns);
         for (size_t column = 0; column < matrix_.columns; ++column)
             folded[column] = dot(entries_of(*design_.parts, column), weights_.data());
-        weights_ = std::move(folded);
+        return folded;
     }
 
     ALWAYS_INLINE void prune() {
