@@ -137,3 +137,14 @@ def help_desk(rows=600, seed=0, *, several=False):
         return " ".join(rng.sample(words, len(words)))
 
     return Corpus(list(map(text, labels)), labels if several else [row[0] for row in labels])
+
+
+def as_part(rows, threads=1):
+    """These rows as a large file's are handed to a family."""
+    from guileless.features.row_store import RowStore
+    from guileless.training.stored_part import StoredPart
+    from guileless.work import Work
+
+    return StoredPart(
+        RowStore.of(rows), rows.texts.lengths().mean(), None, True, Work(threads, print)
+    )

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from corpora import in_one_batch
+from corpora import as_part, in_one_batch
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -125,20 +125,22 @@ def test_one_row_moves_its_own_scores_and_hardly_the_others():
     assert np.mean(after.argmax(1) == before.argmax(1)) > 0.95
 
 
-def batches():
-    return (ROWS.take(np.arange(start, start + 60)) for start in range(0, 300, 60))
+@pytest.fixture
+def every_row(monkeypatch):
+    monkeypatch.setattr("guileless.features.row_store.BATCH_ROWS", 60)
+    return as_part(ROWS)
 
 
 def test_a_stream_gives_the_fit_to_every_row():
-    (refitted,) = family_of(ROWS.take(np.arange(0, 300, 4))).refitted([batches], 1)
+    (refitted,) = family_of(ROWS.take(np.arange(0, 300, 4))).refitted([every_row], 1)
     assert np.array_equal(scores_of(refitted), scores_of(family_of(ROWS)))
 
 
-def test_past_its_room_the_largest_classes_give_way(monkeypatch):
+def test_past_its_room_the_largest_classes_give_way(monkeypatch, every_row):
     monkeypatch.setattr(encoder, "MAX_ENCODER_ROWS", 140)
     table, rarest = Table(), np.count_nonzero(LABELS == 2)
     sample = family_of(ROWS.take(np.arange(0, 300, 10)), table)
-    list(sample.refitted([batches], 1))
+    list(sample.refitted([every_row], 1))
     streamed = [int(text.split()[1]) for text in table.asked]
     for rows in (streamed, family_of(ROWS).sample):
         sizes = np.bincount(LABELS[rows])

@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
-from guileless.spark import TextNBClassifier, TextNBModel
+from guileless.spark import TextClassifier, TextNBClassifier, TextNBModel
 
 MODEL_DEFAULTS = {"textCol": "text", "predictionCol": "prediction", "confidenceCol": "confidence"}
 ESTIMATOR_DEFAULTS = MODEL_DEFAULTS | {
@@ -20,10 +20,16 @@ ESTIMATOR_DEFAULTS = MODEL_DEFAULTS | {
     "minDF": 1,
     "maxCells": 50_000_000,
 }
+STACK_DEFAULTS = ESTIMATOR_DEFAULTS | dict.fromkeys(("textCols", "fieldCols", "tuneRows"))
 
 
 @pytest.mark.parametrize(
-    ("stage", "defaults"), [(TextNBClassifier, ESTIMATOR_DEFAULTS), (TextNBModel, MODEL_DEFAULTS)]
+    ("stage", "defaults"),
+    [
+        (TextNBClassifier, ESTIMATOR_DEFAULTS),
+        (TextNBModel, MODEL_DEFAULTS),
+        (TextClassifier, STACK_DEFAULTS),
+    ],
 )
 def test_the_params_and_their_defaults_are_the_pinned_ones(stage, defaults):
     assert {param.name: value for param, value in stage().extractParamMap().items()} == defaults
@@ -32,3 +38,4 @@ def test_the_params_and_their_defaults_are_the_pinned_ones(stage, defaults):
 def test_saved_pipelines_name_their_stages_by_the_public_path():
     names = [f"{stage.__module__}.{stage.__name__}" for stage in (TextNBClassifier, TextNBModel)]
     assert names == ["guileless.spark.TextNBClassifier", "guileless.spark.TextNBModel"]
+    assert TextClassifier.__module__ == "guileless.spark"

@@ -43,6 +43,7 @@ def large_file(corpus, request):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr("guileless.features.row_store.BATCH_ROWS", 700)
+        patch.setattr("guileless.features.shuffling.BLOCK_ROWS", 700)
         patch.setattr(
             sys, "argv", ["guileless", "train", "rows.parquet", "--tune-rows=1200", "-om"]
         )
@@ -61,9 +62,22 @@ def spark(corpus, request):
     return TextNBClassifier().fit(frame).to_local(), TextNBCV()
 
 
+def spark_stack(corpus, request):
+    session = request.getfixturevalue("spark")
+    from guileless.spark import TextClassifier as OnSpark
+
+    frame = session.createDataFrame(as_table(corpus)).repartition(2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("guileless.features.shuffling.BLOCK_ROWS", 700)
+        return OnSpark(tuneRows=1200).fit(frame).to_local(), TextClassifier()
+
+
+BACKENDS = in_memory, large_file, spark_stack
+
+
 @pytest.fixture(
     scope="module",
-    params=[*((h, b) for h in CORPORA for b in (in_memory, large_file)), ("softmax", spark)],
+    params=[*((head, each) for head in CORPORA for each in BACKENDS), ("softmax", spark)],
     ids=lambda pair: f"{pair[0]}-{pair[1].__name__}",
 )
 def case(request):

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, pairwise
 from typing import Any
 
 from guileless.data.columns import is_usual_name
@@ -22,6 +23,7 @@ from guileless.data.options import ReadOptions
 from guileless.data.source import Source
 from guileless.data.table import Chunk, Reader, in_chunks
 from guileless.errors import InputError
+from guileless.features.cells import as_list
 from guileless.limits import MAX_TEXT_CHARACTERS
 
 _DELIMITERS = "\t|;,"  # A tie goes to the one that is rarer in text.
@@ -56,14 +58,29 @@ def open_delimited(
     sample = list(islice(_parse_head(source, dialect), SAMPLE_ROWS))
     layout = find_layout(source, sample, "line", options, expected)
 
-    def chunks() -> Iterator[Chunk]:
-        merged = Tally("line")
+    is_usual = dialect == {"delimiter": delimiter, "skipinitialspace": False}
+    may_be_plain = is_usual and delimiter in _DELIMITERS and len(layout.names) > 1
+
+    def one_by_one(first_line: int) -> Iterator[Chunk]:
         rows = _parse(source, dialect)
         if options.skip_rows:
             rows = without_skipped(source, rows, options.skip_rows, "line")
-        rows = data_rows(source, rows, layout, "line")
-        sized = ((line, row, len("".join(row))) for line, row in rows)
-        for chunk in in_chunks(layout.names, sized):
+        rows = data_rows(source, rows, replace(layout, first_row=first_line), "line")
+        return in_chunks(layout.names, ((line, row, len("".join(row))) for line, row in rows))
+
+    def every_chunk() -> Iterator[Chunk]:
+        first_line: int | None = layout.first_row
+        if may_be_plain and not options.skip_rows and source.is_large_utf8:
+            from guileless.data.plain_csv import plain_chunks
+
+            with source.open_bytes() as stream:
+                first_line = yield from plain_chunks(stream, delimiter, layout)
+        if first_line is not None:
+            yield from one_by_one(first_line)
+
+    def chunks() -> Iterator[Chunk]:
+        merged = Tally("line")
+        for chunk in every_chunk():
             merged.add(*_swallowed_rows(chunk, delimiter))
             yield chunk
         merged.report(
@@ -210,9 +227,16 @@ def _swallowed_rows(chunk: Chunk, delimiter: str) -> list:
     The field's first line then has the cells that would end its row, and its last line those that
     would start one. Prose has commas too, so the cells must also look like those of their columns.
     """
-    columns = list(chunk.columns.values())
-    if len(columns) < 2:
+    places: Any = chunk.places
+    if len(chunk.columns) < 2:
         return []
+    if not all(isinstance(column, list) for column in chunk.columns.values()):
+        # The rows that it looks at: the first few, and any that may span lines.
+        spanning = (
+            row for row, (at, after) in enumerate(pairwise([*places, 0])) if after != at + 1
+        )
+        chunk = chunk.take(sorted({*range(len(places))[:200], *spanning}))
+    columns = list(map(as_list, chunk.columns.values()))
     shapes = [{_shape(cell) for cell in column[:200] if 0 < len(cell) < 40} for column in columns]
     found = set()
     for at, column in enumerate(columns):

@@ -23,7 +23,7 @@ _DESCRIPTION = re.compile(
 # Orange writes a row of types, where a class's is its values, and then a row of roles.
 _ORANGE_TYPES = {"string", "s", "text", "discrete", "d", "continuous", "c", "time", "t"}
 _ORANGE_ROLES = re.compile(r"(?:(?:class|c|meta|m|ignore|i|weight|w|\w+=\S*)(?: |$))+")
-_TOTALS = {
+TOTALS = {
     spell(word) + end
     for word in ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale")
     for spell in (str.lower, str.upper, str.title, str.capitalize)
@@ -109,7 +109,7 @@ def data_rows(
             continue
         if row == header and used > 1:
             repeats.add(number)
-        elif first in _TOTALS and _is_total(row, layout):
+        elif first in TOTALS and _is_total(row, layout):
             totals.add(number)
         elif len(row) == used:
             yield numbered
@@ -130,6 +130,11 @@ def data_rows(
     repeats.report(source.notify, "Skipped {} repeating the header")
     totals.report(source.notify, "Skipped {} of totals", advice=_OVERRULE)
     strays.report(source.notify, "Ignored cells to the right of the last column in {}")
+
+
+def may_be_left_out(row: list, layout: Layout) -> bool:
+    """By `data_rows`, though it has a cell for each name."""
+    return not _filled(row) or row == layout.header or row[0] in TOTALS
 
 
 def has_single_quotes(row: list) -> bool:

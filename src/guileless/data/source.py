@@ -23,6 +23,7 @@ from guileless.errors import InputError
 from guileless.limits import MAX_LINE_CHARACTERS
 
 _BLOCK = 1 << 20
+_LARGE = 1 << 25
 _ENCODING_SAMPLE = 1 << 24
 
 
@@ -104,6 +105,10 @@ class Source:
                         f"line {number}",
                     )
                 yield line
+
+    @property
+    def is_large_utf8(self) -> bool:
+        return self.path.stat().st_size > _LARGE and self._encoding == "utf-8-sig"
 
     @cached_property
     def _encoding(self) -> str:

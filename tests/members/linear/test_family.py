@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from corpora import in_one_batch
+from corpora import as_part, in_one_batch
 from linear_reference import all_scores, made_up_rows, names_in, rows_of, validated
 
 from guileless.features.rows import Rows
@@ -139,17 +139,18 @@ def test_learning_the_rest_is_nearly_training_on_all():
     assert learned.mean() > accuracies(validated(rows).family, test).mean() - 0.015
 
 
-def in_batches(rows):
-    places = np.arange(len(rows))
-    return lambda: (rows.take(places[first : first + 500]) for first in places[::500])
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("guileless.features.row_store.BATCH_ROWS", 500)
+    monkeypatch.setattr("guileless.features.shuffling.BLOCK_ROWS", 300)
 
 
-def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
+def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch, small_blocks):
     monkeypatch.setattr(family_module, "MAX_STREAM_FEATURES", (1000, 5000))
     rows, test = made_up_rows(3000, 3), made_up_rows(500, 3, seed=1)
     sample = validated(rows.take(np.arange(300))).family
     rows = replace(rows.take(np.argsort(rows.labels)), places=None)
-    (whole,) = sample.refitted([in_batches(rows)], 2)
+    (whole,) = sample.refitted([as_part(rows, 2)], 2)
     assert (accuracies(whole, test) > accuracies(sample, test) + 0.02).all()
     # Better scores are wider. They should be as wide as those of a fit in memory.
     in_memory = validated(rows, []).family
@@ -161,12 +162,12 @@ def test_a_stream_sorted_by_label_gains_from_all_its_rows(monkeypatch):
     assert (accuracies(less, test) > accuracies(sample, test)).all()
 
 
-def test_a_stream_in_parts_gives_a_fit_without_the_last():
+def test_a_stream_in_parts_gives_a_fit_without_the_last(small_blocks):
     rows, test = made_up_rows(2000, 3), made_up_rows(500, 3, seed=1)
     aside = rows.take(np.arange(0, 2000, 5))
     rest, sample = rows.take(np.flatnonzero(np.arange(2000) % 5)), validated(aside).family
-    lacking, whole = sample.refitted([in_batches(rest), in_batches(aside)], 1)
-    (alone,), (at_once,) = (sample.refitted([in_batches(each)], 1) for each in (rest, rows))
+    lacking, whole = sample.refitted(as_part(rows).split(lambda b: b.positions % 5 == 0), 1)
+    (alone,), (at_once,) = (sample.refitted([as_part(each)], 1) for each in (rest, rows))
     assert np.array_equal(all_scores(lacking, test.inputs), all_scores(alone, test.inputs))
     assert accuracies(whole, test).mean() > accuracies(at_once, test).mean() - 0.015
     assert (
@@ -177,10 +178,37 @@ def test_a_stream_in_parts_gives_a_fit_without_the_last():
     )
 
 
-def test_shuffled_blocks_hold_each_row_once(rows):
+def test_one_block_gives_the_fit_in_memory_with_every_column_and_weight(rows):
+    rows = replace(rows, weights=1 + np.arange(240.0) % 3)
+    in_memory = validated(rows, []).family
+    (whole,) = in_memory.refitted([as_part(rows)], 1)
+    for name, ours, theirs in zip(
+        whole.names, *(all_scores(each, rows.inputs) for each in (whole, in_memory)), strict=True
+    ):
+        # Descent visits the rows in another order, and stops short of the exact answer.
+        np.testing.assert_allclose(ours, theirs, atol=0.3 if "SVM" in name else 1e-5)
+        assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.995
+
+
+@pytest.mark.parametrize("classes", [2, 35])
+def test_blocks_give_the_same_bits_whatever_the_threads_and_room(
+    classes, small_blocks, monkeypatch
+):
+    rows = made_up_rows(1500, classes)
+    sample = validated(rows.take(np.arange(500)), []).family
+    (usual,) = sample.refitted([as_part(rows, 3)], 3)
+    monkeypatch.setattr("guileless.members.linear.blocks.BLOCK_FIT_BYTES", 1)
+    (in_turns,) = sample.refitted([replace(as_part(rows), will_descend=False)], 1)
+    ours, theirs = (all_scores(each, rows.inputs) for each in (usual, in_turns))
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+    assert np.array_equal(ours, all_scores(*sample.refitted([as_part(rows)], 1), rows.inputs))
+
+
+@pytest.mark.parametrize("most_piles", [256, 3])
+def test_shuffled_blocks_hold_each_row_once(rows, most_piles, monkeypatch):
+    monkeypatch.setattr("guileless.features.shuffling._MOST_PILES", most_piles)
     rows = replace(rows, weights=np.arange(240.0))
-    with ShuffledRows(rows.take(part) for part in np.array_split(np.arange(240), 3)) as shuffled:
-        blocks = list(shuffled.blocks(60))
+    blocks = list(ShuffledRows(map(rows.take, np.array_split(np.arange(240), 3)), 4).blocks())
     joined = Rows.joined(blocks)
     restored = joined.take(np.argsort(joined.positions))
     assert len(blocks) == 4
