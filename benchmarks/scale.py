@@ -105,7 +105,7 @@ def vowpal_wabbit(folder, test):
 
 
 def fast_text(folder, test):
-    """Its default five passes, with bigrams."""
+    """fastText: its default five passes, with bigrams."""
     import fasttext
 
     path = folder / "fasttext.txt"
@@ -132,7 +132,7 @@ def beside_peers(corpora, folder, name, count, peers=()):
     print_row("guileless", ours, ours / theirs, f"{peak:,.0f}", report["test"]["score"])
     for peer in peers:
         seconds, score = peer(folder, test)
-        print_row(peer.__name__, seconds, seconds / theirs, "", score)
+        print_row(peer.__doc__.partition(":")[0], seconds, seconds / theirs, "", score)
     return np.array([size, ours, theirs])
 
 

@@ -1,23 +1,41 @@
-"""Speed on Spark beside MLlib: imdb, warm, on one session and the same cached partitions.
+"""On Spark beside MLlib, in one session and on cached partitions.
 
-Both sides lowercase and split on whitespace, which is MLlib's quickest tokenizer, and share their
-folds. MLlib keeps its default cap on the vocabulary, which spares it work; guileless has none.
+For Naive Bayes, both sides lowercase imdb and split on whitespace, which is MLlib's quickest
+tokenizer, and share their folds. MLlib keeps its default cap on the vocabulary, which spares it
+work; guileless has none.
 """
 
 import os
+import pickle
 import sys
+from collections import defaultdict
+from contextlib import contextmanager
 from statistics import median
 from time import perf_counter
+from unittest.mock import patch
 
-from common import arguments, print_header, print_machine, print_row
+import numpy as np
+import pyarrow as pa
+from common import arguments, load, print_header, print_machine, print_row
 from pyspark.ml import Pipeline
-from pyspark.ml.classification import NaiveBayes
+from pyspark.ml.classification import LogisticRegression, NaiveBayes
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator
-from pyspark.ml.feature import CountVectorizer, NGram, SQLTransformer, StringIndexer, Tokenizer
+from pyspark.ml.feature import (
+    IDF,
+    CountVectorizer,
+    NGram,
+    Normalizer,
+    RegexTokenizer,
+    SQLTransformer,
+    StringIndexer,
+    Tokenizer,
+)
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import SparkSession, functions
+from sklearn.metrics import f1_score
 
-from guileless.spark import TextNBClassifier
+import guileless
+from guileless.spark import TextClassifier, TextNBClassifier, passes
 from guileless.tuning.grids import named_grid
 
 TOKENS = {"tokenizer": ["whitespace"]}
@@ -113,16 +131,84 @@ def compare_grids(rows, options):
     )
 
 
+def mllib_logistic():
+    """On words, since bigrams would only slow it. Its penalty is about scikit-learn's C = 10."""
+    return Pipeline(
+        stages=[
+            StringIndexer(inputCol="label", outputCol="number"),
+            RegexTokenizer(inputCol="text", outputCol="words", pattern=r"\W+"),
+            CountVectorizer(inputCol="words", outputCol="counts", minDF=2),
+            IDF(inputCol="counts", outputCol="weighted"),
+            Normalizer(inputCol="weighted", outputCol="features"),
+            LogisticRegression(labelCol="number", regParam=1e-5, standardization=False, tol=1e-4),
+        ]
+    )
+
+
+@contextmanager
+def broadcast_sizes():
+    """The pickled size of each value that the driver sends, by its type's name."""
+    sizes, usual = defaultdict(list), passes.shared
+
+    def measured(frame, value):
+        sizes[type(value).__name__].append(len(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)))
+        return usual(frame, value)
+
+    with patch.object(passes, "shared", measured):
+        yield sizes
+
+
+def compare_stacks(spark, corpora, name):
+    train, test = load(corpora, name, "train"), load(corpora, name, "test")
+    rows = spark.read.parquet(str(corpora.resolve() / name / "train.parquet"))
+    rows = rows.select("text", "label")
+    print_header(name, "Test macro-F1", "Seconds")
+
+    def show(title, seconds, predicted):
+        print_row(title, f1_score(test.labels, predicted, average="macro"), seconds)
+
+    def fit_ours(title, frame, **params):
+        frame.cache().count()
+        seconds, model = timed(TextClassifier(**params), frame)
+        show(title, seconds, model.to_local().predict(test.texts))
+        frame.unpersist()
+
+    start, local = perf_counter(), guileless.TextClassifier().fit(*train[:2])
+    show("One machine", perf_counter() - start, local.predict(test.texts))
+    for count in (2, 16):
+        fit_ours(f"{count} partitions, shuffled", rows.repartition(count))
+        by_label = rows.repartitionByRange(count, "label").sortWithinPartitions("label")
+        fit_ours(f"{count} partitions, sorted by label", by_label)
+    # These corpora fit the sample, so a smaller one and smaller blocks put the executors to work.
+    size = len(train.texts)
+    with patch("guileless.features.shuffling.BLOCK_ROWS", size // 3), broadcast_sizes() as sizes:
+        fit_ours("The last, with `tuneRows` a fifth", by_label, tuneRows=size // 5)
+
+    frame = rows.repartition(EXECUTORS).cache()
+    frame.count()
+    seconds, model = timed(mllib_logistic(), frame)
+    new = spark.createDataFrame(pa.table({"text": test.texts})).coalesce(1)
+    codes = [int(row[0]) for row in model.transform(new).select("prediction").collect()]
+    show("MLlib", seconds, np.array(model.stages[0].labels)[codes])
+    frame.unpersist()
+    lexicons, sums = (max(sizes[kind]) / 1e6 for kind in ("BlockDescent", "Fitted"))
+    print(f"\nThe lexicons take {lexicons:.1f} MB once, and the sums {sums:.1f} MB each round.")
+
+
 def main():
     options = arguments(
         __doc__,
-        ("fit", "grid"),
+        ("fit", "grid", "stack"),
         folds={"type": int, "default": 3},  # as in CrossValidator
         partitions={"type": int, "default": 2 * EXECUTORS},
         repeats={"type": int, "default": 3},
     )
     print_machine("pyspark")
     with start_cluster() as spark:
+        for name in ("imdb", "20news", "banking77") if "stack" in options.only else ():
+            compare_stacks(spark, options.corpora, name)
+        if options.only == ["stack"]:
+            return
         rows = read_imdb(spark, options.corpora, options.partitions, options.folds)
         print_header("Job", "MLlib", "guileless", "Speed-up")
         if "fit" in options.only:

@@ -51,11 +51,12 @@ size_t count_shared(const Side& a, const Side& b) {
 }
 
 // The strength of the link between two texts with so many rare shingles in common; 0 for none.
-float link_strength(const Side& a, const Side& b, float shared) {
+float link_strength(const Side& a, const Side& b, float shared, bool any_passage) {
     const float rate = std::min(a.rate, b.rate), of_a = rate / a.rate, of_b = rate / b.rate;
     const float fewer = std::max(shared, std::min(a.rare * of_a, b.rare * of_b));
     // Unrelated texts share next to none, so a long passage counts even if it isn't most of either.
     if (shared >= 8 && shared >= std::min(0.6f * fewer, 10 + 0.2f * fewer)) return shared / fewer;
+    if (any_passage && shared >= 6 && shared >= 0.1f * fewer) return shared / fewer;
     // A short text has too few rare shingles to go by, so most of its common ones must agree too.
     // It may have gained a greeting or a reference, but isn't a copy of all that it is part of.
     const auto [shorter, longer] = std::minmax({a.size() * of_a, b.size() * of_b});
@@ -139,7 +140,8 @@ const ShingleIndex::Run* ShingleIndex::find(uint32_t hash) const {
     return run < end && run->hash == hash ? run : nullptr;
 }
 
-Links ShingleIndex::links(ShinglesView queries, bool are_indexed, const Workers& workers) const {
+Links ShingleIndex::links(ShinglesView queries, bool are_indexed, bool any_passage,
+                          const Workers& workers) const {
     checked_id(queries.size);
     const auto edges = block_edges(queries.size, 1 << 16, [&](size_t row) {
         return size_t(queries.start[row + 1] - queries.start[row]);
@@ -171,8 +173,8 @@ Links ShingleIndex::links(ShinglesView queries, bool are_indexed, const Workers&
             for (const int32_t other : met) {
                 const int32_t count = std::exchange(shared[other], 0);
                 if (count < 2) continue;
-                const float strength =
-                    link_strength(query, Side(texts_, other, rare_[other]), float(count));
+                const Side indexed(texts_, other, rare_[other]);
+                const float strength = link_strength(query, indexed, float(count), any_passage);
                 if (strength == 0) continue;
                 blocks[block].query.push_back(int32_t(row));
                 blocks[block].indexed.push_back(other);

@@ -42,8 +42,9 @@ public:
     ShingleIndex(ShinglesView texts, size_t most_holders, const Workers& workers);
 
     // Each query with each of its near-copies. If the queries are the indexed texts themselves, a
-    // text is linked only to those before it.
-    Links links(ShinglesView queries, bool are_indexed, const Workers& workers) const;
+    // text is linked only to those before it. With `any_passage`, one passage in common is enough.
+    Links links(ShinglesView queries, bool are_indexed, bool any_passage,
+                const Workers& workers) const;
 
 private:
     struct Run {

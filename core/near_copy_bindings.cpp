@@ -37,9 +37,10 @@ void bind_near_copies(nb::module_& m) {
                  new (self) HeldIndex{start, hash, rate, std::move(index)};
              })
         .def("links", [](const HeldIndex& held, Input<int64_t> start, Input<uint32_t> hash,
-                         Input<float> rate, bool are_indexed, size_t threads) {
+                         Input<float> rate, bool are_indexed, bool any_passage, size_t threads) {
             Links out = without_gil(threads, [&](auto workers) {
-                return held.index.links(view_of(start, hash, rate), are_indexed, workers);
+                const ShinglesView queries = view_of(start, hash, rate);
+                return held.index.links(queries, are_indexed, any_passage, workers);
             });
             return nb::make_tuple(to_numpy(std::move(out.query)), to_numpy(std::move(out.indexed)),
                                   to_numpy(std::move(out.strength)));

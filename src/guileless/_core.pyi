@@ -205,6 +205,7 @@ class ShingleIndex:
         hashes: _Shingles,
         rate: NDArray[np.float32],
         are_indexed: bool,
+        any_passage: bool,
         threads: int,
         /,
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]: ...

@@ -131,7 +131,7 @@ def every_row(monkeypatch):
     return as_part(ROWS)
 
 
-def test_a_stream_gives_the_fit_to_every_row():
+def test_a_stream_gives_the_fit_to_every_row(every_row):
     (refitted,) = family_of(ROWS.take(np.arange(0, 300, 4))).refitted([every_row], 1)
     assert np.array_equal(scores_of(refitted), scores_of(family_of(ROWS)))
 

@@ -43,7 +43,7 @@ def large_file(corpus, request):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr("guileless.features.row_store.BATCH_ROWS", 700)
-        patch.setattr("guileless.features.shuffling.BLOCK_ROWS", 700)
+        patch.setattr("guileless.features.shuffling.BLOCK_ROWS", 1200)
         patch.setattr(
             sys, "argv", ["guileless", "train", "rows.parquet", "--tune-rows=1200", "-om"]
         )
@@ -68,7 +68,7 @@ def spark_stack(corpus, request):
 
     frame = session.createDataFrame(as_table(corpus)).repartition(2)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("guileless.features.shuffling.BLOCK_ROWS", 700)
+        patch.setattr("guileless.features.shuffling.BLOCK_ROWS", 1200)
         return OnSpark(tuneRows=1200).fit(frame).to_local(), TextClassifier()
 
 

@@ -74,21 +74,29 @@ class CopyIndex:
 
     def families(self, threads: int) -> Hashes:
         """For each row, the lowest fingerprint among its copies and near-copies."""
-        later, earlier, strength = self._index.links(*self.texts[:3], True, threads)
+        later, earlier, strength = self._index.links(*self.texts[:3], True, False, threads)
         order = np.lexsort((earlier, later, -strength))
         one_each = np.ones(len(self.texts.rate), np.int64)
         lowest = _core.join_up_to(later[order], earlier[order], one_each, self._largest_family)
         return self.texts.fingerprints[lowest[self.text_of_row]]
 
-    def nearest(self, others: Shingles, threads: int, among: Mask | None = None) -> Ids:
+    def nearest(
+        self,
+        others: Shingles,
+        threads: int,
+        among: Mask | None = None,
+        *,
+        any_passage: bool = False,
+    ) -> Ids:
         """For each other text, a row that it copies or most nearly does, or -1.
 
-        `among` says which of the rows count. An empty text is nobody's copy.
+        `among` says which of the rows count. An empty text is nobody's copy. With
+        `any_passage`, a text that shares a passage with a row counts too.
         """
         rows = np.arange(len(self.text_of_row)) if among is None else np.flatnonzero(among)
         row_of_text = np.full(len(self.texts.rate) + 1, -1, np.int32)
         row_of_text[self.text_of_row[rows]] = rows
-        query, text, strength = self._index.links(*others[:3], False, threads)
+        query, text, strength = self._index.links(*others[:3], False, any_passage, threads)
         order = np.lexsort((text, -strength, query))
         order = order[row_of_text[text[order]] >= 0]
         linked, first = np.unique(query[order], return_index=True)

@@ -23,7 +23,7 @@ from guileless.spark import counting, passes
 from guileless.spark.frame import Slab, changed_rows, reducers_for, require_same_rows, slabs
 from guileless.spark.sample import FrameSample
 
-ROUNDS = 2
+_ROUNDS = 3  # On held-out training rows, three averages of two shards scored as one machine did.
 _MOST_BLOCKS_OF_SHARD = 64
 _NO_LIMIT = passes.Limit(0, "")  # Its results have no size.
 
@@ -81,7 +81,7 @@ class FramePart(Part):
             return fit.divided(_in_order(fit, totals), shards)
 
         with passes.shared(frame, fit) as shared_fit:
-            for _ in range(ROUNDS if shards > 1 else 1):
+            for _ in range(_ROUNDS if shards > 1 else 1):
                 with passes.shared(frame, state) as start:
                     state = averaged(shared_fit, start)
         return state

@@ -105,7 +105,8 @@ class GoesWith:
         keys = shingles.fingerprints
         # A text that the sample cut short is another text in the file, so its place counts too.
         goes = np.isin(batch.positions, self.positions)
-        goes |= self.copies.nearest(shingles, self.threads, self.is_held) >= 0
+        # Among so many rows, several that each have a passage can together have all of a text.
+        goes |= self.copies.nearest(shingles, self.threads, self.is_held, any_passage=True) >= 0
         if self.period is None or batch.times is None:
             return goes | np.isin(unit_keys(batch.groups, keys), self.units)
         late, start = self.period
