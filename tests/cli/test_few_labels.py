@@ -9,6 +9,7 @@ from corpora import HELP_DESK, help_desk
 
 from guileless import load
 from guileless.data.class_list import read_classes
+from guileless.errors import InputError
 
 POOL, TEST = help_desk(400), help_desk(200, 1)
 CLASSES = f"--classes {','.join(HELP_DESK)}"
@@ -188,3 +189,11 @@ def test_a_file_of_names_alone(name, content):
 )
 def test_refusals(command, cause, refusal):
     assert cause in refusal(command)
+
+
+def test_a_class_file_with_a_column_of_descriptions_takes_no_other_as_one(tmp_path):
+    (path := tmp_path / "classes.csv").write_text("name,owner,description\nbilling,Ann,invoices\n")
+    assert read_classes(str(path), print) == {"billing": "invoices"}
+    path.write_text("name,description\n")
+    with pytest.raises(InputError, match="no class"):
+        read_classes(str(path), print)

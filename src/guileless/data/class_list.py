@@ -57,6 +57,8 @@ def _of_table(path: str, notify: Notify) -> list[tuple[str, str]]:
     found = {canonical(name): name for name in columns}
     if kind == "grid" and found.keys().isdisjoint(heads if len(found) > 1 else _SURE_HEADS):
         (columns, _), found = _columns(source, ReadOptions(header=False), []), {}
+        if len(columns) > 1 and all(canonical(cells[-1]) in heads for cells in columns.values()):
+            raise source.error("it has a header, and no class.")
     first = next((found[head] for head in _NAME_HEADS if head in found), next(iter(columns)))
     if (
         kind == "records"
@@ -66,6 +68,12 @@ def _of_table(path: str, notify: Notify) -> list[tuple[str, str]]:
         listed = [(name, cells[0]) for name, cells in columns.items()]  # one JSON object
     else:
         names = columns.pop(first)
+        meant = {
+            name: columns[name]
+            for key, name in found.items()
+            if key in _DESCRIPTION_HEADS and name in columns
+        }
+        columns = meant or columns  # Others may hold an owner or a status.
         about = [[cell for cell in row if not NUMBER.fullmatch(cell)] for row in _rows(columns)]
         listed = list(zip(names, map(" ".join, about or [[]] * len(names)), strict=True))
     if not any(words for _, words in listed):
