@@ -4,9 +4,11 @@ import csv
 import io
 
 import pytest
+from corpora import topics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guileless import read
 from guileless.data import ReadOptions, delimited, open_dataset, plain_csv
 from guileless.errors import InputError
 from guileless.features.cells import as_list
@@ -64,3 +66,15 @@ def test_a_well_formed_file_never_needs_the_slow_way(tmp_path, monkeypatch, endi
     monkeypatch.setattr(delimited, "in_chunks", None)
     found, _ = outcome(path, True)
     assert found == [(3 + 2 * n, text, text, label) for n, (text, label) in enumerate(rows)]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx"])
+def test_predictions_are_written_alike_both_ways(command, monkeypatch, output):
+    command("train rows.csv --members nb -o model", rows=topics(100, longest=30))
+    tables = []
+    for large in (1e18, 0):
+        monkeypatch.setattr("guileless.data.source._LARGE", large)
+        command(f"predict model rows.csv -o {output}")
+        tables.append(read(output, text="text", label="prediction").to_pylist())
+    assert tables[0] == tables[1]
+    assert len(tables[0]) == 100

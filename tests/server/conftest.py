@@ -2,25 +2,15 @@ import json
 import threading
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from typing import Any, NamedTuple
 
 import pytest
 from corpora import TINY, topics
+from labeller import Received
 
 from guileless import TextClassifier, TextNB
 from guileless.server.app import create_app
 from guileless.server.running import listen, server_for
 from guileless.server.watching import WatchedModel
-
-
-class Received(NamedTuple):
-    status: int
-    headers: Any
-    content: bytes
-
-    @property
-    def json(self):
-        return json.loads(self.content)
 
 
 class Running:

@@ -1,7 +1,5 @@
 """Counting in random blocks, and keeping their tokens, change nothing."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from corpora import as_part, topics
@@ -42,9 +40,10 @@ def test_tables_add_up_to_the_table_of_all_their_rows(batches):
         for texts, weight in batches
     ]
     weights = np.concatenate([np.full(len(texts), weight or 1.0) for texts, weight in batches])
-    whole = Rows.joined([replace(each, weights=None) for each in parts])
+    whole = Rows.joined(parts)
+    assert np.array_equal(weights, np.ones(len(whole)) if whole.weights is None else whole.weights)
     total = add_up(count_rows(Settings(), VIEWS, each, 1)[0] for each in parts)
-    assert_same(total, count_rows(Settings(), VIEWS, replace(whole, weights=weights), 1)[0])
+    assert_same(total, count_rows(Settings(), VIEWS, whole, 1)[0])
 
 
 @settings(max_examples=60)

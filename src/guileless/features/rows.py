@@ -147,10 +147,12 @@ class Rows:
             columns = [getattr(part, name) for part in parts]
             return None if columns[0] is None else np.concatenate(columns)
 
-        arrays = {name: of(name) for name in ("labels", "weights", "groups", "times", "places")}
-        if any(part.picked is not None for part in parts):
-            picked = [np.zeros(len(p), bool) if p.picked is None else p.picked for p in parts]
-            arrays["picked"] = np.concatenate(picked)
+        arrays = {name: of(name) for name in ("labels", "groups", "times", "places")}
+        for name, usual in (("weights", 1.0), ("picked", False)):  # Only some parts may have these.
+            given = [(getattr(part, name), len(part)) for part in parts]
+            if any(own is not None for own, _ in given):
+                filled = [np.full(size, usual) if own is None else own for own, size in given]
+                arrays[name] = np.concatenate(filled)
         for name in ("label_sets", "unasked"):
             if (last := getattr(parts[-1], name)) is not None:
                 stacked = Sparse.stacked([getattr(part, name) for part in parts])

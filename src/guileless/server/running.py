@@ -84,7 +84,7 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
-            f"Can't listen on {host!r}, port {port}: {cause}. Choose another."
+            f"Can't listen on {host!r}, port {port}: {cause}. Try another --port."
         ) from error
     # asyncio turns Nagle's delay off only on a socket that names its protocol.
     return socket.socket(family, kind, protocol, listener.detach())

@@ -72,13 +72,14 @@ class FramePart(Part):
                 assert task is not None
                 own = ShuffledRows(map(layout.rows_of, batches), ceil(blocks / shards))
                 found = shared_fit.value.continued(start.value, own.blocks, shards, 1)
-                yield task.partitionId() % reducers, (task.partitionId(), found)
+                yield task.partitionId() % reducers, (task.partitionId(), (1, found))
 
             def combine(key: int, states: Iterator[Any]) -> tuple[int, Any]:
                 return 0, _in_order(shared_fit.value, states)
 
             totals = passes.reduce(frame, layout.classes, descend, combine, reducers, _NO_LIMIT)
-            return fit.divided(_in_order(fit, totals), shards)
+            ran, total = _in_order(fit, totals)  # Spark may not run a task for an empty shard.
+            return fit.divided(total, ran)
 
         with passes.shared(frame, fit) as shared_fit:
             for _ in range(_ROUNDS if shards > 1 else 1):
@@ -126,6 +127,9 @@ class FramePart(Part):
         return type(self)(rest, len(self) - size, cluster), type(self)(aside, size, cluster)
 
 
-def _in_order(fit: BlockFit[State], numbered: Iterable[tuple[int, State]]) -> State:
-    """Their total, added up in an order that the tasks' timing has no say in."""
-    return reduce(fit.added, map(itemgetter(1), sorted(numbered, key=itemgetter(0))))
+def _in_order(
+    fit: BlockFit[State], numbered: Iterable[tuple[int, tuple[int, State]]]
+) -> tuple[int, State]:
+    """How many shards they stand for, and their total, in an order that timing has no say in."""
+    shards, states = zip(*(each for _, each in sorted(numbered, key=itemgetter(0))), strict=True)
+    return sum(shards), reduce(fit.added, states)

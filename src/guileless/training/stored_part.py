@@ -1,8 +1,8 @@
 """The `Part` of one machine: a `RowStore`, whose text is tokenised once for all the members."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count as numbers
 from typing import Self
 
 import numpy as np
@@ -48,7 +48,7 @@ class StoredPart(Part):
         return state
 
     def _count(self, count: CountBatch, column: str | None, earlier: Counted | None) -> Counted:
-        latest, number = _LatestRows(), numbers()
+        latest, number = _LatestRows(), itertools.count()
         if self.before is not None and earlier is not None:
             latest.add(
                 self.before._places[len(self.before._places) - len(earlier[1]) :], earlier[1]
