@@ -200,8 +200,8 @@ class _Evaluator:
                 predictions.class_mix_shift(report["data"], test),
                 predictions.sink_class(test, "test"),
             ]
-            if held and "forecast" in report:
-                steps = [(rung["step"], rung["score"]) for rung in report.get("gap", [])]
+            if held and "forecast" in report and report.get("gap"):
+                steps = [(rung["step"], rung["score"]) for rung in report["gap"]]
                 closing = gap.steps_to_test(self._metric, report["forecast"]["score"], held, test)
                 report["gap"] = gap.ladder(self._metric, [*steps, *closing])
         report["findings"] = in_order([*report["findings"], *findings])
