@@ -163,7 +163,9 @@ def five_thousand_labels(folder, scale):
 @case()
 def brackets_in_a_label(folder, scale):
     cells = ["[" * 20_000 * scale, "['a', " * 3000 * scale, "(a, " * 5000 * scale]
-    (folder / "in.csv").write_text("text,label\n" + "".join(f'rain,"{c}"\n' for c in cells * 5))
+    (folder / "in.csv").write_text(
+        "text,label\n" + "".join(f'rain {n},"{c}"\n' for n, c in enumerate(cells * 5))
+    )
     return ["train", "in.csv", "--label-separator", ","]
 
 
