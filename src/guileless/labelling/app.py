@@ -119,8 +119,9 @@ def create_app(session: Session, token: str) -> FastAPI:
 
     @api.post("/undo")
     async def undo(request: Request) -> Response:
-        def change(body: UndoRequest) -> dict[str, list[str]]:
-            return {"ids": list(map(session.sheet.id_of, session.undo(body.action)))}
+        def change(body: UndoRequest) -> dict[str, int]:
+            session.undo(body.action)
+            return {}
 
         return await changing(request, UndoRequest, change)
 

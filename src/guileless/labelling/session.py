@@ -123,8 +123,8 @@ class Session:
                 raise Conflict("That text has a label, so it can't be skipped.")
             return self.record([self._about("skip", {}, item, "edit")])
 
-    def undo(self, action: int) -> list[int]:
-        """Only that action, whatever came after it. Gives the items that it was about."""
+    def undo(self, action: int) -> None:
+        """Only that action, whatever came after it."""
         with self.writing:
             own = [event for event in self.log.events if event.action == action]
             # A class that was added stays, since later labels may name it. It can be removed.
@@ -135,8 +135,6 @@ class Session:
                 ledger = Ledger(self.sheet, [*self.log.events, undo], self.ledger.is_multilabel)
                 require_distinct(ledger)
                 self.record([undo], ledger)
-            found = (self.sheet.item_of(event.id) for event in own if event.id)
-            return [item for item in found if item is not None]
 
     def record(self, events: Sequence[Event], replayed: Ledger | None = None) -> int:
         """Write one action, and then apply it. The caller holds `writing`."""

@@ -146,7 +146,8 @@ class Lexicon:
 
         del counted
 
-        keep, is_pruned = _admitted(document_frequency, former >= 0, united.bounds[1], None)
+        keep, is_pruned = _admitted(np.where(former < 0, document_frequency, 0), united.bounds[1])
+        keep |= former >= 0
         vocabulary = united if keep.all() else united.select(keep)[0]
         new_ids = np.full(rows.columns, -1, np.int32)
         new_ids[: len(theirs)] = np.where(keep, np.cumsum(keep) - 1, -1)[their_ids]
@@ -169,8 +170,8 @@ class Lexicon:
         """One like this, of the rows that were counted. Also gives its features' ids there."""
         vocabulary = counts.vocabulary.up_to(self.space.vocabulary.longest)
         yes, of_all = by_target(counts, counts.documents, len(vocabulary), problems)
-        frequency, nothing = of_all.astype(np.int32), np.zeros(len(vocabulary), bool)
-        keep, _ = _admitted(frequency, nothing, vocabulary.bounds[1], max_features)
+        frequency = of_all.astype(np.int32)
+        keep, _ = _admitted(frequency, vocabulary.bounds[1], max_features)
         vocabulary, former = vocabulary.select(keep)
         rows = int(counts.class_rows[-1] if problems.overlap else counts.class_rows.sum())
         kept = None if self.yes_frequency is None else yes.take(former)
@@ -243,22 +244,19 @@ def log_counts(encoded: Encoded, features: int) -> Sparse:
 
 
 def _admitted(
-    document_frequency: Ids, is_known: Mask, words: int, max_features: MaxFeatures | None
+    document_frequency: Ids, words: int, max_features: MaxFeatures | None = None
 ) -> tuple[Mask, bool]:
     """The features to keep, and whether lone bigrams are left out. The commonest come first."""
-    new = np.where(is_known, 0, document_frequency)
-    is_pruned = bool(np.count_nonzero(new[words:] == 1) > MAX_LONE_BIGRAMS)
+    of_words, of_bigrams = document_frequency[:words], document_frequency[words:]
+    is_pruned = bool(np.count_nonzero(of_bigrams == 1) > MAX_LONE_BIGRAMS)
     word_bar, bigram_bar = 0, int(is_pruned)
     if max_features is not None:
-        bar = _bar(new, max_features.features - np.count_nonzero(is_known))
-        word_bar = max(
-            bar, _bar(new[:words], max_features.words - np.count_nonzero(is_known[:words]))
-        )
+        bar = _bar(document_frequency, max_features.features)
+        word_bar = max(bar, _bar(of_words, max_features.words))
         bigram_bar = max(bigram_bar, word_bar)  # so that a bigram's words are there too
-    return is_known | np.append(new[:words] > word_bar, new[words:] > bigram_bar), is_pruned
+    return np.append(of_words > word_bar, of_bigrams > bigram_bar), is_pruned
 
 
-def _bar(counts: Ids, most: Any) -> int:
+def _bar(counts: Ids, most: int) -> int:
     """The lowest number that at most this many counts exceed."""
-    most = max(0, int(most))
     return 0 if most >= len(counts) else int(np.partition(counts, -most - 1)[-most - 1])
