@@ -34,3 +34,18 @@ def table():
 @pytest.fixture(scope="session")
 def frame(spark, table):
     return spark.createDataFrame(table).repartition(2).cache()
+
+
+@pytest.fixture
+def fail_once(tmp_path):
+    """For `mapInArrow`. In each stage one task fails once, and leaves a file in `tmp_path`."""
+    from pyspark import TaskContext
+
+    def fail_once(batches):
+        yield from batches
+        task = TaskContext.get()
+        if task.partitionId() == 1 and task.attemptNumber() == 0:
+            (tmp_path / str(task.stageId())).touch()
+            raise RuntimeError("lost after handing over its rows")
+
+    return fail_once

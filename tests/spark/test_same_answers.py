@@ -15,7 +15,6 @@ from guileless.errors import Notice
 
 pytest.importorskip("pyspark", reason="needs the extra 'spark'")
 
-from pyspark import TaskContext
 
 from guileless.spark import TextNBClassifier
 
@@ -77,14 +76,7 @@ def test_any_partitioning_equals_one_machine(frame, table, on_given_folds, parti
         np.testing.assert_allclose(ours.penalty_curve_[name], values, rtol=1e-9)
 
 
-def test_a_retried_task_changes_nothing(frame, table, on_given_folds, tmp_path):
-    def fail_once(batches):
-        yield from batches
-        task = TaskContext.get()
-        if task.partitionId() == 1 and task.attemptNumber() == 0:
-            (tmp_path / str(task.stageId())).touch()
-            raise RuntimeError("lost after handing over its rows")
-
+def test_a_retried_task_changes_nothing(frame, table, on_given_folds, fail_once, tmp_path):
     assert_same(
         fit_on_given_folds(frame.mapInArrow(fail_once, frame.schema)), on_given_folds, table
     )

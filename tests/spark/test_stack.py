@@ -30,14 +30,7 @@ def rows(spark):
     return spark.createDataFrame(table).repartition(2).cache()
 
 
-def test_neither_order_nor_partitions_nor_a_retried_task_change_it(rows, tmp_path):
-    def fail_once(batches):
-        yield from batches
-        task = TaskContext.get()
-        if task.partitionId() == 1 and task.attemptNumber() == 0:
-            (tmp_path / str(task.stageId())).touch()
-            raise RuntimeError("lost after handing over its rows")
-
+def test_neither_order_nor_partitions_nor_a_retried_task_change_it(rows, fail_once, tmp_path):
     by_label = rows.repartitionByRange(3, "label").sortWithinPartitions("label")
     usual, troubled = (
         TextClassifier(tuneRows=400).fit(frame).to_local()
