@@ -14,7 +14,7 @@ PYTEST := -m pytest --numprocesses auto --dist loadfile
 # With the tools in .venv and a lasting build folder, only what has changed is compiled again.
 BUILD_IN = --python .venv --no-build-isolation --config-setting build-dir=$(CURDIR)/build/$(1)
 
-.PHONY: demo test test-slow lint wheel test-wheel test-spark test-sanitized test-clang test-oldest clean
+.PHONY: demo test test-slow lint docs wheel test-wheel test-spark test-sanitized test-clang test-oldest clean
 .NOTPARALLEL:
 
 demo: .venv/core .venv/extra-demo
@@ -32,6 +32,9 @@ lint: .venv/extra-lint
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	PYTHONPATH=src .venv/bin/lint-imports
+
+docs: .venv/core .venv/extra-docs
+	.venv/bin/sphinx-build -q -W --keep-going -b html docs build/site
 
 # For Linux. auditwheel names the oldest glibc that it runs on, which depends on this system's.
 wheel: wheelhouse/ready
