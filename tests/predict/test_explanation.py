@@ -121,3 +121,12 @@ def test_telling_words_do_not_depend_on_the_order_of_the_rows():
 def test_explain_takes_one_text():
     with pytest.raises(InputError, match="one text"):
         TextNB().fit(*TINY).explain(["rain"])
+
+
+def test_its_repr_has_the_verdict_and_only_the_strongest_words():
+    explanation = TextNB().fit(*TRAIN).explain(" ".join(TRAIN.texts[:40]))
+    shown = repr(explanation)
+    assert len(shown) < 300
+    assert f"prediction={explanation.prediction!r}" in shown
+    assert f"{explanation.words[0].word!r}: {explanation.words[0].push:+.2f}" in shown
+    assert f"and {len(explanation.words) - 5} more" in shown

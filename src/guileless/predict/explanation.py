@@ -16,6 +16,7 @@ from guileless.phrases import printable
 from guileless.predict.tables import PackedFormula
 
 ENCODER_WORD = "(the encoder)"
+_IN_REPR = 5  # words
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,17 @@ class Explanation:
             note = f"{self.prediction} needs {odds:.3g} times the probability of {rival}"
             lines.append((-self.threshold, "(the threshold)", note))
         return [*lines, (self.margin, "(the margin)", "")]
+
+    def __repr__(self) -> str:
+        strongest = [f"{word.word[:40]!r}: {word.push:+.2f}" for word in self.words[:_IN_REPR]]
+        if rest := self.words[_IN_REPR:]:
+            strongest.append(f"and {len(rest):,} more")
+        others = f", others={[each.prediction for each in self.others]!r}" * bool(self.others)
+        return (
+            f"Explanation(prediction={self.prediction!r}, runner_up={self.runner_up!r}, "
+            f"confidence={self.confidence:.3f}, margin={self.margin:.2f}, "
+            f"words=[{', '.join(strongest)}]{others})"
+        )
 
     def _repr_html_(self) -> str:
         return "".join(explanation_html(each, each._tokens) for each in [self, *self.others])

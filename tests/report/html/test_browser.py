@@ -95,6 +95,19 @@ def test_nothing_is_cut_off_on_a_phone_or_a_desktop(show, labels):
         assert page.evaluate(OVERFLOWING) == []
 
 
+@pytest.mark.parametrize("length", [2, 9, 14, 45])
+@pytest.mark.parametrize("classes", [5, 8, 11, 16])
+def test_a_desktop_shows_every_column_of_the_matrix(show, classes, length):
+    labels = [
+        f"{n:x}_PAYMENT_WAS_NOT_RECOGNISED_BY_THE_MERCHANT_BANK"[:length] for n in range(classes)
+    ]
+    corpus = topics(20 * classes, shares=dict.fromkeys(labels, 1))
+    page = show(render_page(TextNBCV("classic").fit(*corpus).report_.to_dict(), None))
+    page.evaluate(OPEN_ALL)
+    table = page.locator(".matrix .scrolls")
+    assert table.evaluate("each => each.scrollWidth <= each.clientWidth")
+
+
 def test_a_notebook_and_the_page_keep_their_own_styles(show, full_report):
     notebook = "<!doctype html><style>h1 { display: none }</style><p>A cell</p>"
     page = show(notebook + full_report._repr_html_())
