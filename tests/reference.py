@@ -107,6 +107,7 @@ class ReferenceNB:
         smoothing="additive",
         alpha=1.0,
         penalty_ratio=1e-3,
+        penalty_k=None,
         mix=0.5,
         complement=False,
         balance="none",
@@ -118,6 +119,7 @@ class ReferenceNB:
         self.weighting, self.balance, self.prior = weighting, balance, prior
         self.smoothing = "complement" if complement else smoothing
         self.alpha, self.penalty_ratio, self.mix = alpha, penalty_ratio, mix
+        self.penalty_k = penalty_k
 
     def fit(self, texts, labels):
         self.classes = sorted(set(labels))
@@ -177,7 +179,7 @@ class ReferenceNB:
             case "complement":
                 return (corpus - total + self.alpha * size) / (everywhere - n + self.alpha)
             case "penalty":
-                return ratio or self.penalty_ratio * self.smallest_ratio
+                return ratio or self.penalty_k or self.penalty_ratio * self.smallest_ratio
             case "interpolated":
                 return (1 - self.mix) * ratio + self.mix * everywhere / corpus
 

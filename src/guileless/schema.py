@@ -213,6 +213,18 @@ class Overlap(TypedDict):
     score_without: float | None
 
 
+Balance = Literal["none", "undersample", "reweight"]
+
+
+class BalanceScores(TypedDict):
+    """Naive Bayes' best scores under one way of balancing the classes."""
+
+    balance: Balance
+    accuracy: float
+    f1_macro: float
+    settings: NotRequired[dict[str, Any]]
+
+
 class Test(Evaluation):
     """How the model did on test rows. `low` and `high` are a 90% interval for `score`."""
 
@@ -220,6 +232,7 @@ class Test(Evaluation):
     high: float
     intervals: dict[str, Interval]  # for accuracy, balanced_accuracy and f1_macro
     overlap: Overlap
+    balance: NotRequired[list[BalanceScores]]  # only from the run that trained the model
 
 
 class Rung(TypedDict):
@@ -230,17 +243,6 @@ class Rung(TypedDict):
     change: float | None  # from the rung above
     title: str
     sentence: str | None  # for the largest steps
-
-
-Balance = Literal["none", "undersample", "reweight"]
-
-
-class BalanceScores(TypedDict):
-    """Naive Bayes' best scores under one way of balancing the classes."""
-
-    balance: Balance
-    accuracy: float
-    f1_macro: float
 
 
 class TimeBlock(TypedDict):

@@ -1,6 +1,7 @@
 """`train --hold-out`."""
 
 import csv
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from corpora import Corpus, topics
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import accuracy_score, f1_score
 
 from guileless import TextNB, load
 from guileless.training import hold_out
@@ -121,3 +123,20 @@ def test_each_class_gives_its_share_and_keeps_a_row(labels, share):
         own = chosen[labels == label]
         assert not own.all()
         assert abs(own.sum() - share * len(own)) <= 2
+
+
+def test_one_run_has_the_test_scores_with_and_without_undersampling(run, write):
+    train, test = topics(300), topics(200, seed=1)
+    write("a.csv", *train)
+    write("b.csv", *test)
+    command = "train a.csv --test b.csv --grid classic"
+    report = run(f"{command} --json").json
+    shown = run(f"{command} --report page.html").out
+    assert [each["balance"] for each in report["balance"]] == ["none", "undersample", "reweight"]
+    for chosen, tested in zip(report["balance"], report["test"]["balance"], strict=True):
+        predicted = TextNB(**chosen["settings"]).fit(*train).predict(test.texts)
+        accuracy = accuracy_score(test.labels, predicted)
+        f1_macro = f1_score(test.labels, predicted, average="macro")
+        assert (tested["accuracy"], tested["f1_macro"]) == pytest.approx((accuracy, f1_macro))
+        assert re.search(rf"{accuracy:.3f} +{f1_macro:.3f}", shown)
+    assert "Test macro-F1" in Path("page.html").read_text("utf-8")

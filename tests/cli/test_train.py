@@ -30,6 +30,7 @@ def without_command(report):
             "--positive FOOD --max-false-positives 0.1",
             {"positive": "food", "max_false_positives": 0.1},
         ),
+        ("--set penalty_k=1e-9,1e-4", {"param_grid": {"penalty_k": [1e-9, 1e-4]}}),
         ("--set penalty_ratio=auto", {"param_grid": {"penalty_ratio": ["auto"]}}),
         (
             "--set balance=undersample --seed 3",

@@ -15,6 +15,8 @@ REFUSED = [
     ({"alpha": np.inf}, "above 0"),
     ({"alpha": "1"}, "number"),
     ({"smoothing": "penalty", "penalty_ratio": 0}, "above 0 and at most 1"),
+    ({"penalty_k": 0}, "above 0 and at most 1"),
+    ({"penalty_k": 0.1, "complement": True}, "additive"),
     ({"smoothing": "penalty", "penalty_ratio": 2}, "above 0 and at most 1"),
     ({"smoothing": "penalty", "penalty_ratio": "auto"}, "number"),
     ({"smoothing": "interpolated", "mix": 0}, "above 0 and at most 1"),
@@ -59,7 +61,14 @@ def test_no_text_is_long_enough_for_bigrams():
 
 @pytest.mark.parametrize(
     "params",
-    [{"mix": 0.1}, {"penalty_ratio": 0.1}, {"alpha": 2, "smoothing": "penalty"}],
+    [
+        {"mix": 0.1},
+        {"penalty_ratio": 0.1},
+        {"alpha": 2, "smoothing": "penalty"},
+        {"alpha": 2, "penalty_k": 0.1},
+        {"penalty_ratio": 0.1, "penalty_k": 0.1},
+        {"penalty_k": 0.1, "smoothing": "interpolated"},
+    ],
     ids=spelled,
 )
 def test_a_strength_of_another_smoothing_gets_a_notice(params):

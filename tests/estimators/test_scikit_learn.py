@@ -48,6 +48,7 @@ def test_defaults():
         "smoothing": "additive",
         "alpha": 1.0,
         "penalty_ratio": 1e-3,
+        "penalty_k": None,
         "mix": 0.5,
         "complement": False,
         "balance": "none",

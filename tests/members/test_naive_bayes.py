@@ -53,6 +53,7 @@ def test_every_setting_matches_the_twin(weighting, smoothing):
         {"alpha": 1e-10},
         {"alpha": 1e6},
         {"smoothing": "penalty", "penalty_ratio": 1},
+        {"smoothing": "penalty", "penalty_k": 1e-9},
         {"smoothing": "penalty", "penalty_ratio": 1e-12},
         {"smoothing": "interpolated", "mix": 1},
         {"smoothing": "interpolated", "mix": 1e-9},
@@ -125,6 +126,14 @@ def test_the_textbook_example():
 def test_the_tiny_corpus_by_hand():
     model = TextNB().fit(*TINY)
     assert_close(model.predict_proba(["rain", "goal"]), [[5 / 26, 21 / 26], [10 / 17, 7 / 17]])
+
+
+def test_k_itself_stands_for_a_word_that_a_class_never_saw():
+    model = TextNB(penalty_k=1e-6, prior="uniform").fit(*TINY)
+    assert model.penalty_k_ == 1e-6
+    joint = np.exp(model.predict_joint_log_proba(["rain goal"]))
+    assert joint[0].tolist() == pytest.approx([0.5 * 1e-6 * 0.5, 0.5 * 0.4 * 1e-6], rel=1e-6)
+    assert model.partial_fit(["hail " * 50], ["weather"]).penalty_k_ == 1e-6
 
 
 def test_the_ratio_table_and_the_penalty_constant():

@@ -35,6 +35,7 @@ def reloaded(model, path):
         {},
         {"weighting": "binary", "ngram_range": (2, 3), "complement": True, "alpha": 0.1},
         {"weighting": "tfidf", "min_df": 3, "smoothing": "penalty", "penalty_ratio": 1e-7},
+        {"smoothing": "penalty", "penalty_k": 1e-7},
         {"weighting": "tf", "min_df": 0.02, "ngram_range": (1, 2), "prior": PRIOR},
         {"weighting": "log-tfidf", "smoothing": "interpolated", "mix": 0.3, "balance": "reweight"},
         {"balance": "undersample", "random_state": 7, "ngram_range": (2, 2)},

@@ -28,6 +28,7 @@ SMOOTHINGS = [
     {"alpha": [0.1]},
     {"alpha": [0.5], "complement": [True]},
     {"penalty_ratio": [0.3]},
+    {"penalty_k": [0.01]},  # above the smallest ratio
     {"mix": [0.4]},
 ]
 PRIOR = {"weather": 0.2, "sport": 0.3, "food": 0.5}

@@ -88,6 +88,7 @@ REFUSED = [
     ({"param_grid": {"alhpa": [1]}}, "Did you mean 'alpha'.*Valid: .*weighting"),
     ({"param_grid": {"alpha": [1, 0]}}, "above 0"),
     ({"param_grid": {"penalty_ratio": [0]}}, "above 0 and at most 1"),
+    ({"param_grid": {"penalty_ratio": [1], "penalty_k": [0.1]}}, "both set K"),
     ({"param_grid": {"penalty_ratio": [2]}}, "above 0 and at most 1"),
     ({"param_grid": {"alpha": ["auto"]}}, "number"),
     ({"param_grid": {"alpha": 1}}, "list of values"),
@@ -175,3 +176,13 @@ def test_swapped_texts_and_labels_are_refused():
     texts, labels = topics()
     with pytest.raises(InputError, match="swapped"):
         TextNBCV("classic").fit(labels, texts)
+
+
+def test_k_takes_the_place_of_the_ratio_and_the_other_way_round():
+    own_k = TextNB(penalty_k=1e-8)
+    kept = TextNBCV(estimator=own_k, audit=False).fit(*topics(90))
+    assert kept.best_estimator_.penalty_k_ == 1e-8
+    assert kept.penalty_curve_ is None
+    searched = TextNBCV({"penalty_ratio": ["auto"]}, estimator=own_k).fit(*topics(90))
+    assert searched.best_estimator_.penalty_k is None
+    assert searched.penalty_curve_ is not None

@@ -67,6 +67,6 @@ def penalty_curve(ranking: Ranking, candidate: int, counts: Counts) -> PenaltyCu
         score=scores[kept].tolist(),
         best_ratio=settings.penalty_ratio,
         best_score=float(ranking.mean[candidate]),
-        k=penalty_constant(known.table(settings.view, known.all_cells()), settings.penalty_ratio),
+        k=penalty_constant(known.table(settings.view, known.all_cells()), settings),
         settings=_brief(ranking)[candidate],
     )

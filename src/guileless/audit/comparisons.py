@@ -1,25 +1,17 @@
-"""The same rows, validated or trained in other ways. The gap and the findings read these.
+"""The same rows, validated in other ways. The gap and the findings read these."""
 
-The ways to balance classes are each compared at their own best settings. Undersampling shrinks the
-counts, and so wants less smoothing. It also evens out the prior, which the others can do without
-losing a row.
-"""
-
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, get_args
 
 import numpy as np
 
 from guileless.arrays import Hashes, Ints
+from guileless.audit.balance import is_uneven
 from guileless.audit.run import TrainingRun
-from guileless.errors import InputError
 from guileless.features.sampling import scramble, undersample
 from guileless.members.family import Fold
 from guileless.members.settings import Settings
-from guileless.schema import Balance, BalanceScores, LearningPoint
+from guileless.schema import LearningPoint
 from guileless.stack.head import Head
 from guileless.tuning.folds import (
     Validation,
@@ -27,19 +19,15 @@ from guileless.tuning.folds import (
     neighbour_folds,
     shuffled_folds,
 )
-from guileless.tuning.grids import Candidate
-from guileless.tuning.search import Ranking, Search, search
+from guileless.tuning.search import Ranking
 from guileless.tuning.training_set import TrainingSet
 
-UNEVEN = 1.5  # the largest class over the smallest
 _TINY_CLASS = 20
 FOLDS = 5
 # Of a wide grid, other folds try only the best candidates that share the winner's counts.
 _WHOLE_GRID = 16
 _LEADERS = 4
 _CURVE_SHARES = (0.25, 0.5)
-# A way that the search left out tries this many of the search's settings at most.
-_MOST_TRIED = 16
 
 
 def shortlist(ranking: Ranking) -> list[Settings]:
@@ -61,12 +49,6 @@ class Comparisons:
     def class_rows(self) -> Ints:
         return self.data.rows.class_rows
 
-    @property
-    def is_uneven(self) -> bool:
-        """Whether balancing the classes could matter. It needs one label a row."""
-        rows = self.class_rows
-        return self.run.head.is_exclusive and bool(rows.max() >= UNEVEN * rows.min())
-
     @cached_property
     def copies(self) -> int:
         """Rows that repeat an earlier row's text, or nearly do."""
@@ -79,7 +61,7 @@ class Comparisons:
     @cached_property
     def undersampled(self) -> float | None:
         """The usual mistake, made on purpose: the validation rows are undersampled too."""
-        if not self.is_uneven or self.class_rows.min() < _TINY_CLASS:
+        if not is_uneven(self.run.head, self.class_rows) or self.class_rows.min() < _TINY_CLASS:
             return None
         data = self.data
         rows = undersample(data.labels, data.fingerprints, self._seed)
@@ -165,51 +147,3 @@ def score_groups_apart(head: Head, data: TrainingSet, ranking: Ranking, seed: in
 
 def _keeping_together(data: TrainingSet, keys: Hashes, seed: int) -> list[Fold]:
     return dealt_folds(data.labels, keys, data.measures, FOLDS, seed)
-
-
-class _Best(NamedTuple):
-    """The best candidate under one way of balancing, and the search that found it."""
-
-    found: Search
-    candidate: int
-
-
-def balance_scores(found: Search, data: TrainingSet, folds: Sequence[Fold]) -> list[BalanceScores]:
-    """On the search's own folds, whose held-out rows keep their real class mix."""
-    best = _best_of_each_way(found)
-    untried = [way for way in get_args(Balance) if way not in best]
-    candidates = [Candidate({}, each) for way in untried for each in _worth_trying(found, way)]
-    if candidates:
-        with suppress(InputError):  # so few rows leave no candidate a single feature
-            again = search(data, folds, candidates, found.ranking.metric, "Auditing")
-            best |= _best_of_each_way(again)
-    return [
-        BalanceScores(
-            balance=way,
-            accuracy=best[way].found.pooled(best[way].candidate, "accuracy"),
-            f1_macro=best[way].found.pooled(best[way].candidate, "f1_macro"),
-        )
-        for way in get_args(Balance)
-        if way in best
-    ]
-
-
-def _best_of_each_way(found: Search) -> dict[str, _Best]:
-    ranking = found.ranking
-    worst_first = reversed(ranking.order)
-    return {ranking.candidates[i].settings.balance: _Best(found, i) for i in worst_first}
-
-
-def _worth_trying(found: Search, way: Balance) -> list[Settings]:
-    """A small grid whole. Of a wide one, the best that count words as the winner does."""
-    ranked = [found.ranking.candidates[i].settings for i in found.ranking.order]
-    # Even classes make the two named priors one.
-    evened = dict.fromkeys(
-        replace(each, balance=way, prior="empirical")
-        if way != "none" and each.prior == "uniform"
-        else replace(each, balance=way)
-        for each in ranked
-    )
-    if len(evened) <= _MOST_TRIED:
-        return list(evened)
-    return [each for each in evened if each.view == ranked[0].view][:_MOST_TRIED]

@@ -1,6 +1,6 @@
 """A model on test rows. The model alone is enough for this, without its training rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -12,16 +12,18 @@ from guileless.audit.findings import in_order, predictions
 from guileless.audit.outcomes import Outcomes, Predicted, answers_of, false_positives
 from guileless.audit.overlap import LearnedRows
 from guileless.audit.routing import RoutingTally
+from guileless.audit.run import TrainingRun
 from guileless.audit.training_report import current_report
 from guileless.errors import InputError
 from guileless.features.inputs import Inputs
 from guileless.features.label_sets import has_labels, recoded_sets
 from guileless.features.rows import Rows
 from guileless.features.sparse import Sparse
+from guileless.model.learning import fit
 from guileless.model.model import Model
 from guileless.phrases import listing
 from guileless.predict.predictor import Predictor
-from guileless.schema import Overlap, ReportData, Test
+from guileless.schema import BalanceScores, Overlap, ReportData, Test
 from guileless.stack.heads import head_for
 from guileless.stack.summary import Given
 from guileless.stack.tally import Tally
@@ -54,6 +56,20 @@ def frozen_scores(
     size = len(truth.checked(classes, tally, notify))
     intervals = {name: tally.interval(Metric(name), size) for name in tally.metrics}
     return {"rows": tally.rows, "intervals": intervals}
+
+
+def balanced_on_test_rows(
+    run: TrainingRun, batches: Callable[[], Iterable[Rows]], threads: int
+) -> list[BalanceScores]:
+    """Each way of balancing, fitted to the tuning rows at the settings that the folds chose."""
+    tested = []
+    for best in run.balanced:
+        assert run.refits is not None
+        predictor = Predictor.of(fit(best.settings, run.refits.data.rows, threads))
+        intervals = frozen_scores(predictor, batches(), threads, lambda notice: None)["intervals"]
+        accuracy, f1_macro = (intervals[name]["score"] for name in ("accuracy", "f1_macro"))
+        tested.append(BalanceScores(balance=best.balance, accuracy=accuracy, f1_macro=f1_macro))
+    return tested
 
 
 def score_model(model: Model, rows: Rows, metric: Metric, threads: int) -> float:

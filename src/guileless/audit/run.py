@@ -1,11 +1,13 @@
 """`TrainingRun`: all that a training found, for the audit to read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from guileless.arrays import Floats, Ints
+from guileless.audit.balance import BestBalanced
 from guileless.members.counts import Counts
 from guileless.members.family import Fold
 from guileless.model.model import Model
@@ -42,6 +44,7 @@ class TrainingRun:
     groups_apart: float | None  # the best score on unseen groups, if the folds mixed them
     encoder: EncoderUse | None = None
     unlabelled_rows: int | None = None  # that it learned from, if class names counted
+    balanced: Sequence[BestBalanced] = ()  # if the classes are uneven, and it is audited
 
     @property
     def held(self) -> HeldOut:

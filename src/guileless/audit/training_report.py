@@ -8,7 +8,7 @@ import numpy as np
 from guileless.arrays import Floats, Ints
 from guileless.audit import gap
 from guileless.audit.candidates import candidate_scores, penalty_curve, plain_settings
-from guileless.audit.comparisons import Comparisons, balance_scores
+from guileless.audit.comparisons import Comparisons
 from guileless.audit.findings import in_order
 from guileless.audit.findings.training import training_findings
 from guileless.audit.forecast import estimate_score, labels_needed
@@ -145,8 +145,8 @@ def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None
             report["learning_curve"] = compared.learning_curve
             if run.all_rows >= _ROWS_A_CLASS_FOR_A_CURVE * len(run.class_rows):
                 report["gain_from_doubling"] = estimate.gain_from_doubling
-        if compared.is_uneven and (balance := balance_scores(run.search, data, compared.folds)):
-            report["balance"] = balance
+        if run.balanced:
+            report["balance"] = [each.plain() for each in run.balanced]
         if run.held.scheme == "time" and data.ties.times is not None:
             report["time_blocks"] = _time_blocks(compared, data.ties.times)
 

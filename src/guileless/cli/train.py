@@ -2,9 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from msgspec import convert
 
 from guileless.arrays import Floats, Labels
-from guileless.audit.evaluation import evaluate_model
+from guileless.audit.evaluation import balanced_on_test_rows, evaluate_model
 from guileless.audit.overlap import LearnedRows
 from guileless.audit.run import TrainingRun
 from guileless.audit.training_report import current_report
@@ -44,6 +45,7 @@ from guileless.model.record import ColumnRecord
 from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns, target_cells
 from guileless.predict.predictor import Predictions
+from guileless.schema import ReportData
 from guileless.stack.heads import head_for
 from guileless.training.hold_out import check_share, choose_test_rows
 from guileless.training.large_files import backend_for
@@ -107,10 +109,10 @@ def run_train(
         model = model.noting(report=report)
         learned = LearnedRows(model, rows, THREADS)
         if test is not None:
-            report = evaluate_model(learned, batches(test, "Testing", show), notify)
+            report = _tested(learned, run, partial(batches, test, "Testing", show))
         elif aside is not None:
             show("Testing", 0, None)
-            report = evaluate_model(learned, aside.batches(), notify)
+            report = _tested(learned, run, aside.batches)
             notify(f"Set aside {counted(len(aside), 'test row')}, {how}.")
         if run and outputs.out_of_fold is not None:
             _write_out_of_fold(model, backend.rows, run.held_out_probabilities(), outputs)
@@ -153,6 +155,15 @@ def _trained(
             f"labelled ones. There are {len(backend.rows)}."
         )
     return train_unmeasured(backend, plan, columns, work), None
+
+
+def _tested(
+    learned: LearnedRows, run: TrainingRun | None, test_rows: Callable[[], Iterable[Rows]]
+) -> ReportData:
+    report = evaluate_model(learned, test_rows(), notify)
+    if run and run.balanced:
+        report["test"]["balance"] = balanced_on_test_rows(run, test_rows, THREADS)
+    return report
 
 
 def _save(trained: Editable, path: Path, lacks_test_rows: bool) -> None:

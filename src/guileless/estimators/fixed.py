@@ -13,7 +13,7 @@ from guileless.estimators.base import Estimator, labelled
 from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Splitter
-from guileless.members.settings import PARAMETERS, Settings, inactive_parameters
+from guileless.members.settings import DEFAULTS, PARAMETERS, Settings, idle_strengths
 from guileless.members.smoothing import log_prior
 from guileless.model import inspection
 from guileless.model.learning import fit, require_additive
@@ -42,6 +42,8 @@ class TextNB(Estimator):
         Added to every count.
     penalty_ratio : float in (0, 1]
         A word that a class never saw gets K, this share of the smallest ratio N_cw / N_c.
+    penalty_k : float in (0, 1] or None
+        K itself, in place of `penalty_ratio`. It implies penalty smoothing.
     mix : float in (0, 1]
         The weight of the word's share of the whole corpus.
     complement : bool
@@ -85,6 +87,7 @@ class TextNB(Estimator):
         smoothing: str = "additive",
         alpha: float = 1.0,
         penalty_ratio: float = 1e-3,
+        penalty_k: float | None = None,
         mix: float = 0.5,
         complement: bool = False,
         balance: str = "none",
@@ -101,6 +104,7 @@ class TextNB(Estimator):
         self.smoothing = smoothing
         self.alpha = alpha
         self.penalty_ratio = penalty_ratio
+        self.penalty_k = penalty_k
         self.mix = mix
         self.complement = complement
         self.balance = balance
@@ -115,8 +119,10 @@ class TextNB(Estimator):
         """
         params = self._params()
         settings = Settings.from_params(params)
-        for name in inactive_parameters(params):
-            warnings.warn(f"{name} has no effect with smoothing={self.smoothing!r}.", Notice, 2)
+        cause = "penalty_k" if settings.penalty_k else f"smoothing={self.smoothing!r}"
+        for name in idle_strengths(params):
+            if params[name] != DEFAULTS[name]:
+                warnings.warn(f"{name} has no effect with {cause}.", Notice, 2)
         rows = labelled(as_inputs(X), y, sample_weight)
         self._fitted = Editable(fit(settings, rows, self._threads))
         return self
@@ -162,7 +168,10 @@ class TextNB(Estimator):
         return inspection.penalty_k(self._model)
 
     def _params(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in PARAMETERS}
+        params = {name: getattr(self, name) for name in PARAMETERS}
+        if self.penalty_k is not None and self.smoothing == DEFAULTS["smoothing"]:
+            params["smoothing"] = "penalty"
+        return params
 
     @classmethod
     def _around(cls, fitted: Editable, n_jobs: int | None = -1) -> Self:

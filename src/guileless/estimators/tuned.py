@@ -20,7 +20,7 @@ from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.labels import as_column, as_picked
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
-from guileless.members.settings import DEFAULTS, STRENGTH_OF, check_parameter
+from guileless.members.settings import DEFAULTS, SMOOTHING_OF, check_parameter
 from guileless.model.record import ColumnRecord, SearchRecord
 from guileless.report.report import Report
 from guileless.tuning.metrics import check_metric
@@ -38,7 +38,7 @@ class TextNBCV(Estimator):
     ----------
     param_grid : "default", "classic", dict or list of dicts
         Of `TextNB` parameters, as in `GridSearchCV`. `"penalty_ratio": ["auto"]` searches every
-        ratio. `penalty_ratio` and `mix` imply their smoothing.
+        ratio. `penalty_ratio`, `penalty_k` and `mix` imply their smoothing.
     estimator : TextNB, optional
         Supplies what the grid doesn't vary. The default search keeps any non-default value on it.
     cv : int, splitter or list of (train, test) index pairs
@@ -174,7 +174,7 @@ class TextNBCV(Estimator):
         in_use = {candidate.settings.smoothing for candidate in plan.candidates}
         notices = [
             f"The estimator's {strength} has no effect: no candidate has smoothing={smoothing!r}."
-            for smoothing, strength in STRENGTH_OF.items()
+            for strength, smoothing in SMOOTHING_OF.items()
             if strength in plan.base and smoothing not in in_use
         ]
         rows = replace(rows, times=moments, times_are_dates=are_dates)

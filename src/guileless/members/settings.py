@@ -17,11 +17,16 @@ from guileless.features.weighting import WEIGHTINGS
 from guileless.lazy import lazy
 from guileless.limits import MAX_NGRAM_LENGTH
 
-# The parameter that sets the strength of each smoothing.
-STRENGTH_OF = {"additive": "alpha", "penalty": "penalty_ratio", "interpolated": "mix"}
+# The parameters that set how strongly to smooth, each with the smoothing that it belongs to.
+SMOOTHING_OF = {
+    "alpha": "additive",
+    "penalty_ratio": "penalty",
+    "penalty_k": "penalty",
+    "mix": "interpolated",
+}
 CHOICES = {
     "weighting": tuple(WEIGHTINGS),
-    "smoothing": tuple(STRENGTH_OF),
+    "smoothing": tuple(dict.fromkeys(SMOOTHING_OF.values())),
     "balance": ("none", "undersample", "reweight"),
 }
 
@@ -53,6 +58,7 @@ class Settings:
     smoothing: str = "additive"
     alpha: float = 1.0
     penalty_ratio: float = 1e-3
+    penalty_k: float | None = None
     mix: float = 0.5
     complement: bool = False
     balance: str = "none"
@@ -64,10 +70,8 @@ class Settings:
     def from_params(cls, params: Mapping[str, Any]) -> "Settings":
         checked = {name: check_parameter(name, value) for name, value in params.items()}
         smoothing = checked.get("smoothing", cls.smoothing)
-        for other, strength in STRENGTH_OF.items():
-            if other != smoothing:
-                checked.pop(strength, None)
-        settings = cls(**checked)
+        idle = idle_strengths(checked)
+        settings = cls(**{name: value for name, value in checked.items() if name not in idle})
         if settings.complement and smoothing != "additive":
             raise InputError(f"complement=True needs additive smoothing, not {smoothing!r}.")
         if settings.complement and settings.prior != "empirical":
@@ -99,6 +103,12 @@ class Settings:
         return View(self.weighting, self.ngram_range, self.min_df)
 
     @property
+    def strength(self) -> tuple[str, Any]:
+        """The name and the value of the parameter that sets how strongly it smooths."""
+        name = strength_in_use(vars(self))
+        return name, getattr(self, name)
+
+    @property
     def undersample_seed(self) -> int | None:
         return self.random_state if self.balance == "undersample" else None
 
@@ -125,13 +135,15 @@ PARAMETERS = tuple(field.name for field in fields(Settings) if field.name != "ru
 DEFAULTS = {name: getattr(Settings, name) for name in PARAMETERS}
 
 
-def inactive_parameters(params: Mapping[str, Any]) -> list[str]:
-    """Smoothing strengths that were changed but belong to another smoothing."""
-    return [
-        strength
-        for smoothing, strength in STRENGTH_OF.items()
-        if smoothing != params["smoothing"] and params[strength] != DEFAULTS[strength]
-    ]
+def strength_in_use(params: Mapping[str, Any]) -> str:
+    smoothing = params.get("smoothing", Settings.smoothing)
+    if smoothing == "penalty" and params.get("penalty_k") is not None:
+        return "penalty_k"
+    return next(name for name, own in SMOOTHING_OF.items() if own == smoothing)
+
+
+def idle_strengths(params: Mapping[str, Any]) -> list[str]:
+    return [name for name in SMOOTHING_OF if name != strength_in_use(params)]
 
 
 def spell(name: str, value: Any) -> str:
@@ -251,5 +263,6 @@ _CHECKS = {
     "ngram_range": _check_ngram_range,
     "prior": _check_prior,
     "random_state": _check_seed,
-    **dict.fromkeys(STRENGTH_OF.values(), _check_strength),
+    **dict.fromkeys(SMOOTHING_OF, _check_strength),
+    "penalty_k": lambda name, value: None if value is None else _check_strength(name, value),
 }

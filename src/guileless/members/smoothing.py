@@ -37,7 +37,7 @@ def log_probabilities(table: Table, settings: Settings) -> LogProbabilities:
     if settings.complement:
         return _complement(table, settings.alpha)
     if settings.smoothing == "penalty":
-        return _penalty(table, settings.penalty_ratio)
+        return _penalty(table, penalty_constant(table, settings))
     if settings.smoothing == "interpolated":
         return _interpolated(table, settings.mix)
     return _additive(table, settings.alpha)
@@ -66,14 +66,14 @@ def _log1p(temporary: Floats) -> Floats:
     return temporary
 
 
-def penalty_constant(table: Table, penalty_ratio: float) -> float:
-    """K: a fraction of the smallest ratio N_cw / N_c in the whole table."""
-    return penalty_ratio * table.smallest_ratio
+def penalty_constant(table: Table, settings: Settings) -> float:
+    """K: as it was given, or else a fraction of the smallest ratio N_cw / N_c in the table."""
+    return settings.penalty_k or settings.penalty_ratio * table.smallest_ratio
 
 
-def _penalty(table: Table, penalty_ratio: float) -> LogProbabilities:
+def _penalty(table: Table, k: float) -> LogProbabilities:
     """N_cw / N_c where the class has seen the word, else K."""
-    log_k = np.log(penalty_constant(table, penalty_ratio))
+    log_k = np.log(k)
     return LogProbabilities(np.full(len(table.class_total), log_k), np.log(table.ratio) - log_k)
 
 

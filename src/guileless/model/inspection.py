@@ -36,7 +36,7 @@ def _table(model: Model) -> Table:
 def penalty_k(model: Model) -> float | None:
     settings = model.settings
     is_penalty = settings.smoothing == "penalty"
-    return penalty_constant(_table(model), settings.penalty_ratio) if is_penalty else None
+    return penalty_constant(_table(model), settings) if is_penalty else None
 
 
 def sorted_features(model: Model) -> tuple[list[str], Ints]:

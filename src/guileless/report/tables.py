@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from guileless.members.settings import STRENGTH_OF, spell_value
+from guileless.members.settings import SMOOTHING_OF, spell_value
 from guileless.report.wording import BASELINE_NAMES, describe_settings
 from guileless.schema import CandidateScore, Confusion, Evaluation, ReportData
 
@@ -30,7 +30,7 @@ def chart_tables(data: ReportData) -> dict[str, list[Record]]:
         "choices": _choices(scored),
         "alpha": _alpha(scored),
         "penalty_curve": _penalty_curve(data),
-        "balance": data.get("balance", []),
+        "balance": balance_table(data),
         "additions": data.get("additions", []),
         "members": data.get("members", []),
         "learning_curve": data.get("learning_curve", []),
@@ -102,6 +102,20 @@ def _candidate(candidate: CandidateScore) -> Record:
     }
 
 
+def balance_table(data: ReportData) -> list[Record]:
+    """Each way of balancing, with its test scores if the training had test rows."""
+    tested = {each["balance"]: each for each in data.get("test", {}).get("balance", [])}
+    table = []
+    for each in data.get("balance", []):
+        record: Record = {key: value for key, value in each.items() if key != "settings"}
+        if test := tested.get(each["balance"]):
+            record |= {"test_accuracy": test["accuracy"], "test_f1_macro": test["f1_macro"]}
+        if "settings" in each:
+            record["settings"] = describe_settings(each["settings"])
+        table.append(record)
+    return table
+
+
 def _choices(best_first: list[CandidateScore]) -> Iterator[Record]:
     """For each setting that was varied, the best score reached with each of its values."""
     best: dict[str, dict[str, float | None]] = {}
@@ -109,7 +123,7 @@ def _choices(best_first: list[CandidateScore]) -> Iterator[Record]:
         for setting, value in candidate["settings"].items():
             best.setdefault(setting, {}).setdefault(spell_value(setting, value), candidate["score"])
     for setting, scores in best.items():
-        if len(scores) > 1 and setting not in STRENGTH_OF.values():
+        if len(scores) > 1 and setting not in SMOOTHING_OF:
             for value, score in scores.items():
                 yield {"setting": setting, "value": value, "score": score}
 

@@ -6,7 +6,7 @@ from typing import Any
 from guileless.audit.forecast import GOOD_MARGIN
 from guileless.limits import LEAST_LABELS_TO_MEASURE
 from guileless.members.family import NEED_THE_ENCODER
-from guileless.members.settings import DEFAULTS, STRENGTH_OF, spell
+from guileless.members.settings import DEFAULTS, spell, strength_in_use
 from guileless.model.staleness import LAPSED_PROMISE
 from guileless.phrases import counted
 from guileless.schema import (
@@ -53,6 +53,12 @@ SCHEME_NAMES = {
     "given": "given folds",
 }
 BALANCE_NAMES = {"none": "all rows", "undersample": "undersampled", "reweight": "reweighted"}
+BALANCE_SCORES = {
+    "accuracy": "CV accuracy",
+    "f1_macro": "CV macro-F1",
+    "test_accuracy": "Test accuracy",
+    "test_f1_macro": "Test macro-F1",
+}
 PAIR_KINDS = {
     "alike": "alike: confused both ways",
     "over-predicted": "predicted too often",
@@ -72,7 +78,7 @@ _WORTH_EXPLAINING = 0.01
 
 def describe_settings(settings: Mapping[str, Any]) -> str:
     """As `--set` spells them: the weighting, n-grams and smoothing, and whatever isn't default."""
-    shown = {"weighting", "ngram_range", STRENGTH_OF[settings["smoothing"]]}
+    shown = {"weighting", "ngram_range", strength_in_use(settings)}
     return " ".join(
         spell(name, value)
         for name, value in settings.items()

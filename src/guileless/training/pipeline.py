@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from guileless.arrays import Ints, Labels
+from guileless.audit.balance import best_of_each_way, is_uneven
 from guileless.audit.routing import out_of_reach
 from guileless.audit.run import Refits, TrainingRun, mean_by_row
 from guileless.audit.training_report import training_report
@@ -140,6 +141,9 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
     ranking, searcher = search.ranking, search.ranking.best_searcher
     penalised = None if searcher is None else ranking.candidates[searcher].settings
     mixes_groups = plan.audit and stacking.held.scheme in ("time", "given")
+    refits, balanced = backend.refits, []
+    if plan.audit and refits and is_uneven(head, refits.data.rows.class_rows):
+        balanced = best_of_each_way(search, *refits)
     run = TrainingRun(
         plan,
         head,
@@ -149,11 +153,12 @@ def train(backend: Backend, plan: Plan, columns: ColumnRecord | None, work: Work
         shipped,
         model,
         backend.class_rows,
-        backend.refits,
+        refits,
         None if penalised is None else backend.count(penalised, [penalised.view])[0],
         backend.score_groups_apart(ranking, plan, notify) if mixes_groups else None,
         encoder,
         None if backend.descriptions is None else len(backend.pool or ()),
+        balanced,
     )
     report = training_report(run, notices)
     if "routing" in report and (unmet := out_of_reach(report["routing"])):

@@ -10,12 +10,11 @@ import numpy as np
 
 from guileless.errors import InputError
 from guileless.limits import MAX_BLEND_SCORES, MAX_CANDIDATES
-from guileless.members.settings import CHOICES, STRENGTH_OF, Settings, check_parameter
+from guileless.members.settings import CHOICES, SMOOTHING_OF, Settings, check_parameter
 
 Grid = dict[str, list[Any]]
 # Where the exact search for the ratio can't be had.
 LISTED_RATIOS = (1e-12, 1e-9, 1e-6, 1e-3, 0.01, 0.1, 0.3, 1.0)
-_STRENGTHS = set(STRENGTH_OF.values())
 # (smoothing, complement, strength). The candidates are fixed, so cross-fitting sees all that is
 # chosen. Weights of either sign on a light and a heavy smoothing cover those between as well.
 _BLENDED = {
@@ -46,7 +45,7 @@ class Candidate:
         return (
             *self.structure,
             *(CHOICES[name].index(getattr(s, name)) for name in ("weighting", "smoothing")),
-            -getattr(s, STRENGTH_OF[s.smoothing]),
+            -s.strength[1],
             repr(s),
         )
 
@@ -137,7 +136,13 @@ def _is_auto(name: str, value: Any) -> bool:
 
 def _smoothings(grid: Grid) -> list[str]:
     """Those the grid names, or else those its strengths imply."""
-    return grid.get("smoothing") or [s for s, strength in STRENGTH_OF.items() if strength in grid]
+    implied = (smoothing for strength, smoothing in SMOOTHING_OF.items() if strength in grid)
+    return grid.get("smoothing") or list(dict.fromkeys(implied))
+
+
+def _foreign_to(smoothing: str) -> set[str]:
+    """The strengths of the other smoothings."""
+    return {strength for strength, own in SMOOTHING_OF.items() if own != smoothing}
 
 
 def _overridden(grids: list[Grid], overrides: Grid) -> list[Grid]:
@@ -147,14 +152,16 @@ def _overridden(grids: list[Grid], overrides: Grid) -> list[Grid]:
     )
     if wanted:
         suited = [grid for grid in grids if _smoothings(grid)[0] in wanted]
-        others = {name: values for name, values in grids[0].items() if name not in _STRENGTHS}
+        others = {name: values for name, values in grids[0].items() if name not in SMOOTHING_OF}
         lacking = set(wanted) - {_smoothings(grid)[0] for grid in suited}
         grids = suited + [others | {"smoothing": [smoothing]} for smoothing in sorted(lacking)]
         _refuse_idle_strengths(overrides, wanted)
     result: list[Grid] = []
     for grid in grids:
         smoothing = _smoothings(grid)[0]
-        foreign = _STRENGTHS - {STRENGTH_OF[smoothing]} | {"smoothing"}
+        foreign = _foreign_to(smoothing) | {"smoothing"}
+        if "penalty_k" in overrides:
+            grid = {name: values for name, values in grid.items() if name != "penalty_ratio"}
         merged = grid | {name: v for name, v in overrides.items() if name not in foreign}
         for complement in merged.get("complement", [False]):
             part = merged | {"complement": [complement]} if "complement" in merged else merged
@@ -173,13 +180,15 @@ def _overridden(grids: list[Grid], overrides: Grid) -> list[Grid]:
 
 
 def _refuse_idle_strengths(grid: Grid, smoothings: list[str]) -> None:
+    if "penalty_k" in grid and "penalty_ratio" in grid:
+        raise InputError("penalty_k and penalty_ratio both set K. Give one of the two.")
     if "smoothing" not in grid and len(smoothings) > 1:
-        names = " and ".join(STRENGTH_OF[smoothing] for smoothing in smoothings)
+        names = " and ".join(strength for strength in SMOOTHING_OF if strength in grid)
         raise InputError(
             f"{names} belong to different smoothings. To try them all, "
             f"list smoothing={','.join(smoothings)} as well."
         )
-    for smoothing, strength in STRENGTH_OF.items():
+    for strength, smoothing in SMOOTHING_OF.items():
         if strength in grid and smoothing not in smoothings:
             raise InputError(
                 f"{strength} has no effect with smoothing={smoothings[0]!r}; "
@@ -200,7 +209,7 @@ def _combinations(grid: Grid, base: Mapping[str, Any]) -> Iterator[dict[str, Any
     for picks in product(*(range(len(grid[name])) for name in names)):
         pick = dict(zip(names, picks, strict=True))
         smoothing = grid["smoothing"][pick["smoothing"]] if "smoothing" in grid else inherited
-        idle = _STRENGTHS - {STRENGTH_OF[smoothing]}
+        idle = _foreign_to(smoothing)
         if not any(pick.get(name) for name in idle):
             yield {name: grid[name][pick[name]] for name in names if name not in idle}
 
@@ -208,7 +217,9 @@ def _combinations(grid: Grid, base: Mapping[str, Any]) -> Iterator[dict[str, Any
 def _candidate(params: dict[str, Any], base: Mapping[str, Any]) -> Candidate:
     searches = _is_auto("penalty_ratio", params.get("penalty_ratio"))
     ratio = {"penalty_ratio": 1.0} if searches else {}
-    return Candidate(params, Settings.from_params({**base, **params, **ratio}), searches)
+    # A ratio in the grid takes the place of the estimator's K.
+    inherited = {**base, "penalty_k": None} if "penalty_ratio" in params else base
+    return Candidate(params, Settings.from_params({**inherited, **params, **ratio}), searches)
 
 
 def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -> list[Settings]:
@@ -219,7 +230,7 @@ def blend_candidates(winner: Settings, tried: Sequence[Settings], scores: int) -
 
     blend: dict[tuple[Any, ...], Settings] = {}
     for each in tried:
-        kind = each.smoothing, each.complement, getattr(each, STRENGTH_OF[each.smoothing])
+        kind = each.smoothing, each.complement, each.strength[1]
         is_wanted = (
             kind in _BLENDED and each.weighting != "count" and counting(each) == counting(winner)
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from guileless.audit.candidates import is_tied, plain_settings
 from guileless.audit.comparisons import Comparisons
-from guileless.members.settings import STRENGTH_OF, spell
+from guileless.members.settings import idle_strengths, spell
 from guileless.schema import Finding
 from guileless.stack.head import SearchNoise
 from guileless.tuning.search import Ranking
@@ -83,11 +83,10 @@ def tie(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
         return None
     rival = min(simpler or equal, key=lambda i: (ranking.candidates[i].structure, -ranking.mean[i]))
     theirs, ours = (plain_settings(each.settings) for each in (ranking.candidates[rival], winner))
-    idle = set(STRENGTH_OF.values()) - {STRENGTH_OF[theirs["smoothing"]]}
     changes = ", ".join(
         spell(name, value)
         for name, value in theirs.items()
-        if value != ours[name] and name not in idle
+        if value != ours[name] and name not in idle_strengths(theirs)
     )
     if simpler:
         message = (
@@ -110,12 +109,13 @@ def tie(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
 def grid_edge(ranking: Ranking, noise: dict[int, float]) -> Finding | None:
     """The score is still clearly rising where the grid stops."""
     winner = ranking.winning_settings
-    name = STRENGTH_OF[winner.smoothing]
-    value = getattr(winner, name)
+    name, value = winner.strength
     line = {
         getattr(each.settings, name): i
         for i, each in enumerate(ranking.candidates)
-        if replace(each.settings, **{name: value}) == winner and i in ranking.order
+        if each.settings.strength[0] == name
+        and replace(each.settings, **{name: value}) == winner
+        and i in ranking.order
     }
     values = sorted(line)
     is_natural_end = ranking.winner in ranking.curves or (name != "alpha" and value == 1)

@@ -15,6 +15,7 @@ from guileless.report.terminal.details import (
     gap_ladder,
     members_earnings,
     scores_in_full,
+    ways_to_balance,
 )
 from guileless.report.terminal.layout import fitted, grid, text
 from guileless.report.terminal.plain import plain_lines
@@ -58,7 +59,7 @@ def render(
     else:
         sections = [[fitted(plain_lines(data, next_steps), width)]]
     if depth != "plain":
-        sections += [candidates_tried(data), classes_in_full(data, width)]
+        sections += [candidates_tried(data), ways_to_balance(data), classes_in_full(data, width)]
     if "against" in data:
         sections.insert(0, [render_against(data["against"], texts, width)])
     parts: list[RenderableType] = []

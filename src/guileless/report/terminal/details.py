@@ -8,6 +8,7 @@ from rich.text import Text
 
 from guileless.phrases import counted
 from guileless.report import wording
+from guileless.report.tables import balance_table
 from guileless.report.terminal.layout import grid, heading, text
 from guileless.schema import Evaluation, Interval, ReportData
 
@@ -144,18 +145,23 @@ def candidates_tried(data: ReportData) -> Iterator[RenderableType]:
     if curve := data.get("penalty_curve"):
         best = f"best ratio {curve['best_ratio']:.3g} (K = {curve['k']:.3g})"
         rows.append(("Penalty", f"{best}, scoring {curve['best_score']:.3f}"))
-    if balance := data.get("balance"):
-        ways = [
-            f"{wording.BALANCE_NAMES[b['balance']]} {b['accuracy']:.3f}/{b['f1_macro']:.3f}"
-            for b in balance
-        ]
-        rows.append(("Balance", f"accuracy/macro-F1: {', '.join(ways)}"))
     rows += [
         (finding["code"], f"{finding['message']} {finding['advice']}")
         for finding in data["findings"]
         if finding["code"] in wording.ABOUT_THE_GRID
     ]
     yield grid([*rows, ("Shipped", wording.shipped_model(data))], "lw")
+
+
+def ways_to_balance(data: ReportData) -> Iterator[RenderableType]:
+    if table := balance_table(data):
+        yield heading("Uneven classes", "Naive Bayes trained each way, at its own best settings")
+        titles = {key: title for key, title in wording.BALANCE_SCORES.items() if key in table[0]}
+        rows = [
+            (wording.BALANCE_NAMES[each["balance"]], *(f"{each[key]:.3f}" for key in titles))
+            for each in table
+        ]
+        yield grid(rows, "l" + "r" * len(titles), ["", *titles.values()])
 
 
 def members_earnings(data: ReportData) -> Iterator[RenderableType]:
