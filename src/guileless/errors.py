@@ -5,11 +5,11 @@ import warnings
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the way out."""
+    """The `ValueError` for bad input. Its message names the cause and the way out."""
 
 
 class Notice(UserWarning):
-    """Something about the data that doesn't stop the job, such as rows without a time."""
+    """The `UserWarning` for something that doesn't stop the job, such as rows without a time."""
 
 
 def require(condition: object, fault: str) -> None:

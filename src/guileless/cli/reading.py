@@ -33,12 +33,16 @@ def _flags(
     ] = None,
     format: Annotated[
         str | None,
-        _flag(f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}.", "NAME"),
+        _flag(f"The file's format: {', '.join(FORMATS[:-1])} or {FORMATS[-1]}.", "NAME"),
     ] = None,
     delimiter: Annotated[str | None, _flag("The character between fields.", "CHAR")] = None,
     quote: Annotated[str | None, _flag("The character around fields, or none.", "CHAR")] = None,
-    encoding: Annotated[str | None, _flag("Such as utf-8 or cp1252.", "NAME")] = None,
-    no_header: Annotated[bool, _flag("The first row is data.", None, "--no-header")] = False,
+    encoding: Annotated[
+        str | None, _flag("The file's encoding, such as utf-8 or cp1252.", "NAME")
+    ] = None,
+    no_header: Annotated[
+        bool, _flag("The first row is data, and not the columns' names.", None, "--no-header")
+    ] = False,
     skip_rows: Annotated[
         str | None, _flag("Lines or sheet rows to leave out, as your editor numbers them.", "N,...")
     ] = None,
@@ -46,7 +50,10 @@ def _flags(
         str | None, _flag("The sheet of a workbook, or a JSON file's split.", "NAME")
     ] = None,
     date_format: Annotated[
-        str | None, _flag("day-first, month-first, or a pattern such as %d.%m.%Y.", "FORMAT")
+        str | None,
+        _flag(
+            "How to read dates: day-first, month-first, or a pattern such as %d.%m.%Y.", "FORMAT"
+        ),
     ] = None,
 ) -> None:
     """Only its signature is used."""

@@ -41,14 +41,48 @@ def read(
 ) -> "pa.Table":
     """Read a file or a folder exactly as the commands do.
 
-    The arguments are the commands' flags of the same names; `header=False` is `--no-header`.
-    `text` takes one column, or several to be joined by line breaks, and `label` one column, or
-    several of 0 and 1. `skip_rows` are lines or sheet rows, counted from 1. `where` is a string
-    such as "status=closed", or several.
+    Rows without a label are left out, unless rows have several labels. That, and anything else
+    worth knowing, comes as a `Notice` warning. Whatever you don't specify is worked out from the
+    file.
 
-    Returns an Arrow table with the column `text`, `label` if the input has labels, and `group`
-    and `time` if they were asked for. Rows without a label are left out, unless rows have several:
-    then `label` holds lists. That, and anything else worth knowing, comes as a `Notice` warning.
+    Parameters
+    ----------
+    path : str or path
+        A file, or a folder with a class in each entry.
+    text : str or list of str, optional
+        The column of text. Several are joined by line breaks.
+    label : str or list of str, optional
+        The column of labels. For columns of 0 and 1, give them all, or "FIRST..LAST".
+    group : str, optional
+        A column of groups, such as authors.
+    time : str, optional
+        A column of dates, numbers or ids that give an order.
+    format : str, optional
+        Such as "csv", "jsonl" or "mbox", if the extension and the content don't show it.
+    delimiter : str, optional
+        The character between fields.
+    encoding : str, optional
+        Such as "utf-8" or "cp1252".
+    header : bool
+        False says that the first row is data.
+    sheet : str, optional
+        The sheet of a workbook, or the array to read from a JSON file that has several.
+    date_format : str, optional
+        "day-first", "month-first", or a `strptime` pattern.
+    quote : str, optional
+        The character around fields, or "none".
+    skip_rows : int or list of int, optional
+        The numbers of lines or sheet rows to leave out, counted from 1.
+    label_separator : str, optional
+        What stands between several labels in one cell.
+    where : str or list of str, optional
+        Read only the rows that match, as in "status=closed".
+
+    Returns
+    -------
+    pyarrow.Table
+        It has the column `text`, `label` if the input has labels, and `group` and `time` if you
+        asked for them. With several labels a row, `label` holds lists.
     """
     options = ReadOptions(
         text=(text,) if isinstance(text, str) else tuple(text or ()),

@@ -116,18 +116,52 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return self._editable.classes
 
     def predict(self, X: Any) -> Labels:
-        """One label for each text. A missing text counts as an empty one.
+        """Predict a label for each text.
 
-        A model that was trained for a precision gives None where it isn't sure enough.
+        A missing text counts as an empty one.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The labels. A model that was trained for a precision gives None where it isn't sure
+            enough.
         """
         return self._predictor.labels(self._inputs(X), self._threads)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Log probabilities, of shape (texts, classes)."""
+        """Give the natural log of each class's probability for each text.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         return log_softmax(self._logits(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities, of shape (texts, classes)."""
+        """Give each class's probability for each text.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns are in the order of `classes_`. A row adds up to 1, unless the model gives
+            several labels a row.
+        """
         return np.exp(self.predict_log_proba(X))
 
     @overload
@@ -135,7 +169,19 @@ class Estimator(ClassifierMixin, BaseEstimator):
     @overload
     def explain(self, text: None = None) -> dict[Any, list[str]]: ...
     def explain(self, text: str | None = None) -> Explanation | dict[Any, list[str]]:
-        """Each word's push towards the prediction; with no text, each class's telling words."""
+        """Show why a text gets its prediction, or which words mark each class.
+
+        Parameters
+        ----------
+        text : str or dict, optional
+            One text or, for a model of several columns, a dict from column to value.
+
+        Returns
+        -------
+        Explanation or dict
+            With a text, each word's push towards the prediction. Without one, a dict from each
+            label to its 20 most telling words.
+        """
         model = self._model
         if text is None:
             listed = telling_words(model, _TELLING_WORDS)
@@ -144,58 +190,130 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return self._predictor.explain(text)
 
     def pick(self, X: Any, n: int) -> Ints:
-        """The positions of the n texts most worth labelling: unsure, and unlike each other.
+        """Choose the texts that are most worth labelling.
 
-        Empty texts, copies and texts that were learned are never picked. When you train on these,
-        mark them as `picked`, so that they don't lower the forecast.
+        Those are the ones that the model is unsure of, and that are unlike each other. Empty texts,
+        copies and texts that it has learned are never picked. When you train on these, mark them as
+        `picked`, so that they don't lower the forecast.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+        n : int
+            How many to choose.
+
+        Returns
+        -------
+        array of int
+            Their positions in `X`. There are fewer than `n` if too few texts qualify.
         """
         picker = Picker(self._predictor, self._model, n, self._threads)
         picker.add(self._predictor.inputs_of(X))
         return picker.chosen(warn)
 
     def ratio_table(self) -> Any:
-        """The ratios N_cw / N_c, also known as the feature density matrix, as an Arrow table.
+        """Give each word's share of each class's text, N_cw / N_c.
 
-        It has a row for each word and class that occur together, with the columns `word`,
-        `label`, `documents`, `count` and `ratio`.
+        This is also known as the feature density matrix.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row for each word and class that occur together, with the columns `word`, `label`,
+            `documents` (the class's rows that have the word), `count` (N_cw) and `ratio`.
         """
         import pyarrow as pa
 
         return pa.table(inspection.ratio_table(self._model))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `guileless.load` and the commands. A crash leaves the old one.
+        """Write the model to a file, for `guileless.load` and the commands.
 
-        A model that keeps its rows writes them beside it, as `path` + ".rows.parquet". That file
-        holds the training text. Edits need it, and predictions don't.
+        A model that keeps its rows also writes them beside it, with `.rows.parquet` added to the
+        name. That file holds the training text. Edits need it, and predictions don't. A crash while
+        saving leaves the old model as it was.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write the model.
         """
         is_first = not rows_path(path).exists()
         if (written := save_pair(self._editable, path, self._work)) and is_first:
             warn(rows_notice(written))
 
     def freeze(self, path: str | os.PathLike[str], max_mb: float | None = None) -> None:
-        """Write only what `Predictor` needs. `max_mb` prunes to a size, and warns of the cost."""
+        """Write a file that can only predict and explain, for `Predictor.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it.
+        max_mb : float, optional
+            Prune the weights to fit this many million bytes. A notice says what that costs. It is
+            refused for a model that promises a precision or a false-positive limit.
+        """
         freeze(self._model, path, max_mb, warn)
 
     def forget(self, X: Any, y: Any) -> Self:
-        """Take learned rows out again. If one was never learned, nothing changes.
+        """Take learned rows out of the model.
 
-        A model that keeps its rows trains again without these, when it is next used.
+        A model that keeps its rows trains again without these, when it is next used. If any of them
+        was never learned, it raises `InputError` and nothing changes.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+        y : labels
+            The label under which each row was learned.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         self._fitted = self._editable.forgotten(RowStore.of(self._rows(X, y)), self._work)
         return self
 
     def relabel(self, X: Any, y: Any) -> Self:
-        """Move learned rows to these labels. A text that was never learned is learned now."""
+        """Move learned rows to other labels.
+
+        A text that was never learned is learned now.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+        y : labels
+            The right label for each row.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         rows, before = RowStore.of(self._rows(X, y)), self._editable
         self._fitted = before.relabelled(rows, self._work)[0]
         self._name_new_classes(before, rows)
         return self
 
     def rename(self, names: Mapping[Any, Any]) -> Self:
-        """Give classes other names, as in `{"old": "new"}`. Classes that get one name join.
+        """Give classes other names.
 
         A label among the parameters, such as `positive`, follows its class.
+
+        Parameters
+        ----------
+        names : dict
+            From old name to new, as in `{"old": "new"}`. Classes that end up with the same name are
+            joined.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         if not isinstance(names, Mapping):
             raise InputError(f'rename takes a mapping such as {{"old": "new"}}, got {names!r:.60}.')
@@ -204,10 +322,20 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return self.set_params(**_renamed_params(self.get_params(deep=False), names))
 
     def merge(self, *others: "Estimator") -> Self:
-        """Make this one a model of all their rows too, and return it.
+        """Add all the rows of other models to this one.
 
-        If every model keeps its rows, it trains on them all with its own options. Otherwise they
-        must be Naive Bayes models with equal settings, whose counts add up.
+        If every model keeps its rows, this one trains on them all with its own options. Otherwise
+        they must be Naive Bayes models with equal settings, whose counts add up.
+
+        Parameters
+        ----------
+        *others : fitted estimators
+            The models to take the rows from. They don't change.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         if not all(isinstance(other, Estimator) for other in others):
             raise InputError("merge takes fitted guileless estimators.")

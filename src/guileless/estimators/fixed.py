@@ -22,48 +22,67 @@ from guileless.predict.predictor import Predictor
 
 
 class TextNB(Estimator):
-    """Multinomial Naive Bayes over raw text.
+    """Multinomial Naive Bayes over raw text, with fixed settings.
 
-    A class scores log P(c) plus, for each word, x_w log P(w | c). A word that no class has seen
-    is dropped. `TextNBCV` chooses these settings for you and calibrates the probabilities.
+    A class c scores log P(c) plus, for each word w of the text, x_w log P(w | c). Below, N_cw is
+    the count of w in the texts of class c, and N_c is the count of all words there. A word that no
+    class has seen is dropped. `TextNBCV` chooses these settings for you, and calibrates the
+    probabilities.
 
     Parameters
     ----------
     tokenizer : "words", "sklearn", "whitespace" or callable
-        "words" suits any script, and keeps one-letter words, punctuation and emoji. "sklearn" is
-        `CountVectorizer`'s default. A model with a callable pickles, but can't be saved.
-    lowercase, stop_words, min_df, ngram_range
-        As in `CountVectorizer`. `stop_words` is None or a list.
+        How a text is cut into words. "words" suits any script, and keeps one-letter words,
+        punctuation and emoji. "sklearn" is `CountVectorizer`'s default. A callable takes a text and
+        returns its tokens. A model with one can be pickled, but not saved.
+    lowercase : bool
+        Whether to ignore case.
+    stop_words : list of str or None
+        Words to leave out, in lower case.
+    min_df : int or float
+        Leave out features that occur in fewer rows than this. A float is a share of the rows.
+    ngram_range : (int, int)
+        The shortest and longest runs of words to count. (1, 2) counts words and bigrams.
     weighting : "count", "binary", "tf", "tfidf" or "log-tfidf"
-        "tf" and "tfidf" are `TfidfTransformer` with `use_idf` off and on.
+        What x_w is: the word's count, or 1 if it is present. "tf" and "tfidf" are
+        `TfidfTransformer` with `use_idf` off and on. "log-tfidf" is 1 + log(count), scaled to unit
+        length, times the idf.
     smoothing : "additive", "penalty" or "interpolated"
-        Their strengths are `alpha`, `penalty_ratio` and `mix`.
+        How a word gets a probability in a class that never saw it. The strength of the first is set
+        by `alpha`, of the second by `penalty_ratio` or `penalty_k`, and of the third by `mix`.
     alpha : float above 0
-        Added to every count.
+        Under additive smoothing, the number that is added to every count.
     penalty_ratio : float in (0, 1]
-        A word that a class never saw gets K, this share of the smallest ratio N_cw / N_c.
+        Under penalty smoothing, a word that a class never saw gets the probability K. K is this
+        share of the smallest ratio N_cw / N_c.
     penalty_k : float in (0, 1] or None
         K itself, in place of `penalty_ratio`. It implies penalty smoothing.
     mix : float in (0, 1]
-        The weight of the word's share of the whole corpus.
+        Under interpolated smoothing, the weight of the word's share of all the text. Its share of
+        the class's text gets the rest.
     complement : bool
-        As `ComplementNB`: additive smoothing only, and no prior.
+        Score a class by how badly the text fits all the others, as `ComplementNB` does. It takes
+        only additive smoothing, and no prior.
     balance : "none", "undersample" or "reweight"
-        Cut each class to the smallest, or scale each class's counts to the mean.
-    prior : "empirical", "uniform" or a mapping from label to probability
+        How to even out the classes: not at all, by cutting each at random to the size of the
+        smallest, or by scaling each one's counts to the mean N_c.
+    prior : "empirical", "uniform" or dict
+        P(c): each class's share of the rows, the same for all, or a dict from label to probability.
     random_state : int
         Seeds the undersample.
     n_jobs : int or None
-        Threads, as in scikit-learn. No result depends on it.
+        The number of threads. -1 uses every core, and None uses one. No result depends on it.
 
     Attributes
     ----------
     classes_ : array of shape (classes,)
+        The labels, sorted, in the order of `predict_proba`'s columns.
     class_log_prior_ : array of shape (classes,)
+        log P(c).
     feature_log_prob_ : array of shape (classes, features)
-        Dense, and built each time it is read, so keep the result.
+        log P(w | c). It is dense, and built each time it is read, so keep the result.
     penalty_k_ : float or None
-        K itself, under penalty smoothing.
+        K, under penalty smoothing.
 
     Examples
     --------
@@ -113,9 +132,21 @@ class TextNB(Estimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from texts (a list, NumPy, pandas, Polars or Arrow) and their labels.
+        """Count the words of each class.
 
-        A weight of 2 is the same as giving the row twice.
+        Parameters
+        ----------
+        X : texts
+            One string for each row, as a list or a NumPy, pandas, Polars or Arrow column.
+        y : labels
+            The label of each row.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         params = self._params()
         settings = Settings.from_params(params)
@@ -128,9 +159,25 @@ class TextNB(Estimator):
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn more rows, with new words and classes too. The counts equal those of one fit.
+        """Learn more rows, which may bring new words and new classes.
 
-        `classes` is never needed; labels named in it join `classes_` before they have rows.
+        The counts are the same as those of one fit to all the rows.
+
+        Parameters
+        ----------
+        X : texts
+            One string for each row, as a list or a NumPy, pandas, Polars or Arrow column.
+        y : labels
+            The label of each row.
+        classes : list of labels, optional
+            It is never needed. A label in it joins `classes_` before it has any rows.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         settings = Settings.from_params(self._params())
         require_additive(settings, "learn in parts")
@@ -143,16 +190,53 @@ class TextNB(Estimator):
         return self
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
-        """Each class's score before normalising, of shape (texts, classes)."""
+        """Give each class's score for each text, before it is turned into a probability.
+
+        Parameters
+        ----------
+        X : texts
+            One string for each row, as a list or a NumPy, pandas, Polars or Arrow column.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            log P(c) plus the sum of x_w log P(w | c).
+        """
         predictor = Predictor(self.classes_, pack(inspection.joint_formula(self._model)))
         return predictor.logits(Inputs(Texts(X)), self._threads)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
+        """Measure the accuracy on labelled texts.
+
+        Parameters
+        ----------
+        X : texts
+            One string for each row, as a list or a NumPy, pandas, Polars or Arrow column.
+        y : labels
+            The label of each row.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        float
+            The share of rows that get the right label.
+        """
         return self._score("accuracy", X, y, sample_weight)
 
     def get_feature_names_out(self, input_features: Any = None) -> Labels:
-        """The words and n-grams in alphabetical order: `feature_log_prob_`'s columns."""
+        """List the words and n-grams that the model knows.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored. It is there for scikit-learn's sake.
+
+        Returns
+        -------
+        array of shape (features,)
+            They are in alphabetical order, as the columns of `feature_log_prob_` are.
+        """
         return np.array(inspection.sorted_features(self._model)[0], object)
 
     @property

@@ -30,9 +30,20 @@ from guileless.surveying.surveyor import SurveyRequest, take_survey
 
 
 def load(path: str | os.PathLike[str]) -> TextNB | TextNBCV:
-    """Open a model that `save` or a command wrote, with its rows file if that lies beside it.
+    """Open a model that `save` or a command wrote.
 
-    The files are checked, and run no code.
+    The file is checked, and runs no code. If the model's rows file lies beside it, edits will use
+    that. To open a frozen model, use `Predictor.load`.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    TextClassifier, TextNBCV or TextNB
+        The fitted estimator that would have made this model.
     """
     return estimator_around(open_pair(path))
 
@@ -47,17 +58,29 @@ def estimator_around(fitted: Editable) -> TextNB | TextNBCV:
 def evaluate(
     model: TextNB | TextNBCV, X: Any, y: Any, against: Any = None, *, groups: Any = None
 ) -> Report:
-    """The model's report with these test rows in it. The model doesn't change.
+    """Score a model on test rows, alone or against an older model.
+
+    The model doesn't change.
 
     Parameters
     ----------
-    model : a fitted estimator
-    X, y : the test rows and their labels, as for `fit`
-    against : a fitted estimator or a `Predictor`, optional
+    model : fitted estimator
+        The model to score.
+    X : texts or table
+        The texts, or a table with the columns that the model was trained on.
+    y : labels
+        The label of each row or, for a model with several labels a row, its labels.
+    against : fitted estimator or Predictor, optional
         An older model to compare with. Rows that either has learned are left out, and the report
-        gives the difference in score with a paired 90% interval.
-    groups : a value for each row, optional
-        With `against`: rows that aren't independent, such as one author's, are resampled together.
+        gives the difference in score, with a 90% interval.
+    groups : array of shape (rows,), optional
+        With `against`, each row's group, such as its author. The interval then allows for the rows
+        of a group not being independent.
+
+    Returns
+    -------
+    Report
+        The model's report, with the results on these rows added.
     """
     if not isinstance(model, Estimator):
         raise InputError(
@@ -93,18 +116,28 @@ def _learned_by(model: Estimator) -> LearnedRows:
 
 
 def survey(model: Estimator, X: Any, by: Any = None, labels: Any = None) -> Survey:
-    """What new rows hold: class shares with 90% intervals, unfamiliar texts and new words.
+    """Estimate each class's share of new rows, and check the rows for drift.
 
     Parameters
     ----------
-    model : a fitted estimator
-    X : texts, or a table with the model's columns
-    by : a value for each row, or the name of a column of X, optional
-        Surveys each value too. Many dates are grouped into periods; "opened:month" names one.
-    labels : a label or None for each row, or the name of a column of X, optional
-        The labelled rows must be a random sample. They correct the shares, and give intervals
-        that hold whatever has changed since training. With several labels a row, give a list
-        for each labelled row, which may be empty.
+    model : fitted estimator
+        The model that reads the rows.
+    X : texts or table
+        The texts, or a table with the columns that the model was trained on.
+    by : array of shape (rows,) or str, optional
+        A value for each row, or the name of a column of `X`. The rows of each value are also
+        surveyed apart. Many dates are grouped into periods, and a name such as "opened:month"
+        chooses the period.
+    labels : array of shape (rows,) or str, optional
+        A label or None for each row, or the name of a column of `X`. The labelled rows must be a
+        random sample. They correct the shares, and give intervals that hold whatever has changed
+        since training. With several labels a row, give a list for each labelled row, which may be
+        empty.
+
+    Returns
+    -------
+    Survey
+        The shares and counts with 90% intervals, the share of unfamiliar texts, and new words.
     """
     if not isinstance(model, Estimator):
         raise InputError(

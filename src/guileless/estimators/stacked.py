@@ -30,45 +30,73 @@ from guileless.work import Notify
 
 
 class TextClassifier(TextNBCV):
-    """The most accurate model: tuned Naive Bayes, stacked with three small linear members.
+    """The default and most accurate model: tuned Naive Bayes, stacked with linear models.
 
-    A word SVM, a character n-gram SVM and NBSVM are trained on the same folds as the Naive Bayes
-    search. Their held-out scores decide each one's weight, and one that earns nothing is dropped.
-    Probabilities are calibrated, explanations add up exactly, and it can learn and forget.
-
-    `X` is texts, or a table (pandas, Polars or Arrow) whose columns are texts. Each column counts
-    apart, beside all of them joined.
-
-    `y` is a label a row or, for several, a list a row or a 0/1 matrix (dense, sparse or a table).
-    `predict` answers in the same form. Each label then has its own probability and threshold.
+    A word SVM, a character n-gram SVM and NBSVM are trained on the same folds as the search for
+    Naive Bayes' settings. Each of the four is a member. Their scores on the held-out rows decide
+    each member's weight, and one that adds nothing is dropped. The probabilities are calibrated,
+    explanations add up exactly, and the model can learn and forget.
 
     Parameters
     ----------
-    descriptions : list of class names, or dict of {name: words about it}, optional
-        The names and the words count as evidence, so a class needs few labelled rows, or none.
+    descriptions : list or dict, optional
+        The classes' names, or a dict from each name to a few words about it. The model learns from
+        these too, so a class needs few labelled rows, or none.
     encoder : str, path or object, optional
-        A pretrained sentence encoder, as one more member: a name on the Hugging Face hub or a
-        folder, with ONNX weights (and the extra ``encoder``), or any object with
-        `encode(texts)`. It helps most with few, short texts.
+        A pretrained sentence encoder, as one more member. It helps most with few, short texts. Give
+        a name on the Hugging Face hub or a folder, with ONNX weights, and install the extra
+        `encoder`. Or give any object with a method `encode(texts)`.
     fields : list of str, optional
-        The columns of `X` that hold values, such as a sender or a price. Numbers are binned.
+        The columns of `X` that hold values and not prose, such as a sender or a price. Numbers may
+        be cut into bins.
     precision : float, optional
-        Answer only where, with 90% confidence, this share of answers is right. Elsewhere
-        `predict` gives None. With several labels a row, it is the share of the labels given.
+        The share of answers that must be right, with 90% confidence. `predict` gives None where the
+        model isn't sure enough for that. With several labels a row, it is a share of the labels
+        given.
+    cv : int, splitter or list of (train, test) index pairs
+        The folds. A number gives that many folds that imitate new data: forward in time if `fit`
+        gets `times`, with groups apart if it gets `groups`, and otherwise shuffled and stratified.
+        Copies of a text stay together.
+    scoring : str
+        The metric to tune for and to forecast: "f1_macro", "accuracy", "balanced_accuracy",
+        "f1_weighted", "matthews_corrcoef" or "neg_log_loss". For two classes there are also
+        "roc_auc" and "f1", which is that of the class `positive`, or else of the second in sorted
+        order.
+    audit : bool
+        Whether to work out the forecast and the findings. Turn it off to save time inside another
+        cross-validation.
+    positive : label, optional
+        The class to filter out, such as spam.
+    max_false_positives : float, optional
+        The share of the other rows that may be given the label `positive`. The limit holds with 90%
+        confidence.
     keep_rows : bool
-        Keep the training rows, so that edits can train the model again. `save` writes them to a
-        file of their own, and a pickle leaves them out.
-    cv, scoring, audit, positive, max_false_positives, random_state, n_jobs
-        As in `TextNBCV`.
+        Whether to keep the training rows, so that edits can train the model again. `save` writes
+        them to a file of their own, and a pickle leaves them out.
+    random_state : int
+        Seeds every random choice.
+    n_jobs : int or None
+        The number of threads. -1 uses every core, and None uses one. No result depends on it.
 
     Attributes
     ----------
     report_ : Report
-        Leads with the forecast, and shows what each member earned.
-    oof_proba_, doubts_, classes_
-        As in `TextNBCV`.
-    best_params_, best_index_, best_estimator_, best_score_, cv_results_, penalty_curve_
-        These describe the Naive Bayes search alone.
+        How good the model is. Print it to see the forecast, which is the score to expect.
+    classes_ : array of shape (classes,)
+        The labels, in the order of `predict_proba`'s columns. They are sorted, unless `y` was a
+        table.
+    oof_proba_ : array of shape (rows, classes) or None
+        Each training row's probabilities from the fold that held it out, or NaN if none did. A
+        model file doesn't keep it. After training again, the rows are those that the model keeps.
+    doubts_ : array of int or None
+        The positions of the training rows whose labels look wrong, worst first. It is None for a
+        model that was loaded from a file.
+    feature_names_in_ : array of str
+        If `X` was a table, its text columns and then its fields.
+    n_features_in_ : int
+        If `X` was a table, the number of those columns.
+    best_params_, best_score_, best_index_, best_estimator_, cv_results_, penalty_curve_
+        As in `TextNBCV`. They describe the search for Naive Bayes alone, and not the stack.
 
     Examples
     --------
@@ -134,10 +162,36 @@ class TextClassifier(TextNBCV):
         unlabelled: Any = None,
         picked: Any = None,
     ) -> Self:
-        """Train on texts, or a table of them, and their labels.
+        """Tune Naive Bayes, train the other members, and weigh them all.
 
-        `unlabelled` is more texts, or a table, of the same kind. It helps most when labels are
-        few. With `descriptions`, `X` and `y` may be empty. The rest is as in `TextNBCV`.
+        Parameters
+        ----------
+        X : texts or table
+            One string for each row, as a list or a NumPy, pandas, Polars or Arrow column. Or a
+            table: pandas, Polars, Arrow or a dict of columns. Each column that `fields` doesn't
+            name is a text, and is read both apart and joined with the others. With `descriptions`,
+            `X` and `y` may be empty.
+        y : labels
+            The label of each row. For several labels a row, give a list for each row, or a matrix
+            of 0 and 1, which may be dense, sparse or a table.
+        groups : array of shape (rows,), optional
+            Each row's group, such as its author. A group stays on one side of each split, so the
+            forecast is for new groups.
+        times : array of shape (rows,), optional
+            Each row's time, as numbers, dates or strings that spell them. Each fold trains on the
+            past, so the forecast is for the next period.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice, both in the model and in the scores that tune it.
+        unlabelled : texts or table, optional
+            More texts of the same kind, without labels. They help most when labels are few.
+        picked : array of bool, optional
+            True for each row that `pick` chose. Those are the hardest, so they teach the model but
+            stay out of its forecast.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         y = as_sequence(y)
         if unlabelled is not None and isinstance(X, list | tuple) and not X:
@@ -159,10 +213,20 @@ class TextClassifier(TextNBCV):
         return self._editable.classes[self._order]
 
     def predict(self, X: Any) -> Any:
-        """Each text's label or, with several a row, its labels in the form that `fit` was given.
+        """Predict a label for each text, or several if the model was trained so.
 
         A model that was trained for a precision gives None where it isn't sure enough. With several
-        labels a row, it leaves out each unsure label, and a list that this empties is None.
+        labels a row, it leaves out each unsure label, and gives None if that leaves none.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows,), list of lists or matrix
+            The labels. With several a row, they have the form that `fit` was given.
         """
         if self._model.record.label_form is None:
             return super().predict(X)
@@ -170,21 +234,61 @@ class TextClassifier(TextNBCV):
         return in_form(routed.predicted.choice > 0, self._model, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Of shape (texts, classes). With several labels a row, each column stands alone."""
+        """Give the natural log of each class's probability for each text.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns are in the order of `classes_`. With several labels a row, each is the
+            probability that its label applies, whatever the others do.
+        """
         if not self._model.is_multilabel:
             return super().predict_log_proba(X)
         logits = self._logits(X)
         return -np.logaddexp(0, -logits[:, self._order])
 
     def decision_function(self, X: Any) -> Floats:
-        """As in `TextNBCV`. With several labels a row, each is given where its score is above 0."""
+        """Give the scores that `predict` goes by.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows, classes) or (rows,)
+            The log probabilities plus the decision rule, so that the highest is the prediction. For
+            two classes it is one number a row: the second class's lead. With several labels a row,
+            each label is given where its score is above 0.
+        """
         if not self._model.is_multilabel:
             return super().decision_function(X)
         logits = self._logits(X)
         return np.add(logits, np.asarray(self._model.stack.log_factors))[:, self._order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The metric that `scoring` names. An answer that `precision` withholds is a miss."""
+        """Measure the metric that `scoring` names, on labelled texts.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+        y : labels
+            The label of each row or, for a model with several labels a row, its labels.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        float
+            The score. Higher is better. An answer that `precision` withholds counts as a miss.
+        """
         if self._model.is_multilabel:
             require_f1(self.scoring)
         return super().score(X, y, sample_weight)

@@ -31,57 +31,76 @@ from guileless.work import Notify, Work
 class TextNBCV(Estimator):
     """Naive Bayes that tunes itself exactly, and says what score to expect on new data.
 
-    The texts are tokenised once. Each candidate's score in each fold is the one that a refit on
-    that fold's rows would give.
+    It scores each candidate, a choice of `TextNB`'s settings, by cross-validation, and keeps the
+    best. The texts are tokenised only once, yet each candidate's score in each fold is the one that
+    a refit on that fold's rows would give.
 
     Parameters
     ----------
     param_grid : "default", "classic", dict or list of dicts
-        Of `TextNB` parameters, as in `GridSearchCV`. `"penalty_ratio": ["auto"]` searches every
-        ratio. `penalty_ratio`, `penalty_k` and `mix` imply their smoothing.
+        The candidates, as lists of values for `TextNB`'s parameters, like `GridSearchCV`'s grid.
+        "default" is a wide search. "classic" is counts or binary, with or without bigrams, and
+        alpha 1 or 0.1. `"penalty_ratio": ["auto"]` searches every ratio. `penalty_ratio`,
+        `penalty_k` and `mix` imply their smoothing.
     estimator : TextNB, optional
-        Supplies what the grid doesn't vary. The default search keeps any non-default value on it.
+        Supplies the settings that the grid doesn't vary. The default search keeps any value that
+        you have changed on it.
     cv : int, splitter or list of (train, test) index pairs
-        A number gives folds that imitate new data: forward in time with `times`, groups apart
-        with `groups`, and otherwise shuffled and stratified, with copies of a text together.
-    scoring : "f1_macro", "accuracy", "balanced_accuracy", "f1_weighted", "matthews_corrcoef",
-        "neg_log_loss" or, for two classes, "f1" or "roc_auc"
-        "f1" is that of the class `positive`, or else of the second in sorted order.
+        The folds. A number gives that many folds that imitate new data: forward in time if `fit`
+        gets `times`, with groups apart if it gets `groups`, and otherwise shuffled and stratified.
+        Copies of a text stay together.
+    scoring : str
+        The metric to tune for and to forecast: "f1_macro", "accuracy", "balanced_accuracy",
+        "f1_weighted", "matthews_corrcoef" or "neg_log_loss". For two classes there are also
+        "roc_auc" and "f1", which is that of the class `positive`, or else of the second in sorted
+        order.
     calibrate : bool
-        Fit probabilities that mean what they say, and a decision rule for the metric. Without
-        it, the result equals `GridSearchCV`'s, ties aside.
+        Whether to fit probabilities that mean what they say, and a decision rule for the metric.
+        Without it, the result is that of `GridSearchCV`, apart from ties.
     blend : bool
-        In the default search, combine several candidates where that clearly helps.
+        In the default search, whether to combine several candidates where that clearly helps.
     audit : bool
-        Make the forecast, the gap and the findings.
-    positive, max_false_positives : label and float, optional
-        Hold back `positive` until, with 90% confidence, at most this share of other rows get it.
+        Whether to work out the forecast and the findings. Turn it off to save time inside another
+        cross-validation.
+    positive : label, optional
+        The class to filter out, such as spam.
+    max_false_positives : float, optional
+        The share of the other rows that may be given the label `positive`. The limit holds with 90%
+        confidence.
     keep_rows : bool
-        Keep the training rows, so that edits can train the model again. Only a model with a
-        false-positive limit needs them. `save` writes them to a file of their own.
+        Whether to keep the training rows, so that edits can train the model again. Only a model
+        with a false-positive limit needs them. `save` writes them to a file of their own.
     random_state : int
         Seeds the folds, the bootstrap and, unless `estimator` has its own seed, the undersample.
     n_jobs : int or None
-        Threads, as in scikit-learn. No result depends on it.
+        The number of threads. -1 uses every core, and None uses one. No result depends on it.
 
     Attributes
     ----------
     report_ : Report
-        Leads with the forecast, which is the score to expect.
-    best_params_, best_index_, best_estimator_
-        The best single candidate, uncalibrated.
-    best_score_ : float
-        Its mean over the folds. The best of many scores is lucky: this one is for choosing.
-    cv_results_ : dict
-        As `GridSearchCV`'s, without the timings.
-    penalty_curve_ : dict of arrays or None
-        `score` holds from `ratio_low` to `ratio_high`, for the best candidate with an "auto" ratio.
-    oof_proba_ : array of shape (rows, classes) or None
-        Each training row's probabilities from a fold that held it out; NaN if none did. A model
-        file doesn't keep it. After training again, the rows are those that the model keeps.
-    doubts_ : array of positions or None
-        The training rows for which other labels look likelier, worst first. None once loaded.
+        How good the model is. Print it to see the forecast, which is the score to expect.
     classes_ : array of shape (classes,)
+        The labels, sorted, in the order of `predict_proba`'s columns.
+    best_params_ : dict
+        The best candidate's values from the grid.
+    best_score_ : float
+        Its mean score over the folds. The best of many scores is partly luck, so use this to choose
+        and not to report.
+    best_index_ : int
+        Its position in `cv_results_`.
+    best_estimator_ : TextNB
+        That candidate, fitted to all the rows, without calibration, blend or decision rule.
+    cv_results_ : dict
+        Every candidate's scores, as in `GridSearchCV`, but without the timings.
+    penalty_curve_ : dict of arrays or None
+        The score at every penalty ratio, for the best candidate whose ratio is "auto". Each value
+        of `score` holds from `ratio_low` to `ratio_high`.
+    oof_proba_ : array of shape (rows, classes) or None
+        Each training row's probabilities from the fold that held it out, or NaN if none did. A
+        model file doesn't keep it. After training again, the rows are those that the model keeps.
+    doubts_ : array of int or None
+        The positions of the training rows whose labels look wrong, worst first. It is None for a
+        model that was loaded from a file.
 
     Examples
     --------
@@ -135,12 +154,30 @@ class TextNBCV(Estimator):
         sample_weight: Any = None,
         picked: Any = None,
     ) -> Self:
-        """Tune on texts and their labels.
+        """Search the settings, and fit the best to all the rows.
 
-        `groups`, such as authors, are kept on one side of each split. With `times` (numbers,
-        dates or strings that spell them) each fold trains on the past. A weight of 2 counts a row
-        twice, in the model and in the scores that tune it. `picked` is True for each row that
-        `pick` chose. Those are the hardest, so they teach the model but stay out of its forecast.
+        Parameters
+        ----------
+        X : texts
+            One string for each row, as a list or a NumPy, pandas, Polars or Arrow column.
+        y : labels
+            The label of each row.
+        groups : array of shape (rows,), optional
+            Each row's group, such as its author. A group stays on one side of each split, so the
+            forecast is for new groups.
+        times : array of shape (rows,), optional
+            Each row's time, as numbers, dates or strings that spell them. Each fold trains on the
+            past, so the forecast is for the next period.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice, both in the model and in the scores that tune it.
+        picked : array of bool, optional
+            True for each row that `pick` chose. Those are the hardest, so they teach the model but
+            stay out of its forecast.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         return self._fit(X, y, groups, times, sample_weight, picked)
 
@@ -197,11 +234,29 @@ class TextNBCV(Estimator):
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, picked: Any = None
     ) -> Self:
-        """Learn more rows. The first call, if unfitted, is `fit`.
+        """Learn more rows.
 
         A few rows are a quick update. A model that keeps its rows trains again, when it is next
-        used, once a tenth of them are new, a class is new, or a promise needs it. `picked`
-        is as in `fit`, and may be one True for all these rows.
+        used, once a tenth of them are new, a class is new, or a promised precision or
+        false-positive limit needs it. If the model isn't fitted yet, this calls `fit`.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+        y : labels
+            The label of each row or, for a model with several labels a row, its labels.
+        classes : list of labels, optional
+            It is never needed. A label in it joins `classes_` before it has any rows.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+        picked : bool or array of bool, optional
+            As in `fit`. One True marks all these rows.
+
+        Returns
+        -------
+        self
+            This estimator.
         """
         if self.__sklearn_is_fitted__():
             self._learn(X, y, classes, sample_weight, picked)
@@ -211,25 +266,69 @@ class TextNBCV(Estimator):
         return self
 
     def retrain(self) -> Self:
-        """Train again now on the rows that the model keeps, with the options it was fitted with."""
+        """Train again now, on the rows that the model keeps.
+
+        It uses the options that it was fitted with. A model without its rows raises `InputError`.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         self._fitted = self._editable.retrained().current(self._work)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The metric that `scoring` names."""
+        """Measure the metric that `scoring` names, on labelled texts.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+        y : labels
+            The label of each row.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        float
+            The score. Higher is better.
+        """
         return self._score(check_metric(self.scoring), X, y, sample_weight, self.positive)
 
     def decision_function(self, X: Any) -> Floats:
-        """The scores that `predict` goes by: log probabilities plus the decision rule.
+        """Give the scores that `predict` goes by.
 
-        Of shape (texts, classes) or, for two classes, the second's lead, of shape (texts,).
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows, classes) or (rows,)
+            The log probabilities plus the decision rule, so that the highest is the prediction. For
+            two classes it is one number a row: the second class's lead.
         """
         log_factors = self._model.stack.log_factors
         scores = self.predict_log_proba(X) + (0 if log_factors is None else log_factors)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def familiarity(self, X: Any) -> Floats:
-        """For each text, the share of held-out training rows that looked less familiar."""
+        """Measure how much each text is like those that the model was trained on.
+
+        Parameters
+        ----------
+        X : texts or table
+            The texts, or a table with the columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The share of held-out training rows that looked less familiar, from 0 to 1. About 5% of
+            ordinary texts are below 0.05.
+        """
         predictor = self._predictor
         return predictor.familiarity(predictor.inputs_of(X), self._threads)
 

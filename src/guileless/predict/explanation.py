@@ -21,27 +21,64 @@ _IN_REPR = 5  # words
 
 @dataclass(frozen=True)
 class WordPush:
-    """One word, n-gram or field's value. `push` is in log odds: above 0 favours the prediction."""
+    """What one word, n-gram or value of a field does to a prediction.
+
+    Attributes
+    ----------
+    word : str
+        The word, as the tokenizer gives it.
+    count : int
+        How often it occurs in the text.
+    push : float
+        How far it moves the answer, in log odds. Above 0 favours the prediction. It includes the
+        push of the word's character n-grams, so an unknown word can have one.
+    known : bool
+        Whether the model has seen it.
+    penalised : bool
+        Whether one of the two classes never saw it, and so scored it with the penalty K.
+    column : str or None
+        The column that it is in, if the model reads several.
+    """
 
     word: str
     count: int
-    push: float  # with that of its character n-grams, so an unknown word can have one
+    push: float
     known: bool
-    penalised: bool  # one of the two classes never saw it, and scored it with the penalty K
-    column: str | None = None  # None unless the model reads several
+    penalised: bool
+    column: str | None = None
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`prior` plus the words' pushes is `margin`, the lead in log odds that decided.
+    """Why a text got its prediction, and not the runner-up.
 
-    `prior` is all that doesn't depend on the text: the prior, and a tuned model's offsets and
-    decision rule. The rule takes `threshold` off it: how far ahead in log odds the prediction
-    had to be, which is below 0 where it may win from behind. `words` starts with the strongest
-    push either way. An encoder's push is among them, as the word "(the encoder)".
+    `prior` and the words' pushes add up exactly to `margin`. In a notebook, it shows as the text
+    with its words coloured.
 
-    With several labels a row it explains the surest against its absence, and `others` explain the
-    rest. If no label is given, it explains the nearest, whose margin is 0 or below.
+    With several labels a row, it explains the surest label against that label's absence. If no
+    label is given, it explains the nearest, whose margin is 0 or below.
+
+    Attributes
+    ----------
+    prediction : label
+        The class that won.
+    runner_up : label or None
+        The class that came second. It is None with several labels a row.
+    confidence : float
+        The prediction's probability.
+    margin : float
+        The lead that decided, in log odds.
+    prior : float
+        The part of the margin that doesn't depend on the text: the prior, and a tuned model's
+        offsets and decision rule.
+    words : list of WordPush
+        The words, starting with the strongest push either way. An encoder's push is among them, as
+        the word "(the encoder)".
+    threshold : float
+        How far ahead the decision rule required the prediction to be, in log odds. It is below 0
+        where the prediction may win from behind. It has already been taken off `prior`.
+    others : list of Explanation
+        With several labels a row, one for each other label that was given.
     """
 
     prediction: Any
@@ -56,7 +93,14 @@ class Explanation:
     _tokens: dict[str | None, list[str]] = field(default_factory=dict, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """It has `threshold` only under a decision rule, and `column` only with several."""
+        """Give the explanation in plain Python types.
+
+        Returns
+        -------
+        dict
+            The attributes. It has `threshold` only under a decision rule, and `others` only with
+            several labels a row. A word has `column` only if the model reads several.
+        """
         plain = asdict(self)
         del plain["_tokens"], plain["others"]
         if self.runner_up is None:

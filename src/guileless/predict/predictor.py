@@ -60,13 +60,18 @@ class Routed(NamedTuple):
 
 
 class Predictor:
-    """A model that only predicts. It never changes, so threads and forks can share it.
+    """A model that only predicts and explains.
 
-    `Predictor.load` makes one. `X` is a list of texts, or a table (pandas, Polars, Arrow, or a
-    dict of columns) that has the model's columns.
+    `Predictor.load` makes one. It starts quickly, since it doesn't import scikit-learn. It never
+    changes, so threads and forked processes can share it.
 
-    `load`, `classes`, `predict`, `predict_proba` and `explain` are public. The other members
-    serve guileless's own fronts, and may change.
+    `load`, `classes`, `predict`, `predict_proba` and `explain` are public. Its other members are
+    for guileless's own use, and may change.
+
+    Attributes
+    ----------
+    classes : array of shape (classes,)
+        The labels, sorted, in the order of `predict_proba`'s columns.
     """
 
     def __init__(
@@ -90,7 +95,20 @@ class Predictor:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":
-        """Open a model or a frozen one. The file is checked, runs no code, and is read only now."""
+        """Open a model or a frozen one.
+
+        The file is checked, and runs no code. It is read only now, so you may replace it later.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that `save`, `freeze` or a command wrote.
+
+        Returns
+        -------
+        Predictor
+            The model, ready to predict.
+        """
         if is_frozen(path):
             return cls.of_frozen(read_frozen(path))
         from guileless.storage import load_model
@@ -132,10 +150,21 @@ class Predictor:
         return self._classes.copy()
 
     def predict(self, X: Any) -> Any:
-        """An array with a label for each row; with several labels a row, a list of lists.
+        """Predict a label for each text, or several if the model was trained so.
 
         A model that was trained for a precision gives None where it isn't sure enough. With several
         labels a row, it leaves out each unsure label, and gives None if that leaves none.
+
+        Parameters
+        ----------
+        X : texts or table
+            A list or column of texts, or a table with the model's columns: pandas, Polars, Arrow or
+            a dict of columns.
+
+        Returns
+        -------
+        array of shape (rows,) or list of lists
+            Each row's label or, with several labels a row, its list of them.
         """
         if self._takes_one_text and self._thresholds is None and _is_one_text(X):
             choice = self.kernel.choose_one(X[0])
@@ -143,13 +172,36 @@ class Predictor:
         return self.labels(self.inputs_of(X), thread_count(-1))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities, of shape (rows, classes)."""
+        """Give each class's probability for each text.
+
+        Parameters
+        ----------
+        X : texts or table
+            A list or column of texts, or a table with the model's columns: pandas, Polars, Arrow or
+            a dict of columns.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns are in the order of `classes`.
+        """
         if self._takes_one_text and _is_one_text(X):
             return self.kernel.probabilities_of_one(X[0])
         return self.answer(self.inputs_of(X), thread_count(-1), probabilities=True).probabilities
 
     def explain(self, text: Any) -> "Explanation":
-        """Each word's push towards the prediction, for a text or one row of a table."""
+        """Show why a text gets its prediction.
+
+        Parameters
+        ----------
+        text : str, dict or table
+            One text, a dict from column to value, or a table of one row.
+
+        Returns
+        -------
+        Explanation
+            Each word's push towards the prediction.
+        """
         if isinstance(text, Mapping):
             row = self.inputs_of({name: [value] for name, value in text.items()})
         elif isinstance(text, str) or as_frame(text) is not None:

@@ -17,31 +17,46 @@ from guileless.schema import Against, ReportData, SurveyData
 class Report:
     """How good a model is, how sure that is, and what to watch out for.
 
-    It prints as a one-screen summary and shows as a page in a notebook. It holds row numbers,
-    never texts.
+    You get one from a model's `report_`, or from `evaluate`. It prints as a one-screen summary, and
+    shows as a page in a notebook. It holds row numbers, but never texts.
     """
 
     def __init__(self, data: ReportData) -> None:
         self._data = data
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, in JSON's types: what `--json` prints."""
+        """Give every figure of the report.
+
+        Returns
+        -------
+        dict
+            What `--json` prints. `guileless/schema.py` explains each key.
+        """
         return cast(dict[str, Any], deepcopy(self._data))
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
-        """The table behind each chart of the page, as records."""
+        """Give the table behind each chart of the page.
+
+        Returns
+        -------
+        dict
+            From a name, such as "per_class", "confusion" or "candidates", to a list of records that
+            `pandas.DataFrame` takes. A table that the run has no figures for is absent.
+        """
         from guileless.report.tables import chart_tables
 
         return chart_tables(self._data)
 
     def save(self, path: str | os.PathLike[str], texts: Any = None) -> None:
-        """Write a self-contained HTML page, or JSON if the name ends in `.json`.
+        """Write the report as one HTML page that opens offline, or as JSON.
 
         Parameters
         ----------
         path : str or path
-        texts : the test texts, or the training texts if the report has no test set, optional
-            Adds excerpts to the page's most confident errors. Leave it out of a page to share.
+            Where to write it. A name that ends in `.json` gives JSON.
+        texts : texts, optional
+            The test texts or, if the report has no test rows, the training texts. With them, the
+            page quotes the most confident errors. Leave them out of a page to share.
         """
         excerpts = None
         if texts is not None:
@@ -104,17 +119,32 @@ def _save(data: Any, path: Path, page: Callable[[], str]) -> None:
 
 
 class Survey:
-    """What a set of rows holds. It prints as a summary and shows as a page in a notebook."""
+    """Each class's share of a set of rows, and whether the rows have drifted.
+
+    You get one from `survey`. It prints as a summary, and shows as a page in a notebook.
+    """
 
     def __init__(self, data: SurveyData) -> None:
         self._data = data
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, in JSON's types: what `survey --json` prints."""
+        """Give every figure of the survey.
+
+        Returns
+        -------
+        dict
+            What `guileless survey --json` prints. `guileless/schema.py` explains each key.
+        """
         return cast(dict[str, Any], deepcopy(self._data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a self-contained HTML page, or JSON if the name ends in `.json`."""
+        """Write the survey as one HTML page that opens offline, or as JSON.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it. A name that ends in `.json` gives JSON.
+        """
         from guileless.report.html.survey import render_survey
 
         _save(self._data, Path(path), lambda: render_survey(self._data))

@@ -115,10 +115,45 @@ class _Classifier(Estimator, PredictionParams, MLReadable, MLWritable):
 
 
 class TextNBClassifier(_Classifier):
-    """`TextNBCV` for a DataFrame. No text reaches the driver, and no result depends on partitions.
+    """Tuned Naive Bayes for a DataFrame, as a `pyspark.ml` estimator.
 
-    `explainParams()` describes the params. `fit` gives a `TextNBModel`, whose `to_local()` has
-    the report, the scores and the ordinary model file.
+    It is `TextNBCV` on a cluster. No text reaches the driver, and no result depends on the
+    partitions. `fit(dataset)` gives a `TextNBModel`, whose `to_local()` has the report and the
+    scores.
+
+    Parameters
+    ----------
+    textCol : str
+        The column of raw text. A null is an empty text, and invalid UTF-8 becomes U+FFFD.
+    labelCol : str
+        The column of labels: strings, numbers or booleans, and never null. Predictions have the
+        same type. MLlib's evaluators take only doubles, so to use one, cast integers to double
+        first.
+    groupCol : str, optional
+        A column of groups, each of which stays on one side of every split.
+    timeCol : str, optional
+        A column of numbers, dates or timestamps. Each fold then trains on the past.
+    foldCol : str, optional
+        A column of integers, for folds of your own. Each value is held out in turn.
+    paramGrid : "default", "classic", dict or list of dicts
+        The candidates, as in `TextNBCV`'s `param_grid`.
+    scoring : str
+        The metric, as in `TextNBCV`. Only `TextClassifier` takes "roc_auc" and "neg_log_loss".
+    numFolds : int
+        The number of folds. 0 fits a grid of one candidate, such as `{"alpha": [0.1]}`, as a
+        `TextNB` and without validating it. `TextClassifier` refuses 0.
+    calibrate : bool
+        Whether to calibrate the probabilities, as in `TextNBCV`.
+    seed : int
+        Seeds the folds, the sample and the bootstrap.
+    minDF : int
+        `min_df` for every candidate. Features in fewer rows are dropped on the cluster.
+    maxCells : int
+        The largest table of counts that the driver will gather.
+    predictionCol : str
+        The column for the predicted label, which `transform` adds. It overwrites none.
+    confidenceCol : str
+        The column for that label's probability.
     """
 
     @keyword_only
@@ -163,9 +198,25 @@ class TextNBClassifier(_Classifier):
 
 
 class TextClassifier(_Classifier):
-    """The stack, for a DataFrame. It is tuned on a sample, whose text reaches the driver.
+    """The stack of Naive Bayes and linear models for a DataFrame, as a `pyspark.ml` estimator.
 
-    It has `TextNBClassifier`'s params, and three more. `labelCol` may hold an array of labels.
+    It is tuned on a sample, whose text reaches the driver. `fit(dataset)` gives a `TextNBModel`.
+
+    Parameters
+    ----------
+    textCol, groupCol, timeCol, foldCol, paramGrid, scoring, numFolds, calibrate, seed
+        As in `TextNBClassifier`.
+    minDF, maxCells, predictionCol, confidenceCol
+        As in `TextNBClassifier`.
+    labelCol : str
+        As in `TextNBClassifier`. For several labels a row, it may also hold arrays of strings or
+        integers.
+    textCols : list of str, optional
+        Several columns of text, in place of `textCol`.
+    fieldCols : list of str, optional
+        Columns of values, such as a sender or a price.
+    tuneRows : int, optional
+        The size of the sample. By default it is at most 100,000 rows and 40 million characters.
     """
 
     textCols = declare("textCols", "several columns of text, in place of textCol", optional_names)

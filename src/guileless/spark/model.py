@@ -28,10 +28,14 @@ if TYPE_CHECKING:
 
 
 class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
-    """Adds a prediction and its confidence to each row. A null text counts as an empty one.
+    """A fitted model, as a `pyspark.ml` stage.
 
-    It comes from either estimator's `fit`, `from_local` or `load`. Its params are `textCol`,
-    `predictionCol` and `confidenceCol`.
+    It comes from either estimator's `fit`, from `from_local`, or from `load`. `transform(dataset)`
+    adds a prediction and its confidence to each row. A null text counts as an empty one. A withheld
+    prediction is null and, with several labels a row, a prediction is an array.
+
+    Its params are `textCol`, `predictionCol` and `confidenceCol`. A model that reads several
+    columns finds them by name, unless `textCol` is set.
     """
 
     _model: Model
@@ -39,7 +43,20 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
 
     @classmethod
     def from_local(cls, model: "TextNB | TextNBCV | str | os.PathLike[str]", **params: Any) -> Self:
-        """From a fitted estimator, or the path of a model file on the driver."""
+        """Make a stage from a model that was trained on one machine.
+
+        Parameters
+        ----------
+        model : fitted estimator, str or path
+            The model, or the path of its file on the driver. A frozen file won't do.
+        **params : str
+            Any of `textCol`, `predictionCol` and `confidenceCol`.
+
+        Returns
+        -------
+        TextNBModel
+            The stage.
+        """
         if isinstance(model, str | os.PathLike):
             return cls._around(load_model(model)).setParams(**params)
         from guileless.estimators.base import Estimator
@@ -52,7 +69,13 @@ class TextNBModel(ml.Model, PredictionParams, MLReadable, MLWritable):
         return cls._around(model._model).setParams(**params)
 
     def to_local(self) -> "TextNB | TextNBCV":
-        """The same model as a fitted `TextClassifier`, `TextNBCV` or `TextNB`."""
+        """Give the same model as an ordinary estimator, to save or to read its report.
+
+        Returns
+        -------
+        guileless.TextClassifier, TextNBCV or TextNB
+            The fitted model. It keeps no training rows.
+        """
         from guileless.editing.editable import Editable
         from guileless.estimators.functions import estimator_around
 

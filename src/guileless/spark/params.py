@@ -33,5 +33,16 @@ class PredictionParams(Params):
         self._setDefault(textCol="text", predictionCol="prediction", confidenceCol="confidence")
 
     def setParams(self, **params: Any) -> Self:
-        """Set params by name, and return this object."""
+        """Set params by name.
+
+        Parameters
+        ----------
+        **params
+            Their new values.
+
+        Returns
+        -------
+        self
+            This stage.
+        """
         return self._set(**params)
