@@ -2,6 +2,7 @@
 
 import bz2
 import doctest
+import io
 import json
 import re
 import shlex
@@ -10,29 +11,32 @@ from datetime import datetime, timedelta
 from email.message import EmailMessage
 from pathlib import Path
 
+import make_reference
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import typer.main
 import xlsxwriter
 from corpora import topics
 
 from guileless.cli import main
-from guileless.estimators import fixed, tuned
+from guileless.cli.app import app
+from guileless.estimators import fixed, stacked, tuned
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 START = datetime(2024, 1, 1)
+TEAMS = {"cards": 5, "cash": 3, "top-ups": 2}
 
 
 def examples(page):
     """Python blocks whole, and the `guileless` lines of shell blocks."""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
-        if language == "python":
+        if language in ("python", "pycon"):
             yield language, code
         elif language == "sh":
-            yield from (
-                (language, line) for line in code.splitlines() if line.startswith("guileless ")
-            )
+            lines = code.replace("\\\n", "").splitlines()
+            yield from ((language, line) for line in lines if line.startswith("guileless "))
 
 
 def write_message(path, text, day):
@@ -42,6 +46,13 @@ def write_message(path, text, day):
     message.set_content(text)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(bytes(message))
+
+
+def write_sheet(name, rows, header=("body", "team", "opened")):
+    with xlsxwriter.Workbook(name) as workbook:
+        sheet = workbook.add_worksheet()
+        for number, row in enumerate([header, *rows]):
+            sheet.write_row(number, 0, row)
 
 
 @pytest.fixture
@@ -65,18 +76,42 @@ def users_files(tmp_path, monkeypatch):
         write_message(Path("mail", label, f"{day}.eml"), text, day)
     for name in ("message.eml", "inbox/1.eml"):
         write_message(Path(name), "w1 w2 a new message", 90)
-    for name, seed in (("tickets", 0), ("new", 1)):
-        with xlsxwriter.Workbook(f"{name}.xlsx") as workbook:
-            sheet = workbook.add_worksheet()
-            sheet.write_row(0, 0, ["title", "body", "team", "opened"])
-            for row, (text, label) in enumerate(zip(*topics(seed=seed), strict=True), 1):
-                day = f"{START + timedelta(days=row):%F}"
-                sheet.write_row(row, 0, [text[:9], text, "" if seed and row % 4 else label, day])
+    sheets = {"tickets": 120, "new": 120, "week": 6, "month": 40, "fresh": 40, "corrections": 4}
+    for seed, (name, size) in enumerate(sheets.items()):
+        rows = enumerate(zip(*topics(size, seed, shares=TEAMS, signal=0.6), strict=True))
+        write_sheet(
+            f"{name}.xlsx",
+            (
+                [text, "" if name == "new" and row % 4 else team, f"{START + timedelta(row):%F}"]
+                for row, (text, team) in rows
+            ),
+        )
+    write_sheet("inbox.xlsx", ([text] for text in topics(40).texts), ["body"])
+    sms = zip(*topics(120, shares={"ham": 2, "spam": 1}), strict=True)
+    Path("SMSSpamCollection").write_text("".join(f"{label}\t{text}\n" for text, label in sms))
     Path("words.txt").write_text("w0\nw1\n")
 
 
-# The Spark page's example runs with the Spark tests.
-RUNNABLE = [page for page in PAGES if page.name != "spark.md" and any(examples(page))]
+def run_command(line, monkeypatch):
+    line, _, piped = line.partition(" < ")
+    _, name, *arguments = words = shlex.split(line, comments=True)
+    if name in ("label", "serve"):  # They wait for a user, so only their flags are checked.
+        typer.main.get_command(app).commands[name].make_context(name, arguments)
+        return
+    monkeypatch.setattr(sys, "argv", words)
+    if piped:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(piped).read_bytes())))
+    with pytest.raises(SystemExit) as ended:
+        main()
+    assert not ended.value.code, line
+
+
+# The Spark page's example runs with the Spark tests, and the reference's with the docstrings.
+RUNNABLE = [
+    page
+    for page in PAGES
+    if page.name != "spark.md" and page.parent != make_reference.FOLDER and any(examples(page))
+]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
@@ -86,16 +121,28 @@ def test_examples_run(page, monkeypatch, request):
         request.getfixturevalue("minilm")
     namespace = {}
     for language, code in examples(page):
-        if language == "python":
+        if language == "sh":
+            run_command(code, monkeypatch)
+        elif language == "python":
             exec(compile(code, page.name, "exec"), namespace)
-            continue
-        monkeypatch.setattr(sys, "argv", shlex.split(code, comments=True))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        assert not ended.value.code, code
+        else:
+            session = doctest.DocTestParser().get_doctest(code, namespace, page.name, None, None)
+            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            namespace = session.globs
 
 
-@pytest.mark.parametrize("module", [fixed, tuned])
+def test_the_reference_is_up_to_date():
+    written = {page.name: page.read_text("utf-8") for page in make_reference.FOLDER.iterdir()}
+    assert written == make_reference.pages(), "Run: .venv/bin/python docs/make_reference.py"
+
+
+def test_the_first_page_lists_every_other():
+    listed = re.findall(r"^- \[.*?\]\((.*?)\)", (ROOT / "docs/index.md").read_text("utf-8"), re.M)
+    pages = {page.name for page in (ROOT / "docs").glob("*.md")} - {"index.md", "changelog.md"}
+    assert sorted(listed) == sorted({*pages, "../CHANGELOG.md"})
+
+
+@pytest.mark.parametrize("module", [fixed, stacked, tuned])
 def test_docstring_examples_give_what_they_show(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > 0

@@ -23,7 +23,7 @@ from guileless.surveying import drift
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 DOCS = Path(__file__).parents[1] / "docs"
-REFERENCE = (DOCS / "reference.md").read_text("utf-8")
+REFERENCE = {page.stem: page.read_text("utf-8") for page in (DOCS / "reference").iterdir()}
 ESTIMATORS = guileless.TextNB, guileless.TextNBCV, guileless.TextClassifier
 
 
@@ -52,7 +52,7 @@ def python_names():
     for owner in (*ESTIMATORS, Report, Explanation, WordPush, Survey):
         yield from members(owner)
     # Its other members serve the fronts.
-    shown = re.findall(r"\w+", re.search(r"`Predictor\.(load\(path\)` \|.*)", REFERENCE)[1])
+    shown = re.findall(r"^(?:##|-) `(\w+)`", REFERENCE["predictor"], re.M)
     yield from ((name, line) for name, line in members(guileless.Predictor) if name in shown)
     for error in (errors.InputError, errors.Notice):
         yield error.__name__, f"errors.{error.__name__}({error.__base__.__name__})"
@@ -87,7 +87,8 @@ def test_the_public_surface_is_the_pinned_one():
 
 
 def test_the_docs_show_every_name_and_finding_in_it():
-    shown = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", REFERENCE))))
+    quoted = re.findall(r"`([^`\n]+)`", "".join(REFERENCE.values()))
+    shown = set(re.findall(r"\w+", " ".join(quoted)))
     assert {name for name, _ in python_names()} <= shown
     manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
     assert [code for code in (*findings.CODES, *drift.CODES) if code not in manual] == []
