@@ -21,6 +21,7 @@ smartquotes = False  # which would turn a flag's two hyphens into a dash
 html_theme = "furo"
 html_title = f"guileless {release}"
 html_show_copyright = False
+html_static_path = html_css_files = ["site.css"]
 
 _CHANGELOG = Path(__file__).parents[1] / "CHANGELOG.md"
 
