@@ -6,7 +6,8 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,9 @@ from typing import BinaryIO
 from guileless.errors import InputError
 
 STANDARD_OUTPUT = 1
+# Windows neither renames, replaces nor removes a file while any process has it open.
+CAN_REPLACE_OPEN_FILES = os.name == "posix"
+_SECONDS_FOR_READERS = 5.0
 _MOST_LINKS = 40
 _BYTES_OF_NAME = 200  # in a hidden file's name, which must stay within 255
 
@@ -51,11 +55,14 @@ def check_writable(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"Can't write {path}: it is a folder. Name a file.")
     if path.exists():
-        # Renaming over a file ignores its mode, and so does root.
-        if not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        # Renaming over a file ignores its mode, and so does root. Windows gives NUL no mode.
+        if not os.access(path, os.W_OK) or (path.is_file() and not path.stat().st_mode & 0o222):
             raise InputError(f"Can't write {path}: it is read-only. Change that, or name another.")
         if not path.is_file():
             return
+        if not CAN_REPLACE_OPEN_FILES:
+            with _saying_who_refuses(path), suppress(FileNotFoundError):
+                _patiently(lambda: path.open("r+b").close())  # Excel shuts out other writers.
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise InputError(f"Can't write {path}: the folder {target.parent} doesn't exist.")
@@ -94,17 +101,18 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> AbstractContex
 
 def rename(source: Path, target: Path) -> None:
     """So that it outlasts a power cut."""
-    source.replace(target)
+    _patiently(lambda: source.replace(target))
     with suppress(OSError):  # Windows and some network drives can't flush a folder.
         _flush(target.parent, os.O_RDONLY)
 
 
 def remove_leftovers(target: Path) -> None:
-    """The temporary files of writers that were killed. A live writer holds a lock on its own."""
+    """The temporary files of writers that were killed. A live writer holds its own."""
     pattern = glob.escape(hidden_beside(target, "").name) + "[0-9a-f]" * 12 + ".tmp"
     for leftover in target.parent.glob(pattern):
         with suppress(OSError), leftover.open("r+b") as file:
             _hold(file)
+            _let_move(file)
             leftover.unlink()
 
 
@@ -116,12 +124,34 @@ def _replacing_file(path: Path, mode: int) -> Iterator[Path]:
         return
     target = Path(os.path.realpath(path))
     remove_leftovers(target)
-    with _temporary_beside(target, path, mode) as temporary:
+    with _temporary_beside(target, path, mode) as (temporary, held):
         yield temporary
         _flush(temporary, os.O_RDWR)
         if target.exists():
             copy_permissions(target.stat(), temporary)
-        rename(temporary, target)
+        _let_move(held)
+        with _saying_who_refuses(path):
+            rename(temporary, target)
+
+
+def _patiently(attempt: Callable[[], object]) -> None:
+    """A server that loads the file, or a virus scanner, has it open only for a moment."""
+    deadline = time.monotonic() + _SECONDS_FOR_READERS
+    while not CAN_REPLACE_OPEN_FILES and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            attempt()
+            return
+        time.sleep(0.02)
+    attempt()
+
+
+@contextmanager
+def _saying_who_refuses(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        advice = "" if CAN_REPLACE_OPEN_FILES else " If another program has it open, close it."
+        raise InputError(f"Can't write {path}: {error.strerror}.{advice}") from error
 
 
 @contextmanager
@@ -135,7 +165,9 @@ def _sending_to(descriptor: int) -> Iterator[Path]:
 
 
 @contextmanager
-def _temporary_beside(target: Path, as_named: Path, mode: int = 0o666) -> Iterator[Path]:
+def _temporary_beside(
+    target: Path, as_named: Path, mode: int = 0o666
+) -> Iterator[tuple[Path, BinaryIO]]:
     temporary = hidden_beside(target, f"{os.urandom(6).hex()}.tmp")
     # A private file must not be readable by others even while it is being written.
     opener = partial(os.open, mode=0o600 if target.exists() else mode)
@@ -148,20 +180,27 @@ def _temporary_beside(target: Path, as_named: Path, mode: int = 0o666) -> Iterat
                     raise InputError(f"Can't write {as_named}: {error.strerror}.") from error
                 with suppress(OSError):  # Where locks don't work, nothing is removed either.
                     _hold(file, wait=True)
-            if os.name != "posix":  # Windows can't rename a file that is open.
-                held.close()
-            yield temporary
+            yield temporary, file
     finally:
         with suppress(OSError):
             temporary.unlink()
 
 
 def _hold(file: BinaryIO, wait: bool = False) -> None:
-    """Lock it until it is closed or the process dies. Raises OSError if another holds it."""
-    if os.name == "posix":
+    """Lock it until it is closed or the process dies. Raises OSError if another holds it.
+
+    Where an open file can't be removed, having it open is the lock.
+    """
+    if CAN_REPLACE_OPEN_FILES:
         import fcntl
 
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+
+
+def _let_move(file: BinaryIO) -> None:
+    """Close a held file if it can't otherwise be renamed or removed."""
+    if not CAN_REPLACE_OPEN_FILES:
+        file.close()
 
 
 def copy_permissions(old: os.stat_result, new: Path) -> None:

@@ -10,8 +10,11 @@ three steps, and a crash after any of them leaves a pair that opens:
 
 import hashlib
 import os
+import shutil
 import stat
-from contextlib import suppress
+import tempfile
+import weakref
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,8 +34,7 @@ if TYPE_CHECKING:
     from guileless.features.embedding.embedder import Embedder
 
 AnyPath = str | os.PathLike[str]
-# A larger file is held open in place of being read. Either way a later save can't take it away.
-_BYTES_TO_READ = 64_000_000
+_BYTES_TO_READ = 64_000_000  # A larger file stays on disk.
 _BYTES_AT_ONCE = 1 << 24
 _PRIVATE = 0o600
 
@@ -74,14 +76,14 @@ def _refuse_losing_rows(edited: Editable, path: AnyPath) -> None:
     """A model that was opened may replace its own rows or a whole pair, but no other rows."""
     beside = rows_path(path)
     own = edited.opened_checksum or edited.record.rows_checksum
-    if not (edited.was_stored and beside.exists()) or _open_if(beside, own):
+    if not (edited.was_stored and beside.exists()) or _has_checksum(beside, own):
         return
     if not os.path.exists(path):
         raise InputError(
             f"{beside} holds the rows of a model that is gone, and saving {path} would lose them. "
             "Choose another name, or remove that file first."
         )
-    if not _open_if(beside, _expected_checksum(path)):
+    if not _has_checksum(beside, _expected_checksum(path)):
         raise InputError(_not_its_rows(beside, path))
     if edited.rows is None and _wants_rows(edited.last):
         raise InputError(
@@ -164,7 +166,7 @@ def _finish_last_save(path: AnyPath, beside: Path) -> None:
     atomic.remove_leftovers(Path(os.path.realpath(beside)))
     atomic.remove_leftovers(staged := _staged(beside))
     if staged.exists():
-        if _open_if(staged, _expected_checksum(path)):
+        if _has_checksum(staged, _expected_checksum(path)):
             atomic.rename(staged, Path(os.path.realpath(beside)))
         else:
             staged.unlink()
@@ -172,9 +174,9 @@ def _finish_last_save(path: AnyPath, beside: Path) -> None:
 
 def _save_alone(model: Model, path: AnyPath, beside: Path, notify: Notify) -> None:
     """The rows of the model that it replaces go too, unless it has only been parted from them."""
-    if not beside.exists() or _open_if(beside, model.record.rows_checksum):
+    if not beside.exists() or _has_checksum(beside, model.record.rows_checksum):
         return save_model(model, path)
-    is_replaced = _open_if(beside, _expected_checksum(path)) and not _wants_rows(model)
+    is_replaced = _has_checksum(beside, _expected_checksum(path)) and not _wants_rows(model)
     save_model(model, path)
     if is_replaced:
         with suppress(OSError):
@@ -196,21 +198,44 @@ def _expected_checksum(path: AnyPath) -> str | None:
         return None
 
 
+def _has_checksum(path: Path, checksum: str | None) -> bool:
+    if checksum is None or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == checksum
+    except FileNotFoundError:
+        return False
+
+
 def _open_if(path: Path, checksum: str | None) -> Any:
     """The file, for Arrow to read, if it is there and has this checksum."""
     if checksum is None or not path.is_file():
         return None
-    import pyarrow as pa
-
     try:
-        is_small = path.stat().st_size <= _BYTES_TO_READ
-        file = pa.BufferReader(path.read_bytes()) if is_small else pa.OSFile(os.fsencode(path))
+        file = _snapshot(path)
     except FileNotFoundError:
         return None
     digest = hashlib.sha256()
     while block := file.read_buffer(_BYTES_AT_ONCE):
         digest.update(block)
     return file if digest.hexdigest() == checksum else None
+
+
+def _snapshot(path: Path) -> Any:
+    """The file as it is now. A later save can't take it away, and it doesn't stop that save."""
+    import pyarrow as pa
+
+    if path.stat().st_size <= _BYTES_TO_READ:
+        return pa.BufferReader(path.read_bytes())
+    if atomic.CAN_REPLACE_OPEN_FILES:
+        return pa.OSFile(os.fsencode(path))
+    with path.open("rb") as original, ExitStack() as on_failure:
+        copy = on_failure.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(original, copy)
+        copy.seek(0)
+        weakref.finalize(file := pa.PythonFile(copy, "r"), on_failure.pop_all().close)
+    return file
 
 
 def _read(file: Any, opened: Editable) -> RowStore:
