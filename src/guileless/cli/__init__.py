@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from guileless.cli.console import discard_if_failing, notices_as_lines
+from guileless.cli.console import discard_if_failing, notices_as_lines, prepare_streams
 from guileless.errors import InputError
 from guileless.phrases import printable
 
@@ -45,6 +45,7 @@ def main() -> None:
         from guileless.cli.filter import run_filter
 
         sys.exit(run_filter(sys.argv[2:]))
+    prepare_streams()
     # Arrow's own allocator reserves a gigabyte at once, which counts against a cap on memory.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
@@ -58,7 +59,8 @@ def main() -> None:
     try:
         try:
             with notices_as_lines():
-                app(prog_name="guileless")
+                # On Windows Typer does the shell's work on `*.csv`, but a text must stay as it is.
+                app(prog_name="guileless", windows_expand_args=sys.argv[1:2] != ["explain"])
         except SystemExit as stop:
             # Typer turns a closed pipe into exit status 1.
             if isinstance(stop.__context__, BrokenPipeError):

@@ -1,15 +1,54 @@
-"""Notices and progress, on standard error."""
+"""The standard streams, and notices and progress on standard error."""
 
+import errno
+import io
 import os
+import stat
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TextIO
+from typing import Any, TextIO
 
 from guileless.errors import Notice
 from guileless.phrases import printable
 from guileless.work import Progress, no_progress
+
+
+class _WindowsPipe(io.FileIO):
+    """Windows reports a pipe whose reader has gone as an invalid argument."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+            raise
+
+
+def prepare_streams() -> None:
+    """A file or a pipe gets UTF-8 and LF on every system, unless PYTHONIOENCODING says otherwise.
+
+    What an encoding lacks is escaped, so that printing a label can't fail.
+    """
+    is_original = sys.stdout is not None and sys.stdout is sys.__stdout__
+    if os.name == "nt" and is_original and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        pipe = io.BufferedWriter(_WindowsPipe(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(pipe, sys.stdout.encoding)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            encoding = stream.encoding if is_chosen else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
+
+
+def as_typed(arguments: Iterable[str]) -> str:
+    """Quoted for this system's shell. Windows's own takes single quotes as part of a name."""
+    import shlex
+    import subprocess
+
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(arguments)
 
 
 def notify(message: str) -> None:

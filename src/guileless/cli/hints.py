@@ -1,12 +1,11 @@
 """`--classes` and `--unlabelled`."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from guileless.cli.console import notify
+from guileless.cli.console import as_typed, notify
 from guileless.cli.inputs import batches
 from guileless.data import Columns, Dataset, ReadOptions, open_dataset
 from guileless.data.class_list import read_classes
@@ -82,7 +81,7 @@ NO_HINTS = HintFlags()
 
 def suggest_unlabelled(paths: Sequence[str], labelled: int, skipped: int) -> None:
     if skipped >= max(_WORTH_A_POOL, labelled / 2) and "-" not in paths:
-        flags = shlex.join(part for path in paths for part in ("--unlabelled", path))
+        flags = as_typed(part for path in paths for part in ("--unlabelled", path))
         notify(f"To learn from the {skipped:,} rows without a label too, add {flags}")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from guileless.atomic import STANDARD_OUTPUT, check_writable, descriptor_named
-from guileless.cli.console import notify
+from guileless.cli.console import as_typed, notify
 from guileless.cli.inputs import texts_at
 from guileless.data import Dataset, SeveralFiles, refuse_overwriting
 from guileless.data.compression import format_suffix
@@ -54,7 +53,8 @@ class Outputs:
             refuse_replacing_data(self.model)
         if self.report is not None and self.report.suffix.lower() not in _REPORT_SUFFIXES:
             raise InputError(f"Can't write the report {self.report}: end its name with .html.")
-        if len(set(map(os.path.realpath, paths))) < len(paths):
+        # On macOS and Windows, names that differ only in case are one file.
+        if len({os.path.realpath(path).casefold() for path in paths}) < len(paths):
             raise InputError("Two outputs have the same name. Give each its own.")
 
     def show(
@@ -79,7 +79,7 @@ class Outputs:
     def _next_steps(self, model: Path | None) -> list[str]:
         use = "Add -o my.model to keep the model, then: guileless predict my.model NEW_DATA"
         if model is not None:
-            use = shlex.join(["guileless", "predict", str(model), "NEW_DATA"])
+            use = as_typed(["guileless", "predict", str(model), "NEW_DATA"])
         page = "" if self.report else ", or --report report.html for it as a page"
         return [use, f"Add --details for the full report{page}."]
 
@@ -93,7 +93,7 @@ def refuse_replacing_data(model: Path) -> None:
 
 
 def this_command() -> str:
-    return shlex.join(["guileless", *sys.argv[1:]])
+    return as_typed(["guileless", *sys.argv[1:]])
 
 
 def print_json(data: Any) -> None:
@@ -104,7 +104,6 @@ def print_rich(render: Any, *arguments: Any) -> None:
     """Print render(*arguments, width): the terminal's, or a fixed one for a file or a pipe."""
     from rich.console import Console
 
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     console = Console(width=None if sys.stdout.isatty() else 100)
     with console.capture() as captured:
         console.print(render(*arguments, console.width))

@@ -13,6 +13,7 @@ from guileless.data.mailboxes import looks_like_mbox
 # What mail servers and programs keep beside the messages.
 _MAILDIR_RECORDS = re.compile(r"tmp$|dovecot|courier|maildirfolder$|maildirsize$|subscriptions$")
 _APPLE_RECORDS = re.compile(r"Attachments$|table_of_contents$|.*\.(plist|emlxpart)$")
+_HIDDEN = re.compile(r"\.|__MACOSX|(?i:desktop\.ini|thumbs\.db)$")
 _ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e)\b", re.IGNORECASE)
 
 LabelledFile = tuple[Path, str | None]
@@ -82,11 +83,12 @@ def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     """All but what is hidden, or a mail program's own. Maildirs name their folders as `.Spam`."""
-    entries = sorted(
+    # Paths would sort without regard to case on Windows, and the rows come in another order.
+    entries = [
         path
-        for path in folder.iterdir()
-        if not path.name.startswith((".", "__MACOSX")) or _is_maildir(path)
-    )
+        for path in map(folder.joinpath, sorted(os.listdir(folder)))
+        if not _HIDDEN.match(path.name) or _is_maildir(path)
+    ]
     if _is_maildir(folder):
         return [path for path in entries if not _MAILDIR_RECORDS.match(path.name)]
     if _is_apple_mailbox(folder):

@@ -99,6 +99,7 @@ class Log:
             self._connection = sqlite3.connect(self.path, check_same_thread=False)
             # With a rollback journal, and no write-ahead log, the one file holds every label.
             self._connection.execute("PRAGMA synchronous = EXTRA")
+            self._connection.execute("PRAGMA fullfsync = ON")  # macOS's fsync stops at the cache.
             if not self._connection.execute("SELECT 1 FROM sqlite_schema").fetchone():
                 self.path.chmod(_PRIVATE)
                 self._connection.executescript(_SCHEMA)

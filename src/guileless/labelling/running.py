@@ -6,6 +6,7 @@ import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from socket import socket
 from urllib.parse import quote
@@ -26,10 +27,11 @@ def serve(
     # A request waits this long for a training thread each time that it needs the interpreter.
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
-        with tempfile.TemporaryDirectory(prefix="guileless-") as private:
+        with ExitStack() as stack:
             session.background.start()
             tell(link)
             if opens_browser:
+                private = stack.enter_context(tempfile.TemporaryDirectory(prefix="guileless-"))
                 _open(link, Path(private, "open.html"))
             server.run([listener])
     finally:
@@ -41,6 +43,6 @@ def _open(link: str, private: Path) -> None:
     """Through a private file, since other users can read the arguments of a browser's process."""
     shown = html.escape(link)
     private.write_text(
-        f'<meta http-equiv="refresh" content="0;url={shown}"><a href="{shown}">Label</a>'
+        f'<meta http-equiv="refresh" content="0;url={shown}"><a href="{shown}">Label</a>', "utf-8"
     )
     threading.Thread(target=webbrowser.open, args=[private.as_uri()], daemon=True).start()

@@ -115,7 +115,7 @@ def _save(data: Any, path: Path, page: Callable[[], str]) -> None:
     refuse_replacing_model(path)
     content = json.dumps(data, indent=1) if path.suffix.lower() == ".json" else page()
     with replacing(path) as temporary:
-        temporary.write_text(content, "utf-8", "backslashreplace")
+        temporary.write_text(content, "utf-8", "backslashreplace", newline="\n")
 
 
 class Survey:

@@ -77,17 +77,16 @@ class _ImpatientProtocol(H11Protocol):
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        family, kind, protocol, _, address = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)[
-            0
-        ]
+        family, kind, _, _, address = socket.getaddrinfo(host, port, 0, socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"Can't listen on {host!r}, port {port}: {cause}. Try another --port."
         ) from error
-    # asyncio turns Nagle's delay off only on a socket that names its protocol.
-    return socket.socket(family, kind, protocol, listener.detach())
+    # asyncio turns Nagle's delay off only on a socket that names its protocol, and on Windows
+    # `getaddrinfo` names none.
+    return socket.socket(family, kind, socket.IPPROTO_TCP, listener.detach())
 
 
 def greeting(path: Path, address: str, port: int, *, has_token: bool) -> list[str]:
