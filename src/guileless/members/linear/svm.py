@@ -28,7 +28,9 @@ from guileless.members.terms import Length, Spelling, Term
 class Svm(Algorithm):
     """A one-vs-rest linear SVM. A subclass says how a row becomes a vector."""
 
-    cost: ClassVar[float]  # C
+    # C. It is higher than suits a member alone, since the stack averages out what each overfits.
+    # The values were chosen on splits of fifteen corpora's training rows.
+    cost: ClassVar[float]
     has_bias = True
 
     def shape(self, lexicon: Lexicon, problems: OneVsRest) -> tuple[int, int]:
@@ -61,7 +63,7 @@ class Svm(Algorithm):
 class WordSvm(Svm):
     """Words and bigrams: (1 + log(count)) x idf, at unit length."""
 
-    name, cost, reads_bigrams = "word SVM", 1.0, True
+    name, cost, reads_bigrams = "word SVM", 2.0, True
 
     def design(
         self, lexicon: Lexicon, vectorised: VectorisedRows, batch: Batch, threads: int
@@ -171,7 +173,7 @@ class NbSvm(Svm):
     The length is the root of their number, so that every class shares it.
     """
 
-    name, cost, reads_bigrams, counts_labels = "NBSVM", 0.5, True, True
+    name, cost, reads_bigrams, counts_labels = "NBSVM", 2.0, True, True
     smoothing = 0.25
 
     def values(self, matrix: Sparse) -> Sparse:
