@@ -112,6 +112,12 @@ def test_kills_lose_no_label(write):
     assert (acknowledged > 0, lost) == (True, 0)
 
 
+def test_a_kill_leaves_no_temporary_folder(inbox, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(temporary := tmp_path_factory.mktemp("temporary")))
+    Labeller(*LABEL.split()[1:]).close()
+    assert list(temporary.glob("guileless-*")) == []
+
+
 def test_a_second_process_is_refused(inbox, start):
     start()
     with pytest.raises(AssertionError, match="Another guileless label is using"):

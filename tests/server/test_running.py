@@ -2,6 +2,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -80,6 +81,13 @@ def test_the_old_model_stays_while_the_file_is_damaged_or_gone(how, serve):
 def test_it_warns_off_loopback_without_a_token(address, has_token, warns):
     lines = greeting("model", address, 8000, has_token=has_token)
     assert ("GUILELESS_TOKEN" in lines[-1]) == warns
+
+
+def test_the_socket_names_its_protocol_even_if_the_look_up_does_not(monkeypatch):
+    as_on_windows = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: as_on_windows)
+    with listen("127.0.0.1", 0) as listener:
+        assert listener.proto == socket.IPPROTO_TCP
 
 
 def test_it_refuses_to_start_on_a_taken_port_or_without_a_model(tmp_path):
