@@ -20,9 +20,14 @@ nanobind_add_module(_core NOMINSIZE
   core/near_copies.cpp core/near_copy_bindings.cpp core/softmax.cpp core/softmax_bindings.cpp)
 target_link_libraries(_core PRIVATE Threads::Threads)
 
-if(NOT MSVC)
-  # Fused multiply-adds would make the last bit of a sum depend on the processor.
-  target_compile_options(_core PRIVATE -Wall -Wextra -ffp-contract=off)
+# Fused multiply-adds would make the last bit of a sum depend on the processor.
+if(MSVC)
+  # Without /permissive-, MSVC parses templates and lambdas by its own old rules. It ignores GCC's
+  # pragmas and attributes, and needn't say so.
+  target_compile_options(_core PRIVATE /fp:precise /permissive- /utf-8 /wd4068 /wd5030)
+else()
+  target_compile_options(_core PRIVATE -Wall -Wextra -ffp-contract=off
+    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
 endif()
 if(GUILELESS_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
