@@ -5,16 +5,23 @@ PACKAGE_FILES := $(BUILD_FILES) $(shell find src licenses -type f -not -path '*/
 LIGHT_PACKAGES := numpy xxhash msgspec safetensors lxml chardet webencodings
 CORE_TESTS := tests/core tests/features tests/members tests/model tests/predict tests/stack \
 	tests/storage tests/tuning tests/estimators/test_inputs.py
+# What the core is cross-compiled for, by conda's names.
+SYSTEMS := linux-aarch64 osx-arm64 win-64
 
 # Many tests start a process, which would otherwise compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
 UV := .venv/bin/uv --quiet
 PYTEST := -m pytest --numprocesses auto --dist loadfile
+MAMBA := micromamba create --quiet --yes --override-channels --channel conda-forge
+ARM_PYTHON := qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu \
+	$(CURDIR)/build/cross/linux-aarch64/python/bin/python3.11
+ARM_PACKAGES := build/cross/linux-aarch64/python/lib/python3.11/site-packages
 # With the tools in .venv and a lasting build folder, only what has changed is compiled again.
 BUILD_IN = --python .venv --no-build-isolation --config-setting build-dir=$(CURDIR)/build/$(1)
 
-.PHONY: demo test test-slow lint docs wheel test-wheel test-spark test-sanitized test-clang test-oldest clean
+.PHONY: demo test test-slow lint docs wheel test-wheel test-spark test-sanitized test-clang test-oldest
+.PHONY: cross $(SYSTEMS:%=cross-%) test-arm lint-wheels clean
 .NOTPARALLEL:
 
 demo: .venv/core .venv/extra-demo
@@ -68,6 +75,36 @@ test-clang: .venv-installed/ready
 	PYTHONPATH=$(CURDIR)/build/clang/package \
 		.venv-installed/bin/python $(PYTEST) $(or $(ARGS),$(CORE_TESTS))
 
+# Needs micromamba, for each system's Python. Only the build that is run is optimised.
+cross: $(SYSTEMS:%=cross-%)
+
+$(SYSTEMS:%=cross-%): cross-%: .venv/extra-cross build/cross/%/python/ready
+	PATH="$(CURDIR)/.venv/bin:$$PATH" cmake -G Ninja -B build/cross/$*/core --log-level=WARNING \
+		--toolchain cross/zig.cmake -DSYSTEM=$* -DTARGET_PYTHON=$(CURDIR)/build/cross/$*/python \
+		-DZIG="$$(.venv/bin/python -c 'import ziglang; print(ziglang.__path__[0])')/zig" \
+		-DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python \
+		-Dnanobind_DIR="$$(.venv/bin/python -m nanobind --cmake_dir)" \
+		-DCMAKE_BUILD_TYPE=$(if $(filter linux-aarch64,$*),Release,None)
+	.venv/bin/cmake --build build/cross/$*/core -- --quiet
+
+# Needs Debian's qemu-user and libc6-arm64-cross. Arm gets the versions that .venv has.
+test-arm: cross-linux-aarch64 .venv/core .venv/extra-test
+	.venv/bin/uv pip freeze --python .venv --exclude-editable >build/cross/versions.txt
+	$(UV) pip install --python .venv --python-version 3.11 --python-platform aarch64-manylinux_2_28 \
+		--only-binary :all: --constraint build/cross/versions.txt --target $(ARM_PACKAGES) \
+		--requirement pyproject.toml hypothesis pytest
+	rm -rf $(ARM_PACKAGES)/guileless
+	cp -r src/guileless $(ARM_PACKAGES)
+	cp build/cross/linux-aarch64/core/_core.so $(ARM_PACKAGES)/guileless
+	OTHER_PYTHON="$(ARM_PYTHON)" .venv/bin/python $(PYTEST) tests/cross
+
+# Needs micromamba. cibuildwheel checks its own table in pyproject.toml.
+lint-wheels: .venv/extra-cross build/actionlint/ready
+	build/actionlint/bin/actionlint
+	for system in linux macos windows; do \
+		.venv/bin/cibuildwheel --platform $$system --print-build-identifiers || exit; \
+	done
+
 # The lowest version of each dependency that pyproject.toml admits.
 test-oldest: .venv/tools
 	$(UV) venv --clear --python .venv .venv-oldest
@@ -87,6 +124,16 @@ test-oldest: .venv/tools
 
 .venv/extra-%: .venv/tools
 	$(UV) pip install --python .venv --requirement pyproject.toml --extra $*
+	touch $@
+
+build/cross/%/python/ready:
+	rm -rf $(@D)
+	CONDA_OVERRIDE_OSX=11.0 $(MAMBA) --prefix $(CURDIR)/$(@D) --platform $* python=3.11
+	touch $@
+
+build/actionlint/ready:
+	rm -rf $(@D)
+	$(MAMBA) --prefix $(CURDIR)/$(@D) actionlint
 	touch $@
 
 wheelhouse/ready: .venv/tools $(PACKAGE_FILES)

@@ -9,7 +9,7 @@ import pytest
 from checks import output_of
 
 from guileless import TextNB, read
-from guileless.cli import main
+from guileless.cli import console, main
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,9 @@ def test_a_text_to_explain_is_not_taken_for_a_pattern_of_files():
     Path("rain").touch()
     found = output_of([sys.executable, "-m", "guileless", "explain", "tiny.model", "r?in"])
     assert "rain" not in found
+
+
+@pytest.mark.skipif(not hasattr(os, "eventfd"), reason="needs a file that refuses with EINVAL")
+def test_windows_way_of_reporting_a_closed_pipe_is_understood():
+    with console._WindowsPipe(os.eventfd(0), "w") as pipe, pytest.raises(BrokenPipeError):
+        pipe.write(b"short")
