@@ -12,7 +12,7 @@ from corpora import TINY, Corpus, inflected, tagged, tickets, topics
 from sklearn.base import clone
 
 from guileless import TextClassifier, TextNB, TextNBCV, evaluate, load, survey
-from guileless.errors import InputError
+from guileless.errors import InputError, Notice
 
 pytestmark = pytest.mark.filterwarnings("ignore::guileless.errors.Notice")
 TWO = topics(400, shares={"food": 3, "sport": 1})
@@ -36,7 +36,7 @@ def test_only_the_name_changes(model, data, keeps_rows, tmp_path):
     (X, y), before = data, copy.copy(model).fit(*data)
     renamed = copy.copy(before) if keeps_rows else pickle.loads(pickle.dumps(before))
     renamed.rename({"food": "zoo"}).save(tmp_path / "m")
-    assert b"food" not in (tmp_path / "m").read_bytes()
+    assert (tmp_path / "m").read_bytes().count(b"food") == 1  # as a former name
     truth = [label.replace("food", "zoo") for label in y]
     for after in (renamed, load(tmp_path / "m")):
         assert after.classes_[-1] == "zoo"
@@ -123,3 +123,23 @@ def test_a_prior_inside_a_parameter_follows_its_class(where):
     again = clone(model).fit(train.texts, [each.replace("food", "meals") for each in train.labels])
     assert again.predict_proba(train.texts) == pytest.approx(model.predict_proba(train.texts))
     assert "meals" not in repr(given)
+
+
+@pytest.mark.parametrize("model", [TextNB(), TextClassifier()], ids=["fixed", "stack"])
+def test_rows_under_a_former_name_go_to_its_class(model):
+    (texts, labels), later = topics(), topics(30, seed=1)
+    model = clone(model).fit(texts, labels)
+    score = model.score(*later)
+    model.rename({"food": "meals"})
+    with pytest.warns(Notice, match="'food' as 'meals'"):
+        assert model.score(*later) == score
+    model.partial_fit(*later, classes=sorted(set(labels))).relabel(*later).forget(*later)
+    assert model.classes_.tolist() == ["meals", "sport", "weather"]
+    model.rename({"food": "food"}).partial_fit(*later)
+    assert model.classes_.tolist() == ["food", "meals", "sport", "weather"]
+
+
+def test_numbers_that_became_names_can_still_be_announced():
+    model = TextNB().fit(TINY.texts, [1, 1, 0]).rename({0: "sport", 1: "weather"})
+    model.partial_fit(TINY.texts, [1, 1, 0], classes=[0, 1])
+    assert_same_model(model, TextNB().fit(*TINY).partial_fit(*TINY))

@@ -18,6 +18,7 @@ from guileless.features.near_copies import CopyIndex, Shingles
 from guileless.features.rows import Rows
 from guileless.features.sampling import scramble
 from guileless.features.sparse import Sparse
+from guileless.model.former_names import FormerNames
 from guileless.phrases import counted
 from guileless.predict.predictor import Predictor
 from guileless.schema import Against, ChangedAnswer, ClassChange
@@ -38,6 +39,10 @@ class Contender(NamedTuple):
     predictor: Predictor
     learned: LearnedRows | None  # None for a frozen model, which remembers no rows
 
+    @property
+    def former_names(self) -> FormerNames:
+        return FormerNames(self.predictor.facts.former_names, self.predictor.classes)
+
 
 class PairedScores:
     """Watches the test rows go by, and keeps each model's tallies for each bundle of rows."""
@@ -51,6 +56,9 @@ class PairedScores:
                 "scores can't be compared. Evaluate each alone."
             )
         self._new, self._old, self._inputs_of_old, self._threads = new, old, inputs_of_old, threads
+        # An old answer is still right if the new model has only renamed or joined its class.
+        self._renamed = new.former_names.among(its := old.predictor.classes.tolist())
+        self._old_classes = np.fromiter((self._renamed.get(c, c) for c in its), object)
         self._labels: dict[str, Any] = {}  # by their spelling, so that 1 and "1" are one class
         # [new or old; hits, predicted or actual; bundle; class]
         self._sums = np.zeros((2, 3, BUNDLES, 0))
@@ -80,6 +88,8 @@ class PairedScores:
     def figures(self, notify: Notify) -> Against:
         if self._left_out:
             notify(f"Left out {counted(self._left_out)} that one model or the other has learned.")
+        for old_name, name in self._renamed.items():
+            notify(f"The old model's {old_name!r} counts as {name!r}, since the class was renamed.")
         if self._new.learned is None or self._old.learned is None:
             notify(
                 "A frozen model can't tell which rows it was trained on. If these include some, "
@@ -120,11 +130,12 @@ class PairedScores:
     def _add(self, rows: Rows, inputs_of_old: Inputs) -> None:
         truth = self._numbered(row_of_each(rows.targets), rows.targets.index, rows.classes, rows)
         answers = []
-        for (model, _), inputs in ((self._new, rows.inputs), (self._old, inputs_of_old)):
-            choice = rows.where_asked(
-                model.choose(inputs, self._threads), model.classes, slice(None)
-            )
-            answers.append(self._numbered(*label_pairs(choice), model.classes, rows))
+        for model, names, inputs in (
+            (self._new.predictor, self._new.predictor.classes, rows.inputs),
+            (self._old.predictor, self._old_classes, inputs_of_old),
+        ):
+            choice = rows.where_asked(model.choose(inputs, self._threads), names, slice(None))
+            answers.append(self._numbered(*label_pairs(choice), names, rows))
         families = CopyIndex.of(Shingles.of(rows.texts, self._threads)).families(self._threads)
         names = None if rows.groups is None else [g if g is None else str(g) for g in rows.groups]
         bundle = (scramble(unit_keys(names, families), 0) % np.uint64(BUNDLES)).astype(np.int64)

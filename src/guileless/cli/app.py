@@ -443,7 +443,11 @@ def learn(
     ] = False,
     rename: Annotated[
         list[str] | None,
-        Option(metavar="OLD=NEW", help="Rename a class, or join it to another. Repeatable."),
+        Option(
+            metavar="OLD=NEW",
+            help="Rename a class, or join it to another. Later rows labelled OLD are read as NEW, "
+            "until you give OLD=OLD. Repeatable.",
+        ),
     ] = None,
     retrain: Annotated[
         bool, Option("--retrain", help="Train again on the model's rows, however few are new.")

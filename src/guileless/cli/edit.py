@@ -168,6 +168,18 @@ def _forget(path: str, reading: ReadOptions, model: Editable, work: Work) -> tup
 
 
 def _rename(flags: Sequence[str], model: Editable, work: Work) -> tuple[Editable, str]:
+    former = model.record.former_names
+    freed = {old: old for old in former if f"{old}={old}" in flags}
+    said = [f"{old!r} no longer stands for {former[old]!r}." for old in freed]
+    flags = [flag for flag in flags if flag not in {f"{old}={old}" for old in freed}]
+    model = model.renamed(freed, work)
+    if flags:
+        model, line = _rename_classes(flags, model, work)
+        said.append(line)
+    return model, " ".join(said)
+
+
+def _rename_classes(flags: Sequence[str], model: Editable, work: Work) -> tuple[Editable, str]:
     names: dict[Any, Any] = {}
     for old, new in (_old_and_new(flag, model.classes.tolist()) for flag in flags):
         if names.setdefault(old, new) != new:
@@ -238,7 +250,7 @@ def _read(
         notify=notify,
         is_multilabel=model.is_multilabel,
     )
-    rows = stored_rows(dataset, work.progress)
+    rows = model.former_names.applied(stored_rows(dataset, work.progress), work.notify)
     # Ids such as BUG-17 were numbered within this file, so they can't be set beside the model's.
     if not dataset.times_are_ranks:
         return rows

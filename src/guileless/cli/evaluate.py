@@ -18,6 +18,7 @@ from guileless.features.cells import as_list, canonical
 from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.rows import Rows
 from guileless.own_files import is_frozen
+from guileless.phrases import counted
 from guileless.predict.predictor import Predictor
 from guileless.report.report import changed_rows, save_comparison
 from guileless.schema import ReportData
@@ -37,7 +38,7 @@ def run_evaluate(
     dataset, report = _open_rows(path, reading, new, old), dict[str, Any]()
     paired = old and PairedScores(new, old, partial(_inputs_for, old.predictor), THREADS)
     with progress_bar() as show:
-        rows = batches(dataset, "Testing", show)
+        rows = new.former_names.applied_to_each(batches(dataset, "Testing", show), notify)
         rows = paired.watching(rows) if paired else rows
         if new.learned is None:
             report["test"] = frozen_scores(new.predictor, rows, THREADS, notify)
@@ -102,7 +103,7 @@ def _show_frozen(report: dict[str, Any], dataset: Dataset, outputs: Outputs) -> 
         notify(f"Wrote the comparison to {outputs.report}.")
     if outputs.as_json:
         return print_json(report)
-    print(f"On {test['rows']:,} rows:")
+    print(f"On {counted(test['rows'])}:")
     for name, found in test["intervals"].items():
         print(f"  {name:<18} {found['score']:.3f} ({found['low']:.3f} to {found['high']:.3f})")
     if against:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +37,20 @@ from guileless.data.output import check_output, check_room
 from guileless.editing.editable import Editable
 from guileless.editing.files import check_destination, rows_notice, rows_path, save_pair
 from guileless.errors import InputError
+from guileless.features.labels import encode_labels
 from guileless.features.row_store import RowStore
 from guileless.features.rows import Rows
 from guileless.limits import LEAST_LABELS_TO_MEASURE
+from guileless.model.former_names import FormerNames
 from guileless.model.model import Model
 from guileless.model.record import ColumnRecord
+from guileless.own_files import ROWS_SUFFIX
 from guileless.phrases import counted
 from guileless.predict.answers import prediction_columns, target_cells
 from guileless.predict.predictor import Predictions
 from guileless.schema import ReportData
 from guileless.stack.heads import head_for
+from guileless.storage import load_model
 from guileless.training.hold_out import check_share, choose_test_rows
 from guileless.training.large_files import backend_for
 from guileless.training.memory import MemoryBackend
@@ -86,6 +90,9 @@ def run_train(
     with progress_bar() as show:
         work, aside = Work(THREADS, notify, show), None
         rows = stored_rows(dataset, show) if dataset else no_rows(columns, is_multilabel)
+        if former := _former_names(paths):
+            rows = former.applied(rows, notify)
+            rows = rows.recoded(*encode_labels(rows.classes.tolist(), len(rows.classes)))
         if hold_out is not None:
             rows, aside, how = _set_aside(rows, hold_out, plan)
         if hints:
@@ -106,10 +113,15 @@ def run_train(
             report["notices"] = [*report["notices"], _NO_BLEND]
         if aside is not None:
             report["set_aside"] = len(aside)
-        model = model.noting(report=report)
+        model = model.noting(
+            report=report, former_names=former.after({}, model.classes) if former else {}
+        )
         learned = LearnedRows(model, rows, THREADS)
         if test is not None:
-            report = _tested(learned, run, partial(batches, test, "Testing", show))
+            renamed, once = FormerNames(model.record.former_names, model.classes), cache(notify)
+            report = _tested(
+                learned, run, lambda: renamed.applied_to_each(batches(test, "Testing", show), once)
+            )
         elif aside is not None:
             show("Testing", 0, None)
             report = _tested(learned, run, aside.batches)
@@ -132,6 +144,16 @@ def _open(paths: Sequence[str], reading: ReadOptions) -> Dataset | SeveralFiles 
     if len(paths) > 1:
         return SeveralFiles(paths, reading, notify)
     return open_dataset(paths[0], reading, labelled=True, notify=notify) if paths else None
+
+
+def _former_names(paths: Sequence[str]) -> FormerNames | None:
+    """Training on a model's rows file keeps its corrections, and a rename is one of them."""
+    for path in paths:
+        if path.endswith(ROWS_SUFFIX):
+            with suppress(InputError, OSError):  # A lost or damaged model is rebuilt this way too.
+                model = load_model(path.removesuffix(ROWS_SUFFIX))
+                return FormerNames(model.record.former_names, model.classes)
+    return None
 
 
 def _columns_to_come(reading: ReadOptions, pools: Sequence[Dataset]) -> Columns:

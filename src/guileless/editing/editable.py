@@ -5,7 +5,7 @@
 | Learn | An update, until `model/staleness.py` says to train again | An update |
 | Forget, relabel | Train again | Exact counts; the other members keep a trace |
 | Add a class, join two, merge | Train again | Naive Bayes adds up; a stack refuses |
-| Rename | Only the name changes | The same |
+| Rename | Only the name changes, and the old one is remembered | The same |
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ from guileless.features.labels import unite_classes
 from guileless.features.row_store import RowStore, places_among
 from guileless.limits import LEAST_LABELS_TO_MEASURE
 from guileless.model import learning, renaming, staleness
+from guileless.model.former_names import FormerNames, spelling
 from guileless.model.learning import usable
 from guileless.model.model import Model, rows_by_label
 from guileless.model.record import ColumnRecord, Record
@@ -119,6 +120,10 @@ class Editable:
     @property
     def record(self) -> Record:
         return self.last.record
+
+    @property
+    def former_names(self) -> FormerNames:
+        return FormerNames(self.record.former_names, self.classes)
 
     @property
     def is_multilabel(self) -> bool:
@@ -242,8 +247,23 @@ class Editable:
         return self._after(edited, work, leaves_trace=len(moves.places) > 0), moves
 
     def renamed(self, names: renaming.Names, work: Work) -> "Editable":
-        """Classes that get one name join."""
+        """Classes that get one name join. A former name that is renamed to itself is let go."""
         self.require_editable()
+        former = self.former_names
+        freed = {spelling(old) for old, new in names.items() if spelling(old) == spelling(new)}
+        names = {
+            old: new for old, new in names.items() if spelling(old) not in freed & {*former.names}
+        }
+        after = self._renamed(names, work) if names else self
+        kept = former.after(names, after.classes)
+        return after._remembering({old: new for old, new in kept.items() if old not in freed})
+
+    def _remembering(self, former_names: dict[str, str]) -> "Editable":
+        if former_names == self.record.former_names:
+            return self
+        return replace(self, last=self.last.noting(former_names=former_names))
+
+    def _renamed(self, names: renaming.Names, work: Work) -> "Editable":
         classes, new_label = renaming.renamed_classes(self.classes, names)
         joins = len(classes) < len(self.classes)
         rows = None if self.rows is None else self.rows.recoded(classes, new_label)
@@ -264,7 +284,27 @@ class Editable:
         return self._after(replace(self, last=last, rows=rows, held_out=held), work)
 
     def merged(self, others: Sequence["Editable"], work: Work) -> "Editable":
-        """One model of all the rows, with the first one's options."""
+        """One model of all the rows, with the first one's options and its names for the classes."""
+        others = [self._under_own_names(other, work) for other in others]
+        former: dict[str, str] = {}
+        for each in (*others, self):
+            former |= each.record.former_names
+        in_use = {spelling(label) for each in (self, *others) for label in each.classes.tolist()}
+        if (old := min(in_use & {*former}, default=None)) is not None:
+            raise InputError(
+                f"One model has the class {old!r}, which another has renamed {former[old]!r}. "
+                f"Rename it in both or, to keep the two apart, rename {old!r} to itself in the "
+                "one that lacks it. Nothing was merged."
+            )
+        return self._merged(others, work)._remembering(former)
+
+    def _under_own_names(self, other: "Editable", work: Work) -> "Editable":
+        names = self.former_names.among(other.classes.tolist())
+        for old, new in names.items():
+            work.notify(f"Took another model's {old!r} as {new!r}, since the class was renamed.")
+        return other.renamed(names, work) if names else other
+
+    def _merged(self, others: Sequence["Editable"], work: Work) -> "Editable":
         everyone = [self, *others]
         for each in everyone:
             each.require_editable()
@@ -406,7 +446,9 @@ class Editable:
         rows = replace(self.rows.with_classes_among(self.rows.is_taught), places=None)
         trained = Editable.train(rows, self._plan(), self.record.columns, work)
         trained = trained.announcing(self.classes)
-        last = trained.last.noting(label_form=self.record.label_form)
+        last = trained.last.noting(
+            label_form=self.record.label_form, former_names=self.record.former_names
+        )
         return replace(
             self,
             last=last,

@@ -302,13 +302,14 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def rename(self, names: Mapping[Any, Any]) -> Self:
         """Give classes other names.
 
-        A label among the parameters, such as `positive`, follows its class.
+        A label among the parameters, such as `positive`, follows its class. The model remembers
+        the old names, and reads later rows that still have one as the class that it became.
 
         Parameters
         ----------
         names : dict
             From old name to new, as in `{"old": "new"}`. Classes that end up with the same name are
-            joined.
+            joined. A former name that is renamed to itself is free to be a new class.
 
         Returns
         -------
@@ -365,7 +366,9 @@ class Estimator(ClassifierMixin, BaseEstimator):
         if classes is None:
             return self._editable
         named = list(classes) if isinstance(classes, Set) else classes
-        wider = self._editable.announcing(encode_labels(named, len(named))[0])
+        labels = encode_labels(named, len(named))[0]
+        former = self._editable.former_names.among(labels.tolist())
+        wider = self._editable.announcing(labels[[each not in former for each in labels.tolist()]])
         usable(wider.last)
         return wider
 
@@ -377,6 +380,9 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return as_inputs(X, columns["text"], columns.get("fields", ()), composes)
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        return self._editable.former_names.applied(self._as_given(X, y, sample_weight), warn)
+
+    def _as_given(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         return labelled(self._inputs(X), y, sample_weight)
 
     def _score(

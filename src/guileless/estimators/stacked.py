@@ -298,9 +298,9 @@ class TextClassifier(TextNBCV):
         form = self._editable.record.label_form
         return slice(None) if form is None else form["order"]
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+    def _as_given(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         if not self._editable.is_multilabel:
-            return super()._rows(X, y, sample_weight)
+            return super()._as_given(X, y, sample_weight)
         return _with_sets(self._inputs(X), as_sequence(y), sample_weight, self._editable)
 
     def _announced(self, classes: Any) -> Editable:

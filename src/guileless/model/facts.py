@@ -1,6 +1,6 @@
 """What the fronts need to know of a model beside its weights. A frozen file keeps it as JSON."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from guileless.errors import require
@@ -30,6 +30,7 @@ class Facts:
     is_measured: bool = True  # False: it had too few labels, so its confidences are a guess
     familiarity: Familiarity | None = None
     pruned: bool = False  # to a size, when it was frozen
+    former_names: dict[str, str] = field(default_factory=dict)  # see model/former_names.py
     # The routing and the familiarity of the stack that answers for bare texts, if it has its own.
     for_texts: "Facts | None" = None
 
@@ -79,6 +80,8 @@ class Facts:
             are_names = all(type(n) is list and all(type(s) is str for s in n) for n in lists)
             is_separator = isinstance(names.get("label_separator"), str | None)
             require(are_names and is_separator, "a column has an odd name")
+        is_text = all(type(name) is str for name in dict(facts.former_names).values())
+        require(type(facts.former_names) is dict and is_text, "a class has an odd former name")
         if facts.routing is not None:
             check_routing(facts.routing)
         if facts.familiarity is not None:

@@ -137,6 +137,7 @@ class Model:
             changed_since_tuning=self.record.changed_rows > 0,
             promise_applies=self.promise_applies,
             is_measured=self.is_measured,
+            former_names=self.record.former_names,
             for_texts=_facts_of(of_texts) if of_texts else None,
         )
 
@@ -169,7 +170,7 @@ class Model:
         )
         described = replace(alone.naive_bayes, described=self.naive_bayes.described)
         alone = replace(alone, naive_bayes=described)
-        return alone.noting(columns=self.record.columns)
+        return alone.noting(columns=self.record.columns, former_names=self.record.former_names)
 
     def untuned(self) -> "Model | None":
         """Plain Naive Bayes on the same rows, if its counts were kept."""

@@ -1,7 +1,7 @@
 """What a model remembers of how it was made. All of it is plain data, saved as it stands."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
@@ -106,6 +106,7 @@ class Record:
     label_form: LabelForm | None = None
     changed_rows: int = 0  # learned or forgotten since it was trained
     rows_checksum: str | None = None  # the SHA-256 of the rows file that it was loaded with
+    former_names: dict[str, str] = field(default_factory=dict)  # see model/former_names.py
 
     @property
     def precision(self) -> float | None:

@@ -67,6 +67,7 @@ class Description(TypedDict):
     label_form: LabelForm | None
     changed_rows: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
     rows_checksum: str | None
+    former_names: NotRequired[dict[str, str]]
 
 
 def params_to_json(params: Params) -> Params:

@@ -151,6 +151,7 @@ def _rebuild(stored: Description, raw: Arrays) -> Model:
             stored["label_form"],
             stored["changed_rows"],
             stored["rows_checksum"],
+            stored.get("former_names", {}),
         ),
     )
     require(all(map(model.counts.covers, naive_bayes.views)), "counts that it needs are missing")

@@ -16,6 +16,7 @@ from guileless.features.label_sets import SomeLabels, as_mask, label_pairs, reco
 from guileless.features.sampling import rank_within, scramble
 from guileless.limits import MAX_SURVEY_SCORES
 from guileless.model.familiarity import UNFAMILIAR
+from guileless.model.former_names import FormerNames
 from guileless.model.model import Model
 from guileless.phrases import listing
 from guileless.predict.predictor import Predictor
@@ -179,7 +180,9 @@ def _read(
 
 def _among_classes(model: Model, given: SomeLabels, notices: list[str]) -> SomeLabels:
     """The model's classes come first, then any others among the labels."""
-    known = model.classes.tolist()
+    known, former = model.classes.tolist(), FormerNames(model.record.former_names, model.classes)
+    if recoding := former.recoding(np.fromiter(given.classes, object), notices.append):
+        given = given._replace(classes=recoding[0][recoding[1]].tolist())
     number = {label: place for place, label in enumerate(known)}
     places = [number.setdefault(label, len(number)) for label in given.classes]
     if strangers := list(number)[len(known) :]:
