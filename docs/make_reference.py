@@ -15,6 +15,7 @@ import griffe
 import typer.main
 
 from guileless.cli.app import app
+from guileless.cli.help import has_default, spelled, usage
 
 FOLDER = Path(__file__).parent / "reference"
 SOURCE = Path(__file__).parents[1] / "src"
@@ -186,10 +187,8 @@ def commands() -> Iterator[str]:
     yield "\n".join(["| Command | What it does |", "|---|---|", *summaries])
     for name, command in every.items():
         own = [each for each in command.params if each.rich_help_panel != SHARED_PANEL]
-        needed = [each for each in own if each.required or is_argument(each)]
-        usage = ["guileless", name, *map(in_usage, needed)]
         yield f"## `{name}`"
-        yield f"```\n{' '.join(usage)}{' [OPTIONS]' * (len(needed) < len(command.params))}\n```"
+        yield f"```\nguileless {name} {' '.join(usage(command))}\n```"
         yield marked_up(inspect.cleandoc(command.help))
         yield flag_table(own)
         if len(own) < len(command.params):
@@ -199,24 +198,11 @@ def commands() -> Iterator[str]:
     yield flag_table(each for each in every["train"].params if each.rich_help_panel == SHARED_PANEL)
 
 
-def is_argument(parameter: Any) -> bool:
-    return parameter.param_type_name == "argument"
-
-
-def in_usage(parameter: Any) -> str:
-    if not is_argument(parameter):
-        return f"{parameter.opts[0]} {parameter.metavar}"
-    return parameter.metavar if parameter.required else f"[{parameter.metavar.strip('[]')}]"
-
-
 def flag_table(parameters: Iterable[Any]) -> str:
     lines = ["| Argument or flag | Meaning |", "|---|---|"]
     for each in parameters:
-        flags = "" if is_argument(each) else ", ".join(each.opts)
-        spelled = f"{flags} {(each.metavar or '').strip('[]')}".strip()
-        has_default = each.default is not None and each.default is not False
-        default = f" The default is `{each.default}`." * has_default
-        cells = f"`{spelled}`", marked_up(each.help) + default
+        default = f" The default is `{each.default}`." * has_default(each)
+        cells = f"`{spelled(each)}`", marked_up(each.help) + default
         lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return "\n".join(lines)
 

@@ -17,6 +17,11 @@ def counted(number: int, noun: str = "row", several: str = "") -> str:
     return f"{number:,} {plural(number, noun, several)}"
 
 
+def agreeing(number: int, one: str, several: str) -> str:
+    """For a phrase whose verb changes too. The number goes where it has {}."""
+    return (one if number == 1 else several).format(f"{number:,}")
+
+
 def listing(labels: Sequence[object], most: int = 5) -> str:
     more = f" and {len(labels) - most} more" if len(labels) > most else ""
     return ", ".join(map(repr, labels[:most])) + more

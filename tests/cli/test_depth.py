@@ -28,7 +28,7 @@ def test_by_default_both_streams_together_fit_25_lines(run, write):
 def test_details_and_a_spelled_out_search_show_candidates_k_and_the_matrix(run, write, flags):
     write("train.csv", *topics(shares={"ham": 3, "spam": 1}))
     shown = run(f"train train.csv {flags}").out
-    for part in ("Best of", "(K = ", "Uneven classes", "true class by row", "Shipped"):
+    for part in ("a score for choosing", "(K = ", "Uneven classes", "true class by row", "Shipped"):
         assert part in shown
     assert ("The gap" in shown) == (flags == "--details")
 

@@ -38,7 +38,7 @@ def test_a_cumulative_export(run, write, monkeypatch, skip):
     export = TINY.plus(Corpus(["goal match", "hail"], ["sport", "weather"]))
     write("export.csv", *export)
     result = run("learn tiny.model export.csv" + " --skip-seen" * skip)
-    assert "3 had been learned before" in result.out
+    assert ("Left out 3 that had" if skip else "3 had") + " been learned before" in result.out
     assert_holds(export if skip else TINY.plus(export))
 
 

@@ -135,7 +135,7 @@ def test_a_model_of_subjects_reads_the_subjects_of_mail(run):
     rows = run("predict m.model mail").rows
     expected = load("m.model").predict_proba([row["subject"] for row in rows]).max(1)
     assert np.median(np.abs([float(row["confidence"]) for row in rows] - expected)) < 1e-6
-    assert "200 had been learned before" in run("learn m.model mail --skip-seen").out
+    assert "Left out 200 that had been learned before" in run("learn m.model mail --skip-seen").out
     assert "Forgot" in run("forget m.model mail --where label=food").out
 
 

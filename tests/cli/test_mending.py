@@ -88,7 +88,7 @@ def test_the_doubts_file_comes_back_as_if_the_labels_had_been_right(run, write):
         mended[int(row["row"]) - 2] = row["suggested"]
     command = "learn m.model d.csv --relabel --label suggested"
     assert f"Moved {len(doubts)} rows" in run(command).out
-    assert f"Moved 0 rows to another label. {len(doubts)} already" in run(command).out
+    assert run(command).out.startswith(f"{len(doubts)} rows already had their labels.")
     expected = TextNB().fit(texts, mended).predict_proba(texts)
     assert guileless.load("m.model").predict_proba(texts) == pytest.approx(expected)
 

@@ -238,7 +238,7 @@ def test_doubts_go_out_to_a_file_and_mend_the_model(run, name):
     spoiled = [sorted({*row} ^ {"docs"}) if n % 20 == 0 else row for n, row in enumerate(labels)]
     write_lists("spoiled.jsonl", (texts, spoiled))
     run(f"train spoiled.jsonl --doubts {name} -o m")
-    assert "0 had never been learned" in run(f"learn m {name} --relabel --label suggested").out
+    assert "new row" not in run(f"learn m {name} --relabel --label suggested").out
     mended = pq.read_table("m.rows.parquet")["labels"].to_pylist()
     is_wrong = [found != true for found, true in zip(mended, labels, strict=True)]
     assert sum(is_wrong[::20]) <= 3

@@ -33,7 +33,7 @@ def test_an_edit_says_what_it_did_and_what_became_of_the_forecast(run, trained):
     before = load("m").report_.to_dict()["forecast"]["score"]
     lines = run("learn m test.csv").out.splitlines()
     after = load("m").report_.to_dict()["forecast"]["score"]
-    assert lines[0] == "Learned 40 rows. 0 had been learned before."
+    assert lines[0] == "Learned 40 rows."
     assert f"was {before:.3f}, and is now {after:.3f}" in lines[1]
     assert lines[2] == "The model holds 160 rows in 3 classes."
     assert_is_trained_on(run, "train.csv test.csv")
@@ -257,7 +257,7 @@ def test_a_text_that_a_sheet_cut_short_is_recognised(run, refusal, write, filler
     write("long.csv", *corpus.plus(Corpus([f"{sport} {filler}" * 4000], ["food"])))
     run("train long.csv --doubts d.xlsx -o m")
     shutil.copy("m", "alone")
-    assert "and 0 had never been learned" in run("learn m d.xlsx --relabel --label suggested").out
+    assert "new row" not in run("learn m d.xlsx --relabel --label suggested").out
     saved = pd.read_parquet(ROWS)
     assert (len(saved), len(saved["text"][300]) > 40_000) == (301, True)
     assert saved["label"][300] != "food"

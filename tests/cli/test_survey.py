@@ -128,5 +128,5 @@ def test_refusals(refusal, model):
     assert "None of the labels" in refusal("survey m.model new.csv --label opened")
     with pytest.raises(InputError, match="no rows"):
         survey(model, [])
-    with pytest.raises(InputError, match="2 texts but 1 values in by"):
+    with pytest.raises(InputError, match="2 texts but 1 value in by"):
         survey(model, ["a", "b"], by=[1])

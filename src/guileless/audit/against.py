@@ -130,12 +130,12 @@ class PairedScores:
     def _add(self, rows: Rows, inputs_of_old: Inputs) -> None:
         truth = self._numbered(row_of_each(rows.targets), rows.targets.index, rows.classes, rows)
         answers = []
-        for model, names, inputs in (
+        for model, labels, inputs in (
             (self._new.predictor, self._new.predictor.classes, rows.inputs),
             (self._old.predictor, self._old_classes, inputs_of_old),
         ):
-            choice = rows.where_asked(model.choose(inputs, self._threads), names, slice(None))
-            answers.append(self._numbered(*label_pairs(choice), names, rows))
+            choice = rows.where_asked(model.choose(inputs, self._threads), labels, slice(None))
+            answers.append(self._numbered(*label_pairs(choice), labels, rows))
         families = CopyIndex.of(Shingles.of(rows.texts, self._threads)).families(self._threads)
         names = None if rows.groups is None else [g if g is None else str(g) for g in rows.groups]
         bundle = (scramble(unit_keys(names, families), 0) % np.uint64(BUNDLES)).astype(np.int64)

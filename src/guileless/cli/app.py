@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports its own work, so that `predict` starts quickly."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,18 @@ import typer
 from typer import Argument, Option
 
 from guileless import __version__
+from guileless.cli.help import Command
 from guileless.cli.reading import reads_data
 from guileless.data import ReadOptions
 from guileless.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+command = partial(app.command, cls=Command)
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 DataFile = Annotated[
@@ -65,7 +73,7 @@ def _guileless(
     """Naive Bayes for text that tunes itself exactly and says what score to expect on new data."""
 
 
-@app.command()
+@command()
 @reads_data
 def train(
     reading: ReadOptions,
@@ -269,7 +277,7 @@ def train(
     run_train(data or [], test, reading, plan, outputs, hold_out, hints)
 
 
-@app.command()
+@command()
 @reads_data
 def predict(
     reading: ReadOptions,
@@ -331,7 +339,7 @@ def predict(
     run_predict(model, data, reading, output, asked, pick, json, not no_escape)
 
 
-@app.command()
+@command()
 @reads_data
 def evaluate(
     reading: ReadOptions,
@@ -367,7 +375,7 @@ def evaluate(
         raise typer.Exit(1)
 
 
-@app.command()
+@command()
 @reads_data
 def survey(
     reading: ReadOptions,
@@ -398,7 +406,7 @@ def survey(
         raise typer.Exit(1)
 
 
-@app.command()
+@command()
 def explain(
     model: ModelFile,
     text: Annotated[
@@ -421,13 +429,13 @@ def explain(
     run_explain(model, text, table, json, not no_escape)
 
 
-@app.command()
+@command()
 @reads_data
 def learn(
     reading: ReadOptions,
     model: ModelFile,
     data: Annotated[
-        str | None, Argument(metavar="[DATA]", help="A file, a folder, or - for standard input.")
+        str | None, Argument(metavar="DATA", help="A file, a folder, or - for standard input.")
     ] = None,
     label_as: LabelAs = None,
     skip_seen: Annotated[
@@ -473,7 +481,7 @@ def learn(
     )
 
 
-@app.command()
+@command()
 @reads_data
 def forget(
     reading: ReadOptions,
@@ -492,7 +500,7 @@ def forget(
     run_forget(model, data, reading, output)
 
 
-@app.command()
+@command()
 def merge(
     models: Annotated[list[Path], Argument(metavar="MODEL...", help="Two or more models.")],
     output: Annotated[
@@ -505,7 +513,7 @@ def merge(
     run_merge(models, output)
 
 
-@app.command()
+@command()
 def freeze(
     model: ModelFile,
     output: Annotated[
@@ -524,7 +532,7 @@ def freeze(
     run_freeze(model, output, max_mb)
 
 
-@app.command("filter")
+@command("filter")
 def filter_mail(model: ModelFile) -> None:
     """Pass one mail message through, with its prediction added as headers.
 
@@ -536,7 +544,7 @@ def filter_mail(model: ModelFile) -> None:
     raise typer.Exit(run_filter([str(model)]))
 
 
-@app.command()
+@command()
 def serve(
     model: ModelFile,
     host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
@@ -555,7 +563,7 @@ def serve(
     run_serve(model, host, port)
 
 
-@app.command()
+@command()
 @reads_data
 def label(
     reading: ReadOptions,
@@ -598,7 +606,7 @@ def label(
     run_label(data, output, reading, flags)
 
 
-@app.command()
+@command()
 def demo(
     output: SaveModel = None,
     report: ReportFile = None,

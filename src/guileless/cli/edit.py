@@ -28,7 +28,7 @@ from guileless.editing.files import (
 from guileless.editing.matching import Comparison
 from guileless.errors import InputError
 from guileless.features.row_store import RowStore
-from guileless.phrases import counted
+from guileless.phrases import agreeing, counted
 from guileless.report import wording
 from guileless.work import Work
 
@@ -130,11 +130,15 @@ def _learn(
             f"under that label{'; --relabel does both steps at once' * can_move}."
         )
     new, seen = rows.where(~is_seen) if skip_seen else rows, int(is_seen.sum())
-    again = "and left out" if skip_seen else "and count again; --skip-seen leaves them out"
-    line = (
-        f"Learned {counted(len(new))}. {'' if compared.is_complete else 'At least '}{seen:,} had "
-        f"been learned before{f' {again}' * (seen > 0)}."
-    )
+    line = f"Learned {counted(len(new))}."
+    if seen and skip_seen:
+        line += f" Left out {seen:,} that had been learned before."
+    elif seen:
+        line += " At least" * (not compared.is_complete) + agreeing(
+            seen,
+            " {} had been learned before, and now counts again. --skip-seen leaves out such rows.",
+            " {} had been learned before, and now count again. --skip-seen leaves out such rows.",
+        )
     if len(new) == 0:
         return model, line
     learned = model.learned(new, work)
@@ -151,13 +155,17 @@ def _relabel(path: str, reading: ReadOptions, model: Editable, work: Work) -> tu
     if moves.disputed:
         work.notify(
             f"The model also holds {counted(moves.disputed, 'text')} of these under another label. "
-            "If that is wrong, forget them under it."
+            "If that is wrong, forget such a text under it."
         )
     _name_new_classes(model, rows, work)
-    return after, (
-        f"Moved {counted(moved)} to another label. {len(rows) - moved - new:,} already had "
-        f"theirs, and {new:,} had never been learned{' and now are' * (new > 0)}."
-    )
+    kept = len(rows) - moved - new
+    done = [
+        f"Moved {counted(moved)} to another label." * (moved > 0),
+        f"Learned {counted(new, 'new row')}." * (new > 0),
+        agreeing(kept, "{} row already had its label.", "{} rows already had their labels.")
+        * (kept > 0),
+    ]
+    return after, " ".join(filter(None, done))
 
 
 def _forget(path: str, reading: ReadOptions, model: Editable, work: Work) -> tuple[Editable, str]:
@@ -227,7 +235,7 @@ def _merge(paths: list[Path], model: Editable, work: Work) -> tuple[Editable, st
         held = [each.last.seen.has_text(hashes) for each in (model, *others[:number])]
         if shared := int(np.any(held, 0).sum()):
             work.notify(
-                f"An earlier model holds {counted(shared)} of {path} too; they now count twice."
+                f"An earlier model holds {counted(shared)} of {path} too. Each now counts twice."
             )
     return model.merged(others, work), f"Merged {len(paths) + 1} models."
 
@@ -268,8 +276,8 @@ def _forecasts(before: Editable, after: Editable) -> str:
     if new is None:
         return f"Trained again. {wording.no_forecast(current_report(after.last))}".strip()
     metric = wording.METRIC_NAMES[current_report(after.last)["metric"]]
-    sizes = [np.count_nonzero(each.is_taught) for each in (before, after)]
-    task = f" for {sizes[0]:,} classes" if sizes[0] != sizes[1] else ""
+    sizes = [int(each.is_taught.sum()) for each in (before, after)]
+    task = f" for {counted(sizes[0], 'class', 'classes')}" if sizes[0] != sizes[1] else ""
     was = f"was {old['score']:.3f}{task}, and " if old else ""
     return (
         f"Trained again. The forecast of {metric} {was}is now {new['score']:.3f} "
@@ -279,5 +287,9 @@ def _forecasts(before: Editable, after: Editable) -> str:
 
 def _holdings(model: Editable) -> str:
     size = len(model.classes)
-    classes = f"with {size:,} labels" if model.is_multilabel else f"in {size:,} classes"
+    classes = (
+        f"with {counted(size, 'label')}"
+        if model.is_multilabel
+        else f"in {counted(size, 'class', 'classes')}"
+    )
     return f"The model holds {counted(model.last.rows)} {classes}."

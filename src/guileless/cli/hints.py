@@ -51,7 +51,13 @@ class HintFlags(NamedTuple):
                 own = replace(own, where=(), skip_rows=frozenset())
             remembered = columns and Columns(columns.text)
             dataset = open_dataset(
-                path, own, labelled=False, remembered=remembered, notify=notify, names_columns=False
+                path,
+                own,
+                labelled=False,
+                remembered=remembered,
+                notify=notify,
+                names_columns=False,
+                follows=(*paths, *self.unlabelled)[0] if columns else None,
             )
             is_alike = columns is not None and dataset.columns.text == columns.text
             if not is_alike and (choice := dataset.describe_choice()):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from guileless.atomic import is_stream
 from guileless.cli.console import notify, progress_bar
 from guileless.cli.inputs import (
     THREADS,
@@ -71,6 +72,8 @@ def run_predict(
             if model is not None:
                 seen += int(model.has_learned(inputs.texts, THREADS).sum())
             rows, withheld = rows + len(inputs), withheld + int(routed.withheld.sum())
+    if output is not None and not is_stream(output):
+        notify(f"Wrote {counted(rows)} to {output}.")
     if not facts.is_measured and not picker:
         notify(UNMEASURED)
     if seen:

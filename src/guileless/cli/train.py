@@ -13,11 +13,12 @@ import numpy as np
 from msgspec import convert
 
 from guileless.arrays import Floats, Labels
+from guileless.atomic import is_stream
 from guileless.audit.evaluation import balanced_on_test_rows, evaluate_model
 from guileless.audit.overlap import LearnedRows
 from guileless.audit.run import TrainingRun
 from guileless.audit.training_report import current_report
-from guileless.cli.console import after_saving, notify, progress_bar
+from guileless.cli.console import after_saving, as_typed, notify, progress_bar
 from guileless.cli.hints import NO_HINTS, HintFlags, is_same_file, suggest_unlabelled
 from guileless.cli.inputs import THREADS, batches, no_rows, read_through, stored_rows
 from guileless.cli.mending import write_doubts
@@ -238,9 +239,13 @@ def _refuse_replacing_input(
     if lost or not keeps_every_row or (has_descriptions and not hints.descriptions):
         what = "its classes' descriptions" if keeps_every_row else "rows of it"
         what = f"its column {lost[0]!r}" if lost else what
+        flags = as_typed(
+            part for name in lost if names[name] for part in (f"--{names[name]}", name)
+        )
+        way_out = f"Add {flags}, or save" if flags else "Save"
         raise InputError(
             f"Saving {outputs.model} would replace {beside}, and lose {what}. "
-            "Save the model under another name."
+            f"{way_out} the model under another name."
         )
 
 
@@ -260,6 +265,7 @@ def _open_test(
         notify=notify,
         names_columns=False,
         is_multilabel=train.is_multilabel,
+        follows="the training data",
     )
     is_alike = (test.columns.text, test.columns.labels) == (columns.text, columns.labels)
     if not is_alike and (choice := test.describe_choice()):
@@ -302,7 +308,9 @@ def _write_out_of_fold(model: Model, rows: Rows, p: Floats, outputs: Outputs) ->
         outputs.out_of_fold, escape_formulas=outputs.escape_formulas, notify=notify
     ) as writer:
         writer.write(columns)
+    if outputs.out_of_fold is not None and not is_stream(outputs.out_of_fold):
+        notify(f"Wrote {counted(len(rows))} to {outputs.out_of_fold}.")
     if never := int(np.isnan(p[:, 0]).sum()):
         notify(
-            f"No fold held out {never:,} of the rows, so they are empty in {outputs.out_of_fold}."
+            f"No fold held out {never:,} of the rows. Such rows are empty in {outputs.out_of_fold}."
         )

@@ -34,6 +34,14 @@ class NoLabelsError(InputError):
     """Nothing in the input could be its labels."""
 
 
+class ColumnsError(InputError):
+    """The columns to read aren't clear, and a flag could name them."""
+
+    @classmethod
+    def of(cls, source: Source, message: str) -> "ColumnsError":
+        return cls(str(source.error(message)))
+
+
 def is_usual_name(name: str) -> bool:
     return canonical(name) in _TEXT_NAMES | _LABEL_NAMES | _OTHER_NAMES
 
@@ -199,9 +207,10 @@ def _has_one_of(names: list[str], wanted: Sequence[str]) -> bool:
 
 def _no_guessing(source: Source, names: list[str], role: str, wanted: Sequence[str]) -> InputError:
     absent = f"the expected {role} column {quote_all(wanted)} is missing, and " * any(wanted)
-    return source.error(
+    return ColumnsError.of(
+        source,
         f"{absent}it is not certain which column holds the {role}. The columns are "
-        f"{quote_all(names)}. Name one with --{role}, or rename it '{role}'."
+        f"{quote_all(names)}. Name one with --{role}, or rename it '{role}'.",
     )
 
 
@@ -238,8 +247,9 @@ def require_column(source: Source, names: list[str], flag: str, wanted: str) -> 
     by_position = {str(position): name for position, name in enumerate(names, 1)}
     if found := _find(names, wanted) or by_position.get(wanted):
         return found
-    raise source.error(
-        f"there is no column {quote(wanted)} for {flag}. The columns are {quote_all(names)}."
+    raise ColumnsError.of(
+        source,
+        f"there is no column {quote(wanted)} for {flag}. The columns are {quote_all(names)}.",
     )
 
 
@@ -256,10 +266,11 @@ def _remembered(
 def _other_columns(
     source: Source, names: list[str], wanted: Sequence[str], flag: str
 ) -> InputError:
-    return source.error(
+    return ColumnsError.of(
+        source,
         f"the model was trained on the columns {quote_all(wanted)}, but these are "
         f"{quote_all(names)}. Choose with {flag}, once for each column and in that order, or "
-        "rename them."
+        "rename them.",
     )
 
 
@@ -318,9 +329,10 @@ def _guess_text(source: Source, names: list[str], columns: list[_Profile]) -> st
         prose = [c for c in candidates if c.spaces >= 0.5 and not c.repeats]
         candidates = [c for c in candidates if c.letters == longest or c in prose]
     if len(candidates) != 1:
-        raise source.error(
+        raise ColumnsError.of(
+            source,
             f"can't tell which column holds the text. The columns are {quote_all(names)}. "
-            "Choose with --text, once for each column."
+            "Choose with --text, once for each column.",
         )
     return candidates[0].name
 

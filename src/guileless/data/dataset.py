@@ -10,6 +10,7 @@ from sys import intern
 import numpy as np
 
 from guileless.data.columns import (
+    ColumnsError,
     as_model_names,
     choose_columns,
     is_picked_name,
@@ -49,15 +50,19 @@ def open_dataset(
     names_columns: bool = True,
     is_multilabel: bool = False,
     also: str | None = None,
+    follows: str | None = None,
 ) -> "Dataset":
     """Open a file, a folder or standard input ("-"), and choose its columns.
 
     `remembered` and `known_labels` are a model's columns and classes, and `is_multilabel` says
     whether it gives several labels a row. `notify` gets each notice once, however often the input
-    is read. `also` is a further column that will be asked for.
+    is read. `also` is a further column that will be asked for. `follows` is the input that
+    the command's flags describe, if this one must have its `remembered` columns.
     """
     source = Source(path, options.encoding, cache(notify))
-    dataset = Dataset(source, options, labelled, remembered, known_labels, is_multilabel, also)
+    dataset = Dataset(
+        source, options, labelled, remembered, known_labels, is_multilabel, also, follows
+    )
     if names_columns and (choice := dataset.describe_choice()):
         notify(choice)
     return dataset
@@ -75,6 +80,7 @@ class Dataset:
         known_labels: Sequence = (),
         is_multilabel: bool = False,
         also: str | None = None,
+        follows: str | None = None,
     ) -> None:
         if options.label_as is not None and (options.labels or not tidy(options.label_as)):
             raise InputError("--label-as takes a label for every row, and can't go with --label.")
@@ -99,18 +105,23 @@ class Dataset:
         chunks = self._selected(chain([first], chunks))
         first = next(chunks)
         self._first_pass: Iterator[Chunk] | None = chain([first], chunks)
-        self.named_labels = named_labels(source, self._names, options.labels)
-        self.columns = choose_columns(
-            source,
-            first,
-            self._reader.fixed_columns,
-            options,
-            remembered,
-            needs_labels,
-            known_labels if labelled else (),
-            known_labels if is_multilabel else (),
-            aside,
-        )
+        try:
+            self.named_labels = named_labels(source, self._names, options.labels)
+            self.columns = choose_columns(
+                source,
+                first,
+                self._reader.fixed_columns,
+                options,
+                remembered,
+                needs_labels,
+                known_labels if labelled else (),
+                known_labels if is_multilabel else (),
+                aside,
+            )
+        except ColumnsError:
+            if follows is None:
+                raise
+            raise self._unlike(follows) from None
         notify_of_namesakes(source, self._names, self.columns)
         self._rows_counted = 0
         self.unlabelled_rows = 0  # that the last full pass skipped
@@ -121,6 +132,15 @@ class Dataset:
             self._labels.judge(first, self._chunks)
         self.is_multilabel = labelled and self._labels.is_multilabel
         self._times = TimeParser(options.date_format, self._time_column, source.notify)
+
+    def _unlike(self, first: str) -> InputError:
+        its = self._remembered
+        needed = [*its.text, *its.fields, *its.labels, *filter(None, (its.group, its.time))]
+        return self._source.error(
+            f"it needs the columns of {first}, {quote_all(needed)}, but has "
+            f"{quote_all(self._names)}. Rename its columns to match: flags can't name them for "
+            "one file alone."
+        )
 
     @property
     def classes(self) -> list:

@@ -11,6 +11,7 @@ from guileless.data.options import ReadOptions
 from guileless.data.source import Source
 from guileless.features.cells import NUMBER, canonical, tidy
 from guileless.limits import MAX_COLUMNS
+from guileless.phrases import counted
 
 SAMPLE_ROWS = 2000
 _MOST_TITLE_ROWS = 20
@@ -120,7 +121,7 @@ def data_rows(
         elif _filled(row):
             single = """If its fields are in single quotes, add --quote "'". """
             raise source.error(
-                f"expected {used} fields but found {len(row)}, in the row that starts "
+                f"expected {counted(used, 'field')} but found {len(row)}, in the row that starts "
                 f"{quote(first)}. {single * has_single_quotes(row)}"
                 "Put text that holds the delimiter or a line break in double "
                 "quotes, name the right --delimiter or --quote, or leave it out with "

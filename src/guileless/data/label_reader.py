@@ -17,6 +17,7 @@ from guileless.data.table import Chunk, Reader
 from guileless.features.cells import as_list
 from guileless.features.label_sets import label_sets, of_mask, rarest_labels, separator_for
 from guileless.features.sparse import Sparse
+from guileless.phrases import counted
 
 
 class ChunkLabels(NamedTuple):
@@ -129,7 +130,11 @@ class LabelReader:
         for group in self.coder.lookalikes()[:5]:
             notify(f"The labels {quote_all(group, 5)} look alike, but stay apart.")
         if merges := list(self.coder.merges()):
-            more = f"; and so on for {len(merges) - 5:,} more classes" if len(merges) > 5 else ""
+            more = (
+                f"; and so on for {counted(len(merges) - 5, 'more class', 'more classes')}"
+                if len(merges) > 5
+                else ""
+            )
             notify(f"Read the labels {'; '.join(merges[:5])}{more}.")
 
     def _cells(self, chunk: Chunk) -> dict[str, list]:

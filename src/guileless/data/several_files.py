@@ -74,6 +74,7 @@ class SeveralFiles:
                 known_labels=self.classes,
                 notify=self._notify,
                 is_multilabel=self.is_multilabel,
+                follows=self._paths[0],
             )
             self._opened.append(dataset)
         return self._opened[number]

@@ -105,6 +105,15 @@ class Comparison(NamedTuple):
             how = "with these labels"
             if not self.given.is_multilabel:
                 how = f"as {self.given.classes.tolist()[self.labels[row]]!r}"
+                if (
+                    len(others := self.known.labels[self.known.fingerprints == self.keys[row]])
+                    and self.labels[row] not in others
+                ):
+                    learned = self.given.classes.tolist()[others[0]]
+                    raise InputError(
+                        f"Row {self.given.positions[row] + 1:,} was never learned {how}: the model "
+                        f"holds it as {learned!r}. Give it that label. Nothing was forgotten."
+                    )
             fields = " and with these fields" if self.kept and self.kept.fields else ""
             memory = f" (a model remembers its latest {len(self.known):,} rows)"
             raise InputError(

@@ -19,6 +19,7 @@ from guileless.features.sparse import Sparse
 from guileless.features.texts import is_missing
 from guileless.model.model import Model
 from guileless.model.record import LabelForm, Record
+from guileless.phrases import counted
 
 _TABLES = ("pandas", "polars", "pyarrow")
 
@@ -61,7 +62,7 @@ def given_labels(y: Any, rows: int, model: Editable | None = None) -> GivenSets:
     lists = _lists_in(y, model)
     given = _of_matrix(y, model) if lists is None else _of_lists(lists)
     if len(given.sets) != rows:
-        raise InputError(f"There are {rows:,} texts but {len(given.sets):,} rows in y.")
+        raise InputError(f"Got {counted(rows, 'text')} but {counted(len(given.sets))} in y.")
     return given
 
 
@@ -176,7 +177,8 @@ def _of_matrix(y: Any, model: Editable | None) -> GivenSets:
 def _columns_of(model: Editable, width: int) -> list[Any]:
     if width != len(model.classes):
         raise InputError(
-            f"y has {width:,} columns, but the model has {len(model.classes):,} labels."
+            f"y has {counted(width, 'column')}, but the model has "
+            f"{counted(len(model.classes), 'label')}."
         )
     form = model.record.label_form
     return (model.classes if form is None else model.classes[form["order"]]).tolist()

@@ -13,6 +13,7 @@ from guileless.errors import InputError, require
 from guileless.features.frames import cells_of
 from guileless.features.texts import is_missing
 from guileless.limits import MAX_CLASSES
+from guileless.phrases import agreeing, counted
 
 _PLAIN_TYPES = (str, int, float, bool)
 
@@ -35,7 +36,9 @@ def as_column(values: Any, rows: int, name: str) -> list[Any]:
     else:
         column = list(values)
     if len(column) != rows:
-        raise InputError(f"There are {rows:,} texts but {len(column):,} values in {name}.")
+        raise InputError(
+            f"Got {counted(rows, 'text')} but {counted(len(column), 'value')} in {name}."
+        )
     return without_arrow_scalars(column)
 
 
@@ -52,8 +55,8 @@ def encode_labels(y: Any, rows: int) -> tuple[Labels, Ids]:
     if any(map(is_missing, distinct)):
         missing = [row for row, label in enumerate(column) if is_missing(label)]
         raise InputError(
-            f"{len(missing):,} rows have no label, the first at index {missing[0]}. "
-            "Drop or label them."
+            f"{agreeing(len(missing), '1 row has', '{} rows have')} no label, the first at index "
+            f"{missing[0]}. Drop or label such rows."
         )
     dtype = np.asarray(y).dtype if hasattr(y, "__array__") else None
     classes = sorted_classes(distinct, dtype)

@@ -12,6 +12,7 @@ from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.features.weighting import WEIGHTINGS
 from guileless.limits import MAX_PICKS
+from guileless.phrases import counted
 from guileless.predict.predictor import Predictor
 from guileless.work import Notify
 
@@ -69,7 +70,7 @@ class Picker:
             raise InputError("There is nothing to pick: every text is empty or has been learned.")
         if len(self._best) < self._picks:
             notify(
-                f"Picked {len(self._best):,} rows, not {self._picks:,}: the others are empty, "
+                f"Picked {counted(len(self._best))}, not {self._picks:,}: the others are empty, "
                 "copies or already learned."
             )
         unsure, rows, texts = zip(*self._best.values(), strict=True)

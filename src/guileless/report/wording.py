@@ -8,7 +8,7 @@ from guileless.limits import LEAST_LABELS_TO_MEASURE
 from guileless.members.family import NEED_THE_ENCODER
 from guileless.members.settings import DEFAULTS, spell, strength_in_use
 from guileless.model.staleness import LAPSED_PROMISE
-from guileless.phrases import counted
+from guileless.phrases import agreeing, counted
 from guileless.schema import (
     Against,
     ClassChange,
@@ -134,16 +134,20 @@ def got_right(evaluation: Evaluation) -> str:
 
 def training_rows(data: ReportData) -> str:
     size = data["data"]
-    line = f"{size['rows']:,} rows in {len(size['classes']):,} classes"
+    line = f"{counted(size['rows'])} in {counted(len(size['classes']), 'class', 'classes')}"
     if "labels_per_row" in size:
-        labels = f"{len(size['classes']):,} labels, {size['labels_per_row']:.1f} a row"
-        line = f"{size['rows']:,} rows with {labels}"
+        labels = f"{counted(len(size['classes']), 'label')}, {size['labels_per_row']:.1f} a row"
+        line = f"{counted(size['rows'])} with {labels}"
     if size["tuned_rows"] < size["rows"] and not data["changed_since_tuning"]:
         line += f", tuned on {size['tuned_rows']:,}"
     if unlabelled := size.get("unlabelled_rows"):
         line += f", and {counted(unlabelled, 'unlabelled row')}"
     if "picked_rows" in size:
-        line += f"; the {size['picked_rows']:,} that were picked teach, but don't measure"
+        line += "; " + agreeing(
+            size["picked_rows"],
+            "the 1 that was picked teaches, but doesn't measure",
+            "the {} that were picked teach, but don't measure",
+        )
     if "set_aside" in data:
         line += f"; trained without the {data['set_aside']:,} set aside"
     return f"{line}."
@@ -156,8 +160,8 @@ def no_forecast(data: ReportData) -> str:
     more = max(1, LEAST_LABELS_TO_MEASURE - data["data"]["rows"])
     return (
         "There are too few labels to hold any out, so the model's score and its confidences are "
-        f"unmeasured. Label {more} more rows, drawn at random, for a first forecast. About 100 "
-        "give a useful one."
+        f"unmeasured. Label {counted(more, 'more row')}, drawn at random, for a first forecast. "
+        "About 100 give a useful one."
     )
 
 
@@ -188,10 +192,22 @@ def filter_rates(data: ReportData) -> Iterator[str]:
             )
             if rates["negatives"] < rates["negatives_needed"]:
                 line += (
-                    f" Too few rows to support that rate: {rates['negatives']:,} others, "
+                    f" Too few rows to support that rate: {counted(rates['negatives'], 'other')}, "
                     f"where it takes {rates['negatives_needed']:,}."
                 )
             yield line
+
+
+def is_limited(data: ReportData) -> bool:
+    return any(filter_rates(data))
+
+
+def baselines_unlimited(data: ReportData) -> str:
+    """Keeping to a limit costs score, so a good filter can trail its baseline."""
+    return (
+        "No baseline is held to the limit on false positives, so one may score higher."
+        * is_limited(data)
+    )
 
 
 def routing_promise(data: ReportData) -> list[str]:
@@ -237,7 +253,9 @@ def members_added(data: ReportData) -> str:
     others = sum(each["kept"] for each in members[1:])
     if not others or not stacked:
         return f"{alone}. Other models add nothing."
-    gain = [each for each in data["additions"] if each["kept"]][-1]["score"] - members[0]["score"]
+    # What a limit on false positives costs is no fault of the members.
+    steps = stacked if is_limited(data) else [each for each in data["additions"] if each["kept"]]
+    gain = steps[-1]["score"] - members[0]["score"]
     who = "1 other model adds" if others == 1 else f"{others} other models add"
     if gain < 0.0005:
         return f"{alone}; {who} better confidences, but no score."

@@ -16,6 +16,7 @@ from guileless.features.labels import sorted_classes
 from guileless.features.texts import Texts
 from guileless.features.tokenizer import Tokenizer
 from guileless.limits import MAX_CLASSES
+from guileless.phrases import agreeing, plural
 from guileless.training.large_files import sample_size
 from guileless.tuning.ties import unit_keys
 
@@ -109,7 +110,10 @@ def count_classes(
     found = frame.groupBy("label").agg(*tallies).limit(MAX_CLASSES + 2).collect()
     rows_of = {label: rows for label, rows, *_ in found}
     if None in rows_of:
-        raise InputError(f"{rows_of[None]:,} rows have no label. Drop or label them.")
+        raise InputError(
+            agreeing(rows_of[None], "1 row has", "{} rows have")
+            + " no label. Drop or label such rows."
+        )
     if not rows_of:
         raise InputError("There are no rows to learn from.")
     if len(rows_of) > MAX_CLASSES:
@@ -123,8 +127,10 @@ def count_classes(
     notices = []
     for place, name in enumerate(optional, 2):
         if missing := total - sum(row[place] for row in found):
-            fate = "each is a group of its own" if name == "group" else "they are in no fold"
-            notices.append(f"{missing:,} of {total:,} rows have no {name}; {fate}.")
+            fate = "each is a group of its own" if name == "group" else "such rows are in no fold"
+            notices.append(
+                f"{missing:,} of {total:,} rows {plural(missing, 'has', 'have')} no {name}; {fate}."
+            )
     return classes, np.array([rows_of[label] for label in classes.tolist()], np.int64), notices
 
 

@@ -13,6 +13,7 @@ from guileless.features.inputs import Inputs, as_inputs
 from guileless.features.label_sets import label_sets
 from guileless.features.rows import Rows
 from guileless.features.texts import Texts
+from guileless.phrases import agreeing
 from guileless.spark.frame import Slab, changed_rows, count_classes, in_sample
 from guileless.training.large_files import LONGEST_IN_SAMPLE, sample_characters, sample_size
 
@@ -72,7 +73,10 @@ def draw_sample(
         functions.count("*"), functions.count(label), functions.sum(length), functions.max(length)
     ).collect()
     if labelled < rows:
-        raise InputError(f"{rows - labelled:,} rows have no label. Drop or label them.")
+        raise InputError(
+            agreeing(rows - labelled, "1 row has", "{} rows have")
+            + " no label. Drop or label such rows."
+        )
     is_multilabel = isinstance(frame.schema["label"].dataType, types.ArrayType)
     each_label = frame.select(functions.explode(label).alias("label")) if is_multilabel else frame
     classes, class_rows, _ = count_classes(each_label)

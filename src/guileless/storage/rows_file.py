@@ -137,14 +137,17 @@ def read_rows(
     )
 
 
-def contents_of(path: Path) -> tuple[list[str], bool, bool]:
+def contents_of(path: Path) -> tuple[dict[str, str | None], bool, bool]:
     """A rows file's columns, and whether it has unlabelled rows, and described classes.
 
-    The vectors aren't listed, since they can be computed again.
+    Each column has its role, if a flag gives one. Vectors can be computed again, and aren't listed.
     """
     schema = pq.read_schema(path)
     layout = json.loads((schema.metadata or {}).get(_METADATA_KEY, "{}"))
-    names = [name for name in schema.names if name != layout.get("vector")]
+    roles = {layout.get(role): role for role in ("group", "time")}
+    roles |= dict.fromkeys(layout.get("text", ()), "text")
+    roles |= dict.fromkeys(layout.get("fields", ()), "field")
+    names = {name: roles.get(name) for name in schema.names if name != layout.get("vector")}
     return names, bool(layout.get("unlabelled")), bool(layout.get("descriptions"))
 
 

@@ -258,6 +258,6 @@ def _caveats(model: Model, whole: SurveyPart, by: dict[str, SurveyPart], read: _
         scored = read.learned - int(read.is_unscored.sum())
         caveats.append(
             f"The model was trained on {read.learned:,} of these rows, which look familiar."
-            + f" {scored:,} of them count by their held-out scores." * (scored > 0)
+            + f" Held-out scores stand in for {scored:,} of them." * (scored > 0)
         )
     return caveats

@@ -20,6 +20,7 @@ from guileless.members.learners import LEARNERS, learner_of
 from guileless.members.seen import SeenRows
 from guileless.members.settings import Settings, View
 from guileless.model.model import Model
+from guileless.phrases import plural
 from guileless.stack.heads import head_for
 from guileless.stack.held_out import HeldOut
 from guileless.training.pipeline import Holdout
@@ -110,6 +111,12 @@ class MemoryBackend:
 def _notify_of_gaps(data: TrainingSet, notify: Notify) -> None:
     of_all = f"of {len(data.rows):,} rows"
     if data.groups is not None and (blank := int((data.groups < 0).sum())):
-        notify(f"{blank:,} {of_all} have no group; each is a group of its own.")
+        notify(
+            f"{blank:,} {of_all} {plural(blank, 'has', 'have')} no group; "
+            "each is a group of its own."
+        )
     if data.rows.times is not None and (undated := int(np.isnan(data.rows.times).sum())):
-        notify(f"{undated:,} {of_all} have no time; they are in no fold.")
+        notify(
+            f"{undated:,} {of_all} {plural(undated, 'has', 'have')} no time; "
+            "such rows are in no fold."
+        )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from guileless.phrases import agreeing, counted, plural
 from guileless.schema import Baselines, Data, Evaluation, Finding, Forecast, Test
 from guileless.stack.softmax.confusion import sinks
 
@@ -70,10 +71,15 @@ def overlap_with_training(test: Test) -> Finding | None:
         return None
     without = overlap["score_without"]
     other = f", {overlap['other_label']:,} under another label" if overlap["other_label"] else ""
-    near = f", {count:,} as near-copies" if (count := overlap.get("near_copies")) else ""
+    near = (
+        agreeing(count, ", 1 as a near-copy", ", {} as near-copies")
+        if (count := overlap.get("near_copies"))
+        else ""
+    )
     return Finding(
         code="test-overlap",
-        message=f"{overlap['rows']:,} of {test['rows']:,} test rows were seen in training{near}"
+        message=f"{overlap['rows']:,} of {counted(test['rows'], 'test row')} "
+        f"{plural(overlap['rows'], 'was', 'were')} seen in training{near}"
         f"{other}." + ("" if without is None else f" Without them the score is {without:.3f}."),
         advice="Quote the score without them, unless new data will repeat old texts as well.",
         evidence=dict(overlap),

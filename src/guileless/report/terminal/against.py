@@ -9,6 +9,7 @@ from guileless.report.terminal.layout import grid, text
 from guileless.schema import Against
 
 _LISTED = 3
+_VISIBLE = 0.01  # A smaller change in F1 may round to none.
 _QUOTED = 80  # characters of an example
 
 
@@ -19,7 +20,7 @@ def render_against(against: Against, texts: Mapping[int, str] | None, width: int
         ("", text(wording.difference(against))),
         ("", text(wording.changed_answers(against))),
     ]
-    classes = against["per_class"]
+    classes = [each for each in against["per_class"] if abs(each["new"] - each["old"]) >= _VISIBLE]
     gained = [each for each in classes if each["new"] > each["old"]]
     lost = [each for each in reversed(classes) if each["new"] < each["old"]]
     for title, some in (("Gained", gained), ("Lost", lost)):
@@ -31,9 +32,8 @@ def render_against(against: Against, texts: Mapping[int, str] | None, width: int
     for title, examples in changes.items():
         for place, each in enumerate(examples[:_LISTED]):
             old, new = wording.answer(each["old"]), wording.answer(each["new"])
-            rows.append(
-                (title * (place == 0), text(f"Row {each['row']:,} was {old}, and is now {new}."))
-            )
+            line = f"Row {each['row']:,}: the old model says {old}, and this one {new}."
+            rows.append((title * (place == 0), text(line)))
             if texts and each["row"] in texts:
                 rows.append(("", text(wording.opening(texts[each["row"]], _QUOTED), "dim")))
     return Group(grid(rows, "lw"))

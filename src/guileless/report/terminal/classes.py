@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from guileless.phrases import counted
 from guileless.report import wording
 from guileless.report.tables import shown_evaluation
 from guileless.report.terminal.layout import Entry, Need, grid, heading, text
@@ -67,7 +68,7 @@ def classes_in_full(data: ReportData, width: int) -> Iterator[RenderableType]:
         listed = (
             ", ".join(map(str, averaged))
             if len(averaged) <= _CLASSES_WITH_MATRIX
-            else f"{len(averaged):,} labels"
+            else counted(len(averaged), "label")
         )
         yield text(
             f"Macro-F1 averages the labels that are true or predicted at least once: {listed}."

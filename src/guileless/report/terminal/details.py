@@ -19,7 +19,8 @@ _SHORT_BASELINES = {
     "uniform": "uniform",
     "every_label": "every label",
 }
-_CANDIDATES = 3
+_SMALL_GRID = 24  # Up to so many candidates are all listed.
+_LEADERS = 5  # of a wider grid
 
 
 def _interval(metric: str, value: Interval) -> Text:
@@ -59,11 +60,17 @@ def scores_in_full(data: ReportData) -> Iterator[RenderableType]:
                     f"{name}: {', '.join(listed)}",
                 )
             )
+    if note := wording.baselines_unlimited(data):
+        rows.append(("", note))
     if (held := data.get("out_of_fold")) and held["answering"]:
         rows.append(("Answering", _answering(held)))
     rows += [("Filter", line) for line in wording.filter_rates(data)]
     rows.append(
-        ("Data", wording.training_rows(data) + (f" {test['rows']:,} test rows." if test else ""))
+        (
+            "Data",
+            wording.training_rows(data)
+            + (f" {counted(test['rows'], 'test row')}." if test else ""),
+        )
     )
     if curve := data.get("learning_curve"):
         points = ", ".join(f"{point['score']:.3f} from {point['rows']:,}" for point in curve)
@@ -124,15 +131,21 @@ def candidates_tried(data: ReportData) -> Iterator[RenderableType]:
         return
     cv, candidates = data["cv"], data["candidates"]
     folds = f"{cv['folds']} {wording.SCHEME_NAMES[cv['scheme']]}"
-    yield heading(
-        f"Best of {counted(len(candidates), 'candidate')}",
-        f"{folds}: a score for choosing, not to report",
+    shown = candidates if len(candidates) <= _SMALL_GRID else candidates[:_LEADERS]
+    title = (
+        "The one candidate" if len(candidates) == 1 else f"Best of {len(candidates):,} candidates"
     )
-    scored = [each for each in candidates[:_CANDIDATES] if each["score"] is not None]
-    yield grid(
-        [(f"{each['score']:.3f}", wording.describe_settings(each["settings"])) for each in scored],
-        "rw",
-    )
+    yield heading(title, f"{folds}: a score for choosing, not to report")
+    listed = [
+        (
+            "skipped" if each["score"] is None else f"{each['score']:.3f}",
+            wording.describe_settings(each["settings"]),
+        )
+        for each in shown
+    ]
+    if left_out := len(candidates) - len(shown):
+        listed.append(("", f"and {left_out:,} more, which the HTML report and the JSON list"))
+    yield grid(listed, "rw")
     rows = []
     if reason := wording.why_two_scores(data):
         rows.append(("Pooled", reason))

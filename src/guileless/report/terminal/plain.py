@@ -39,7 +39,7 @@ def _scores(data: ReportData) -> Iterator[Entry]:
             line = f"About {forecast['unseen_groups']:.3f} on new groups alone."
             yield Entry("Forecast", line, Need.SOME)
     if test := data.get("test"):
-        line = f"{_with_interval(data, test)} on {test['rows']:,} rows: the score to report."
+        line = f"{_with_interval(data, test)} on {counted(test['rows'])}: the score to report."
         yield Entry("Test", line)
         if data["metric"] != "accuracy":
             line = f"{test['accuracy']:.1%} of them {wording.got_right(test)}."
@@ -61,6 +61,8 @@ def _baselines(data: ReportData) -> Iterator[Entry]:
         if scores["untuned"] is not None:
             line += f" and untuned Naive Bayes {scores['untuned']:.3f}"
         yield Entry("Baseline", f"{line}.")
+        if note := wording.baselines_unlimited(data):
+            yield Entry("Baseline", note)
         yield Entry("Baseline", wording.METRIC_HINTS[data["metric"]], Need.SOME, "dim")
 
 
@@ -70,6 +72,8 @@ def _model(data: ReportData) -> Iterator[Entry]:
     elif "additions" in data:
         is_blend = "blend" in wording.kept_steps(data)
         what = "a mix of several versions of Naive Bayes" if is_blend else "tuned Naive Bayes"
+        if len(data.get("candidates", ())) == 1 and "penalty_curve" not in data:
+            what = "Naive Bayes with the settings that you gave"
         yield Entry("Model", f"It is {what}. The same training gives it again.", Need.SOME)
 
 
