@@ -1,6 +1,8 @@
 """What the commands say, where a newcomer once misread it."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from corpora import topics
@@ -81,6 +83,10 @@ def test_the_way_to_keep_a_rows_files_dates_is_named(run, refusal, write):
     write("dated.csv", *topics(), day=range(120), author=[n % 12 for n in range(120)])
     run("train dated.csv --time day --group author -o m")
     assert "Add --group author --time day, or" in refusal("train m.rows.parquet -o m")
+    with open("m.rows.parquet", "rb") as rows:
+        command = [sys.executable, "-m", "guileless", "train", "-", "--format=parquet", "-o", "m"]
+        done = subprocess.run(command, stdin=rows, capture_output=True, text=True)
+    assert "Add --group author --time day, or" in done.stderr
     run("train m.rows.parquet --group author --time day -o m")
 
 

@@ -1,5 +1,6 @@
 """guileless train."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -223,8 +224,7 @@ def _refuse_replacing_input(
         raise InputError(f"The model keeps its rows in {beside}. Give that output another name.")
     refuse_overwriting(beside, [test_path])
     is_data, is_pool = (
-        any(is_same_file(str(beside), path) for path in given)
-        for given in (paths, hints.unlabelled)
+        any(_reads(path, beside) for path in given) for given in (paths, hints.unlabelled)
     )
     if not (is_data or is_pool):
         return
@@ -247,6 +247,16 @@ def _refuse_replacing_input(
             f"Saving {outputs.model} would replace {beside}, and lose {what}. "
             f"{way_out} the model under another name."
         )
+
+
+def _reads(path: str, file: Path) -> bool:
+    """By its name, or as standard input that the shell took from it."""
+    if path != "-":
+        return is_same_file(str(file), path)
+    try:
+        return os.path.samestat(os.fstat(sys.stdin.fileno()), file.stat())
+    except (OSError, AttributeError):  # There is no such file, or no standard input.
+        return False
 
 
 def _open_test(
