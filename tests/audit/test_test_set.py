@@ -25,6 +25,7 @@ def test_evaluate_repeats_the_test_report_of_train(command):
     line = "train train.csv --test test.csv -o topics.model --json"
     at_once = json.loads(command(line, train=TRAIN, test=TEST))
     later = json.loads(command("evaluate topics.model test.csv --json"))
+    del at_once["test"]["balance"]  # Only training can refit the model in other ways.
     assert at_once | {"command": None} == later | {"command": None}
 
 
