@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "vectors.h"
+
 namespace guileless {
 namespace {
 
@@ -316,21 +318,12 @@ private:
     Spelled spelled_;
 };
 
-#if defined(__GNUC__) && defined(__x86_64__)
-#define HAS_AVX2_PATH
 template <size_t N>
-__attribute__((target("avx2"))) Solution solve_with_avx2(Descent<N>& descent) {
-    return descent.solve();
-}
-#endif
-
-template <size_t N>
-Solution solve(const Design& design, const Problems& problems, [[maybe_unused]] bool may_use_avx2) {
+Solution solve(const Design& design, const Problems& problems, int vector_bits) {
     Descent<N> descent(design, problems);
-#ifdef HAS_AVX2_PATH
-    if (may_use_avx2 && __builtin_cpu_supports("avx2")) return solve_with_avx2(descent);
-#endif
-    return descent.solve();
+    Solution out;
+    vectorised([&] { out = descent.solve(); }, vector_bits);
+    return out;
 }
 
 template <size_t N>
@@ -370,10 +363,10 @@ Array<float> ratios(const SparseView& by_column, const float* cost, const float*
 
 }  // namespace
 
-Solution descend(const Design& design, const Problems& problems, bool may_use_avx2) {
-    if (problems.lanes == 1) return solve<1>(design, problems, may_use_avx2);
-    return problems.lanes == few_lanes ? solve<few_lanes>(design, problems, may_use_avx2)
-                                       : solve<many_lanes>(design, problems, may_use_avx2);
+Solution descend(const Design& design, const Problems& problems, int vector_bits) {
+    if (problems.lanes == 1) return solve<1>(design, problems, vector_bits);
+    return problems.lanes == few_lanes ? solve<few_lanes>(design, problems, vector_bits)
+                                       : solve<many_lanes>(design, problems, vector_bits);
 }
 
 Array<float> squared_ratios(const SparseView& by_column, size_t lanes, const float* cost,

@@ -51,7 +51,7 @@ struct Solution {
     Array<float> score;  // of the rows that a lane holds out; otherwise of no meaning
 };
 
-Solution descend(const Design& design, const Problems& problems, bool may_use_avx2);
+Solution descend(const Design& design, const Problems& problems, int vector_bits);
 
 // [column][lane]: (log_of[positive rows with it] - log_of[negative ones] - offset[lane]) ** 2.
 Array<float> squared_ratios(const SparseView& by_column, size_t lanes, const float* cost,

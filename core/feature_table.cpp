@@ -59,8 +59,10 @@ public:
 private:
     void write(size_t size) {
         const size_t slots = sums_.size(), width = FeatureTable::slot_bytes(slots);
-        // A whole row is added with vector instructions, which is worth some room.
-        const bool is_whole = sizeof(Weight) == 1 ? size * (1 + width) >= slots : 2 * size >= slots;
+        // A whole row is added with vector instructions, which is worth some room, and more for the
+        // few long records that most texts meet.
+        const size_t worth = sizeof(Weight) == 1 ? 1 + width : size < 64 ? 2 : 5;
+        const bool is_whole = worth * size >= slots;
         const size_t body = is_whole ? slots * sizeof(Weight) : size * (width + sizeof(Weight));
         const size_t start = bytes.size();
         bytes.resize(start + 2 + body + body % 2);

@@ -52,6 +52,9 @@ struct Index {
     void expect(uint64_t key) const { prefetch(places + home(key) * stride); }
     uint32_t find(uint64_t key) const {
         size_t at = home(key);
+        // Whether a key is at home is a coin toss, so the first two steps take no branch.
+        at += key_at(at) < shortened(key);
+        at += key_at(at) < shortened(key);
         while (key_at(at) < shortened(key)) ++at;
         return record_at(at) | -uint32_t(key_at(at) != shortened(key));
     }
@@ -76,6 +79,7 @@ struct FeatureTable {
     static size_t slot_bytes(size_t slots) { return slots > 256 ? 2 : 1; }
 
     const uint8_t* start_of(uint32_t record) const { return records + 2 * size_t{record}; }
+    bool is_whole(uint32_t record) const { return read_at<uint16_t>(start_of(record)) == slots; }
     Record record(uint32_t record) const {
         const uint8_t* const at = start_of(record);
         const size_t size = read_at<uint16_t>(at), width = slot_bytes(slots);

@@ -4,6 +4,7 @@
 #include "descent.h"
 #include "grams.h"
 #include "python_arrays.h"
+#include "vectors.h"
 
 using namespace guileless;
 using namespace nanobind::literals;
@@ -70,6 +71,10 @@ void bind_sparse(nb::module_& m) {
                 }));
             },
             "parts"_a.none(), "gain"_a, "threads"_a)
+        .def("column_sums",
+             [](const HeldSparse& self) {
+                 return to_numpy(without_gil(1, [&](auto) { return column_sums(self.view); }));
+             })
         .def("column_kinds", [](const HeldSparse& self) {
             return to_numpy(without_gil(1, [&](auto) { return column_kinds(self.view); }));
         });
@@ -86,7 +91,7 @@ void bind_descent(nb::module_& m) {
         [](const HeldSparse& matrix, const HeldSparse* parts, Input<float> scale, Gains gain,
            OptionalFloats squares, size_t first_prunable, Table cost, Table own,
            std::optional<Table> base, float bias_gain, float slack, Input<int32_t> order,
-           size_t calming_steps, std::optional<Sums> sums, bool may_use_avx2) {
+           size_t calming_steps, std::optional<Sums> sums, int vector_bits) {
             const Design design{matrix.view,      view_or_null(parts),
                                 scale.data(),     gain.data(),
                                 gain.ndim() == 2, squares ? squares->data() : nullptr,
@@ -96,14 +101,14 @@ void bind_descent(nb::module_& m) {
                 bias_gain,     slack,       order.data(), order.size(),
                 calming_steps, sums ? sums->data() : nullptr};
             Solution out =
-                without_gil(1, [&](auto) { return descend(design, problems, may_use_avx2); });
+                without_gil(1, [&](auto) { return descend(design, problems, vector_bits); });
             const size_t lanes = cost.shape(0), rows = cost.shape(1);
             return nb::make_tuple(to_numpy<float>(std::move(out.dual), {lanes, rows}),
                                   to_numpy<float>(std::move(out.score), {lanes, rows}));
         },
         "matrix"_a, "parts"_a.none(), "scale"_a, "gain"_a, "squares"_a.none(), "first_prunable"_a,
         "cost"_a, "own"_a, "base"_a.none(), "bias_gain"_a, "slack"_a, "order"_a, "calming_steps"_a,
-        "sums"_a.noconvert().none() = nb::none(), "may_use_avx2"_a = true);
+        "sums"_a.noconvert().none() = nb::none(), "vector_bits"_a = widest_bits);
     m.def("squared_ratios",
           [](const HeldSparse& by_column, Table cost, Input<float> log_of, Input<float> offset) {
               Array<float> out = without_gil(1, [&](auto) {

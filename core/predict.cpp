@@ -6,10 +6,7 @@
 #include <cmath>
 
 #include "grams.h"
-
-#if defined(__GNUC__) && defined(__x86_64__)
-#define GUILELESS_AVX2 1
-#endif
+#include "vectors.h"
 
 namespace guileless {
 namespace {
@@ -41,17 +38,43 @@ struct Found {
 
 struct Adding {
     const ColumnTable& column;
-    const Found *begin, *end;
+    Found *begin, *end;
+    uint32_t* whole;  // room for as many records
     const double* small_worth;
     double *spare_worth, *sums;
 };
 
+// Adds four whole records at once, which spares three of every four trips to the sums.
+template <class Weight>
+void add_four(const FeatureTable& table, const uint32_t* records, const double* __restrict worth,
+              double* __restrict sums) {
+    const uint8_t* of[4];
+    for (size_t r = 0; r < 4; ++r) of[r] = table.record(records[r]).weights;
+    for (size_t i = 0; i < table.slots; ++i) {
+        auto weight = [&](size_t r) { return widened(read_at<Weight>(of[r], i)); };
+        sums[i] += worth[i] * ((weight(0) + weight(1)) + (weight(2) + weight(3)));
+    }
+}
+
 // Each slot has its own sum, so vector instructions give the same bits as plain ones.
 template <class Weight>
-[[gnu::always_inline]] inline void add_records(const Adding& job) {
+void add_records(const Adding& job) {
     const FeatureTable table = job.column.features;
     double* __restrict const sums = job.sums;
-    for (const Found* found = job.begin; found < job.end; ++found) {
+    // The whole records of features that occur once are set apart, with no branch on which they are.
+    Found* end = job.begin;
+    size_t whole = 0;
+    for (const Found* at = job.begin; at < job.end; ++at) {
+        const Found found = *end = *at;
+        const bool is_apart = table.is_whole(found.record) & (found.count == 1);
+        job.whole[whole] = found.record;
+        whole += is_apart;
+        end += !is_apart;
+    }
+    for (; whole % 4; --whole) *end++ = {job.whole[whole - 1], 1};
+    for (size_t r = 0; r < whole; r += 4) add_four<Weight>(table, job.whole + r, job.small_worth, sums);
+
+    for (const Found* found = job.begin; found < end; ++found) {
         if (found->count > small_counts) fill_worth(job.column, found->count, job.spare_worth);
         const double* __restrict const worth =
             found->count > small_counts ? job.spare_worth
@@ -70,21 +93,6 @@ template <class Weight>
                 sums[record.slots[i]] += worth[record.slots[i]] * weight(i);
         }
     }
-}
-
-#ifdef GUILELESS_AVX2
-template <class Weight>
-[[gnu::target("avx2")]] void add_records_with_avx2(const Adding& job) {
-    add_records<Weight>(job);
-}
-#endif
-
-bool has_vectors() {
-#ifdef GUILELESS_AVX2
-    return __builtin_cpu_supports("avx2");
-#else
-    return false;
-#endif
 }
 
 void require(bool condition) {
@@ -126,6 +134,7 @@ struct Kernel::Scratch {
     Array<Feature> features;
     std::array<size_t, longest_ngram + 1> ends;  // of each length's features
     Array<Found> found;
+    Array<uint32_t> whole;
     GramCutter cutter;
     std::vector<Sums> sums;
     std::vector<double> logits, worth;
@@ -162,13 +171,13 @@ struct Kernel::Scratch {
 };
 
 Kernel::Kernel(Secret secret, std::vector<ColumnTable> tables, Known known,
-                     std::vector<double> bias, std::vector<double> log_factors, bool use_vectors)
+                     std::vector<double> bias, std::vector<double> log_factors, int vector_bits)
     : secret_(secret),
       tables_(std::move(tables)),
       known_(known),
       bias_(std::move(bias)),
       log_factors_(std::move(log_factors)),
-      use_vectors_(use_vectors && has_vectors()) {
+      vector_bits_(vector_bits) {
     require(classes() > 0 && log_factors_.size() == classes());
     require(known.table < tables_.size() && known.length <= longest_ngram);
     require(known.slot < tables_[known.table].features.slots);
@@ -271,7 +280,7 @@ void Kernel::add_features(size_t t, const Feature* features, size_t n, Scratch& 
     const ColumnTable& column = tables_[t];
     const FeatureTable table = column.features;
     if (scratch.worth.size() < table.slots) scratch.worth.resize(table.slots);
-    if (scratch.found.size() < n) scratch.found.resize(n);
+    if (scratch.found.size() < n) scratch.found.resize(n), scratch.whole.resize(n);
     with_types(table.weight_bytes, [&](auto key, auto weight) {
         const Index<decltype(key)> index{table.index, table.homes};
         Found* end = scratch.found.data();
@@ -284,11 +293,9 @@ void Kernel::add_features(size_t t, const Feature* features, size_t n, Scratch& 
             *end = {record, features[i].count};
             end += is_known;
         }
-        const Adding job{column, scratch.found.data(), end, worth_[t].data(), scratch.worth.data(), sums};
-#ifdef GUILELESS_AVX2
-        if (use_vectors_) return add_records_with_avx2<decltype(weight)>(job);
-#endif
-        add_records<decltype(weight)>(job);
+        const Adding job{column, scratch.found.data(), end, scratch.whole.data(),
+                         worth_[t].data(), scratch.worth.data(), sums};
+        vectorised([&] { add_records<decltype(weight)>(job); }, vector_bits_);
     });
 }
 
@@ -310,7 +317,7 @@ void Kernel::finish(size_t row, const double* addend, Scratch& scratch,
     scratch.logits = bias_;
     double* __restrict const logits = scratch.logits.data();
     auto gain = [&](double times, const double* per_class) {
-        for (size_t c = 0; c < k; ++c) logits[c] += times * per_class[c];
+        vectorised([=] { add_scaled(logits, times, per_class, k); }, k < 16 ? 0 : vector_bits_);
     };
     for (size_t t = 0; t < tables_.size(); ++t) {
         const Sums& sums = scratch.sums[t];

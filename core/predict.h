@@ -79,7 +79,7 @@ public:
 
     // Throws unless every slot and size is in range.
     Kernel(Secret secret, std::vector<ColumnTable> tables, Known known, std::vector<double> bias,
-              std::vector<double> log_factors, bool use_vectors);
+              std::vector<double> log_factors, int vector_bits);
 
     size_t classes() const { return bias_.size(); }
 
@@ -107,7 +107,7 @@ private:
     Known known_;
     std::vector<double> bias_, log_factors_;
     std::vector<std::vector<double>> worth_;  // for each table, [count - 1, slot], small counts
-    bool use_vectors_;
+    int vector_bits_;
 };
 
 }  // namespace guileless

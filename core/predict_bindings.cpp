@@ -98,12 +98,19 @@ Kernel::Columns views_of(const std::vector<const Texts*>& texts) {
     return columns;
 }
 
-// Letting go of the GIL costs more than a short text does.
-void answer_one(const Kernel& kernel, nb::handle string, const Answers& out) {
+// False, and no answer, unless `texts` is a list of one str that is at most so long. In Python these
+// checks took as long as a short text does.
+bool answer_one(const Kernel& kernel, nb::handle texts, size_t longest, const Answers& out) {
+    if (!PyList_CheckExact(texts.ptr()) || PyList_GET_SIZE(texts.ptr()) != 1) return false;
+    const nb::object string = nb::borrow(PyList_GET_ITEM(texts.ptr(), 0));
+    if (!PyUnicode_CheckExact(string.ptr())) return false;
     const Text text = Texts::view_of(string.ptr());
-    if (text.size < 2048) return kernel.answer(text, out);
-    nb::gil_scoped_release released;
+    if (text.size > longest) return false;
+    // Letting go of the GIL costs more than a short text does.
+    std::optional<nb::gil_scoped_release> released;
+    if (text.size >= 2048) released.emplace();
     kernel.answer(text, out);
+    return true;
 }
 
 void bind_feature_tables(nb::module_& m) {
@@ -144,7 +151,7 @@ void bind_prediction(nb::module_& m) {
     nb::class_<Kernel>(m, "Kernel")
         .def(
             "__init__",
-            [](Kernel* self, nb::handle formula, nb::tuple scannings, bool use_vectors) {
+            [](Kernel* self, nb::handle formula, nb::tuple scannings, int vector_bits) {
                 std::vector<ColumnTable> tables;
                 for (nb::handle table : formula.attr("tables"))
                     tables.push_back(to_column_table(table, scannings[tables.size()]));
@@ -154,7 +161,7 @@ void bind_prediction(nb::module_& m) {
                                   {part<size_t>(known, "table"), part<size_t>(known, "slot"),
                                    part<size_t>(known, "length")},
                                   part<std::vector<double>>(formula, "bias"),
-                                  part<std::vector<double>>(formula, "log_factors"), use_vectors);
+                                  part<std::vector<double>>(formula, "log_factors"), vector_bits);
             },
             nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
         .def(
@@ -184,16 +191,18 @@ void bind_prediction(nb::module_& m) {
             "columns"_a, "addend"_a.none(), "threads"_a, "confidence"_a = false, "logits"_a = false,
             "probabilities"_a = false)
         .def("choose_one",
-             [](const Kernel& kernel, nb::str text) {
-                 int64_t choice;
-                 answer_one(kernel, text, {&choice, nullptr, nullptr, nullptr, nullptr, nullptr});
+             [](const Kernel& kernel, nb::list texts, size_t longest) {
+                 int64_t choice = -1;
+                 answer_one(kernel, texts, longest,
+                            {&choice, nullptr, nullptr, nullptr, nullptr, nullptr});
                  return choice;
              })
         .def("probabilities_of_one",
-             [](const Kernel& kernel, nb::str text) {
+             [](const Kernel& kernel, nb::list texts, size_t longest) {
                  Array<double> p(kernel.classes());
-                 answer_one(kernel, text, {nullptr, nullptr, nullptr, nullptr, nullptr, p.data()});
-                 return to_numpy<double>(std::move(p), {1, kernel.classes()});
+                 const bool is_one = answer_one(kernel, texts, longest,
+                                                {nullptr, nullptr, nullptr, nullptr, nullptr, p.data()});
+                 return to_numpy<double>(std::move(p), {is_one, kernel.classes()});
              })
         .def("parts", [](const Kernel& kernel, std::vector<const Texts*> texts, size_t table,
                          std::vector<size_t> slots) {

@@ -33,6 +33,12 @@ Sparse transposed(const SparseView& matrix) {
     return out;
 }
 
+Array<double> column_sums(const SparseView& matrix) {
+    Array<double> sums(matrix.columns, 0.0);
+    for (size_t e = 0; e < matrix.entries(); ++e) sums[matrix.index[e]] += matrix.at(e);
+    return sums;
+}
+
 Sparse renumbered(const SparseView& matrix, const int32_t* new_column, size_t columns) {
     const size_t room = matrix.entries() + 1;
     size_t kept = 0;
@@ -68,13 +74,16 @@ Sparse renumbered(const SparseView& matrix, const int32_t* new_column, size_t co
 }
 
 Sparse product(const SparseView& left, const SparseView& right, const Workers& workers) {
-    const std::vector<size_t> edges = row_blocks(left, right.columns / 8);
+    // The last columns are often empty, as those of updates are after training.
+    size_t columns = 0;
+    for (size_t e = 0; e < right.entries(); ++e) columns = std::max<size_t>(columns, right.index[e] + 1);
+    const std::vector<size_t> edges = row_blocks(left, columns / 8);
     std::vector<Sparse> blocks(edges.size() - 1);
     Sparse out{right.columns, Array<int64_t>(left.rows + 1, 0), {}, {}};
     workers.run(blocks.size(), [&](size_t b, size_t) {
-        std::vector<double> sums(right.columns, 0.0);
-        std::vector<int32_t> index(right.columns);
-        std::vector<float> value(right.columns);
+        std::vector<double> sums(columns, 0.0);
+        std::vector<int32_t> index(columns);
+        std::vector<float> value(columns);
         for (size_t row = edges[b]; row < edges[b + 1]; ++row) {
             for (int64_t e = left.start[row]; e < left.start[row + 1]; ++e) {
                 const double times = left.at(e);
@@ -83,7 +92,7 @@ Sparse product(const SparseView& left, const SparseView& right, const Workers& w
                     sums[right.index[cell]] += times * right.at(cell);
             }
             size_t kept = 0;
-            for (size_t column = 0; column < right.columns; ++column) {
+            for (size_t column = 0; column < columns; ++column) {
                 index[kept] = int32_t(column);
                 value[kept] = float(std::exchange(sums[column], 0.0));
                 kept += value[kept] != 0;

@@ -72,6 +72,8 @@ struct Spelled {
 
 Sparse transposed(const SparseView& matrix);
 
+Array<double> column_sums(const SparseView& matrix);
+
 // Column c becomes column new_column[c], or goes if that or c is negative.
 Sparse renumbered(const SparseView& matrix, const int32_t* new_column, size_t columns);
 

@@ -9,14 +9,40 @@
 
 namespace guileless {
 
+// Calls visit(first cell, how many, the feature of each) for runs of features. Most features have
+// a cell or two, so a loop over one feature's cells would spend its time on mispredicting its end.
+template <class Visit>
+void for_runs_of_cells(const int32_t* start, size_t features, Visit visit) {
+    constexpr size_t run = 1024, stride = 8;
+    std::vector<int32_t> owners;
+    for (size_t first = 0; first < features; first += run) {
+        const size_t last = std::min(first + run, features), cells = start[last] - start[first];
+        if (owners.size() < cells + stride) owners.resize(cells + stride);
+        int32_t* owner = owners.data();
+        for (size_t f = first; f < last; ++f) {
+            // Whole strides overshoot, and the next feature covers it.
+            const size_t size = start[f + 1] - start[f];
+            std::fill_n(owner, stride, int32_t(f));
+            for (size_t done = stride; done < size; done += stride)
+                std::fill_n(owner + done, stride, int32_t(f));
+            owner += size;
+        }
+        visit(size_t(start[first]), cells, owners.data());
+    }
+}
+
 // out[f] = the sum of feature f's cells.
 inline Array<double> sum_by_feature(const int32_t* start, size_t features, const double* values) {
-    Array<double> out(features);
-    for (size_t f = 0; f < features; ++f) {
+    Array<double> out(features, 0.0);
+    double* const sums = out.data();
+    for_runs_of_cells(start, features, [=](size_t first, size_t cells, const int32_t* owner) {
         double sum = 0;
-        for (int32_t cell = start[f]; cell < start[f + 1]; ++cell) sum += values[cell];
-        out[f] = sum;
-    }
+        int32_t before = -1;
+        for (size_t i = 0; i < cells; before = owner[i++]) {
+            const uint64_t carried = same_bits<uint64_t>(sum) & -uint64_t(owner[i] == before);
+            sums[owner[i]] = sum = same_bits<double>(carried) + values[first + i];
+        }
+    });
     return out;
 }
 
@@ -36,18 +62,23 @@ inline ClassTotals sum_by_class(const Layout& layout, size_t features, const dou
                                 const double* values) {
     constexpr double none = std::numeric_limits<double>::infinity();
     ClassTotals out{Array<double>(layout.classes, 0.0), Array<double>(layout.classes, none)};
-    auto add = [&](int32_t cell, double factor) {
+    // Neighbouring cells often have one class, so each of four in a row adds to a sum of its own.
+    constexpr size_t strands = 4;
+    std::vector<double> partial(strands * layout.classes, 0.0);
+    auto add = [=, sums = partial.data(), least = out.least.data()](size_t cell, double factor) {
         const double value = values[cell] * factor * (documents[cell] > 0);
         const int32_t label = layout.label[cell];
-        out.sum[label] += value;
-        if ((value > 0) & (value < out.least[label])) out.least[label] = value;
+        sums[label * strands + cell % strands] += value;
+        // As bits, less one, 0 is the largest number. One comparison then seldom holds.
+        if (same_bits<uint64_t>(value) - 1 < same_bits<uint64_t>(least[label]) - 1) least[label] = value;
     };
     if (!layout.factor)
-        for (int32_t cell = 0; cell < layout.start[features]; ++cell) add(cell, 1);
+        for (size_t cell = 0, cells = layout.start[features]; cell < cells; ++cell) add(cell, 1);
     else
-        for (size_t f = 0; f < features; ++f)
-            for (int32_t cell = layout.start[f]; cell < layout.start[f + 1]; ++cell)
-                add(cell, layout.factor[f]);
+        for_runs_of_cells(layout.start, features, [=](size_t first, size_t cells, const int32_t* owner) {
+            for (size_t i = 0; i < cells; ++i) add(first + i, layout.factor[owner[i]]);
+        });
+    for (size_t at = 0; at < partial.size(); ++at) out.sum[at / strands] += partial[at];
     return out;
 }
 
@@ -59,16 +90,25 @@ struct Selection {
 
 inline Selection select_cells(const int32_t* start, const double* documents,
                               const int32_t* features, size_t count) {
-    size_t room = 0, kept = 0;
-    for (size_t i = 0; i < count; ++i) room += start[features[i] + 1] - start[features[i]];
-    Selection out{Array<int32_t>(count + 1, 0), Array<int64_t>(room)};
+    // Where each feature's cells would start if all were kept, and how far that is from their source.
+    Array<int32_t> packed(count + 1, 0), shift(count);
     for (size_t i = 0; i < count; ++i) {
-        for (int32_t cell = start[features[i]]; cell < start[features[i] + 1]; ++cell) {
-            out.source[kept] = cell;
-            kept += documents[cell] > 0;
-        }
-        out.start[i + 1] = int32_t(kept);
+        shift[i] = start[features[i]] - packed[i];
+        packed[i + 1] = start[features[i] + 1] - shift[i];
     }
+    Selection out{Array<int32_t>(count + 1, 0), Array<int64_t>(packed[count])};
+    size_t kept = 0;
+    for_runs_of_cells(packed.data(), count, [&](size_t first, size_t cells, int32_t* owner) {
+        size_t next = kept;
+        for (size_t i = 0; i < cells; ++i) {
+            const int64_t cell = out.source[next] = int64_t(first + i) + shift[owner[i]];
+            next += documents[cell] > 0;
+            out.start[owner[i] + 1] = int32_t(next);
+        }
+        kept = next;
+    });
+    // A feature with no cell at all ends where the one before it does.
+    for (size_t i = 0; i < count; ++i) out.start[i + 1] = std::max(out.start[i + 1], out.start[i]);
     out.source.resize(kept);
     return out;
 }

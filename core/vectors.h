@@ -1,25 +1,35 @@
 // Runs a loop with the widest vector instructions that this processor has, chosen at run time.
-// Neither path fuses or reorders arithmetic, so both give the same bits.
+// No path fuses or reorders arithmetic, so all give the same bits.
 #pragma once
 
 #include <cstddef>
 
 namespace guileless {
 
+constexpr int widest_bits = 512;
+
 #if defined(__x86_64__) && defined(__GNUC__)
+template <class Work>
+__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"), flatten)) void with_avx512(Work& work) {
+    work();
+}
+
 template <class Work>
 __attribute__((target("avx2"), flatten)) void with_avx2(Work& work) {
     work();
 }
 
+// `most_bits` lets a test compare the paths.
 template <class Work>
-void vectorised(Work work) {
-    if (__builtin_cpu_supports("avx2")) return with_avx2(work);
+void vectorised(Work work, int most_bits = widest_bits) {
+    // Processors from before VBMI2 slow their clock down for 512-bit instructions.
+    if (most_bits >= 512 && __builtin_cpu_supports("avx512vbmi2")) return with_avx512(work);
+    if (most_bits >= 256 && __builtin_cpu_supports("avx2")) return with_avx2(work);
     work();
 }
 #else
 template <class Work>
-void vectorised(Work work) {
+void vectorised(Work work, int = widest_bits) {
     work();
 }
 #endif

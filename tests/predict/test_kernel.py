@@ -92,8 +92,9 @@ def test_threads_batches_vectors_and_pickling_change_no_bit(seed):
     whole = predictor.answer(inputs, 1, probabilities=True).probabilities
     assert_array_equal(predictor.answer(inputs, 4, probabilities=True).probabilities, whole)
     plain = copy.copy(predictor.for_inputs(inputs))
-    plain.kernel = plain.formula.kernel(use_vectors=False)
-    assert_array_equal(plain.answer(inputs, 2, probabilities=True).probabilities, whole)
+    for vector_bits in (0, 256):
+        plain.kernel = plain.formula.kernel(vector_bits)
+        assert_array_equal(plain.answer(inputs, 2, probabilities=True).probabilities, whole)
     assert_array_equal(pickle.loads(pickle.dumps(predictor)).predict_proba(table), whole)
     for row, text in enumerate(inputs.texts.strings()[:20]):
         assert_array_equal(predictor.predict_proba([text])[0], whole[row])

@@ -73,7 +73,7 @@ class Sparse:
         return table
 
     def column_sums(self) -> Floats:
-        return np.bincount(self.index, self.value, self.columns).astype(float, copy=False)
+        return self.core.column_sums()
 
     def part(self, first: int, stop: int) -> "Sparse":
         start = self.start[first : stop + 1]

@@ -166,9 +166,9 @@ class Predictor:
         array of shape (rows,) or list of lists
             Each row's label or, with several labels a row, its list of them.
         """
-        if self._takes_one_text and self._thresholds is None and _is_one_text(X):
-            choice = self.kernel.choose_one(X[0])
-            return self._classes[choice : choice + 1].copy()
+        is_plain = self._takes_one_text and self._thresholds is None and type(X) is list
+        if is_plain and (choice := self.kernel.choose_one(X, MAX_TEXT_CHARACTERS)) >= 0:
+            return self._lone_labels[choice].copy()
         return self.labels(self.inputs_of(X), thread_count(-1))
 
     def predict_proba(self, X: Any) -> Floats:
@@ -185,8 +185,9 @@ class Predictor:
         array of shape (rows, classes)
             The columns are in the order of `classes`.
         """
-        if self._takes_one_text and _is_one_text(X):
-            return self.kernel.probabilities_of_one(X[0])
+        is_plain = self._takes_one_text and type(X) is list
+        if is_plain and len(p := self.kernel.probabilities_of_one(X, MAX_TEXT_CHARACTERS)):
+            return p
         return self.answer(self.inputs_of(X), thread_count(-1), probabilities=True).probabilities
 
     def explain(self, text: Any) -> "Explanation":
@@ -215,6 +216,10 @@ class Predictor:
     @property
     def is_multilabel(self) -> bool:
         return self.formula.head == "sigmoid"
+
+    @lazy
+    def _lone_labels(self) -> list[Labels]:
+        return list(self._classes[:, None])
 
     def inputs_of(self, X: Any) -> Inputs:
         return as_inputs(X, self.facts.text_columns, self.facts.fields, self._composes)
@@ -360,9 +365,3 @@ def _packed(stack: "Stack", *parts: Any) -> PackedFormula:
     from guileless.predict.packing import pack
 
     return pack(stack.formula(*parts))
-
-
-def _is_one_text(X: Any) -> bool:
-    return (
-        type(X) is list and len(X) == 1 and type(X[0]) is str and len(X[0]) <= MAX_TEXT_CHARACTERS
-    )

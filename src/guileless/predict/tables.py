@@ -93,9 +93,9 @@ class PackedFormula(NamedTuple):
         """Those that it reads beside the joined text."""
         return list(dict.fromkeys(t.column for t in self.tables if t.column is not None))
 
-    def kernel(self, use_vectors: bool = True) -> _core.Kernel:
+    def kernel(self, vector_bits: int = 512) -> _core.Kernel:
         """The core checks every slot that the formula names, and raises ValueError."""
-        return _core.Kernel(self, tuple(t.tokenizer.scanning() for t in self.tables), use_vectors)
+        return _core.Kernel(self, tuple(t.tokenizer.scanning() for t in self.tables), vector_bits)
 
     def prepare(self, inputs: Inputs) -> list[_core.Texts]:
         """Each table's column, as the kernel reads it."""

@@ -30,8 +30,8 @@ from guileless.tuning.folds import folds_of_parts
 
 @pytest.fixture
 def converged(monkeypatch):
-    monkeypatch.setattr(descent, "_FEWEST_EPOCHS", 150)
-    monkeypatch.setattr(descent, "_MOST_EPOCHS", 150)
+    monkeypatch.setattr(descent, "_FEWEST_EPOCHS", 400)
+    monkeypatch.setattr(descent, "_MOST_EPOCHS", 400)
     monkeypatch.setattr(descent, "_SLACK", 0)
 
 
@@ -143,12 +143,13 @@ def test_noise_scores_one_half():
         assert np.mean(scores.argmax(1) == truth) == pytest.approx(0.5, abs=0.03)
 
 
-def test_threads_vector_path_and_other_folds_change_no_bit(monkeypatch):
+@pytest.mark.parametrize("vector_bits", [0, 256])
+def test_threads_vector_path_and_other_folds_change_no_bit(monkeypatch, vector_bits):
     rows = made_up_rows(450, 5, apart=True)
     some, folds = rows.inputs.part(0, 10), folds_of_parts(np.arange(450) % 3)
     first, threaded = validated(rows, folds), validated(rows, folds, threads=4)
     fewer = validated(rows, folds[:1])
-    monkeypatch.setattr(_core, "descend", partial(_core.descend, may_use_avx2=False))
+    monkeypatch.setattr(_core, "descend", partial(_core.descend, vector_bits=vector_bits))
     for other in (threaded, fewer, validated(rows, folds)):
         assert np.array_equal(all_scores(first.family, some), all_scores(other.family, some))
         for name, scores in other.held_out.items():
