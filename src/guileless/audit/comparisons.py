@@ -93,6 +93,9 @@ class Comparisons:
 
     @cached_property
     def neighbours(self) -> float | None:
+        """Runs of rows in the file's order, if nothing else is known to order them."""
+        if self.run.held.scheme != "shuffled":
+            return None
         return self._best(neighbour_folds(self.data.labels, FOLDS))
 
     @cached_property

@@ -84,8 +84,9 @@ def estimate_score(run: TrainingRun, compared: Comparisons | None, noise: Search
     if run.held.scheme == "time" and run.groups_apart is not None:
         forecast["unseen_groups"] = run.groups_apart
         forecast["speaks_for"] += ", from known and new groups alike"
-    if compared and compared.has_copies and run.held.scheme != "given":
-        forecast["with_repeats"] = metric.clipped(expected + _gain_from_repeats(run, compared.data))
+    if run.refits and compared and compared.has_copies and run.held.scheme != "given":
+        gain = _gain_from_repeats(run, run.refits.data)
+        forecast["with_repeats"] = metric.clipped(expected + gain)
     return Estimate(forecast, noise, growth, doubled, few_rows, margin)
 
 

@@ -46,17 +46,17 @@ _SENTENCES = 3
 _WORTH_A_SENTENCE = 0.005
 
 
-def steps_to_forecast(
-    run: TrainingRun, compared: Comparisons | None, estimate: Estimate
+def steps_to_own_folds(
+    run: TrainingRun, compared: Comparisons | None, winner_score: float
 ) -> list[Step]:
     scheme = run.held.scheme
-    own_folds: Step = (_STEP_OF_SCHEME[scheme], estimate.noise.winner_score)
+    own_folds: Step = (_STEP_OF_SCHEME[scheme], winner_score)
     if compared is None:
-        return [own_folds, *_closing_steps(estimate, run.stacking)]
+        return [own_folds]
     first = "shuffled" if compared.undersampled is None else "class-mix"
     steps: list[Step] = [("undersampled", compared.undersampled)]
     if scheme == "shuffled" and not compared.has_copies:
-        steps.append((first, estimate.noise.winner_score))
+        steps.append((first, winner_score))
     elif scheme == "shuffled":
         steps += [(first, compared.shuffled), own_folds]
     else:
@@ -66,10 +66,10 @@ def steps_to_forecast(
         if scheme == "time":
             steps.append(("less-data", compared.same_size))
         steps.append(own_folds)
-    return steps + _closing_steps(estimate, run.stacking)
+    return steps
 
 
-def _closing_steps(estimate: Estimate, stacking: Stacking) -> list[Step]:
+def steps_to_forecast(estimate: Estimate, stacking: Stacking) -> list[Step]:
     bias = estimate.noise.selection_bias
     held_out = estimate.forecast["score"] - estimate.growth - estimate.small_sample_gap
     steps: list[Step] = [("luck", estimate.noise.winner_score - bias)]

@@ -1,6 +1,9 @@
 """The report of a tuning run."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,7 @@ from guileless.features.rows import Rows
 from guileless.model.inspection import telling_words
 from guileless.model.model import Model, rows_by_label
 from guileless.model.staleness import LAPSED_PROMISE
+from guileless.predict.predictor import Predictor
 from guileless.schema import (
     ClassWords,
     CrossValidation,
@@ -29,6 +33,7 @@ from guileless.schema import (
 )
 from guileless.stack.head import SearchNoise
 from guileless.stack.summary import given_on_held_out
+from guileless.work import map_on_threads, share_threads
 
 _TELLING_WORDS = 10
 # With fewer, a quarter of a fold lacks many classes, and the learning curve is mostly noise.
@@ -128,16 +133,18 @@ def training_report(run: TrainingRun, notices: list[str]) -> ReportData:
 
 def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None:
     """Without the rows in memory, it leaves out what needs refits or row numbers."""
-    compared = Comparisons(run, *run.refits, noise.winner_score) if run.refits else None
+    telling = cache(partial(class_words, run.model))
+    compared = _compared(run, noise, telling) if run.refits else None
     estimate = estimate_score(run, compared, noise)
     report["forecast"] = estimate.forecast
     if needed := labels_needed(run, estimate):
         report["labels_needed"] = needed
     held = report["out_of_fold"] = _out_of_fold(run, compared)
     if run.head.is_exclusive:
-        steps = gap.steps_to_forecast(run, compared, estimate)
+        steps = gap.steps_to_own_folds(run, compared, noise.winner_score)
+        steps += gap.steps_to_forecast(estimate, run.stacking)
         report["gap"] = gap.ladder(run.objective.metric, steps)
-    report["telling_words"] = class_words(run.model)
+    report["telling_words"] = telling()
     report["findings"] = training_findings(run, compared, estimate, held)
     if compared:
         data = compared.data
@@ -149,6 +156,29 @@ def _add_audit(report: ReportData, run: TrainingRun, noise: SearchNoise) -> None
             report["balance"] = [each.plain() for each in run.balanced]
         if run.held.scheme == "time" and data.ties.times is not None:
             report["time_blocks"] = _time_blocks(compared, data.ties.times)
+
+
+def _compared(run: TrainingRun, noise: SearchNoise, telling: Callable[[], object]) -> Comparisons:
+    """With the audit's slow parts done side by side, since each alone leaves threads idle.
+
+    Each of them is remembered, so the code that needs one just asks for it.
+    """
+    assert run.refits is not None
+    data, folds = run.refits
+    workers, each = share_threads(data.threads)
+    compared = Comparisons(run, data.for_worker(each), folds, noise.winner_score)
+    slowest_first: list[Callable[[], object]] = [
+        lambda: run.head.is_exclusive and gap.steps_to_own_folds(run, compared, noise.winner_score),
+        lambda: Predictor.of(run.model),
+        lambda: compared.learning_curve,
+        lambda: compared.neighbours,
+        telling,
+        lambda: compared.untuned,
+    ]
+    done = map_on_threads(call, slowest_first, workers)
+    for number, _ in enumerate(done, 1):
+        data.progress("Auditing", number, len(slowest_first))
+    return compared
 
 
 def _out_of_fold(run: TrainingRun, compared: Comparisons | None) -> Evaluation:

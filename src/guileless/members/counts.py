@@ -81,14 +81,17 @@ class Counts:
         )
 
     def less_own(self, part: "Counts") -> "Counts":
-        """Without some of its own rows, which were counted in the same cells."""
-        cells = len(part.documents)
+        """Without some of its own rows, counted in the same cells. It overwrites their arrays."""
+
+        def less(whole: Floats, own: Floats) -> Floats:
+            return np.subtract(whole[: len(own)], own, out=own)
+
         weighted = self.weighted_documents is not None
         return replace(
             part,
-            documents=self.documents[:cells] - part.documents,
-            weighted_documents=self.presence[:cells] - part.presence if weighted else None,
-            sums={view: self.sums[view] - sums for view, sums in part.sums.items()},
+            documents=less(self.documents, part.documents),
+            weighted_documents=less(self.presence, part.presence) if weighted else None,
+            sums={view: less(self.sums[view], sums) for view, sums in part.sums.items()},
             class_rows=self.class_rows - part.class_rows,
             class_weight=self.class_weight - part.class_weight,
         )

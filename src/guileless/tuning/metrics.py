@@ -188,7 +188,7 @@ class Scorer(NamedTuple):
         assert answers.value is not None
         weights = np.ones(len(self.truth)) if self.weights is None else self.weights
         if self.metric.name == "neg_log_loss":
-            return float(safe_divide(answers.value @ weights, weights.sum()))
+            return float(safe_divide((answers.value * weights).sum(), weights.sum()))
         rank = np.unique(answers.value, return_inverse=True)[1]
         is_positive = self.truth == self.metric.positive
         sides = (np.bincount(rank, weights * side) for side in (is_positive, ~is_positive))

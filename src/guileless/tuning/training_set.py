@@ -1,6 +1,7 @@
 """The training rows, tokenised once for each tokenizer that the candidates use."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from threading import Event
 
@@ -75,6 +76,13 @@ class TrainingSet:
         if self._finds_near_copies:
             families = CopyIndex.of(Shingles.of(rows.texts, self.threads)).families(self.threads)
         return Ties.of(families, self.groups, rows.times, rows.arrivals)
+
+    def for_worker(self, threads: int) -> "TrainingSet":
+        """The same rows, for one of several jobs that run at once. It shows no progress."""
+        _ = self.ties  # so that they are found once
+        own = copy(self)
+        own.threads, own.progress = threads, no_progress
+        return own
 
     def corpus(self, settings: Settings) -> Corpus:
         return self._corpora[settings.tokens]

@@ -57,8 +57,6 @@ def group_leak(compared: Comparisons, noise: SearchNoise) -> Finding | None:
 
 
 def row_order(compared: Comparisons, noise: SearchNoise) -> Finding | None:
-    if compared.run.held.scheme != "shuffled":
-        return None
     if not (scores := _drop(noise.winner_score, compared.neighbours, noise, _LEAST_DROP_BY_ORDER)):
         return None
     return Finding(

@@ -93,7 +93,9 @@ class Batch:
         """Around 1, and 0 for a row that the fold doesn't train on."""
         weights = self.indicators.weights
         uses = np.bincount(self.folds[fold].train, minlength=len(weights))
-        return uses * weights * (uses @ (weights > 0) / (uses @ weights or 1))
+        # A dot product would wake BLAS's threads, which then spin on the cores that descent needs.
+        used = uses * weights
+        return used * (uses[weights > 0].sum() / (used.sum() or 1))
 
     def costs(self, targets: Ints, folds: Ints) -> Singles:
         """[lane, row], negative for the rows that say no. The fold after the last is every row."""
