@@ -38,7 +38,7 @@ constexpr size_t max_slots = 0xFFFF;
 
 template <class Key>
 struct Index {
-    static constexpr size_t stride = sizeof(Key) + 4;
+    static constexpr size_t stride = sizeof(Key) + 4, nearby = 4;
     const uint8_t* places;
     size_t homes;
 
@@ -49,12 +49,16 @@ struct Index {
         return read_at<uint32_t>(places + at * stride + sizeof(Key));
     }
 
-    void expect(uint64_t key) const { prefetch(places + home(key) * stride); }
+    void expect(uint64_t key) const {
+        const uintptr_t first = uintptr_t(places + home(key) * stride);
+        prefetch(reinterpret_cast<const void*>(first));
+        prefetch(reinterpret_cast<const void*>(first + (nearby + 1) * stride - 1));
+    }
     uint32_t find(uint64_t key) const {
         size_t at = home(key);
-        // Whether a key is at home is a coin toss, so the first two steps take no branch.
-        at += key_at(at) < shortened(key);
-        at += key_at(at) < shortened(key);
+        // How far a key lies from home is a toss of dice, so the nearby places take no branch.
+        if (const size_t first = at; first + nearby <= homes)
+            for (size_t i = 0; i < nearby; ++i) at += key_at(first + i) < shortened(key);
         while (key_at(at) < shortened(key)) ++at;
         return record_at(at) | -uint32_t(key_at(at) != shortened(key));
     }

@@ -36,10 +36,17 @@ struct Found {
     uint32_t record, count;
 };
 
+enum class Match : uint32_t { none, other, whole_and_once };
+
 struct Adding {
     const ColumnTable& column;
-    Found *begin, *end;
-    uint32_t* whole;  // room for as many records
+    const Feature* features;
+    const uint32_t* records;
+    size_t size;
+    // Each has room for all the features.
+    Match* kinds;
+    Found* found;
+    uint32_t* whole;
     const double* small_worth;
     double *spare_worth, *sums;
 };
@@ -61,20 +68,25 @@ template <class Weight>
 void add_records(const Adding& job) {
     const FeatureTable table = job.column.features;
     double* __restrict const sums = job.sums;
-    // The whole records of features that occur once are set apart, with no branch on which they are.
-    Found* end = job.begin;
+    // Each record's size is read in a pass of its own, so that the cache misses overlap.
+    for (size_t i = 0; i < job.size; ++i) {
+        const bool is_known = job.records[i] != no_record;
+        const bool is_whole = table.is_whole(is_known ? job.records[i] : 0);
+        job.kinds[i] = Match(is_known * (1 + (is_whole & (job.features[i].count == 1))));
+    }
+    Found* end = job.found;
     size_t whole = 0;
-    for (const Found* at = job.begin; at < job.end; ++at) {
-        const Found found = *end = *at;
-        const bool is_apart = table.is_whole(found.record) & (found.count == 1);
+    for (size_t i = 0; i < job.size; ++i) {
+        const Match kind = job.kinds[i];
+        const Found found = *end = {job.records[i], job.features[i].count};
         job.whole[whole] = found.record;
-        whole += is_apart;
-        end += !is_apart;
+        whole += kind == Match::whole_and_once;
+        end += kind == Match::other;
     }
     for (; whole % 4; --whole) *end++ = {job.whole[whole - 1], 1};
     for (size_t r = 0; r < whole; r += 4) add_four<Weight>(table, job.whole + r, job.small_worth, sums);
 
-    for (const Found* found = job.begin; found < end; ++found) {
+    for (const Found* found = job.found; found < end; ++found) {
         if (found->count > small_counts) fill_worth(job.column, found->count, job.spare_worth);
         const double* __restrict const worth =
             found->count > small_counts ? job.spare_worth
@@ -135,6 +147,7 @@ struct Kernel::Scratch {
     std::array<size_t, longest_ngram + 1> ends;  // of each length's features
     Array<Found> found;
     Array<uint32_t> whole;
+    Array<Match> kinds;
     GramCutter cutter;
     std::vector<Sums> sums;
     std::vector<double> logits, worth;
@@ -280,21 +293,22 @@ void Kernel::add_features(size_t t, const Feature* features, size_t n, Scratch& 
     const ColumnTable& column = tables_[t];
     const FeatureTable table = column.features;
     if (scratch.worth.size() < table.slots) scratch.worth.resize(table.slots);
-    if (scratch.found.size() < n) scratch.found.resize(n), scratch.whole.resize(n);
+    if (scratch.found.size() < n) {
+        scratch.found.resize(n);
+        scratch.whole.resize(n);
+        scratch.kinds.resize(n);
+    }
     with_types(table.weight_bytes, [&](auto key, auto weight) {
         const Index<decltype(key)> index{table.index, table.homes};
-        Found* end = scratch.found.data();
         for (size_t i = 0; i < n; ++i) {
             const uint32_t record = records[i] = index.find(features[i].key);
-            const bool is_known = record != no_record;
-            const uintptr_t start = uintptr_t(table.start_of(is_known ? record : 0));
+            const uintptr_t start = uintptr_t(table.start_of(record != no_record ? record : 0));
             prefetch(reinterpret_cast<const void*>(start));
             prefetch(reinterpret_cast<const void*>(start + 64));
-            *end = {record, features[i].count};
-            end += is_known;
         }
-        const Adding job{column, scratch.found.data(), end, scratch.whole.data(),
-                         worth_[t].data(), scratch.worth.data(), sums};
+        if (table.record_bytes == 0) return;
+        const Adding job{column, features, records, n, scratch.kinds.data(), scratch.found.data(),
+                         scratch.whole.data(), worth_[t].data(), scratch.worth.data(), sums};
         vectorised([&] { add_records<decltype(weight)>(job); }, vector_bits_);
     });
 }

@@ -33,16 +33,14 @@ void for_runs_of_cells(const int32_t* start, size_t features, Visit visit) {
 
 // out[f] = the sum of feature f's cells.
 inline Array<double> sum_by_feature(const int32_t* start, size_t features, const double* values) {
-    Array<double> out(features, 0.0);
-    double* const sums = out.data();
-    for_runs_of_cells(start, features, [=](size_t first, size_t cells, const int32_t* owner) {
-        double sum = 0;
-        int32_t before = -1;
-        for (size_t i = 0; i < cells; before = owner[i++]) {
-            const uint64_t carried = same_bits<uint64_t>(sum) & -uint64_t(owner[i] == before);
-            sums[owner[i]] = sum = same_bits<double>(carried) + values[first + i];
-        }
-    });
+    Array<double> out(features);
+    for (size_t f = 0; f < features; ++f) {
+        const int32_t first = start[f], size = start[f + 1] - first;
+        // One cell or two is a coin toss, so the second takes no branch.
+        double sum = size ? values[first] + values[first + (size > 1)] * (size > 1) : 0;
+        for (int32_t i = 2; i < size; ++i) sum += values[first + i];
+        out[f] = sum;
+    }
     return out;
 }
 
