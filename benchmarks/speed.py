@@ -87,22 +87,12 @@ class Jobs:
     def fit_ours(self):
         return TextNB(ngram_range=(1, 2)).fit(self.rows.texts, self.rows.labels)
 
-    def grid(self):
-        self._grid_against("`GridSearchCV(n_jobs=2)`", peers.grid_search)
-
     def clever(self):
-        self._grid_against("scikit-learn, vectorised once", peers.clever_grid_search)
-
-    def _grid_against(self, name, peer):
         ours, scores = seconds(lambda: classic_grid(self.rows)), []
-        show("Classic grid", ours, name, seconds(lambda: scores.append(peer(self.rows))))
+        theirs = seconds(lambda: scores.append(peers.clever_grid_search(self.rows)))
+        show("Classic grid", ours, "scikit-learn, vectorised once", theirs)
         best = classic_grid(self.rows).best_score_
         assert abs(best - scores[0]) < 1e-9, (best, scores[0])
-
-    def default(self):
-        rows, theirs = self.rows, seconds(lambda: peers.one_svm_fit(self.rows))
-        ours = seconds(lambda: TextNBCV().fit(rows.texts, rows.labels, times=rows.times))
-        show("`TextNBCV`", ours, "one scikit-learn SVM fit", theirs)
 
     def fit(self):
         ours = seconds(self.fit_ours)
@@ -168,7 +158,7 @@ class Jobs:
 
 
 if __name__ == "__main__":
-    parts = ("stack", "fit", "default", "startup", "memory", "clever", "grid")
+    parts = ("stack", "fit", "startup", "memory", "clever")
     given = arguments(
         __doc__, parts, on={"nargs": "+", "choices": CORPORA, "default": list(CORPORA)}
     )
