@@ -30,8 +30,8 @@ from guileless.tuning.folds import folds_of_parts
 
 @pytest.fixture
 def converged(monkeypatch):
-    monkeypatch.setattr(descent, "_FEWEST_EPOCHS", 400)
-    monkeypatch.setattr(descent, "_MOST_EPOCHS", 400)
+    monkeypatch.setattr(descent, "_FEWEST_EPOCHS", 150)
+    monkeypatch.setattr(descent, "_MOST_EPOCHS", 150)
     monkeypatch.setattr(descent, "_SLACK", 0)
 
 
@@ -91,9 +91,9 @@ def test_folds_and_terms_give_scikit_learns_scores(classes):
     result, everything = validated(rows, folds), Fold(np.arange(90), np.arange(90))
     for name in MATRICES:
         expected = np.vstack([expected_scores(name, rows, fold) for fold in folds])
-        np.testing.assert_allclose(result.held_out[name], expected, atol=2e-3)
+        np.testing.assert_allclose(result.held_out[name], expected, atol=1e-4)
         scores = member_scores(result.family.member(name), rows.inputs)
-        np.testing.assert_allclose(scores, expected_scores(name, rows, everything), atol=2e-3)
+        np.testing.assert_allclose(scores, expected_scores(name, rows, everything), atol=1e-4)
 
 
 @pytest.mark.parametrize("most_lone_bigrams", [0, 10**6])

@@ -59,7 +59,7 @@ class Batch:
     seed: int = 0
     c_scale: float = 1  # multiplies each member's C
     is_update: bool = False  # The model is trained already, and these rows may be no fair sample.
-    most_epochs: int = _MOST_EPOCHS
+    most_epochs: int | None = None
     kept: dict[Hashable, Any] | None = None  # shared by batches whose lexicon is the same
 
     def once(self, name: Hashable, compute: Callable[[], Result]) -> Result:
@@ -151,7 +151,8 @@ class Descent:
         self.scale = design.scale
         self._duals = [Sparse.empty(0, len(matrix))] * self.steps
         epochs = _ENTRIES_TO_SPEND // max(1, len(matrix.index) * targets)
-        self._order = batch.order(min(max(epochs, _FEWEST_EPOCHS), batch.most_epochs))
+        most = batch.most_epochs or _MOST_EPOCHS
+        self._order = batch.order(min(max(epochs, _FEWEST_EPOCHS), most))
 
     def run(self, step: int) -> None:
         batch, (targets, folds) = self._batch, self._problems(step)
