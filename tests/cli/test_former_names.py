@@ -48,6 +48,13 @@ def test_a_rename_changes_no_score(run, model):
     assert (against["changed"], against["difference"]) == (0, 0)
 
 
+def test_a_frozen_file_does_not_spell_the_old_name(run, tmp_path):
+    run("freeze m -o m.frozen")
+    content = (tmp_path / "m.frozen").read_bytes()
+    assert b"meals" in content
+    assert b"food" not in content
+
+
 def test_a_survey_counts_the_old_name_with_the_new(run):
     assert list(run("survey m test.csv --label label --json").json["shares"]) == CLASSES
 

@@ -30,7 +30,7 @@ class Facts:
     is_measured: bool = True  # False: it had too few labels, so its confidences are a guess
     familiarity: Familiarity | None = None
     pruned: bool = False  # to a size, when it was frozen
-    former_names: dict[str, str] = field(default_factory=dict)  # see model/former_names.py
+    former_names: dict[str, str] = field(default_factory=dict)  # as `hashed` gives them
     # The routing and the familiarity of the stack that answers for bare texts, if it has its own.
     for_texts: "Facts | None" = None
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from guileless.arrays import Ids, Labels
 from guileless.features.cells import canonical, whole
@@ -20,8 +21,21 @@ def spelling(label: Any) -> str:
     return str(whole(label))
 
 
+def _digest(name: str) -> str:
+    return xxh3_128_hexdigest(name.encode("utf-8", "surrogatepass"))
+
+
+def hashed(names: Mapping[str, str]) -> dict[str, str]:
+    """For a frozen file, which is shipped. A class may have been renamed to hide its name."""
+    loosely = {_digest(canonical(old)): new for old, new in names.items()}
+    return loosely | {_digest(old): new for old, new in names.items()}
+
+
 class FormerNames(NamedTuple):
-    """`names` leads from the spelling of each former name to that of its class among `classes`."""
+    """`names` leads from the spelling of each former name to that of its class among `classes`.
+
+    They may be `hashed`, which is enough to recognise one.
+    """
 
     names: Mapping[str, str]
     classes: Labels
@@ -38,9 +52,9 @@ class FormerNames(NamedTuple):
         if not self.names:
             return {}
         own = {spelling(label): label for label in self.classes.tolist()}
-        loosely = {canonical(old): new for old, new in self.names.items()}
+        known = {**self.names, **hashed(self.names)}
         found = {
-            label: self.names.get(name) or loosely.get(canonical(name))
+            label: known.get(_digest(name)) or known.get(_digest(canonical(name)))
             for label in labels
             if (name := spelling(label)) not in own
         }

@@ -16,6 +16,7 @@ from guileless.members.settings import Settings
 from guileless.members.terms import Formula
 from guileless.model import staleness
 from guileless.model.facts import Facts
+from guileless.model.former_names import hashed
 from guileless.model.record import HeldOutSummary, Record
 from guileless.model.stack import Stack
 
@@ -137,7 +138,7 @@ class Model:
             changed_since_tuning=self.record.changed_rows > 0,
             promise_applies=self.promise_applies,
             is_measured=self.is_measured,
-            former_names=self.record.former_names,
+            former_names=hashed(self.record.former_names),
             for_texts=_facts_of(of_texts) if of_texts else None,
         )
 
