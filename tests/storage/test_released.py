@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from guileless import evaluate, load
+from guileless.errors import Notice
 from guileless.storage.container import FORMAT_VERSION
 
 FOLDER = Path(__file__).parents[1] / "released"
@@ -101,6 +102,14 @@ def test_a_stack_shows_its_forecast_only_if_that_still_applies(name, has_forecas
     assert ("forecast" in model.report_.to_dict()) == has_forecast
     assert ("members" in model.report_.to_dict()) == is_stack
     assert ("no forecast applies" in str(model.report_)) != has_forecast
+
+
+def test_a_model_keeps_its_k_and_its_former_names():
+    model = load(FOLDER / "format-3-renamed.model")
+    assert model.best_estimator_.penalty_k_ == 1e-4
+    with pytest.warns(Notice, match="'food' as 'meals'"):
+        model.partial_fit(["w1 w2"], ["food"])
+    assert "food" not in model.classes_
 
 
 def test_a_rows_file_still_trains_its_model_again():
