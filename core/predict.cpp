@@ -53,8 +53,8 @@ struct Adding {
 
 // Adds four whole records at once, which spares three of every four trips to the sums.
 template <class Weight>
-void add_four(const FeatureTable& table, const uint32_t* records, const double* __restrict worth,
-              double* __restrict sums) {
+ALWAYS_INLINE void add_four(const FeatureTable& table, const uint32_t* records,
+                            const double* __restrict worth, double* __restrict sums) {
     const uint8_t* of[4];
     for (size_t r = 0; r < 4; ++r) of[r] = table.record(records[r]).weights;
     for (size_t i = 0; i < table.slots; ++i) {
@@ -65,7 +65,7 @@ void add_four(const FeatureTable& table, const uint32_t* records, const double* 
 
 // Each slot has its own sum, so vector instructions give the same bits as plain ones.
 template <class Weight>
-void add_records(const Adding& job) {
+ALWAYS_INLINE void add_records(const Adding& job) {
     const FeatureTable table = job.column.features;
     double* __restrict const sums = job.sums;
     // Each record's size is read in a pass of its own, so that the cache misses overlap.
@@ -84,7 +84,8 @@ void add_records(const Adding& job) {
         end += kind == Match::other;
     }
     for (; whole % 4; --whole) *end++ = {job.whole[whole - 1], 1};
-    for (size_t r = 0; r < whole; r += 4) add_four<Weight>(table, job.whole + r, job.small_worth, sums);
+    for (size_t r = 0; r < whole; r += 4)
+        add_four<Weight>(table, job.whole + r, job.small_worth, sums);
 
     for (const Found* found = job.found; found < end; ++found) {
         if (found->count > small_counts) fill_worth(job.column, found->count, job.spare_worth);
@@ -184,7 +185,7 @@ struct Kernel::Scratch {
 };
 
 Kernel::Kernel(Secret secret, std::vector<ColumnTable> tables, Known known,
-                     std::vector<double> bias, std::vector<double> log_factors, int vector_bits)
+               std::vector<double> bias, std::vector<double> log_factors, int vector_bits)
     : secret_(secret),
       tables_(std::move(tables)),
       known_(known),
@@ -307,8 +308,16 @@ void Kernel::add_features(size_t t, const Feature* features, size_t n, Scratch& 
             prefetch(reinterpret_cast<const void*>(start + 64));
         }
         if (table.record_bytes == 0) return;
-        const Adding job{column, features, records, n, scratch.kinds.data(), scratch.found.data(),
-                         scratch.whole.data(), worth_[t].data(), scratch.worth.data(), sums};
+        const Adding job{column,
+                         features,
+                         records,
+                         n,
+                         scratch.kinds.data(),
+                         scratch.found.data(),
+                         scratch.whole.data(),
+                         worth_[t].data(),
+                         scratch.worth.data(),
+                         sums};
         vectorised([&] { add_records<decltype(weight)>(job); }, vector_bits_);
     });
 }

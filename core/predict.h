@@ -79,7 +79,7 @@ public:
 
     // Throws unless every slot and size is in range.
     Kernel(Secret secret, std::vector<ColumnTable> tables, Known known, std::vector<double> bias,
-              std::vector<double> log_factors, int vector_bits);
+           std::vector<double> log_factors, int vector_bits);
 
     size_t classes() const { return bias_.size(); }
 

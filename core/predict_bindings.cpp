@@ -98,8 +98,8 @@ Kernel::Columns views_of(const std::vector<const Texts*>& texts) {
     return columns;
 }
 
-// False, and no answer, unless `texts` is a list of one str that is at most so long. In Python these
-// checks took as long as a short text does.
+// False, and no answer, unless `texts` is a list of one str that is at most so long. In Python
+// these checks took as long as a short text does.
 bool answer_one(const Kernel& kernel, nb::handle texts, size_t longest, const Answers& out) {
     if (!PyList_CheckExact(texts.ptr()) || PyList_GET_SIZE(texts.ptr()) != 1) return false;
     const nb::object string = nb::borrow(PyList_GET_ITEM(texts.ptr(), 0));
@@ -200,8 +200,9 @@ void bind_prediction(nb::module_& m) {
         .def("probabilities_of_one",
              [](const Kernel& kernel, nb::list texts, size_t longest) {
                  Array<double> p(kernel.classes());
-                 const bool is_one = answer_one(kernel, texts, longest,
-                                                {nullptr, nullptr, nullptr, nullptr, nullptr, p.data()});
+                 const bool is_one =
+                     answer_one(kernel, texts, longest,
+                                {nullptr, nullptr, nullptr, nullptr, nullptr, p.data()});
                  return to_numpy<double>(std::move(p), {is_one, kernel.classes()});
              })
         .def("parts", [](const Kernel& kernel, std::vector<const Texts*> texts, size_t table,

@@ -76,7 +76,8 @@ Sparse renumbered(const SparseView& matrix, const int32_t* new_column, size_t co
 Sparse product(const SparseView& left, const SparseView& right, const Workers& workers) {
     // The last columns are often empty, as those of updates are after training.
     size_t columns = 0;
-    for (size_t e = 0; e < right.entries(); ++e) columns = std::max<size_t>(columns, right.index[e] + 1);
+    for (size_t e = 0; e < right.entries(); ++e)
+        columns = std::max<size_t>(columns, right.index[e] + 1);
     const std::vector<size_t> edges = row_blocks(left, columns / 8);
     std::vector<Sparse> blocks(edges.size() - 1);
     Sparse out{right.columns, Array<int64_t>(left.rows + 1, 0), {}, {}};

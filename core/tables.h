@@ -68,14 +68,17 @@ inline ClassTotals sum_by_class(const Layout& layout, size_t features, const dou
         const int32_t label = layout.label[cell];
         sums[label * strands + cell % strands] += value;
         // As bits, less one, 0 is the largest number. One comparison then seldom holds.
-        if (same_bits<uint64_t>(value) - 1 < same_bits<uint64_t>(least[label]) - 1) least[label] = value;
+        if (same_bits<uint64_t>(value) - 1 < same_bits<uint64_t>(least[label]) - 1)
+            least[label] = value;
     };
     if (!layout.factor)
         for (size_t cell = 0, cells = layout.start[features]; cell < cells; ++cell) add(cell, 1);
     else
-        for_runs_of_cells(layout.start, features, [=](size_t first, size_t cells, const int32_t* owner) {
-            for (size_t i = 0; i < cells; ++i) add(first + i, layout.factor[owner[i]]);
-        });
+        for_runs_of_cells(layout.start, features,
+                          [=](size_t first, size_t cells, const int32_t* owner) {
+                              for (size_t i = 0; i < cells; ++i)
+                                  add(first + i, layout.factor[owner[i]]);
+                          });
     for (size_t at = 0; at < partial.size(); ++at) out.sum[at / strands] += partial[at];
     return out;
 }
@@ -88,7 +91,7 @@ struct Selection {
 
 inline Selection select_cells(const int32_t* start, const double* documents,
                               const int32_t* features, size_t count) {
-    // Where each feature's cells would start if all were kept, and how far that is from their source.
+    // Where each feature's cells would start if all were kept, and the distance to their source.
     Array<int32_t> packed(count + 1, 0), shift(count);
     for (size_t i = 0; i < count; ++i) {
         shift[i] = start[features[i]] - packed[i];

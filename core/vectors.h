@@ -10,7 +10,8 @@ constexpr int widest_bits = 512;
 
 #if defined(__x86_64__) && defined(__GNUC__)
 template <class Work>
-__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"), flatten)) void with_avx512(Work& work) {
+__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"),
+               flatten)) void with_avx512(Work& work) {
     work();
 }
 
