@@ -95,7 +95,7 @@ def test_relabelling_the_early_rows_answers_for_them(model):
 def test_the_early_rows_that_seem_to_have_it_are_doubted(model):
     doubted = [row for row in model.partial_fit(*LATE).doubts_ if row < len(EARLY.texts)]
     assert len(doubted) > 100
-    assert np.mean([NEW in EARLY.labels[row] for row in doubted]) > 0.8
+    assert np.mean([NEW in EARLY.labels[row] for row in doubted]) > 0.85
 
 
 def test_a_merge_asks_each_row_only_about_its_own_models_labels(model):

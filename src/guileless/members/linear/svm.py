@@ -31,6 +31,7 @@ class Svm(Algorithm):
     # C. It is higher than suits a member alone, since the stack averages out what each overfits.
     # The values were chosen on splits of fifteen corpora's training rows.
     cost: ClassVar[float]
+    multilabel_cost: ClassVar[float] = 0.5  # Overlapping labels are noisier, and want less.
     has_bias = True
 
     def shape(self, lexicon: Lexicon, problems: OneVsRest) -> tuple[int, int]:
@@ -57,13 +58,15 @@ class Svm(Algorithm):
             base = design.matrix.times(self.weights(lexicon, earlier, threads), threads).dense()
             base *= design.scale[:, None]
             base += earlier.bias
-        return Descent(design, self.cost, batch, base)
+        cost = self.multilabel_cost if batch.problems.overlap else self.cost
+        return Descent(design, cost, batch, base)
 
 
 class WordSvm(Svm):
     """Words and bigrams: (1 + log(count)) x idf, at unit length."""
 
     name, cost, reads_bigrams = "word SVM", 2.0, True
+    multilabel_cost = 1.0
 
     def design(
         self, lexicon: Lexicon, vectorised: VectorisedRows, batch: Batch, threads: int
