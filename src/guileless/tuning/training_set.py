@@ -79,7 +79,6 @@ class TrainingSet:
 
     def for_worker(self, threads: int) -> "TrainingSet":
         """The same rows, for one of several jobs that run at once. It shows no progress."""
-        _ = self.ties  # so that they are found once
         own = copy(self)
         own.threads, own.progress = threads, no_progress
         return own
