@@ -1,5 +1,7 @@
 """The words that a reader of an HTML page would see."""
 
+import re
+
 from lxml import etree
 
 # Spam splits words with tags, as in "vi<b></b>agra", so these tags don't separate words.
@@ -8,12 +10,14 @@ _UNSEEN = {"script", "style"}
 # The parser searches all open elements at each stray end tag, so it is restarted at this depth.
 _DEEPEST = 1000
 _BLOCK = 1 << 13
+# A browser reads on past this tag, where the older libxml2 in lxml's Windows wheels stops.
+_END_OF_PAGE = re.compile(rb"</html\b", re.IGNORECASE)
 
 
 def html_to_text(html: str) -> str:
     text = _VisibleText()
     parser = etree.HTMLParser(target=text, encoding="utf-8", huge_tree=True)
-    rest = html.encode().replace(b"\0", b"")
+    rest = _END_OF_PAGE.sub(b"<br", html.encode().replace(b"\0", b""))
     start = 0
     while start < len(rest):
         stop = rest.find(b"<", start + _BLOCK) % (len(rest) + 1)

@@ -355,13 +355,14 @@ def test_a_file_for_each_class_with_a_text_a_line(load, write, tmp_path, names):
     [
         ("", ""),
         ("<html><body>a</body></html>footer", "a\nfooter"),
+        ("<BODY>a</BODY></HTML >\n<p>b</p><html>c</html>d", "a\nb\nc\nd"),
         ("<meta charset=koi8-r>é<script>if (a<b) c</script>", "é"),
         ("vi<!-- x -->ag<b></b>ra a < b<br>c", "viagra a < b\nc"),
         ("a " + "<a " * 3000, "a"),
         ("<div><font>é " * 3000, "\n".join("é" * 3000)),
         ("<b>" * 9000 + "</i>" * 9000 + "deep", "deep"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_html(html, expected):
     assert parse_mail(f"Content-Type: text/html; charset=utf-8\n\n{html}".encode()).text == expected
