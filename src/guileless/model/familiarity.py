@@ -7,9 +7,10 @@ words, each in units of its spread on held-out rows.
 
 from bisect import bisect_right
 from math import ceil
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from guileless.arrays import Floats
 from guileless.errors import require
@@ -43,10 +44,10 @@ def check_familiarity(scale: Familiarity) -> None:
     require(looks and in_range and looks == sorted(looks), "its familiarity is out of range")
 
 
-def lead_of(logits: Floats) -> Floats:
+def lead_of(logits: NDArray[Any]) -> Floats:
     """The best class's score less the mean of the classes that can occur."""
     possible = np.isfinite(logits)
-    total = np.where(possible, logits, 0).sum(1)
+    total = np.where(possible, logits, 0).sum(1, float)
     return logits.max(1) - total / possible.sum(1)
 
 

@@ -26,12 +26,12 @@ class Given(NamedTuple):
 def summarise(head: Head, stacking: Stacking, classes: Labels, plan: Plan) -> HeldOutSummary:
     # So few numbers are kept that more scores would hardly move them.
     held, some = stacking.held, slice(None, None, -(-stacking.logits.size // _SCORES_TO_SUMMARISE))
-    logits = stacking.logits[some].astype(float, copy=False)
+    logits = stacking.logits[some]
     routing = None
     if plan.precision is not None:
         routing = ranked_answers(head, stacking).routing(float(plan.precision), classes)
     is_asked, labels = None if held.is_asked is None else held.is_asked[some], classes.tolist()
-    p = head.probabilities(logits)
+    p = head.probabilities(logits.astype(float, copy=False))
     shares = fit_shares(p, held.truth[some], is_asked, held.fold[some], labels, plan.seed)
     words = held.known_words[some], held.words[some]
     familiarity = fit_familiarity(lead_of(logits), *words, head.is_exclusive)

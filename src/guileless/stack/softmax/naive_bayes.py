@@ -16,7 +16,7 @@ from guileless.tuning.grids import Candidate
 from guileless.tuning.sweep import Scored, sweep
 from guileless.tuning.training_set import TrainingSet
 
-_SCORES_IN_DOUBLE = 16_000_000  # rows x classes; more take half the memory each
+_SCORES_IN_DOUBLE = 4_000_000  # rows x classes; more take half the memory each
 _SCORES_TO_KEEP_WHOLE = 2_000_000  # candidates x rows x classes
 
 
