@@ -3,6 +3,7 @@ import pytest
 from corpora import as_part, in_one_batch
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info
 
 from guileless.features.embedding.embedder import open_embedder
 from guileless.features.inputs import Inputs
@@ -146,3 +147,18 @@ def test_past_its_room_the_largest_classes_give_way(monkeypatch, every_row):
         sizes = np.bincount(LABELS[rows])
         assert (sizes.sum(), sizes[2]) == (140, rarest)
         assert abs(sizes[0] - sizes[1]) <= 1
+
+
+def test_the_folds_use_one_blas_thread_and_the_users_number_comes_back(monkeypatch):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def watched(*arguments, **options):
+        while_fitting.update(blas_threads())
+        return fit_logistic(*arguments, **options)
+
+    before, while_fitting = blas_threads(), set()
+    monkeypatch.setattr(encoder, "fit_logistic", watched)
+    validated(ROWS, open_embedder(Table()), FOLDS, 2)
+    assert while_fitting == ({1} if before else set())
+    assert blas_threads() == before

@@ -27,6 +27,7 @@ from guileless.members.logistic import (
     Logistic,
     fit_logistic,
     least_loss,
+    one_blas_thread,
     update_logistic,
 )
 from guileless.members.parts import Part
@@ -131,14 +132,15 @@ def validate_encoder(given: FoldedRows, work: Work) -> Validated | None:
 
     parts: list[Singles] = []
     progress(_STAGE, 0, len(folds))
-    for part in map_on_threads(scored, folds, threads):
-        parts.append(part)
-        progress(_STAGE, len(parts), len(folds))
-    held_out, tested = np.concatenate(parts, 1), np.concatenate([fold.test for fold in folds])
-    truth = examples.take(tested)
-    best = np.argmin([least_loss(scores, truth, exclusive=exclusive) for scores in held_out])
-    used, variance = among(np.arange(len(rows))), PRIOR_VARIANCES[best]
-    head = fit_logistic(examples.take(used), variance, exclusive=exclusive)
+    tested, used = np.concatenate([fold.test for fold in folds]), among(np.arange(len(rows)))
+    with one_blas_thread():
+        for part in map_on_threads(scored, folds, threads):
+            parts.append(part)
+            progress(_STAGE, len(parts), len(folds))
+        held_out, truth = np.concatenate(parts, 1), examples.take(tested)
+        best = np.argmin([least_loss(scores, truth, exclusive=exclusive) for scores in held_out])
+        variance = PRIOR_VARIANCES[best]
+        head = fit_logistic(examples.take(used), variance, exclusive=exclusive)
     return Validated(
         EncoderFamily(embedder, exclusive, variance, head, rows.positions[used]),
         {ENCODER: held_out[best]},

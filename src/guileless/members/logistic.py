@@ -1,6 +1,8 @@
 """Logistic regression on dense vectors, with every class weighing the same."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +75,18 @@ def curvature_of(rows: Examples, exclusive: bool) -> Curvature:
     x = np.pad(centred / np.float32(spread), ((0, 0), (0, 1)), constant_values=1)
     usual = _USUAL_CURVATURE / (targets.shape[1] if exclusive else 1)
     return Curvature(centre, spread, x, cost, ((x.T * cost.mean(1)) @ x * usual).astype(float))
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For many small fits, which otherwise take several times as long.
+
+    NumPy and SciPy each bring a BLAS, whose threads spin while the other one works.
+    """
+    from threadpoolctl import threadpool_limits
+
+    import_module("scipy.optimize")  # Only a BLAS that is loaded already gets the limit.
+    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limit
 
 
 def fit_logistic(rows: Examples, prior_variance: float, *, exclusive: bool) -> Logistic:
